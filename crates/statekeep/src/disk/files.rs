@@ -1,0 +1,174 @@
+//! Reading files and making directories, on any disk.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Disk, File, Kind, Open, Signature, Stat, SyncSite, nanoseconds};
+use crate::error::{Code, Error, IoContext, Result};
+
+const MAX_LINK_HOPS: usize = 40;
+
+/// A file's bytes at one moment.
+#[derive(Clone)]
+pub(crate) struct Content {
+    pub bytes: Arc<Vec<u8>>,
+    /// Taken before the bytes were read, so that a change during the read shows later.
+    pub stat: Stat,
+    pub read_at_ns: i64,
+}
+
+impl Content {
+    /// Whether a file with this signature is sure to hold these bytes still.
+    ///
+    /// Timestamps advance in ticks, so a file that was read within a tick of its last change
+    /// could have changed again unseen.
+    pub fn is_current(&self, signature: &Signature) -> bool {
+        let changed_ns = signature.changed_ns;
+        let tick_ns = if changed_ns % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
+        self.stat.signature == *signature && self.read_at_ns.saturating_sub(changed_ns) > tick_ns
+    }
+}
+
+pub(crate) fn parent_of(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if parent.as_os_str().is_empty() => Path::new("."),
+        Some(parent) => parent,
+        None => path,
+    }
+}
+
+impl dyn Disk + '_ {
+    pub fn stat_if_present(&self, path: &Path) -> Result<Option<Stat>> {
+        self.stat(path).if_present("look at the file", path)
+    }
+
+    /// Reads a whole regular file, or gives `None` if it is missing.
+    pub fn read(&self, path: &Path, limit: u64) -> Result<Option<Content>> {
+        let Some(file) = self.open_regular(path, Open::Read)? else { return Ok(None) };
+        self.read_open(&*file, path, limit).map(Some)
+    }
+
+    /// Opens a regular file. Opening a pipe would wait for ever, so anything else is an error.
+    pub fn open_regular(&self, path: &Path, how: Open) -> Result<Option<Box<dyn File>>> {
+        match self.stat_if_present(path)? {
+            None => Ok(None),
+            Some(stat) if stat.kind == Kind::File => self.open(path, how).if_present("open", path),
+            Some(_) => Err(Error::new(Code::Io, "not a regular file")
+                .with_path(path)
+                .with_hint("move it away, or use another name")),
+        }
+    }
+
+    /// Reads all of a file or a pipe that was just opened.
+    pub fn read_open(&self, file: &dyn File, path: &Path, limit: u64) -> Result<Content> {
+        let too_large = || {
+            Error::new(Code::TooLarge, format!("the file is larger than {} MiB", limit >> 20))
+                .with_path(path)
+                .with_hint("check that this is the right file, or split it")
+        };
+        let read_at_ns = nanoseconds(self.now());
+        let stat = file.stat().or_cannot("read", path)?;
+        if stat.signature.len > limit {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(stat.signature.len as usize + 1);
+        file.read_up_to(limit.saturating_add(1), &mut bytes).or_cannot("read", path)?;
+        if bytes.len() as u64 > limit {
+            return Err(too_large());
+        }
+        Ok(Content { bytes: Arc::new(bytes), stat, read_at_ns })
+    }
+
+    /// The file that a write to `path` must change, so that symlinks stay. It need not exist.
+    pub fn follow_links(&self, path: &Path) -> Result<PathBuf> {
+        let mut target = path.to_owned();
+        for _ in 0..MAX_LINK_HOPS {
+            match self.read_link(&target).or_cannot("follow the link", &target)? {
+                Some(next) => target = parent_of(&target).join(next),
+                None => return Ok(target),
+            }
+        }
+        Err(Error::new(Code::Io, "the symlinks form a loop")
+            .with_path(path)
+            .with_hint("point the link at a file"))
+    }
+
+    /// Makes a directory and its missing parents, durably.
+    pub fn create_dirs(&self, path: &Path) -> Result<()> {
+        let missing = path.ancestors().take_while(|step| self.stat(step).is_err());
+        let missing: Vec<_> = missing.filter(|step| !step.as_os_str().is_empty()).collect();
+        for step in missing.into_iter().rev() {
+            match self.create_dir(step) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => made.or_cannot("create the folder", step)?,
+            }
+            let parent = parent_of(step);
+            self.sync_dir(parent, SyncSite::NewDirectory).or_cannot("sync the folder", parent)?;
+        }
+        Ok(())
+    }
+
+    /// Opens a file that may be lost in a power cut, making its directory without a sync.
+    pub fn open_disposable(&self, path: &Path, how: Open) -> io::Result<Box<dyn File>> {
+        match self.open(path, how) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let missing = parent_of(path).ancestors().take_while(|up| self.stat(up).is_err());
+                for step in missing.collect::<Vec<_>>().into_iter().rev() {
+                    match self.create_dir(step) {
+                        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                            return Err(error);
+                        }
+                        _ => {}
+                    }
+                }
+                self.open(path, how)
+            }
+            opened => opened,
+        }
+    }
+
+    /// A directory's entries whose names are text, sorted. A missing directory has none.
+    pub fn entries(&self, directory: &Path) -> Result<Vec<(String, Kind)>> {
+        let listed = self.list(directory).if_present("list the folder", directory)?;
+        let mut entries: Vec<_> = (listed.into_iter().flatten())
+            .filter_map(|(name, kind)| Some((name.into_string().ok()?, kind)))
+            .collect();
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(entries)
+    }
+
+    pub fn remove_if_present(&self, path: &Path) -> Result<bool> {
+        Ok(self.remove_file(path).if_present("remove", path)?.is_some())
+    }
+
+    /// Removes a directory and all that is in it, following no symlink inside it.
+    pub fn remove_tree(&self, directory: &Path) -> Result<()> {
+        if self.read_link(directory).or_cannot("remove", directory)?.is_some() {
+            return self.remove_if_present(directory).map(drop);
+        }
+        let listed = self.list(directory).if_present("list the folder", directory)?;
+        for (name, kind) in listed.into_iter().flatten() {
+            match kind {
+                Kind::Directory => self.remove_tree(&directory.join(name))?,
+                _ => drop(self.remove_if_present(&directory.join(name))?),
+            }
+        }
+        self.remove_dir(directory).if_present("remove the folder", directory).map(drop)
+    }
+}
+
+/// Streams a range of an open file.
+pub(crate) struct Reader<'a> {
+    pub file: &'a dyn File,
+    pub range: std::ops::Range<u64>,
+}
+
+impl io::Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.range.end.saturating_sub(self.range.start).min(buffer.len() as u64);
+        let count = self.file.read_at(&mut buffer[..wanted as usize], self.range.start)?;
+        self.range.start += count as u64;
+        Ok(count)
+    }
+}

@@ -1,0 +1,225 @@
+//! The real filesystem.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the seam")]
+
+use std::ffi::OsString;
+use std::fs::{self, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::{Disk, File, Kind, LockMode, Open, Stat, SyncSite};
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+#[derive(Debug)]
+pub(crate) struct RealDisk {
+    started: Instant,
+}
+
+impl Default for RealDisk {
+    fn default() -> RealDisk {
+        RealDisk { started: Instant::now() }
+    }
+}
+
+#[derive(Debug)]
+struct RealFile(fs::File);
+
+fn kind_of(file_type: fs::FileType) -> Kind {
+    match file_type {
+        _ if file_type.is_file() => Kind::File,
+        _ if file_type.is_dir() => Kind::Directory,
+        _ if file_type.is_symlink() => Kind::Symlink,
+        _ => Kind::Special,
+    }
+}
+
+/// For filesystems that cannot refuse to replace in the rename itself.
+fn rename_unless_present(from: &Path, to: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(to) {
+        Ok(_) => Err(ErrorKind::AlreadyExists.into()),
+        Err(_) => fs::rename(from, to),
+    }
+}
+
+impl Disk for RealDisk {
+    fn open(&self, path: &Path, how: Open) -> io::Result<Box<dyn File>> {
+        let mut options = OpenOptions::new();
+        options.read(true);
+        let file = match how {
+            Open::Read => options.open(path),
+            Open::Write => options.write(true).open(path),
+            Open::Append => options.append(true).open(path),
+            Open::CreateNew => platform::create_file(path),
+            Open::Create => match options.write(true).open(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    match platform::create_file(path) {
+                        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                            options.open(path)
+                        }
+                        created => created,
+                    }
+                }
+                opened => opened,
+            },
+        };
+        Ok(Box::new(RealFile(file?)))
+    }
+
+    fn open_directory_lock(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(RealFile(platform::open_directory_lock(path)?)))
+    }
+
+    fn scratch(&self) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(RealFile(tempfile::tempfile()?)))
+    }
+
+    fn stat(&self, path: &Path) -> io::Result<Stat> {
+        fs::metadata(path).map(|metadata| platform::stat_of(&metadata))
+    }
+
+    fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        match fs::symlink_metadata(path) {
+            Ok(metadata) if metadata.is_symlink() => fs::read_link(path).map(Some),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Ok(None),
+        }
+    }
+
+    fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
+        fs::canonicalize(path)
+    }
+
+    fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, Kind)>> {
+        fs::read_dir(directory)?
+            .map(|entry| {
+                entry.and_then(|entry| Ok((entry.file_name(), kind_of(entry.file_type()?))))
+            })
+            .collect()
+    }
+
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        platform::create_dir(path)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()> {
+        match platform::rename_new(from, to) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => rename_unless_present(from, to),
+            done => done,
+        }
+    }
+
+    fn exchange(&self, one: &Path, other: &Path) -> io::Result<()> {
+        platform::exchange(one, other)
+    }
+
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        fs::remove_dir(path)
+    }
+
+    fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()> {
+        platform::set_mode(path, mode)
+    }
+
+    fn sync_dir(&self, path: &Path, _: SyncSite) -> io::Result<()> {
+        platform::sync_dir(path)
+    }
+
+    fn network_filesystem(&self, path: &Path) -> Option<String> {
+        platform::network_filesystem(path)
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn uptime(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn pause(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
+
+    fn random(&self) -> u128 {
+        // The UUID's fixed bits are hashed away, so that any part of the result is random.
+        xxhash_rust::xxh3::xxh3_128(uuid::Uuid::new_v4().as_bytes())
+    }
+
+    fn allows_threads(&self) -> bool {
+        true
+    }
+}
+
+impl File for RealFile {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match platform::read_at(&self.0, &mut buffer[filled..], offset + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(filled)
+    }
+
+    fn read_up_to(&self, limit: u64, into: &mut Vec<u8>) -> io::Result<()> {
+        (&self.0).take(limit).read_to_end(into).map(drop)
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        platform::write_at(&self.0, bytes, offset)
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        (&self.0).write_all(bytes)
+    }
+
+    fn set_len(&self, len: u64) -> io::Result<()> {
+        self.0.set_len(len)
+    }
+
+    fn reserve(&self, offset: u64, len: u64) -> io::Result<()> {
+        platform::reserve(&self.0, offset, len)
+    }
+
+    fn sync(&self, _: SyncSite) -> io::Result<()> {
+        platform::sync_file(&self.0)
+    }
+
+    fn stat(&self) -> io::Result<Stat> {
+        self.0.metadata().map(|metadata| platform::stat_of(&metadata))
+    }
+
+    fn imitate(&self, other: &Stat) -> io::Result<()> {
+        platform::imitate(&self.0, other)
+    }
+
+    fn try_lock(&self, mode: LockMode) -> io::Result<bool> {
+        let attempt = match mode {
+            LockMode::Shared => self.0.try_lock_shared(),
+            LockMode::Exclusive => self.0.try_lock(),
+        };
+        match attempt {
+            Ok(()) => Ok(true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn unlock(&self) -> io::Result<()> {
+        self.0.unlock()
+    }
+}

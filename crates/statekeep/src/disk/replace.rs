@@ -1,0 +1,193 @@
+//! Replacing a file so that it is whole at every instant.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Disk, File, Open, Stat, SyncSite, parent_of};
+use crate::error::{Code, Error, IoContext, Result};
+
+const TEMPORARY_SUFFIX: &str = ".statekeep-tmp";
+const RENAME_ATTEMPTS: u32 = 10;
+
+/// The sibling in which a file's next content is prepared.
+///
+/// The name is fixed, so each write clears what a killed one left. The caller's lock keeps two
+/// writers apart. It starts with the file's own name, so a pattern like `.env.*` covers it.
+pub(crate) fn temporary_for(target: &Path) -> PathBuf {
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
+    let dot = if name.starts_with('.') { "" } else { "." };
+    if name.len() > 200 {
+        let hash = blake3::hash(name.as_bytes()).to_hex();
+        return target.with_file_name(format!(".{}{TEMPORARY_SUFFIX}", &hash[..24]));
+    }
+    target.with_file_name(format!("{dot}{name}{TEMPORARY_SUFFIX}"))
+}
+
+pub(crate) fn is_temporary(file_name: &str) -> bool {
+    file_name.ends_with(TEMPORARY_SUFFIX)
+}
+
+/// A temporary file that is removed unless it takes its target's place.
+pub(crate) struct Staged<'a> {
+    disk: &'a dyn Disk,
+    pub file: Box<dyn File>,
+    pub path: PathBuf,
+    gone: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Replaced {
+    Yes,
+    /// Nothing changed: the file is a mount point, or only the file itself may be written.
+    OnlyInPlace,
+}
+
+impl<'a> Staged<'a> {
+    /// Starts the successor of `target`, which is no symlink, with the mode and owner of `existing`.
+    ///
+    /// Gives `None` if the target can be written, but only in place.
+    pub fn begin(
+        disk: &'a dyn Disk,
+        target: &Path,
+        existing: Option<&Stat>,
+    ) -> Result<Option<Staged<'a>>> {
+        if existing.is_some_and(|stat| stat.mode & 0o222 == 0) {
+            return Err(Error::new(Code::Io, "the file is read-only")
+                .with_path(target)
+                .with_hint("make it writable, or change it where it is managed"));
+        }
+        let path = temporary_for(target);
+        let created = match disk.open(&path, Open::CreateNew) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                disk.remove_file(&path).and_then(|()| disk.open(&path, Open::CreateNew))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                disk.create_dirs(parent_of(target))?;
+                disk.open(&path, Open::CreateNew)
+            }
+            created => created,
+        };
+        let staged = created.and_then(|file| {
+            let staged = Staged { disk, file, path, gone: false };
+            existing.map_or(Ok(()), |stat| staged.file.imitate(stat))?;
+            Ok(staged)
+        });
+        match staged {
+            Ok(staged) => Ok(Some(staged)),
+            Err(error) if existing.is_some() && is_refusal(&error) => {
+                disk.open(target, Open::Write).or_cannot("write", target).map(|_| None)
+            }
+            Err(error) => Err(Error::io("write", target, error)),
+        }
+    }
+
+    /// Renames over the target. The directory is left for the caller to sync.
+    pub fn rename_over(mut self, target: &Path) -> Result<Replaced> {
+        match self.disk.retrying(|| self.disk.rename(&self.path, target)) {
+            Ok(()) => {
+                self.gone = true;
+                Ok(Replaced::Yes)
+            }
+            Err(error) if is_mount_point(&error) => Ok(Replaced::OnlyInPlace),
+            Err(error) => Err(Error::io("replace", target, error)),
+        }
+    }
+
+    /// Leaves whatever is under the temporary name for the caller to deal with.
+    pub fn disown(&mut self) {
+        self.gone = true;
+    }
+}
+
+impl Drop for Staged<'_> {
+    fn drop(&mut self) {
+        if !self.gone {
+            let _ = self.disk.remove_file(&self.path);
+        }
+    }
+}
+
+fn is_refusal(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
+pub(crate) fn is_mount_point(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::ResourceBusy | ErrorKind::CrossesDevices)
+}
+
+impl dyn Disk + '_ {
+    /// Repeats a rename for half a second: on Windows it fails while a scanner holds the file.
+    pub fn retrying(&self, rename: impl Fn() -> io::Result<()>) -> io::Result<()> {
+        const SHARING_VIOLATION: i32 = 32;
+        let passing = |error: &io::Error| {
+            error.kind() == ErrorKind::PermissionDenied
+                || cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
+        };
+        for attempt in 1..RENAME_ATTEMPTS {
+            match rename() {
+                Err(error) if passing(&error) => self.pause(Duration::from_micros(500 << attempt)),
+                done => return done,
+            }
+        }
+        rename()
+    }
+
+    /// Durably replaces a file that has no journal, keeping its symlinks, mode and owner.
+    ///
+    /// The caller holds a lock. `last_check` runs just before the rename, and can call it off.
+    /// A file that cannot be renamed over is written in place.
+    pub fn replace(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        last_check: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let target = self.follow_links(path)?;
+        if self.replace_by_rename(&target, bytes, &last_check)? == Replaced::Yes {
+            return Ok(());
+        }
+        last_check()?;
+        let file = self.open(&target, Open::Write).or_cannot("write", &target)?;
+        file.reserve(0, (bytes.len() as u64).max(1)).or_cannot("write", &target)?;
+        (file.write_at(bytes, 0))
+            .and_then(|()| file.set_len(bytes.len() as u64))
+            .and_then(|()| file.sync(SyncSite::InPlace))
+            .map_err(|cause| outcome_unknown(Error::io("write", &target, cause)))
+    }
+
+    /// The replace path: write a sibling, sync it, rename it, sync the directory.
+    pub fn replace_by_rename(
+        &self,
+        target: &Path,
+        bytes: &[u8],
+        last_check: impl Fn() -> Result<()>,
+    ) -> Result<Replaced> {
+        let existing = self.stat_if_present(target)?;
+        let Some(staged) = Staged::begin(self, target, existing.as_ref())? else {
+            return Ok(Replaced::OnlyInPlace);
+        };
+        (staged.file.write_at(bytes, 0))
+            .and_then(|()| staged.file.sync(SyncSite::StagedFile))
+            .or_cannot("write", target)?;
+        last_check()?;
+        let replaced = staged.rename_over(target)?;
+        if replaced == Replaced::Yes {
+            self.sync_entry(target).map_err(outcome_unknown)?;
+        }
+        Ok(replaced)
+    }
+
+    /// Makes it durable that a file was renamed to `path`, or removed from it.
+    pub fn sync_entry(&self, path: &Path) -> Result<()> {
+        let directory = parent_of(path);
+        self.sync_dir(directory, SyncSite::ReplacedEntry).or_cannot("sync the folder", directory)
+    }
+}
+
+/// Marks a failure that came after the commit point.
+pub(crate) fn outcome_unknown(error: Error) -> Error {
+    error.with_code(Code::OutcomeUnknown).with_hint(
+        "the change may have applied; mend the cause, then read the state before trying again",
+    )
+}

@@ -1,0 +1,10 @@
+//! An app's local state with the guarantees of a database, in files that people can open.
+
+mod disk;
+mod error;
+mod lock;
+mod name;
+mod warning;
+
+pub use error::{Code, Error, Issue, Level, Result};
+pub use warning::Warning;

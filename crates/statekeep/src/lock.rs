@@ -1,0 +1,109 @@
+//! Kernel locks with a bounded wait. A dead process leaves none behind.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::disk::{Disk, File, LockMode, Open};
+use crate::error::{Code, Error, IoContext, Result};
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+const FIRST_PAUSE: Duration = Duration::from_micros(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+
+/// A file that exists to be locked. It is never renamed or deleted.
+///
+/// The kernel ties a lock to the open file, so threads that share one need a mutex in front of it.
+#[derive(Debug)]
+pub(crate) struct LockFile {
+    file: Box<dyn File>,
+    path: PathBuf,
+}
+
+impl LockFile {
+    pub fn open(disk: &dyn Disk, path: &Path, how: Open) -> Result<LockFile> {
+        let file = disk.open(path, how).or_cannot("open the lock", path)?;
+        Ok(LockFile { file, path: path.to_owned() })
+    }
+
+    /// Locks an existing directory, until the result is dropped, and leaves no file in it.
+    pub fn hold_directory(disk: &dyn Disk, path: &Path, timeout: Duration) -> Result<LockFile> {
+        let file = disk.open_directory_lock(path).or_cannot("lock the folder", path)?;
+        let lock = LockFile { file, path: path.to_owned() };
+        lock.acquire(disk, LockMode::Exclusive, timeout)?;
+        Ok(lock)
+    }
+
+    pub fn try_acquire(&self, mode: LockMode) -> Result<bool> {
+        self.file.try_lock(mode).or_cannot("lock", &self.path)
+    }
+
+    /// Whether the lock came within `timeout`. The kernel has no timed wait, so this polls.
+    pub fn wait(&self, disk: &dyn Disk, mode: LockMode, timeout: Duration) -> Result<bool> {
+        poll(disk, timeout, || self.try_acquire(mode))
+    }
+
+    pub fn acquire(&self, disk: &dyn Disk, mode: LockMode, timeout: Duration) -> Result<()> {
+        if self.wait(disk, mode, timeout)? { Ok(()) } else { Err(self.timed_out(timeout)) }
+    }
+
+    pub fn release(&self) {
+        // Closing the file releases it too, and nothing else could be done about a failure.
+        let _ = self.file.unlock();
+    }
+
+    /// Records this process as the holder, for whoever gives up waiting.
+    pub fn sign(&self) {
+        let _ = self.file.write_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
+    }
+
+    /// The process that last signed. Windows lets nobody read a locked file.
+    pub fn holder(&self) -> Option<u32> {
+        let mut signed = [0; 10];
+        self.file.read_at(&mut signed, 0).ok()?;
+        str::from_utf8(&signed).ok()?.trim().parse().ok()
+    }
+
+    pub fn timed_out(&self, timeout: Duration) -> Error {
+        timed_out(&self.path, self.holder(), timeout)
+    }
+}
+
+/// A child process shares the open file until it execs, so closing alone could release it late.
+impl Drop for LockFile {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+pub(crate) fn describe_holder(pid: Option<u32>) -> String {
+    pid.map_or("another process".to_owned(), |pid| format!("process {pid}"))
+}
+
+pub(crate) fn timed_out(path: &Path, holder: Option<u32>, timeout: Duration) -> Error {
+    let holder = describe_holder(holder);
+    Error::new(Code::LockTimeout, format!("{holder} still holds the lock after {timeout:?}"))
+        .with_path(path)
+        .with_hint("wait for that process or end it; never delete the lock file")
+}
+
+/// Repeats `attempt` with growing pauses until it succeeds or `timeout` has passed.
+pub(crate) fn poll(
+    disk: &dyn Disk,
+    timeout: Duration,
+    mut attempt: impl FnMut() -> Result<bool>,
+) -> Result<bool> {
+    if attempt()? {
+        return Ok(true);
+    }
+    let deadline = disk.uptime().saturating_add(timeout);
+    let mut pause = FIRST_PAUSE;
+    while disk.uptime() < deadline {
+        disk.pause(pause);
+        if attempt()? {
+            return Ok(true);
+        }
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+    Ok(false)
+}
