@@ -4,7 +4,10 @@ mod disk;
 mod error;
 mod lock;
 mod name;
+mod schema;
 mod warning;
 
 pub use error::{Code, Error, Issue, Level, Result};
+#[cfg(feature = "schemars")]
+pub use schema::schema_for;
 pub use warning::Warning;
