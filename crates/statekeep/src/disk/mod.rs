@@ -5,6 +5,8 @@
 mod files;
 mod real;
 mod replace;
+#[cfg(test)]
+pub(crate) mod simulated;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
