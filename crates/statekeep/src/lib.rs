@@ -2,6 +2,7 @@
 
 mod disk;
 mod error;
+mod json;
 mod lock;
 mod name;
 mod schema;

@@ -1,0 +1,32 @@
+//! JSON as text, so that order, spelling and comments survive whatever is done to it.
+//!
+//! Nothing here builds a `serde_json::Value`, so nothing depends on which of serde_json's
+//! features a user's build turns on.
+
+mod encoding;
+mod finite;
+mod format;
+mod number;
+mod pointer;
+mod scan;
+pub(crate) mod strict;
+mod string;
+mod syntax;
+mod typed;
+mod value;
+mod walk;
+
+pub(crate) use format::{compact, overlay, pretty};
+pub(crate) use number::add_numbers;
+pub(crate) use pointer::Pointer;
+pub(crate) use string::{quote, string_of};
+pub(crate) use syntax::{normalize, normalize_bytes};
+pub(crate) use typed::{from_slice, to_string};
+pub(crate) use value::{Kind, canonical, compare, equal};
+pub(crate) use walk::{find, items, members};
+
+/// How many objects and arrays may lie inside each other.
+pub(crate) const MAX_DEPTH: usize = 128;
+
+/// The size of the largest document.
+pub(crate) const MAX_DOCUMENT_BYTES: usize = 256 << 20;
