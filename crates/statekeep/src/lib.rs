@@ -1,5 +1,7 @@
 //! An app's local state with the guarantees of a database, in files that people can open.
 
+#![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
+
 mod disk;
 mod error;
 mod json;
