@@ -3,13 +3,16 @@
 mod run;
 mod rust;
 mod test;
+#[cfg(target_os = "linux")]
+mod torture;
 mod windows;
 
 use std::process::ExitCode;
 
 const USAGE: &str = "usage: cargo xtask CHORE
 
-  test [STEP]...   every check, or only the steps named";
+  test [STEP]...                              every check, or only the steps named
+  torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -18,6 +21,8 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
         ["test", ref steps @ ..] => test::run(steps),
+        #[cfg(target_os = "linux")]
+        ["torture", ref rest @ ..] => torture::run(rest),
         _ => Err(USAGE.into()),
     };
     match outcome {

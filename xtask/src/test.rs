@@ -12,6 +12,8 @@ const STEPS: &[Step] = &[
     ("dependencies", crate::rust::dependencies),
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
+    #[cfg(target_os = "linux")]
+    ("torture", crate::torture::check),
     ("windows", crate::windows::check),
 ];
 
