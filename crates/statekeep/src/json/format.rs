@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::MAX_DOCUMENT_BYTES;
 use super::string::decode;
 use super::value::Kind;
 use super::walk::{distinct_members, items, skip_string, skip_trivia};
@@ -143,11 +144,12 @@ pub(super) enum Lines<'a> {
 /// `json` indented by two spaces, without a final line end.
 pub(crate) fn pretty(json: &str) -> String {
     let lines = Lines::Many { line_end: "\n", margin: "", indent: "  ", trailing_commas: false };
-    spaced(json, Spacing { colon: ": ", lines })
+    spaced(json, Spacing { colon: ": ", lines }, 4 * MAX_DOCUMENT_BYTES)
 }
 
-/// Strict `json`, spaced anew.
-pub(super) fn spaced(json: &str, spacing: Spacing) -> String {
+/// Strict `json`, spaced anew. It is left as it is if it would grow past `max_bytes`, as deep
+/// nesting can make it.
+pub(super) fn spaced(json: &str, spacing: Spacing, max_bytes: usize) -> String {
     let bytes = json.as_bytes();
     let mut out = String::with_capacity(json.len() + json.len() / 2);
     let gap = |token: u8, depth: usize, out: &mut String| match spacing.lines {
@@ -184,6 +186,9 @@ pub(super) fn spaced(json: &str, spacing: Spacing) -> String {
             }
             b':' => out.push_str(spacing.colon),
             _ => out.push_str(json.get(at..end).unwrap_or_default()),
+        }
+        if out.len() > max_bytes {
+            return json.to_owned();
         }
         at = next;
     }

@@ -105,6 +105,22 @@ pub(super) fn locate(bytes: &[u8], segments: &[String]) -> Option<Range<usize>> 
     Some(found)
 }
 
+/// How many objects and arrays lie inside each other in strict `json`.
+pub(super) fn depth_of(json: &[u8]) -> usize {
+    let (mut at, mut depth, mut deepest) = (0, 0usize, 0);
+    while let Some(byte) = json.get(at) {
+        match byte {
+            b'"' => at = skip_string(json, at) - 1,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+        at += 1;
+    }
+    deepest
+}
+
 /// The end of the value that starts at `start`.
 #[inline]
 pub(super) fn skip_value(bytes: &[u8], start: usize) -> usize {
