@@ -12,6 +12,8 @@ mod scan;
 pub(crate) mod strict;
 mod string;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod text;
 mod typed;
 mod value;
@@ -21,7 +23,7 @@ pub(crate) use format::{compact, overlay, pretty};
 pub(crate) use number::add_numbers;
 pub(crate) use pointer::Pointer;
 pub(crate) use string::{quote, string_of};
-pub(crate) use syntax::{normalize, normalize_bytes};
+pub(crate) use syntax::{normalize, normalize_bytes, position_of};
 pub(crate) use text::{Absent, Text, check_patch};
 pub(crate) use typed::{from_slice, to_string};
 pub(crate) use value::{Kind, canonical, compare, equal};

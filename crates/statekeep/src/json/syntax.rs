@@ -5,10 +5,11 @@
 use std::ops::Range;
 
 use super::MAX_DEPTH;
-use super::encoding::{Encoding, check_size, place_after};
+use super::encoding::{Encoding, check_size, place_after, position_after};
 use super::format::plain;
+use super::pointer::Pointer;
 use super::scan::{self, Expected, Fault};
-use super::walk::skip_trivia;
+use super::walk::{locate_child, skip_trivia};
 use crate::error::{Code, Error, Result};
 
 /// Text with a BOM, comments, trailing commas or repeated keys, as compact strict JSON.
@@ -22,6 +23,13 @@ pub(crate) fn normalize(text: &str) -> Result<String> {
 pub(crate) fn normalize_bytes(bytes: &[u8]) -> Result<String> {
     let (_, text) = Encoding::decode(bytes)?;
     Ok(plain(&text[check(&text)?]))
+}
+
+/// The line and column of the key, or else the value, at `pointer` in text that is valid.
+pub(crate) fn position_of(text: &str, pointer: &Pointer) -> Option<(u64, u64)> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let start = locate_child(text.as_bytes(), pointer.segments())?.key.start;
+    text.get(..start).map(position_after)
 }
 
 /// Checks that `text` is one value, and tells where among the blanks and comments it lies.

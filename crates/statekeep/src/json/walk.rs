@@ -90,17 +90,24 @@ pub(crate) fn find_bytes<'a>(bytes: &'a [u8], pointer: &Pointer) -> Option<&'a [
 }
 
 pub(super) fn locate(bytes: &[u8], segments: &[String]) -> Option<Range<usize>> {
-    let mut found = skip_trivia(bytes, 0)..bytes.trim_ascii_end().len();
+    locate_child(bytes, segments).map(|child| child.value)
+}
+
+pub(super) fn locate_child(bytes: &[u8], segments: &[String]) -> Option<Child> {
+    let start = skip_trivia(bytes, 0);
+    let mut found = Child { key: start..start, value: start..bytes.trim_ascii_end().len() };
     for segment in segments {
-        let parent = bytes.get(found.clone())?;
-        let child = match parent.first()? {
+        let parent = bytes.get(found.value.clone())?;
+        let Child { key, value } = match parent.first()? {
             b'{' => children(parent)
                 .filter(|child| spells(&parent[child.key.clone()], segment.as_bytes()))
                 .last()?,
             b'[' => children(parent).nth(index_of(segment)?)?,
             _ => return None,
         };
-        found = found.start + child.value.start..found.start + child.value.end;
+        let offset = found.value.start;
+        let [key, value] = [key, value].map(|range| offset + range.start..offset + range.end);
+        found = Child { key, value };
     }
     Some(found)
 }

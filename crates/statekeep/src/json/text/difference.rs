@@ -49,7 +49,7 @@ fn assign_members(object: &mut Container, json: &str, place: &Place) -> bool {
     let mut changed = false;
     let mut wanted = HashSet::new();
     for member in members(json) {
-        changed |= match position_of(object, &member) {
+        changed |= match slot_of(object, &member) {
             Some(position) => assign_child(object, position, member.value, place),
             None => append(object, &member, member.value, place),
         };
@@ -84,7 +84,7 @@ pub(super) fn merge(node: &mut Node, patch: &str, place: &Place) -> bool {
     let object = node.open();
     let mut changed = false;
     for member in members(patch).filter(|member| member.value != "null") {
-        changed |= match position_of(object, &member) {
+        changed |= match slot_of(object, &member) {
             Some(position) => {
                 let (node, place) = object.value_mut(position, place);
                 merge(node, member.value, &place)
@@ -157,7 +157,7 @@ impl<'a> Change<'a> {
         let mut changed = false;
         for member in members(self.after) {
             let old = before.get(&member.key).copied();
-            changed |= match position_of(object, &member) {
+            changed |= match slot_of(object, &member) {
                 _ if old == Some(member.value) => false,
                 Some(position) => {
                     let (node, place) = object.value_mut(position, at);
@@ -286,7 +286,7 @@ fn object_of<'a>(members: impl IntoIterator<Item = (&'a str, Cow<'a, str>)>) -> 
     format!("{{{}}}", members.join(","))
 }
 
-fn position_of(object: &Container, member: &Member) -> Option<usize> {
+fn slot_of(object: &Container, member: &Member) -> Option<usize> {
     object.positions_of(&member.key).next()
 }
 

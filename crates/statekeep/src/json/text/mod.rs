@@ -26,7 +26,7 @@ use super::encoding::Encoding;
 use super::format::{overlay, plain, pretty};
 use super::pointer::{Pointer, index_of};
 use super::string::quote;
-use super::syntax::{check, normalize, too_deep};
+use super::syntax::{check, normalize, position_of, too_deep};
 use super::value::Kind;
 use super::walk::{depth_of, find};
 use super::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
@@ -94,6 +94,13 @@ impl Text {
 
     pub fn kind(&self, pointer: &Pointer) -> Option<Kind> {
         self.node(pointer).map(|node| node.kind())
+    }
+
+    /// The line on which the member or item at `pointer` starts. This reads the whole text.
+    pub fn line_of(&self, pointer: &Pointer) -> Option<u64> {
+        let mut text = self.frame.before.clone();
+        self.root.write(&mut text);
+        position_of(&text, pointer).map(|(line, _)| line)
     }
 
     /// The value at `pointer`, with the document's `defaults` under it.
