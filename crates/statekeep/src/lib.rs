@@ -2,7 +2,10 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
+mod app;
 mod disk;
+mod dotenv;
+mod env;
 mod error;
 mod json;
 mod lock;
@@ -10,6 +13,10 @@ mod name;
 mod schema;
 mod warning;
 
+pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
+pub use env::{
+    Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
+};
 pub use error::{Code, Error, Issue, Level, Result};
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;

@@ -1,0 +1,279 @@
+//! The half of a manifest that says what is in a store, and that the store keeps a copy of.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::globs::{Globs, is_glob};
+use super::node::{Node, Object};
+use super::specs::{
+    CollectionSpec, DOCUMENT_KEYS, DocumentSpec, LOG_KEYS, LogSpec, Migration, MigrationFn,
+    Validator, object_of,
+};
+use crate::error::{Error, Result};
+use crate::json;
+use crate::name::FileName;
+
+pub(super) const CONTENT_KEYS: &[&str] =
+    &["documents", "collections", "logs", "secrets", "ignore", "clock", "kits"];
+const KITS: &[(&str, &str)] = &[("agents", "agents")];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contents {
+    pub clock: bool,
+    pub kits: Vec<String>,
+    documents: Table<DocumentSpec>,
+    /// Each with the spec of its scopes' files, which have no defaults.
+    collections: Vec<(CollectionSpec, DocumentSpec)>,
+    logs: Table<LogSpec>,
+    secrets: Vec<String>,
+    ignore: Globs,
+    /// The members that all of this was read from.
+    source: Vec<(&'static str, String)>,
+    attachments: Vec<Attachment>,
+}
+
+/// Code that belongs to a declaration, and that JSON cannot hold.
+#[derive(Clone)]
+pub(crate) struct Attachment {
+    /// The declaration's key in the manifest.
+    pub name: String,
+    pub function: Function,
+}
+
+#[derive(Clone)]
+pub(crate) enum Function {
+    /// Checks what the declaration's `schema` does: a document, or one item of a collection.
+    Validator(Validator),
+    /// Checks a whole file, even a collection's.
+    FileValidator(Validator),
+    Migration(usize, MigrationFn),
+}
+
+/// Specs by name, where an exact name wins, and then the first glob.
+#[derive(Clone, Debug, Default)]
+struct Table<T> {
+    exact: BTreeMap<FileName, T>,
+    globbed: Vec<(String, T)>,
+    globs: Globs,
+    undeclared: T,
+}
+
+type Naming = fn(&str) -> Result<FileName>;
+
+impl<T: Default> Table<T> {
+    fn read(
+        node: Option<&Node>,
+        naming: Naming,
+        keys: &[&str],
+        read: fn(&Object) -> Result<T>,
+    ) -> Result<Table<T>> {
+        let mut table = Table::default();
+        for (key, node) in node.map(Node::entries).transpose()?.unwrap_or_default() {
+            let name = node.adopt(naming(&key))?;
+            let spec = read(&node.object(keys)?)?;
+            if is_glob(&key) {
+                node.check_glob(name.stem())?;
+                table.globbed.push((name.stem().to_owned(), spec));
+            } else if table.exact.insert(name.clone(), spec).is_some() {
+                return Err(declared_twice(&node, &name));
+            }
+        }
+        let patterns: Vec<_> = table.globbed.iter().map(|(pattern, _)| pattern).collect();
+        table.globs = Globs::new(&patterns, false);
+        Ok(table)
+    }
+
+    fn exact(&self, name: &FileName) -> Option<&T> {
+        // Keys are names without their extension, so `settings` also covers `settings.jsonc`.
+        let twin = || FileName::document(name.as_str().strip_suffix(".jsonc")?).ok();
+        self.exact.get(name).or_else(|| self.exact.get(&twin()?))
+    }
+
+    fn get(&self, name: &FileName) -> Option<&T> {
+        let globbed = || self.globs.first_match(name.stem()).filter(|_| !name.is_own());
+        self.exact(name).or_else(|| Some(&self.globbed.get(globbed()?)?.1))
+    }
+}
+
+fn declared_twice(node: &Node, name: &FileName) -> Error {
+    node.refuse(format!("{name} is declared twice"), "keep one of the declarations")
+}
+
+fn path_pattern(node: &Node) -> Result<String> {
+    let pattern = node.glob()?;
+    if pattern.starts_with('/') || pattern.split('/').any(|step| step == "..") {
+        let hint = "write it relative to the data directory, such as \"tokens/**\"";
+        return Err(node.refuse("the pattern leads out of the data directory", hint));
+    }
+    Ok(pattern)
+}
+
+impl Contents {
+    pub(super) fn read(fields: &Object) -> Result<Contents> {
+        let member = |key: &&'static str| Some((*key, fields.get(key)?.json.to_owned()));
+        let (documents, logs) = (fields.get("documents"), fields.get("logs"));
+        let mut contents = Contents {
+            clock: fields.flag("clock")?,
+            kits: fields.list("kits", |node| node.choice(KITS).map(str::to_owned))?,
+            documents: Table::read(
+                documents,
+                FileName::document,
+                DOCUMENT_KEYS,
+                DocumentSpec::read,
+            )?,
+            logs: Table::read(logs, FileName::log, LOG_KEYS, LogSpec::read)?,
+            secrets: fields.list("secrets", path_pattern)?,
+            ignore: Globs::of_paths(&fields.list("ignore", path_pattern)?),
+            source: CONTENT_KEYS.iter().filter_map(member).collect(),
+            ..Contents::default()
+        };
+        for (key, node) in fields.read("collections", Node::entries)?.unwrap_or_default() {
+            if is_glob(&key) {
+                let hint = "name one file, and use \"scoped\" for a family of lists";
+                return Err(node.refuse("a collection's name cannot be a glob", hint));
+            }
+            let name = node.adopt(FileName::document(&key))?;
+            if contents.exact_documents().any(|other| other == name) {
+                return Err(declared_twice(&node, &name));
+            }
+            let spec = CollectionSpec::read(name, &node)?;
+            let scopes = DocumentSpec { defaults: None, ..spec.document.clone() };
+            contents.collections.push((spec, scopes));
+        }
+        Ok(contents)
+    }
+
+    pub fn from_copy(copy: &str) -> Result<Contents> {
+        Contents::read(&Node::root(&json::normalize(copy)?).object(CONTENT_KEYS)?)
+    }
+
+    /// Compact JSON, in which a migration in code is the string `"function"`.
+    pub fn to_copy(&self) -> String {
+        object_of(self.source.iter().map(|(key, value)| (*key, value.as_str())))
+    }
+
+    /// These contents over a kit's declarations. The copy stays that of these contents alone.
+    pub fn over(&self, kit: &Contents) -> Result<Contents> {
+        let mut merged = Contents::from_copy(&json::overlay(&kit.to_copy(), &self.to_copy()))?;
+        merged.secrets.extend(kit.secrets.iter().cloned());
+        merged.source.clone_from(&self.source);
+        for attachment in kit.attachments.iter().chain(&self.attachments) {
+            merged.attach(attachment.clone())?;
+        }
+        Ok(merged)
+    }
+
+    /// Adds code to a declaration. A validator declares its document, if nothing else has.
+    pub fn attach(&mut self, attachment: Attachment) -> Result<()> {
+        let name = FileName::document(&attachment.name)?;
+        let (inherited, mut specs) = (self.document(&name).clone(), Vec::new());
+        if let Some((list, scopes)) = self.collections.iter_mut().find(|(c, _)| c.name == name) {
+            match &attachment.function {
+                Function::Validator(check) => list.item_validators.push(check.clone()),
+                _ => specs.extend([&mut list.document, scopes]),
+            }
+        } else if is_glob(&attachment.name) {
+            let mut globbed = self.documents.globbed.iter_mut();
+            let (_, spec) = globbed.find(|(glob, _)| glob == name.stem()).ok_or_else(|| {
+                Error::invalid(format!("the manifest has no document {:?}", attachment.name))
+                    .with_hint("declare this glob under \"documents\"")
+            })?;
+            specs.push(spec);
+        } else {
+            specs.push(self.documents.exact.entry(name).or_insert(inherited));
+        }
+        for spec in specs {
+            match &attachment.function {
+                Function::Validator(check) | Function::FileValidator(check) => {
+                    spec.validators.push(check.clone());
+                }
+                Function::Migration(step, function) => match spec.migrations.get_mut(*step) {
+                    Some(slot @ (Migration::Unavailable | Migration::Function(_))) => {
+                        *slot = Migration::Function(function.clone());
+                    }
+                    _ => return Err(no_function_step(&attachment.name, *step)),
+                },
+            }
+        }
+        self.attachments.push(attachment);
+        Ok(())
+    }
+
+    pub fn document(&self, name: &FileName) -> &DocumentSpec {
+        match self.collection_entry(name) {
+            Some((list, _)) if list.name == *name => &list.document,
+            Some((_, scopes)) => scopes,
+            None => self.documents.get(name).unwrap_or(&self.documents.undeclared),
+        }
+    }
+
+    /// The collection whose list, or one of whose scopes' lists, is in this file.
+    pub fn collection(&self, name: &FileName) -> Option<&CollectionSpec> {
+        self.collection_entry(name).map(|(list, _)| list)
+    }
+
+    fn collection_entry(&self, name: &FileName) -> Option<&(CollectionSpec, DocumentSpec)> {
+        self.collections.iter().find(|(list, _)| list.name == *name).or_else(|| {
+            let scoped = self.collections.iter().find(|(list, _)| list.is_scope_file(name))?;
+            (!name.is_own() && self.documents.exact(name).is_none()).then_some(scoped)
+        })
+    }
+
+    pub fn collections(&self) -> impl Iterator<Item = &CollectionSpec> {
+        self.collections.iter().map(|(list, _)| list)
+    }
+
+    pub fn log(&self, name: &FileName) -> &LogSpec {
+        self.logs.get(name).unwrap_or(&self.logs.undeclared)
+    }
+
+    pub fn declares_document(&self, name: &FileName) -> bool {
+        self.documents.get(name).is_some() || self.collection(name).is_some()
+    }
+
+    pub fn declares_log(&self, name: &FileName) -> bool {
+        self.logs.get(name).is_some()
+    }
+
+    pub fn exact_documents(&self) -> impl Iterator<Item = FileName> {
+        self.documents.exact.keys().chain(self.collections().map(|list| &list.name)).cloned()
+    }
+
+    pub fn exact_logs(&self) -> impl Iterator<Item = FileName> {
+        self.logs.exact.keys().cloned()
+    }
+
+    /// Whether this file, or a folder that leads to it, is left out of listings and backups.
+    pub fn is_ignored(&self, relative: &str) -> bool {
+        self.ignore.covers(relative)
+    }
+
+    /// Globs over the files of `secrets` and of secret documents.
+    pub fn secret_patterns(&self) -> Vec<String> {
+        let mut patterns = self.secrets.clone();
+        for name in self.exact_documents().filter(|name| self.document(name).secret) {
+            patterns.push(globset::escape(name.as_str()));
+        }
+        for (glob, _) in self.documents.globbed.iter().filter(|(_, spec)| spec.secret) {
+            // `**.json` would stop at the first `/`.
+            let stem = if glob.ends_with("**") { format!("{glob}/*") } else { glob.clone() };
+            patterns.extend([format!("{stem}.json"), format!("{stem}.jsonc")]);
+        }
+        let secret_lists = self.collections().filter(|list| list.document.secret);
+        patterns.extend(secret_lists.filter_map(CollectionSpec::scope_glob));
+        patterns.sort();
+        patterns.dedup();
+        patterns
+    }
+}
+
+fn no_function_step(name: &str, step: usize) -> Error {
+    Error::invalid(format!("the document {name:?} has no function at migration step {step}"))
+        .with_hint("write \"function\" at that place in its \"migrations\"; steps count from 0")
+}
+
+impl fmt::Debug for Attachment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Attachment").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,23 @@
+//! The description of an app's state: where it lives, and what is in it.
+//!
+//! Write one as JSON for [`App::from_manifest`](crate::App::from_manifest), or in Rust with
+//! [`Manifest`].
+
+mod builder;
+mod contents;
+mod definition;
+mod globs;
+mod node;
+mod position;
+mod specs;
+mod template;
+
+pub use builder::{CollectionRules, DocumentRules, LogRules, Manifest};
+pub use specs::{Missing, OnDamage};
+
+pub(crate) use contents::{Attachment, Contents, Function};
+pub(crate) use definition::{Definition, DirRule, EnvRules, LayerRule, PROCESS_LAYER};
+pub(crate) use globs::Globs;
+pub(crate) use node::suggest;
+pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, MigrationFn, Validator};
+pub(crate) use template::{Base, Template};

@@ -1,0 +1,271 @@
+//! What a manifest says of one document, collection or log.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::node::{Node, Object};
+use crate::error::{Error, Issue, Result};
+use crate::json::{self, Kind, Pointer};
+use crate::name::FileName;
+
+pub(super) const DOCUMENT_KEYS: &[&str] =
+    &["defaults", "schema", "migrations", "version_field", "on_damage", "hot", "secret"];
+pub(super) const COLLECTION_KEYS: &[&str] = &["key", "builtins", "missing", "scoped"];
+pub(super) const LOG_KEYS: &[&str] = &["id", "schema", "segment_mb", "retain_days"];
+
+/// Stands, in a list of migrations, for a step that is written in code.
+pub(super) const FUNCTION_STEP: &str = "\"function\"";
+const SCOPE: &str = "{scope}";
+
+pub(crate) type MigrationFn = Arc<dyn Fn(&mut Value) -> Result<()> + Send + Sync>;
+pub(crate) type Validator = Arc<dyn Fn(&Value) -> Vec<Issue> + Send + Sync>;
+
+/// What reads and writes do when a document's file cannot be understood.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnDamage {
+    /// Reads fall back. Writes refuse to replace bad syntax, which may be someone's edit.
+    #[default]
+    Protect,
+    /// Reads and writes fall back. The damaged bytes go to quarantine.
+    Recover,
+    /// Reads and writes fail with `damaged`.
+    Refuse,
+}
+
+/// What becomes of a built-in item that the user's list lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Missing {
+    /// It comes back at the end of the list.
+    #[default]
+    Restore,
+    /// It stays away, once the user has removed it.
+    StayDeleted,
+}
+
+pub(super) const ON_DAMAGE: &[(&str, OnDamage)] =
+    &[("protect", OnDamage::Protect), ("recover", OnDamage::Recover), ("refuse", OnDamage::Refuse)];
+pub(super) const MISSING: &[(&str, Missing)] =
+    &[("restore", Missing::Restore), ("stay_deleted", Missing::StayDeleted)];
+
+/// JSON is kept as compact text here, so that key order and number spelling survive.
+#[derive(Clone)]
+pub(crate) struct DocumentSpec {
+    pub defaults: Option<String>,
+    pub schema: Option<String>,
+    pub migrations: Vec<Migration>,
+    pub version_field: String,
+    pub on_damage: OnDamage,
+    pub hot: bool,
+    pub secret: bool,
+    pub validators: Vec<Validator>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Migration {
+    Patch(String),
+    Function(MigrationFn),
+    /// A function that only the app has.
+    Unavailable,
+}
+
+#[derive(Clone)]
+pub(crate) struct CollectionSpec {
+    /// The app-level list's file.
+    pub name: FileName,
+    pub key: String,
+    pub item_schema: Option<String>,
+    pub item_validators: Vec<Validator>,
+    /// Each carries `"builtin": true`.
+    pub builtins: Vec<String>,
+    pub missing: Missing,
+    /// With `{scope}` in it once, and its extension.
+    pub scoped: Option<String>,
+    pub document: DocumentSpec,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LogSpec {
+    pub id: Option<Pointer>,
+    pub schema: Option<String>,
+    pub segment_bytes: Option<u64>,
+    pub retain_days: Option<u64>,
+}
+
+impl Default for DocumentSpec {
+    fn default() -> DocumentSpec {
+        DocumentSpec {
+            defaults: None,
+            schema: None,
+            migrations: Vec::new(),
+            version_field: "$version".to_owned(),
+            on_damage: OnDamage::default(),
+            hot: false,
+            secret: false,
+            validators: Vec::new(),
+        }
+    }
+}
+
+impl DocumentSpec {
+    pub(super) fn read(fields: &Object) -> Result<DocumentSpec> {
+        let usual = DocumentSpec::default();
+        Ok(DocumentSpec {
+            defaults: fields.get("defaults").map(|node| node.json.to_owned()),
+            schema: fields.read("schema", schema)?,
+            migrations: fields.list("migrations", Migration::read)?,
+            version_field: fields.read("version_field", Node::word)?.unwrap_or(usual.version_field),
+            on_damage: fields.choice("on_damage", ON_DAMAGE)?,
+            hot: fields.flag("hot")?,
+            secret: fields.flag("secret")?,
+            validators: Vec::new(),
+        })
+    }
+}
+
+/// Only its kind is checked here, because compiling a schema would slow every start.
+fn schema(node: &Node) -> Result<String> {
+    let json = if node.kind() == Kind::Bool { node.json } else { node.expect(Kind::Object)? };
+    Ok(json.to_owned())
+}
+
+impl Migration {
+    fn read(node: &Node) -> Result<Migration> {
+        match node.kind() {
+            _ if node.json == FUNCTION_STEP => Ok(Migration::Unavailable),
+            Kind::Array => {
+                node.adopt(json::check_patch(node.json))?;
+                Ok(Migration::Patch(node.json.to_owned()))
+            }
+            other => Err(node.refuse(
+                format!("a step is an array of JSON Patch operations, not {}", other.name()),
+                "write [[{\"op\": …}]] for one step, or \"function\" for a step in code",
+            )),
+        }
+    }
+}
+
+impl CollectionSpec {
+    pub(super) fn read(name: FileName, node: &Node) -> Result<CollectionSpec> {
+        let fields = node.object(&[COLLECTION_KEYS, DOCUMENT_KEYS].concat())?;
+        if let Some(defaults) = fields.get("defaults") {
+            let fault = "a collection's defaults are its built-ins";
+            return Err(defaults.refuse(fault, "list the items under \"builtins\""));
+        }
+        let key = fields.read("key", Node::word)?.unwrap_or_else(|| "name".to_owned());
+        let builtins = fields.read("builtins", |list| builtins(list, &key))?.unwrap_or_default();
+        let mut document = DocumentSpec::read(&fields)?;
+        document.defaults = Some(format!("[{}]", builtins.join(",")));
+        Ok(CollectionSpec {
+            name,
+            key,
+            item_schema: document.schema.take(),
+            item_validators: Vec::new(),
+            builtins,
+            missing: fields.choice("missing", MISSING)?,
+            scoped: fields.read("scoped", scoped)?,
+            document,
+        })
+    }
+
+    /// The file of a scope's list.
+    pub fn scope_file(&self, scope: &str) -> Result<FileName> {
+        let Some(pattern) = &self.scoped else {
+            return Err(Error::invalid(format!("the collection {} has no scopes", self.name))
+                .with_hint("leave out the scope, or add \"scoped\" to the manifest"));
+        };
+        let file = FileName::document(&pattern.replace(SCOPE, scope));
+        file.ok().filter(|file| is_scope(scope) && *file != self.name).ok_or_else(|| {
+            let shown: String = scope.chars().take(80).collect();
+            Error::invalid(format!("the scope {shown:?} is not safe as one step of a path"))
+                .with_hint("use a short name without slashes, such as \"work\"")
+        })
+    }
+
+    pub(super) fn is_scope_file(&self, file: &FileName) -> bool {
+        let around = self.scoped.as_deref().and_then(|pattern| pattern.split_once(SCOPE));
+        around
+            .and_then(|(before, after)| file.as_str().strip_prefix(before)?.strip_suffix(after))
+            .is_some_and(is_scope)
+    }
+
+    /// A glob over every scope's file.
+    pub(super) fn scope_glob(&self) -> Option<String> {
+        let (before, after) = self.scoped.as_deref()?.split_once(SCOPE)?;
+        Some(format!("{}*{}", globset::escape(before), globset::escape(after)))
+    }
+}
+
+fn is_scope(text: &str) -> bool {
+    !matches!(text.trim(), "" | "." | "..") && !text.contains(['/', '\\'])
+}
+
+fn scoped(node: &Node) -> Result<String> {
+    let pattern = node.string()?;
+    if pattern.matches(SCOPE).count() != 1 {
+        let hint = "write a path such as \"scopes/{scope}/items.json\"";
+        return Err(node.refuse("the path must have {scope} in it once", hint));
+    }
+    Ok(node.adopt(FileName::document(&pattern))?.to_string())
+}
+
+fn builtins(list: &Node, key: &str) -> Result<Vec<String>> {
+    let mut seen = HashSet::new();
+    let mut items = Vec::new();
+    for item in list.items()? {
+        let fields = item.entries()?;
+        let Some((_, name)) = fields.iter().find(|(field, _)| field == key) else {
+            let hint = "add it, or name the right field in the collection's \"key\"";
+            return Err(item.refuse(format!("the item has no {key:?}"), hint));
+        };
+        if !seen.insert(name.word()?) {
+            return Err(name.refuse("two built-ins have this key", "give each its own"));
+        }
+        let mut members: Vec<_> = fields.iter().map(|(k, node)| (k.as_str(), node.json)).collect();
+        match members.iter_mut().find(|(field, _)| *field == "builtin") {
+            Some((_, flag)) => *flag = "true",
+            None => members.push(("builtin", "true")),
+        }
+        items.push(object_of(members));
+    }
+    Ok(items)
+}
+
+/// The text of an object, from its keys and the text of its values.
+pub(super) fn object_of<'a>(members: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let members = members.into_iter().map(|(key, value)| format!("{}:{value}", json::quote(key)));
+    format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+}
+
+impl LogSpec {
+    pub(super) fn read(fields: &Object) -> Result<LogSpec> {
+        Ok(LogSpec {
+            id: fields.read("id", |node| node.adopt(Pointer::parse(&node.word()?)))?,
+            schema: fields.read("schema", schema)?,
+            segment_bytes: fields.read("segment_mb", |node| match node.number()? {
+                size if size > 0.0 => Ok((size * f64::from(1 << 20)).ceil() as u64),
+                _ => Err(node.refuse("the size must be above 0", "write one such as 256")),
+            })?,
+            retain_days: fields.read("retain_days", |node| match node.number()? {
+                days if days >= 0.0 && days.fract() == 0.0 => Ok(days as u64),
+                _ => Err(node.refuse("expected a whole number of days", "write one such as 90")),
+            })?,
+        })
+    }
+}
+
+impl fmt::Debug for DocumentSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DocumentSpec").field("secret", &self.secret).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for CollectionSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CollectionSpec").field("name", &self.name).finish_non_exhaustive()
+    }
+}
