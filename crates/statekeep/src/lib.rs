@@ -7,6 +7,8 @@ mod disk;
 mod dotenv;
 mod env;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod json;
 mod lock;
 mod name;
