@@ -4,6 +4,7 @@
 
 mod app;
 mod disk;
+mod doctor;
 mod dotenv;
 mod env;
 mod error;
@@ -16,6 +17,7 @@ mod schema;
 mod warning;
 
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
+pub use doctor::Check;
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };

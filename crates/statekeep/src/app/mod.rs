@@ -59,8 +59,6 @@ pub struct App(Arc<Shared>);
 struct Shared {
     settings: Settings,
     resolved: dirs::Resolved,
-    /// What each named pipe gave, since a second read would wait for a writer that has gone.
-    pipes: Mutex<HashMap<PathBuf, Arc<Vec<u8>>>>,
 }
 
 #[derive(Clone)]
@@ -76,6 +74,8 @@ struct Settings {
     /// These apply to whichever manifest rules, which may be the store's copy.
     kits: Vec<(String, Arc<Manifest>)>,
     validators: Vec<Attachment>,
+    /// What each named pipe gave, since a second read would wait for a writer that has gone.
+    pipes: Arc<Mutex<HashMap<PathBuf, Arc<Vec<u8>>>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -165,11 +165,12 @@ impl App {
             warnings: Warnings::default(),
             kits: Vec::new(),
             validators: Vec::new(),
+            pipes: Arc::default(),
         })
     }
 
     fn with_settings(settings: Settings) -> App {
-        App(Arc::new(Shared { settings, resolved: Default::default(), pipes: Mutex::default() }))
+        App(Arc::new(Shared { settings, resolved: Default::default() }))
     }
 
     fn changed(self, change: impl FnOnce(&mut Settings)) -> App {
@@ -342,7 +343,7 @@ impl App {
             Some(Kind::File | Kind::Symlink) => read(),
             Some(Kind::Special) => {
                 let real = disk.canonicalize(path).unwrap_or_else(|_| path.to_owned());
-                let mut pipes = self.0.pipes.lock();
+                let mut pipes = self.settings().pipes.lock();
                 if !pipes.contains_key(&real) {
                     pipes.extend(read()?.map(|bytes| (real.clone(), bytes)));
                 }

@@ -179,7 +179,7 @@ impl App {
         if let Some(block) = offer.block {
             return Some(block.warning(offer.layer, key, offer.entry?.line));
         }
-        let candidates = env.explain(key).candidates;
+        let candidates = env.candidates(key);
         let used = candidates.into_iter().find(|it| it.status == CandidateStatus::Used)?;
         if used.layer == offer.layer.name {
             return None;

@@ -76,6 +76,10 @@ pub struct EnvFile {
 impl Env {
     /// Lists each candidate for `key` and each file, from the same data that the value comes from.
     pub fn explain(&self, key: &str) -> Explanation {
+        Explanation { key: key.to_owned(), candidates: self.candidates(key), files: self.files() }
+    }
+
+    pub(crate) fn candidates(&self, key: &str) -> Vec<Candidate> {
         let (winner, mut candidates) = (self.winner(key), Vec::new());
         for offer in self.offers(key) {
             let (status, reason) = verdict(&offer, winner.as_ref());
@@ -86,7 +90,7 @@ impl Env {
                 candidates.push(candidate(key, &lost, CandidateStatus::Shadowed, reason));
             }
         }
-        Explanation { key: key.to_owned(), candidates, files: self.files() }
+        candidates
     }
 
     /// The files that were consulted, highest first, missing ones too.
