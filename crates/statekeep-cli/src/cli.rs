@@ -1,0 +1,85 @@
+//! The command line as a whole, and what is said when it is malformed.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, Parser};
+use statekeep::{Code, Error};
+
+use crate::commands::Command;
+use crate::exit::Status;
+use crate::output::{Output, printable_lines};
+
+/// Keep an app's local state safe, in files that people can open
+#[derive(Parser)]
+#[command(name = "statekeep", bin_name = "statekeep", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// A preset, a manifest's path, or any app's name [env: STATEKEEP_APP]
+    #[arg(long, global = true, value_name = "NAME|FILE")]
+    pub app: Option<PathBuf>,
+    /// The data directory. Without --app, the store's own copy of its manifest rules
+    #[arg(long, global = true, value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+    /// The config directory, which holds the secrets
+    #[arg(long, global = true, value_name = "DIR")]
+    pub config_dir: Option<PathBuf>,
+    /// Print JSON, and each warning and error as one JSON line on stderr
+    #[arg(long, global = true, overrides_with = "json")]
+    pub json: bool,
+    /// Print only data and errors
+    #[arg(long, short, global = true, overrides_with = "quiet")]
+    pub quiet: bool,
+}
+
+impl Cli {
+    /// Reads the arguments. If they are malformed or ask for help, it says so and gives the status.
+    pub fn from_process() -> Result<Cli, Status> {
+        Cli::try_parse().map_err(|refusal| {
+            let mut own = std::env::args_os().skip(1).take_while(|argument| argument != "--");
+            let (json, text) = (own.any(|argument| argument == "--json"), refusal.to_string());
+            if !refusal.use_stderr() {
+                let _ = refusal.print();
+                return Status::SUCCESS;
+            }
+            if json || printable_lines(&text) != text {
+                Output::new(json, false).error(&usage_error(refusal.kind(), &text));
+            } else {
+                let _ = refusal.print();
+            }
+            Status::of(Code::Usage)
+        })
+    }
+}
+
+/// Clap's text is paragraphs: the fault, then any tips, the usage, and where to read more.
+fn usage_error(kind: ErrorKind, text: &str) -> Error {
+    let flatten = |paragraph: &str| paragraph.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut paragraphs = text.split("\n\n").map(flatten);
+    let first = paragraphs.next().unwrap_or_default();
+    let message = match kind {
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => "a command is missing",
+        _ => first.trim_start_matches("error: "),
+    };
+    let advice = paragraphs.filter(|text| text.starts_with("tip: ") || text.starts_with("Usage: "));
+    let advice: Vec<_> = advice.chain(["--help lists the options".to_owned()]).collect();
+    Error::new(Code::Usage, message).with_hint(advice.join("; ").trim_start_matches("tip: "))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_arguments_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

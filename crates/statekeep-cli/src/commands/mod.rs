@@ -1,0 +1,39 @@
+//! The commands, one to a file. Each one's help is the comment on its `Args`.
+
+mod completions;
+mod doctor;
+mod env;
+mod man;
+mod paths;
+mod run;
+
+/// Makes the `Subcommand` enum of a group, and the `run` that passes on to each member's.
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self, cx: &$crate::context::Context) -> $crate::exit::Outcome {
+                match self {
+                    $(Command::$variant(args) => args.run(cx),)*
+                }
+            }
+        }
+    };
+}
+pub(crate) use commands;
+
+// In the order of the help.
+commands! {
+    Paths => paths,
+    Doctor => doctor,
+
+    Env => env,
+    Run => run,
+
+    Completions => completions,
+    Man => man,
+}

@@ -1,0 +1,4 @@
+//! The `statekeep` binary, run as a user would run it.
+
+mod harness;
+mod usage;
