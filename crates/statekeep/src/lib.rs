@@ -6,14 +6,21 @@ mod app;
 mod disk;
 mod doctor;
 mod dotenv;
+mod engine;
 mod env;
 mod error;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod journal;
 mod json;
+mod jsonl;
 mod lock;
 mod name;
+mod open;
+mod own_file;
+mod quarantine;
 mod schema;
+mod store;
 mod warning;
 
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
@@ -24,4 +31,5 @@ pub use env::{
 pub use error::{Code, Error, Issue, Level, Result};
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;
+pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};
 pub use warning::Warning;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::disk::{Disk, File, LockMode, Open};
+use crate::disk::{Disk, File, LockMode, Open, Stat};
 use crate::error::{Code, Error, IoContext, Result};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -18,18 +18,19 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 pub(crate) struct LockFile {
     file: Box<dyn File>,
     path: PathBuf,
+    opened_by: u32,
 }
 
 impl LockFile {
     pub fn open(disk: &dyn Disk, path: &Path, how: Open) -> Result<LockFile> {
         let file = disk.open(path, how).or_cannot("open the lock", path)?;
-        Ok(LockFile { file, path: path.to_owned() })
+        Ok(LockFile { file, path: path.to_owned(), opened_by: std::process::id() })
     }
 
     /// Locks an existing directory, until the result is dropped, and leaves no file in it.
     pub fn hold_directory(disk: &dyn Disk, path: &Path, timeout: Duration) -> Result<LockFile> {
         let file = disk.open_directory_lock(path).or_cannot("lock the folder", path)?;
-        let lock = LockFile { file, path: path.to_owned() };
+        let lock = LockFile { file, path: path.to_owned(), opened_by: std::process::id() };
         lock.acquire(disk, LockMode::Exclusive, timeout)?;
         Ok(lock)
     }
@@ -54,14 +55,20 @@ impl LockFile {
 
     /// Records this process as the holder, for whoever gives up waiting.
     pub fn sign(&self) {
-        let _ = self.file.write_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
+        let _ = self.file.write_at(format!("{:<10}\n", self.opened_by).as_bytes(), 0);
     }
 
-    /// The process that last signed. Windows lets nobody read a locked file.
+    /// The process that last signed, if it lives. Windows lets nobody read a locked file.
     pub fn holder(&self) -> Option<u32> {
         let mut signed = [0; 10];
         self.file.read_at(&mut signed, 0).ok()?;
-        str::from_utf8(&signed).ok()?.trim().parse().ok()
+        str::from_utf8(&signed).ok()?.trim().parse().ok().filter(|pid| is_alive(*pid))
+    }
+
+    /// Whether the path still leads to this file. If not, others lock another one.
+    pub fn is_in_place(&self, disk: &dyn Disk) -> bool {
+        let inode = |stat: std::io::Result<Stat>| stat.ok().map(|stat| stat.signature.inode);
+        inode(disk.stat(&self.path)) == inode(self.file.stat())
     }
 
     pub fn timed_out(&self, timeout: Duration) -> Error {
@@ -70,9 +77,23 @@ impl LockFile {
 }
 
 /// A child process shares the open file until it execs, so closing alone could release it late.
+/// For the same reason, a forked child must not release its parent's lock.
 impl Drop for LockFile {
     fn drop(&mut self) {
-        self.release();
+        if self.opened_by == std::process::id() {
+            self.release();
+        }
+    }
+}
+
+fn is_alive(pid: u32) -> bool {
+    cfg_select! {
+        unix => {
+            use rustix::process::{Pid, test_kill_process};
+            let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+            pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+        }
+        _ => pid != 0,
     }
 }
 

@@ -8,6 +8,7 @@ use super::{Disk, File, Kind, Open, Signature, Stat, SyncSite, nanoseconds};
 use crate::error::{Code, Error, IoContext, Result};
 
 const MAX_LINK_HOPS: usize = 40;
+const CHUNK_BYTES: u64 = 256 << 10;
 
 /// A file's bytes at one moment.
 #[derive(Clone)]
@@ -38,6 +39,46 @@ pub(crate) fn parent_of(path: &Path) -> &Path {
     }
 }
 
+pub(crate) fn directories_up_to<'a>(
+    path: &'a Path,
+    top: &'a Path,
+) -> impl Iterator<Item = &'a Path> {
+    let steps = parent_of(path).ancestors().enumerate();
+    steps
+        .take_while(move |(index, step)| *index == 0 || step.starts_with(top))
+        .map(|(_, step)| step)
+}
+
+impl dyn File + '_ {
+    /// Passes on a range piece by piece. A file that ends early is an error.
+    pub fn each_chunk(
+        &self,
+        range: std::ops::Range<u64>,
+        path: &Path,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut buffer = vec![0; range.end.saturating_sub(range.start).min(CHUNK_BYTES) as usize];
+        for offset in range.clone().step_by(CHUNK_BYTES as usize) {
+            let chunk = &mut buffer[..(range.end - offset).min(CHUNK_BYTES) as usize];
+            if self.read_at(chunk, offset).or_cannot("read", path)? < chunk.len() {
+                return Err(Error::io("read", path, ErrorKind::UnexpectedEof.into()));
+            }
+            take(chunk)?;
+        }
+        Ok(())
+    }
+
+    /// Carries a CRC-32 on over a range.
+    pub fn crc(&self, so_far: u32, range: std::ops::Range<u64>, path: &Path) -> Result<u32> {
+        let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
+        self.each_chunk(range, path, |chunk| {
+            hasher.update(chunk);
+            Ok(())
+        })?;
+        Ok(hasher.finalize())
+    }
+}
+
 impl dyn Disk + '_ {
     pub fn stat_if_present(&self, path: &Path) -> Result<Option<Stat>> {
         self.stat(path).if_present("look at the file", path)
@@ -58,6 +99,15 @@ impl dyn Disk + '_ {
                 .with_path(path)
                 .with_hint("move it away, or use another name")),
         }
+    }
+
+    /// Windows syncs only a file that is open for writing. What is no regular file needs no sync.
+    pub fn open_to_sync(&self, path: &Path) -> Result<Option<Box<dyn File>>> {
+        if self.stat_if_present(path)?.is_none_or(|stat| stat.kind != Kind::File) {
+            return Ok(None);
+        }
+        let how = if cfg!(windows) { Open::Write } else { Open::Read };
+        self.open(path, how).if_present("open", path)
     }
 
     /// Reads all of a file or a pipe that was just opened.
@@ -107,6 +157,13 @@ impl dyn Disk + '_ {
             self.sync_dir(parent, SyncSite::NewDirectory).or_cannot("sync the folder", parent)?;
         }
         Ok(())
+    }
+
+    /// Syncs each directory from the one that holds `path` up to `top`, or just the first if
+    /// `path` lies elsewhere.
+    pub fn sync_entries_up_to(&self, path: &Path, top: &Path, site: SyncSite) -> Result<()> {
+        directories_up_to(path, top)
+            .try_for_each(|step| self.sync_dir(step, site).or_cannot("sync the folder", step))
     }
 
     /// Opens a file that may be lost in a power cut, making its directory without a sync.

@@ -14,7 +14,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub(crate) use files::{Content, Reader, parent_of};
+pub(crate) use files::{Content, Reader, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
 pub(crate) use replace::{
     Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for,
@@ -56,6 +56,9 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn random(&self) -> u128;
     /// A simulation replays from its seed, so it allows no thread that it does not drive.
     fn allows_threads(&self) -> bool;
+    fn sizes(&self) -> Sizes {
+        Sizes::default()
+    }
 }
 
 /// An open file. Dropping it releases its lock.
@@ -119,7 +122,7 @@ pub(crate) struct Stat {
 }
 
 /// Differs whenever a file has changed, unless it changed twice within one tick of its clock.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Signature {
     pub inode: u64,
     pub len: u64,
@@ -138,9 +141,54 @@ pub(crate) enum SyncSite {
     ReplacedEntry,
     /// A file that cannot be renamed over, and has no journal record.
     InPlace,
+    /// The commit point.
+    JournalRecord,
+    /// Records that a dead writer or a failed sync left, written again.
+    JournalRewrite,
+    /// The header that retires the records.
+    JournalEpoch,
+    /// The folders that lead to the journal.
+    JournalEntry,
+    /// A payload too large for the journal, or the old bytes of a file written in place.
+    Spool,
+    SpoolEntry,
+    /// A file that the journal's records changed.
+    Checkpointed,
+    CheckpointedEntry,
+    /// A file as another program left it, before a record builds on it.
+    Adopted,
+    AdoptedEntry,
+    Quarantined,
+    QuarantinedEntry,
+    /// The folder that holds the logs' ledgers.
+    LedgerFolder,
+}
+
+/// Thresholds that a simulation shrinks, so that small runs reach every path.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sizes {
+    /// A new journal's length.
+    pub journal: u64,
+    /// The length to which a busy journal grows.
+    pub full_journal: u64,
+    /// The most that a commit holds in memory and in the journal. The rest is spooled.
+    pub inline: usize,
+    /// How much of a log may lie beyond its index.
+    pub unindexed: u64,
+}
+
+impl Default for Sizes {
+    fn default() -> Sizes {
+        Sizes { journal: 128 << 10, full_journal: 8 << 20, inline: 2 << 20, unindexed: 32 << 10 }
+    }
 }
 
 pub(crate) fn nanoseconds(time: SystemTime) -> i64 {
     let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
+}
+
+/// RFC 3339 in UTC, with milliseconds.
+pub(crate) fn timestamp(nanoseconds: i64) -> String {
+    format!("{:.3}", jiff::Timestamp::from_nanosecond(nanoseconds.into()).unwrap_or_default())
 }

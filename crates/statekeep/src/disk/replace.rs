@@ -31,7 +31,8 @@ pub(crate) fn is_temporary(file_name: &str) -> bool {
 /// A temporary file that is removed unless it takes its target's place.
 pub(crate) struct Staged<'a> {
     disk: &'a dyn Disk,
-    pub file: Box<dyn File>,
+    /// Closed once written, since a transaction may stage more files than may be open.
+    file: Option<Box<dyn File>>,
     pub path: PathBuf,
     gone: bool,
 }
@@ -69,8 +70,8 @@ impl<'a> Staged<'a> {
             created => created,
         };
         let staged = created.and_then(|file| {
-            let staged = Staged { disk, file, path, gone: false };
-            existing.map_or(Ok(()), |stat| staged.file.imitate(stat))?;
+            let staged = Staged { disk, file: Some(file), path, gone: false };
+            existing.map_or(Ok(()), |stat| staged.file()?.imitate(stat))?;
             Ok(staged)
         });
         match staged {
@@ -80,6 +81,19 @@ impl<'a> Staged<'a> {
             }
             Err(error) => Err(Error::io("write", target, error)),
         }
+    }
+
+    pub fn file(&self) -> io::Result<&dyn File> {
+        self.file.as_deref().ok_or_else(|| io::Error::other("the temporary file is closed"))
+    }
+
+    /// Writes the whole content and closes the file.
+    pub fn write(&mut self, bytes: &[u8], sync: bool) -> io::Result<Stat> {
+        self.file()?.write_at(bytes, 0)?;
+        if sync {
+            self.file()?.sync(SyncSite::StagedFile)?;
+        }
+        self.file()?.stat().inspect(|_| self.file = None)
     }
 
     /// Renames over the target. The directory is left for the caller to sync.
@@ -95,8 +109,9 @@ impl<'a> Staged<'a> {
     }
 
     /// Leaves whatever is under the temporary name for the caller to deal with.
-    pub fn disown(&mut self) {
+    pub fn disown(mut self) -> PathBuf {
         self.gone = true;
+        std::mem::take(&mut self.path)
     }
 }
 
@@ -164,12 +179,10 @@ impl dyn Disk + '_ {
         last_check: impl Fn() -> Result<()>,
     ) -> Result<Replaced> {
         let existing = self.stat_if_present(target)?;
-        let Some(staged) = Staged::begin(self, target, existing.as_ref())? else {
+        let Some(mut staged) = Staged::begin(self, target, existing.as_ref())? else {
             return Ok(Replaced::OnlyInPlace);
         };
-        (staged.file.write_at(bytes, 0))
-            .and_then(|()| staged.file.sync(SyncSite::StagedFile))
-            .or_cannot("write", target)?;
+        staged.write(bytes, true).or_cannot("write", target)?;
         last_check()?;
         let replaced = staged.rename_over(target)?;
         if replaced == Replaced::Yes {

@@ -1,0 +1,276 @@
+//! The two ways to disk: replacing a lone document, and the journal.
+
+use std::sync::Arc;
+
+use super::publish::{StagedDocument, outside_edit};
+use super::spool::Spool;
+use super::{Folder, Guard, Lines};
+use crate::disk::{Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of};
+use crate::error::{IoContext, Result};
+use crate::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
+use crate::name::FileName;
+
+/// All that one commit does.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub writes: Vec<FileWrite>,
+    pub appends: Vec<Append>,
+    /// Skips the sync, so that a power cut may drop the commit.
+    pub buffered: bool,
+}
+
+pub(crate) struct FileWrite {
+    pub name: FileName,
+    /// What the change was built on. If the file is no longer so, the commit is a `conflict`.
+    pub before: Option<Content>,
+    /// `None` removes the file.
+    pub after: Option<Arc<Vec<u8>>>,
+    pub hot: bool,
+}
+
+pub(crate) struct Append {
+    pub name: FileName,
+    /// The file, durable or in the journal up to its end, which is a line's end. `None` creates it.
+    pub before: Option<Signature>,
+    pub lines: Lines,
+}
+
+impl FileWrite {
+    pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
+        let (disk, path) = (folder.disk(), folder.file(&self.name));
+        let unchanged = match (&self.before, disk.stat_if_present(&path)?) {
+            (None, None) => true,
+            (Some(before), Some(now)) if before.is_current(&now.signature) => true,
+            (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
+                disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
+            }
+            _ => false,
+        };
+        if unchanged { Ok(()) } else { Err(outside_edit(path)) }
+    }
+}
+
+impl Guard<'_> {
+    /// Applies all of the changes or none. They are durable when this returns, unless buffered.
+    pub fn commit(&mut self, changes: &mut Changes) -> Result<()> {
+        self.resolve_doubt()?;
+        let names = changes.writes.iter().map(|write| &write.name);
+        names
+            .chain(changes.appends.iter().map(|a| &a.name))
+            .try_for_each(|n| self.check_free(n))?;
+        match (&changes.writes[..], &changes.appends[..]) {
+            ([], []) => return Ok(()),
+            // A document that the journal names stays with the journal, which costs no more syncs.
+            ([write], [])
+                if !write.hot
+                    && !self.engine.epoch.lock().documents.contains_key(&write.name)
+                    && self.replace(write)? == Replaced::Yes =>
+            {
+                return Ok(());
+            }
+            _ => {}
+        }
+        let committed = self.commit_through_journal(changes);
+        if committed.is_err() && !self.progress.in_doubt {
+            self.writer.open_logs.remove_created(&self.engine.folder, &changes.appends);
+        }
+        committed
+    }
+
+    /// Makes the buffered commits durable.
+    pub fn sync_buffered(&mut self) -> Result<()> {
+        self.resolve_doubt()?;
+        if self.progress.buffered {
+            self.sync_journal()?;
+            self.save_progress()?;
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, write: &FileWrite) -> Result<Replaced> {
+        let folder = &self.engine.folder;
+        let (disk, path) = (folder.disk(), folder.file(&write.name));
+        self.progress.replacing = Some(write.name.clone());
+        self.save_progress()?;
+        let replaced = match &write.after {
+            Some(bytes) => disk.follow_links(&path).and_then(|target| {
+                let replaced =
+                    disk.replace_by_rename(&target, bytes, || write.check_unchanged(folder))?;
+                // Whoever made the folders above a new document may not have synced them.
+                let parent = parent_of(&path);
+                if write.before.is_none() && parent != folder.path {
+                    (disk.sync_entries_up_to(parent, &folder.path, SyncSite::AdoptedEntry))
+                        .map_err(outcome_unknown)?;
+                }
+                Ok(replaced)
+            }),
+            None => (write.check_unchanged(folder))
+                .and_then(|()| disk.remove_if_present(&path))
+                .and_then(|_| disk.sync_entry(&path).map_err(outcome_unknown))
+                .map(|()| Replaced::Yes),
+        };
+        if !replaced.as_ref().is_err_and(|error| error.code() == crate::Code::OutcomeUnknown) {
+            self.progress.replacing = None;
+            // If this fails, the next writer merely replaces the file once more.
+            let _ = self.save_progress();
+        }
+        replaced
+    }
+
+    fn commit_through_journal(&mut self, changes: &mut Changes) -> Result<()> {
+        let folder = &self.engine.folder;
+        changes.appends.iter_mut().try_for_each(|append| append.lines.secure())?;
+        let mut operations = Vec::with_capacity(changes.writes.len() + changes.appends.len());
+        let mut documents = Vec::with_capacity(changes.writes.len());
+        for write in &changes.writes {
+            let before = write.before.as_ref().map(|before| Digest::of(&before.bytes));
+            documents.push(StagedDocument::stage(folder, write)?);
+            self.adopt_document(write, before)?;
+            let after = write.after.as_ref().map(|bytes| Payload::Inline(bytes));
+            operations.push(Operation::Write {
+                name: write.name.clone(),
+                before,
+                after,
+                hot: write.hot,
+            });
+        }
+        for append in &changes.appends {
+            let (inode, offset) = self.writer.open_logs.reserve(folder, append)?;
+            let (name, lines) = (append.name.clone(), append.lines.payload());
+            operations.push(Operation::Append { name, inode, offset, lines });
+        }
+        let overflow = spool_overflow(folder, &mut operations)?;
+        let spools: Vec<&Spool> = changes
+            .appends
+            .iter()
+            .filter_map(|append| append.lines.spool())
+            .chain(&overflow)
+            .collect();
+
+        let mut bytes = Frame::blank();
+        journal::encode(&operations, &mut bytes);
+        self.make_room(bytes.len() as u64)?;
+        let frame = Frame::seal(bytes, self.progress.applied, self.writer.nonce);
+        changes.writes.iter().try_for_each(|write| write.check_unchanged(folder))?;
+        spools.iter().for_each(|spool| spool.keep(true));
+
+        let published = self.write_record(&frame, changes.buffered).and_then(|()| {
+            let mut needs_checkpoint = !spools.is_empty();
+            for document in documents {
+                needs_checkpoint |= document.publish(folder, &mut self.writer.published)?;
+            }
+            let left: Vec<Signature> = (changes.appends.iter())
+                .map(|append| self.writer.open_logs.append(folder, append))
+                .collect::<Result<_>>()?;
+            // Readers on other threads must find the mark and our own notes in agreement.
+            let mut epoch = self.engine.epoch.lock();
+            self.progress.applied = frame.end;
+            self.save_progress()?;
+            epoch.note(&operations, frame.end);
+            for (append, left) in changes.appends.iter().zip(left) {
+                epoch.logs.entry(append.name.clone()).and_modify(|log| log.left = Some(left));
+            }
+            Ok(needs_checkpoint)
+        });
+        let needs_checkpoint = published.map_err(|error| {
+            // The record stands in the journal for the next holder of the lock to finish.
+            self.progress.in_doubt = true;
+            outcome_unknown(error)
+        })?;
+        if needs_checkpoint {
+            match self.checkpoint() {
+                Ok(()) => spools.iter().for_each(|spool| spool.keep(false)),
+                Err(error) => folder.warn(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn write_record(&mut self, frame: &Frame, buffered: bool) -> Result<()> {
+        self.engine.journal.write(frame)?;
+        if buffered {
+            self.progress.buffered = true;
+            return Ok(());
+        }
+        self.sync_journal()
+    }
+
+    fn sync_journal(&mut self) -> Result<()> {
+        // A failed sync may drop published records, and we may not live to say so afterwards.
+        if self.progress.buffered {
+            self.progress.in_doubt = true;
+            self.save_progress()?;
+        }
+        self.engine.journal.sync(SyncSite::JournalRecord)?;
+        (self.progress.in_doubt, self.progress.buffered) = (false, false);
+        Ok(())
+    }
+
+    /// Makes durable what another program left in a document.
+    ///
+    /// Otherwise a power cut could bring back older bytes, which recovery would take for an edit.
+    fn adopt_document(&mut self, write: &FileWrite, before: Option<Digest>) -> Result<()> {
+        let folder = &self.engine.folder;
+        let (disk, path) = (folder.disk(), folder.file(&write.name));
+        let journalled =
+            self.engine.epoch.lock().documents.get(&write.name).map(|last| last.digest);
+        let is_ours = |content: &Content| {
+            let now = Signature { changed_ns: 0, ..content.stat.signature };
+            self.writer.published.get(&write.name) == Some(&now)
+        };
+        if write.name.is_own()
+            || before.is_some() && journalled == Some(before)
+            || write.before.as_ref().is_some_and(is_ours)
+        {
+            return Ok(());
+        }
+        if let Some(file) = disk.open_to_sync(&path)? {
+            file.sync(SyncSite::Adopted).or_cannot("sync", &path)?;
+        }
+        disk.sync_entries_up_to(&disk.follow_links(&path)?, &folder.path, SyncSite::AdoptedEntry)
+    }
+
+    /// Grows a busy journal up to its full size, and empties a full one.
+    fn make_room(&mut self, len: u64) -> Result<()> {
+        let needed = self.progress.applied.offset + len;
+        if needed <= self.writer.journal_capacity {
+            return Ok(());
+        }
+        let journal = &self.engine.journal;
+        let full = self.engine.folder.disk().sizes().full_journal;
+        let capacity = journal.capacity()?;
+        self.writer.journal_capacity = capacity;
+        if needed <= capacity {
+            return Ok(());
+        }
+        if needed <= full && journal.fill(capacity..(capacity * 2).clamp(needed, full)).is_ok() {
+            return Ok(());
+        }
+        self.checkpoint()?;
+        journal.fill(journal.capacity()?..FIRST_RECORD + len)
+    }
+}
+
+/// Moves the payloads to a spool if together they are too large for the journal.
+fn spool_overflow(folder: &Folder, operations: &mut [Operation]) -> Result<Option<Spool>> {
+    let mut inline: Vec<&mut Payload> = (operations.iter_mut())
+        .filter_map(|operation| match operation {
+            Operation::Write { after, .. } => after.as_mut(),
+            Operation::Append { lines, .. } => Some(lines),
+        })
+        .filter(|payload| matches!(payload, Payload::Inline(_)))
+        .collect();
+    if inline.iter().map(|payload| payload.len()).sum::<u64>()
+        <= folder.disk().sizes().inline as u64
+    {
+        return Ok(None);
+    }
+    let mut spool = Spool::create(folder)?;
+    for payload in &mut inline {
+        if let Payload::Inline(bytes) = **payload {
+            **payload = spool.add_payload(bytes)?;
+        }
+    }
+    spool.sync()?;
+    Ok(Some(spool))
+}

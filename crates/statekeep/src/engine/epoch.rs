@@ -1,0 +1,98 @@
+//! What a handle knows of the commits since the last checkpoint, whoever made them.
+
+use std::collections::BTreeMap;
+
+use crate::disk::Signature;
+use crate::error::Result;
+use crate::journal::{self, Journal, Operation, Position};
+use crate::name::FileName;
+
+#[derive(Clone, Default)]
+pub(super) struct Epoch {
+    /// The end of the last published record.
+    pub position: Position,
+    pub documents: BTreeMap<FileName, Written>,
+    pub logs: BTreeMap<FileName, Appended>,
+    /// For each log in the record that is not yet published, where its lines start.
+    pub unfinished: BTreeMap<FileName, u64>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Written {
+    /// Whether the bytes now in place were synced before they got there.
+    pub synced: bool,
+    /// What the file holds now, unless a spool has it.
+    pub digest: Option<journal::Digest>,
+}
+
+/// The stretch of a log that this epoch's records wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Appended {
+    pub start: u64,
+    pub end: u64,
+    inode: u64,
+    /// The file as this handle left it, if the last append was its own.
+    pub(super) left: Option<Signature>,
+}
+
+impl Appended {
+    /// Whether this handle made the last append, and its lines went where the record says.
+    pub fn is_undisturbed(&self) -> bool {
+        self.left.is_some_and(|left| left.len == self.end)
+    }
+
+    /// Whether the file shows no sign of another program.
+    pub fn matches(&self, file: &Signature) -> bool {
+        (file.len, file.inode) == (self.end, self.inode)
+            && self.left.is_none_or(|left| left == *file)
+    }
+}
+
+impl Epoch {
+    pub fn at(position: Position) -> Epoch {
+        Epoch { position, ..Epoch::default() }
+    }
+
+    /// Reads on to `applied`. False if the journal ends anywhere else.
+    pub fn catch_up(&mut self, journal: &Journal, applied: Position) -> Result<bool> {
+        if self.position.start() != applied.start() || self.position.offset > applied.offset {
+            *self = Epoch::at(applied.start());
+        }
+        self.unfinished.clear();
+        while let Some(frame) = journal.read(self.position)? {
+            let Some(operations) = journal::decode(frame.body()) else { return Ok(false) };
+            if self.position.offset >= applied.offset {
+                for operation in operations {
+                    if let Operation::Append { name, offset, .. } = operation {
+                        self.unfinished.insert(name, offset);
+                    }
+                }
+                return Ok(false);
+            }
+            self.note(&operations, frame.end);
+        }
+        Ok(self.position == applied)
+    }
+
+    pub fn note(&mut self, operations: &[Operation], end: Position) {
+        self.position = end;
+        self.unfinished.clear();
+        for operation in operations {
+            match operation {
+                Operation::Write { name, after, hot, .. } => {
+                    let digest = match after {
+                        Some(journal::Payload::Inline(bytes)) => Some(journal::Digest::of(bytes)),
+                        _ => None,
+                    };
+                    self.documents.insert(name.clone(), Written { synced: !hot, digest });
+                }
+                Operation::Append { name, inode, offset, lines } => {
+                    let start = self.logs.get(name).map_or(*offset, |earlier| earlier.start);
+                    let end = offset + lines.len();
+                    self.logs
+                        .insert(name.clone(), Appended { start, end, inode: *inode, left: None });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! A data directory on a disk.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::disk::Disk;
+use crate::name::{FileName, OWN_DIR};
+use crate::quarantine::Quarantine;
+use crate::warning::{Warning, Warnings};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Folder {
+    pub disk: Arc<dyn Disk>,
+    pub path: PathBuf,
+    pub warnings: Warnings,
+    pub lock_timeout: Duration,
+}
+
+impl Folder {
+    pub fn disk(&self) -> &dyn Disk {
+        &*self.disk
+    }
+
+    pub fn file(&self, name: &FileName) -> PathBuf {
+        name.under(&self.path)
+    }
+
+    pub fn own_dir(&self) -> PathBuf {
+        self.path.join(OWN_DIR)
+    }
+
+    pub fn own(&self, name: &str) -> PathBuf {
+        self.own_dir().join(name)
+    }
+
+    pub fn quarantine(&self) -> Quarantine<'_> {
+        Quarantine::at(self.disk(), self.own("quarantine"))
+    }
+
+    pub fn warn(&self, warning: Warning) {
+        self.warnings.emit(warning);
+    }
+}

@@ -1,0 +1,168 @@
+//! The store's lock.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+
+use super::Engine;
+use super::publish::OpenLogs;
+use crate::disk::{Disk, LockMode, Signature};
+use crate::error::{Code, Error, Result};
+use crate::journal::{Position, Progress};
+use crate::lock::timed_out;
+use crate::name::FileName;
+
+/// How long a handle may go on taking the lock without letting a waiting process in.
+const TURN: Duration = Duration::from_millis(4);
+/// A waiter that was stopped inside the turnstile delays the others by this much, and no more.
+const TURNSTILE_PATIENCE: Duration = Duration::from_millis(50);
+
+thread_local! {
+    /// The stores whose lock this thread holds, through any handle: waiting for one cannot end.
+    static HELD: RefCell<Vec<(u64, PathBuf)>> = const { RefCell::new(Vec::new()) };
+}
+
+/// What a handle keeps from one commit to the next.
+pub(super) struct Writer {
+    pub nonce: u32,
+    pub journal_capacity: u64,
+    pub open_logs: OpenLogs,
+    /// Documents as this handle left them, which need no sync before a record builds on them.
+    pub published: HashMap<FileName, Signature>,
+    turn_began: Duration,
+}
+
+impl Writer {
+    pub fn new(disk: &dyn Disk) -> Writer {
+        Writer {
+            nonce: disk.random() as u32,
+            journal_capacity: 0,
+            open_logs: OpenLogs::default(),
+            published: HashMap::new(),
+            turn_began: disk.uptime(),
+        }
+    }
+}
+
+/// Holds the store's lock, against threads and processes.
+pub(crate) struct Guard<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) writer: MutexGuard<'a, Writer>,
+    pub(super) progress: Progress,
+    /// The files whose operations could not be published, and why.
+    pub(super) parked: Vec<(Option<FileName>, Error)>,
+}
+
+impl Engine {
+    /// Takes the lock, and finishes whatever a dead writer left.
+    pub fn lock(&self, timeout: Duration) -> Result<Guard<'_>> {
+        let mut guard = self.lock_as_found(timeout)?;
+        if self.may_write() {
+            guard.finish_leftovers()?;
+        }
+        Ok(guard)
+    }
+
+    /// As `lock`, except that reads go on when leftovers cannot be finished.
+    pub fn lock_to_read(&self, timeout: Duration) -> Result<Guard<'_>> {
+        let mut guard = self.lock_as_found(timeout)?;
+        if self.may_write()
+            && let Err(cause) = guard.finish_leftovers().and_then(|()| guard.none_parked())
+        {
+            self.warn_of_recovery(Some(cause));
+        }
+        Ok(guard)
+    }
+
+    pub(super) fn lock_as_found(&self, timeout: Duration) -> Result<Guard<'_>> {
+        if self.is_held_here() {
+            return Err(Error::new(
+                Code::Usage,
+                "this thread is already in a transaction or snapshot",
+            )
+            .with_path(&self.folder.path)
+            .with_hint("write through the transaction, or after the closure has returned"));
+        }
+        let Some(mut writer) = self.writer.try_lock_for(timeout) else {
+            let holder = self.lock.holder().or(Some(std::process::id()));
+            return Err(timed_out(&self.folder.path, holder, timeout));
+        };
+        let disk = self.folder.disk();
+        let in_turn = disk.uptime().saturating_sub(writer.turn_began) < TURN;
+        if !(in_turn && self.lock.try_acquire(LockMode::Exclusive)?) {
+            self.queue_for_lock(&mut writer, timeout)?;
+        }
+        Ok(Guard::new(self, writer))
+    }
+
+    /// A waiter holds the turnstile, so a busy writer cannot take the lock back for ever.
+    fn queue_for_lock(&self, writer: &mut Writer, timeout: Duration) -> Result<()> {
+        let disk = self.folder.disk();
+        let turnstile = self.turnstile.as_ref().filter(|turnstile| {
+            let patience = TURNSTILE_PATIENCE.min(timeout);
+            turnstile.wait(disk, LockMode::Exclusive, patience).unwrap_or(false)
+        });
+        let acquired = self.lock.acquire(disk, LockMode::Exclusive, timeout);
+        turnstile.inspect(|turnstile| turnstile.release());
+        writer.turn_began = disk.uptime();
+        acquired
+    }
+
+    pub(super) fn try_lock_as_found(&self) -> Result<Option<Guard<'_>>> {
+        let Some(writer) = self.writer.try_lock() else { return Ok(None) };
+        Ok(self.lock.try_acquire(LockMode::Exclusive)?.then(|| Guard::new(self, writer)))
+    }
+
+    /// Whether this thread holds the store's lock.
+    pub fn is_held_here(&self) -> bool {
+        let is_this =
+            |(disk, path): &(u64, PathBuf)| *disk == self.process() && *path == self.folder.path;
+        HELD.try_with(|held| held.borrow().iter().any(is_this)).unwrap_or(false)
+    }
+
+    /// A simulation runs many processes on one thread, each with a disk of its own.
+    fn process(&self) -> u64 {
+        let disk = self.folder.disk();
+        if disk.allows_threads() { 0 } else { std::ptr::from_ref(disk).addr() as u64 }
+    }
+}
+
+impl<'a> Guard<'a> {
+    fn new(engine: &'a Engine, writer: MutexGuard<'a, Writer>) -> Guard<'a> {
+        if engine.signs_lock {
+            engine.lock.sign();
+        }
+        let entry = (engine.process(), engine.folder.path.clone());
+        let _ = HELD.try_with(|held| held.borrow_mut().push(entry));
+        Guard { engine, writer, progress: Progress::default(), parked: Vec::new() }
+    }
+
+    pub fn position(&self) -> Position {
+        self.progress.applied
+    }
+
+    /// What the journal's records added to a log.
+    pub fn appended(&self, name: &FileName) -> Option<super::Appended> {
+        self.engine.epoch.lock().logs.get(name).copied()
+    }
+
+    pub(super) fn save_progress(&self) -> Result<()> {
+        self.engine.progress.write(&self.progress)
+    }
+}
+
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        self.engine.lock.release();
+        let _ = HELD.try_with(|held| {
+            let mut held = held.borrow_mut();
+            if let Some(index) = held.iter().rposition(|(_, path)| *path == self.engine.folder.path)
+            {
+                held.remove(index);
+            }
+        });
+    }
+}

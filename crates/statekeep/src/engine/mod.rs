@@ -1,0 +1,191 @@
+//! The commit engine: one lock, one journal, and the files that they guard.
+//!
+//! It moves bytes and knows nothing of manifests, identity or schemas. `docs/durability.md` has the
+//! protocol, and what a crash at each step leaves.
+
+mod checkpoint;
+mod commit;
+mod epoch;
+mod folder;
+mod guard;
+mod log_mark;
+mod parked;
+mod publish;
+mod recovery;
+mod replay_document;
+mod replay_log;
+mod spool;
+
+use std::io::ErrorKind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub(crate) use commit::{Append, Changes, FileWrite};
+pub(crate) use epoch::Appended;
+use epoch::Epoch;
+pub(crate) use folder::Folder;
+pub(crate) use guard::Guard;
+use guard::Writer;
+pub(crate) use log_mark::LogMark;
+pub(crate) use spool::Lines;
+
+use crate::disk::{LockMode, Open};
+use crate::error::{Error, Result};
+use crate::journal::{Journal, Position, Progress, ProgressFile};
+use crate::lock::{LockFile, poll};
+use crate::name::FileName;
+use crate::warning::Warning;
+
+/// How long a read waits for a live writer to publish, before it goes on with what is committed.
+const READ_PATIENCE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Engine {
+    pub folder: Folder,
+    lock: LockFile,
+    /// Held shared by each handle that may write, so an opener can tell that it is alone.
+    presence: Option<LockFile>,
+    /// Orders the waiters for `lock`. That is a courtesy, so it may be missing.
+    turnstile: Option<LockFile>,
+    /// Whether the holder's pid is recorded, which a handle that only reads must not do.
+    signs_lock: bool,
+    journal: Journal,
+    progress: ProgressFile,
+    /// Stands in front of `lock`, which the threads of one handle share.
+    writer: Mutex<Writer>,
+    epoch: Mutex<Epoch>,
+    warned_of_recovery: AtomicBool,
+}
+
+/// The store at one moment between commits, as far as one log is concerned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Moment {
+    pub position: Position,
+    /// What the journal's records added to the log.
+    pub appended: Option<Appended>,
+    /// Where the lines start that a stalled or unfinished commit may have written in part.
+    pub unfinished_from: Option<u64>,
+}
+
+impl Engine {
+    /// Lets one opener in at a time, so that nobody joins a store before it has been recovered.
+    pub fn gate(folder: &Folder) -> Result<LockFile> {
+        let gate = LockFile::open(folder.disk(), &folder.own("gate.lock"), Open::Create)?;
+        gate.acquire(folder.disk(), LockMode::Exclusive, folder.lock_timeout)?;
+        Ok(gate)
+    }
+
+    /// Joins a store that can be written, behind the gate. An opener that is alone first recovers it.
+    pub fn join(folder: Folder, _gate: &LockFile, to_write: bool) -> Result<Engine> {
+        let presence = LockFile::open(folder.disk(), &folder.own("presence.lock"), Open::Create)?;
+        let mut engine = Engine::open(folder, Open::Create)?;
+        engine.signs_lock = to_write;
+        if presence.try_acquire(LockMode::Exclusive)? {
+            engine.recover_alone()?;
+            presence.release();
+        }
+        presence.acquire(engine.folder.disk(), LockMode::Shared, engine.folder.lock_timeout)?;
+        engine.presence = Some(presence);
+        Ok(engine)
+    }
+
+    /// Looks at a store that cannot be written. `None` if it lacks the engine's files.
+    pub fn observe_only(folder: Folder) -> Result<Option<Engine>> {
+        let disk = folder.disk();
+        let unfinished = match Journal::open(disk, &folder.own("journal"), Open::Read) {
+            Ok(journal) => {
+                journal.start()?.map_or(Ok(None), |start| journal.read(start))?.is_some()
+            }
+            Err(_) => false,
+        };
+        let deserted = LockFile::open(disk, &folder.own("presence.lock"), Open::Read)
+            .map_or(Ok(true), |presence| presence.try_acquire(LockMode::Exclusive))?;
+        if unfinished && deserted {
+            folder.warn(needs_recovery(&folder, None));
+        }
+        match Engine::open(folder, Open::Read) {
+            Ok(engine) => {
+                engine.warned_of_recovery.store(deserted, Ordering::Relaxed);
+                Ok(Some(engine))
+            }
+            Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn open(folder: Folder, how: Open) -> Result<Engine> {
+        let disk = folder.disk();
+        Ok(Engine {
+            lock: LockFile::open(disk, &folder.own("write.lock"), how)?,
+            presence: None,
+            turnstile: LockFile::open(disk, &folder.own("turn.lock"), how).ok(),
+            signs_lock: false,
+            journal: Journal::open(disk, &folder.own("journal"), how)?,
+            progress: ProgressFile::open(disk, &folder.own("progress"), how)?,
+            writer: Mutex::new(Writer::new(disk)),
+            epoch: Mutex::default(),
+            warned_of_recovery: AtomicBool::new(false),
+            folder,
+        })
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.presence.is_some()
+    }
+
+    /// Whether our files are still the ones that other processes find.
+    pub fn is_in_place(&self) -> bool {
+        self.lock.is_in_place(self.folder.disk())
+    }
+
+    /// Sees to it that no commit is half published, taking the lock only if its writer is dead.
+    pub fn settle(&self, log: Option<&FileName>) -> Result<Moment> {
+        let mut failure = None;
+        poll(self.folder.disk(), READ_PATIENCE, || {
+            if self.observe()?.is_some_and(|progress| !progress.parked) || self.is_held_here() {
+                return Ok(true);
+            }
+            let Some(mut guard) = self.try_lock_as_found()? else { return Ok(false) };
+            failure = match self.may_write() {
+                true => guard.finish_leftovers().and_then(|()| guard.none_parked()).err().map(Some),
+                false => self.observe()?.is_none_or(|progress| progress.parked).then_some(None),
+            };
+            Ok(true)
+        })?;
+        if let Some(cause) = failure {
+            self.warn_of_recovery(cause);
+        }
+        let epoch = self.epoch.lock();
+        Ok(Moment {
+            position: epoch.position,
+            appended: log.and_then(|name| epoch.logs.get(name).copied()),
+            unfinished_from: log.and_then(|name| epoch.unfinished.get(name).copied()),
+        })
+    }
+
+    fn warn_of_recovery(&self, cause: Option<Error>) {
+        if !self.warned_of_recovery.swap(true, Ordering::Relaxed) {
+            self.folder.warn(needs_recovery(&self.folder, cause));
+        }
+    }
+
+    /// Catches up with other processes' commits. `None` if one is under way or was left undone.
+    fn observe(&self) -> Result<Option<Progress>> {
+        let mut epoch = self.epoch.lock();
+        let Some(progress) = self.progress.read()? else { return Ok(None) };
+        let whole = epoch.catch_up(&self.journal, progress.applied)?;
+        Ok((whole && !progress.in_doubt).then_some(progress))
+    }
+}
+
+fn needs_recovery(folder: &Folder, cause: Option<Error>) -> Warning {
+    let message = "a commit is unfinished, so the files may not show all of it";
+    match cause {
+        Some(cause) => Warning::new("needs_recovery", format!("{message}: {cause}"))
+            .with_hint("mend the cause, and the next read or write finishes the commit"),
+        None => Warning::new("needs_recovery", message)
+            .with_hint("open the store once with the right to write it"),
+    }
+    .with_path(&folder.path)
+}

@@ -1,0 +1,235 @@
+//! Getting files ready before the commit point, and changing them after it.
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::{Append, FileWrite, Folder, spool};
+use crate::disk::{File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::name::FileName;
+use crate::warning::Warning;
+
+/// Few enough to leave the app most of a limit of 256 open files.
+const MAX_OPEN_LOGS: usize = 16;
+const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
+const MAX_RESERVED_AHEAD: u64 = 1 << 20;
+
+pub(super) fn outside_edit(path: PathBuf) -> Error {
+    Error::new(Code::Conflict, "another program changed the file during the commit")
+        .with_path(path)
+        .with_hint("nothing was applied; try again, and the change builds on theirs")
+}
+
+/// A document whose next content is ready.
+pub(super) struct StagedDocument<'a> {
+    write: &'a FileWrite,
+    target: PathBuf,
+    /// `None` if the file is to be removed, or written in place.
+    sibling: Option<(Staged<'a>, Signature)>,
+}
+
+impl<'a> StagedDocument<'a> {
+    pub fn stage(folder: &'a Folder, write: &'a FileWrite) -> Result<StagedDocument<'a>> {
+        let (disk, path) = (folder.disk(), folder.file(&write.name));
+        let Some(bytes) = &write.after else {
+            return Ok(StagedDocument { write, target: path, sibling: None });
+        };
+        let target = disk.follow_links(&path)?;
+        let existing = disk.stat_if_present(&target)?;
+        let Some(mut staged) = Staged::begin(disk, &target, existing.as_ref())? else {
+            return Ok(StagedDocument { write, target, sibling: None });
+        };
+        let stat = staged.write(bytes, !write.hot).or_cannot("write", &target)?;
+        Ok(StagedDocument { write, target, sibling: Some((staged, stat.signature)) })
+    }
+
+    /// Puts the new content in place. True if that was by overwriting, so a checkpoint is due.
+    pub fn publish(
+        self,
+        folder: &Folder,
+        published: &mut HashMap<FileName, Signature>,
+    ) -> Result<bool> {
+        let StagedDocument { write, target, sibling } = self;
+        let Some(bytes) = &write.after else {
+            return folder.disk().remove_if_present(&target).map(|_| false);
+        };
+        if let Some((staged, signature)) = sibling
+            && swap_in(folder, write, staged, &target)? == Replaced::Yes
+        {
+            if published.len() >= MAX_REMEMBERED_DOCUMENTS {
+                published.clear();
+            }
+            // The rename changes this one timestamp.
+            published.insert(write.name.clone(), Signature { changed_ns: 0, ..signature });
+            return Ok(false);
+        }
+        overwrite(folder, &write.name, &target, bytes).map(|()| true)
+    }
+}
+
+/// An exchange shows what it displaced, so even an edit of the last instant is not lost.
+fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) -> Result<Replaced> {
+    let disk = folder.disk();
+    if write.before.is_none() && disk.rename_new(&staged.path, target).is_ok() {
+        staged.disown();
+        return Ok(Replaced::Yes);
+    }
+    match disk.retrying(|| disk.exchange(&staged.path, target)) {
+        Ok(()) => {}
+        Err(error) if is_mount_point(&error) => return Ok(Replaced::OnlyInPlace),
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
+            return staged.rename_over(target);
+        }
+        Err(error) => return Err(Error::io("replace", target, error)),
+    }
+    let displaced_path = staged.disown();
+    if let Some(displaced) = disk.read(&displaced_path, u64::MAX)?
+        && write.before.as_ref().is_none_or(|before| before.bytes != displaced.bytes)
+    {
+        keep_displaced(folder, &write.name, &displaced.bytes)?;
+    }
+    disk.remove_if_present(&displaced_path).map(|_| Replaced::Yes)
+}
+
+pub(super) fn keep_displaced(folder: &Folder, name: &FileName, bytes: &[u8]) -> Result<()> {
+    let copy = folder.quarantine().keep(name, bytes)?;
+    folder.warn(
+        Warning::new("displaced", "another program wrote the file at the instant of a commit")
+            .with_path(folder.file(name))
+            .with_hint(format!("its version is kept in {}", copy.display())),
+    );
+    Ok(())
+}
+
+/// Where a file's old bytes wait while it is overwritten, so that recovery can know a mixture.
+pub(super) fn overwritten_path(folder: &Folder, name: &FileName) -> PathBuf {
+    folder.own(&format!("spool/{}.overwritten", name.key()))
+}
+
+/// Writes a file that cannot be renamed over. The checkpoint syncs it.
+pub(super) fn overwrite(
+    folder: &Folder,
+    name: &FileName,
+    target: &Path,
+    bytes: &[u8],
+) -> Result<()> {
+    let disk = folder.disk();
+    let file = disk.open(target, Open::Write).or_cannot("write", target)?;
+    let old = disk.read_open(&*file, target, u64::MAX)?;
+    let old_path = overwritten_path(folder, name);
+    disk.replace(&old_path, &old.bytes, || Ok(()))?;
+    disk.sync_entries_up_to(parent_of(&old_path), &folder.own_dir(), SyncSite::SpoolEntry)?;
+    (file.reserve(0, (bytes.len() as u64).max(1)))
+        .and_then(|()| file.write_at(bytes, 0))
+        .and_then(|()| file.set_len(bytes.len() as u64))
+        .or_cannot("write", target)
+}
+
+/// The logs that this handle appended to most recently, the newest last.
+#[derive(Default)]
+pub(super) struct OpenLogs(Vec<OpenLog>);
+
+struct OpenLog {
+    name: FileName,
+    path: PathBuf,
+    file: Box<dyn File>,
+    inode: u64,
+    reserved_to: u64,
+}
+
+impl OpenLogs {
+    /// Sets space aside, so that a full disk fails before the commit point.
+    ///
+    /// Gives the file's inode and length.
+    pub fn reserve(&mut self, folder: &Folder, append: &Append) -> Result<(u64, u64)> {
+        if append.before.is_none() {
+            self.forget(&append.name);
+            let (disk, path) = (folder.disk(), folder.file(&append.name));
+            let target = disk.follow_links(&path)?;
+            disk.open_disposable(&target, Open::Create).or_cannot("create", &path)?;
+        }
+        let log = self.open(folder, append)?;
+        let now = log.file.stat().or_cannot("append to", &log.path)?.signature;
+        if append.before.map_or(now.len != 0, |before| before.inode != now.inode) {
+            return Err(outside_edit(log.path.clone()));
+        }
+        // If another program has appended meanwhile, our lines simply follow its own.
+        let offset = append.before.map_or(0, |before| before.len);
+        let (len, end) = (append.lines.len(), now.len + append.lines.len());
+        if end > log.reserved_to {
+            let ahead = (end + (now.len / 16).min(MAX_RESERVED_AHEAD)).next_multiple_of(4096);
+            log.reserved_to = match log.file.reserve(now.len, ahead - now.len) {
+                Ok(()) => ahead,
+                Err(_) => log
+                    .file
+                    .reserve(now.len, len)
+                    .map(|()| end)
+                    .or_cannot("append to", &log.path)?,
+            };
+        }
+        Ok((now.inode, offset))
+    }
+
+    /// Gives the file's signature afterwards.
+    pub fn append(&mut self, folder: &Folder, append: &Append) -> Result<Signature> {
+        let OpenLog { file, path, .. } = self.open(folder, append)?;
+        // Each write ends with a line, so that another program's append cannot land inside one.
+        let mut held_back = Vec::new();
+        spool::each_chunk(folder, &append.lines.payload(), |chunk| {
+            let Some(last) = memchr::memrchr(b'\n', chunk) else {
+                held_back.extend_from_slice(chunk);
+                return Ok(());
+            };
+            let (lines, rest) = chunk.split_at(last + 1);
+            let written = if held_back.is_empty() {
+                file.append(lines)
+            } else {
+                held_back.extend_from_slice(lines);
+                file.append(&held_back)
+            };
+            rest.clone_into(&mut held_back);
+            written.or_cannot("append to", path)
+        })?;
+        Ok(file.stat().or_cannot("append to", path)?.signature)
+    }
+
+    fn open(&mut self, folder: &Folder, append: &Append) -> Result<&mut OpenLog> {
+        let found = self.0.iter().rposition(|log| log.name == append.name);
+        let is_same = |log: &OpenLog| append.before.is_none_or(|before| before.inode == log.inode);
+        let log = match found.map(|index| self.0.remove(index)).filter(is_same) {
+            Some(log) => log,
+            None => {
+                let path = folder.file(&append.name);
+                let file = folder.disk().open(&path, Open::Append).or_cannot("append to", &path)?;
+                let inode = file.stat().or_cannot("append to", &path)?.signature.inode;
+                OpenLog { name: append.name.clone(), path, file, inode, reserved_to: 0 }
+            }
+        };
+        if self.0.len() == MAX_OPEN_LOGS {
+            self.0.remove(0);
+        }
+        Ok(self.0.push_mut(log))
+    }
+
+    pub fn forget(&mut self, name: &FileName) {
+        self.0.retain(|log| log.name != *name);
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Takes back the empty files that a failed commit made.
+    pub fn remove_created(&mut self, folder: &Folder, appends: &[Append]) {
+        for append in appends.iter().filter(|append| append.before.is_none()) {
+            self.forget(&append.name);
+            let disk = folder.disk();
+            if let Ok(target) = disk.follow_links(&folder.file(&append.name))
+                && disk.stat(&target).is_ok_and(|stat| stat.signature.len == 0)
+            {
+                let _ = disk.remove_file(&target);
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Finishing what a kill, a power cut or a failed sync left undone. It can be cut, and repeated.
+
+use std::collections::BTreeMap;
+
+use super::checkpoint::sync_files;
+use super::epoch::Epoch;
+use super::{Engine, Folder, Guard, parked, replay_document, replay_log, spool};
+use crate::disk::{SyncSite, parent_of};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::journal::{self, Frame, Operation, Position, Progress};
+use crate::name::FileName;
+use crate::warning::Warning;
+
+impl Engine {
+    /// With nobody else present there may have been a power cut, so the applied mark is ignored.
+    pub(super) fn recover_alone(&self) -> Result<()> {
+        let (start, progress) = (self.journal.start()?, self.progress.read()?);
+        let closed_cleanly = match (start, &progress) {
+            (Some(start), Some(progress)) => {
+                *progress == Progress { applied: start, ..Progress::default() }
+                    && self.journal.read(start)?.is_none()
+            }
+            _ => false,
+        };
+        if closed_cleanly {
+            return spool::sweep(&self.folder).or(Ok(()));
+        }
+        let mut guard = self.lock_as_found(self.folder.lock_timeout)?;
+        guard.progress = progress.unwrap_or_default();
+        // Once this is noted we can join: each write tries the recovery first, and reads warn.
+        guard.begin_checkpoint()?;
+        let _ = guard.recover(None);
+        Ok(())
+    }
+}
+
+impl Guard<'_> {
+    pub(super) fn finish_leftovers(&mut self) -> Result<()> {
+        match self.engine.observe()? {
+            Some(progress) => self.progress = progress,
+            None => {
+                let progress = self.engine.progress.read()?;
+                let reached = self.engine.epoch.lock().position;
+                let published_to = (progress.as_ref())
+                    .filter(|progress| !progress.in_doubt && progress.applied == reached)
+                    .map(|progress| progress.applied);
+                self.progress = progress.unwrap_or_default();
+                self.recover(published_to)?;
+            }
+        }
+        self.finish_replace()?;
+        if self.progress.parked {
+            self.parked = parked::retry(&self.engine.folder)?;
+            if self.parked.is_empty() {
+                self.progress.parked = false;
+                self.start_afresh()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Recovers from a failure earlier in this same hold of the lock.
+    pub(super) fn resolve_doubt(&mut self) -> Result<()> {
+        if self.progress.in_doubt { self.finish_leftovers() } else { Ok(()) }
+    }
+
+    /// Publishes the records after `published_to`, or all of them, then checkpoints.
+    fn recover(&mut self, published_to: Option<Position>) -> Result<()> {
+        let Engine { folder, journal, .. } = self.engine;
+        self.begin_checkpoint()?;
+        self.finish_replace()?;
+        let start = match journal.start()? {
+            Some(start) => start,
+            None => self.create_journal()?,
+        };
+        let frames = journal.read_all(start)?;
+        if !frames.is_empty() {
+            frames.iter().try_for_each(|frame| journal.write(frame))?;
+            journal.sync(SyncSite::JournalRewrite)?;
+        }
+        sync_way_to_journal(folder)?;
+
+        let published_to = published_to.filter(|to| to.start() == start).map_or(0, |to| to.offset);
+        let mut published = Epoch::at(start);
+        let mut by_file = BTreeMap::<FileName, (usize, Vec<Operation>)>::new();
+        for frame in &frames {
+            let operations = decode(folder, frame)?;
+            let is_published = frame.end.offset <= published_to;
+            if is_published {
+                published.note(&operations, frame.end);
+            }
+            for operation in operations {
+                let (done, all) = by_file.entry(operation.name().clone()).or_default();
+                *done += usize::from(is_published);
+                all.push(operation);
+            }
+        }
+        for (name, (done, operations)) in
+            by_file.iter().filter(|(_, (done, all))| *done < all.len())
+        {
+            published.documents.remove(name);
+            published.logs.remove(name);
+            if replay(folder, &operations[*done..]).is_err() {
+                parked::park(folder, name, operations)?;
+            }
+        }
+        sync_files(folder, &published)?;
+        self.progress.applied = start;
+        self.progress.parked = parked::any(folder)?;
+        self.begin_epoch()
+    }
+
+    fn create_journal(&self) -> Result<Position> {
+        let Engine { folder, journal, .. } = self.engine;
+        if self.progress.applied.epoch != 0 && journal.capacity()? != 0 {
+            folder.warn(
+                Warning::new("damaged", "the journal cannot be read, so a new one is started")
+                    .with_path(journal.path())
+                    .with_hint("if the last run crashed, check that its last changes are there"),
+            );
+        }
+        journal.fill(0..folder.disk().sizes().journal)?;
+        Ok(Position::start_of(0, 1))
+    }
+
+    /// Replaces once more the document whose writer died or failed before its entry was durable.
+    fn finish_replace(&mut self) -> Result<()> {
+        let Some(name) = self.progress.replacing.clone() else { return Ok(()) };
+        let folder = &self.engine.folder;
+        let (disk, path) = (folder.disk(), folder.file(&name));
+        let target = disk.follow_links(&path)?;
+        let _ = disk.remove_file(&crate::disk::temporary_for(&target));
+        if let Ok(Some(content)) = disk.read(&path, u64::MAX) {
+            let after = Some(content.bytes.clone());
+            let write = super::FileWrite { name, before: Some(content.clone()), after, hot: false };
+            // A file that cannot be replaced now was not replaced then.
+            match disk.replace_by_rename(&target, &content.bytes, || write.check_unchanged(folder))
+            {
+                Err(error) if error.code() == Code::OutcomeUnknown => {
+                    return Err(error.with_code(Code::Io));
+                }
+                _ => {}
+            }
+        }
+        if disk.stat_if_present(parent_of(&target))?.is_some() {
+            disk.sync_entries_up_to(&target, &folder.path, SyncSite::ReplacedEntry)?;
+        }
+        self.progress.replacing = None;
+        self.save_progress()
+    }
+}
+
+/// Publishes one file's operations, however much of them it shows already, and syncs it.
+pub(super) fn replay(folder: &Folder, operations: &[Operation]) -> Result<()> {
+    let Some(first) = operations.first() else { return Ok(()) };
+    match first {
+        Operation::Write { name, .. } => replay_document::replay(folder, name, operations),
+        Operation::Append { name, .. } => replay_log::replay(folder, name, operations),
+    }
+    .map_err(|error| match error.code() {
+        // The commit that is being refused has not begun.
+        Code::OutcomeUnknown => error.with_code(Code::Io),
+        _ => error,
+    })
+}
+
+fn decode<'a>(folder: &Folder, frame: &'a Frame) -> Result<Vec<Operation<'a>>> {
+    journal::decode(frame.body()).ok_or_else(|| {
+        Error::new(Code::Damaged, "the journal holds a commit that this release cannot apply")
+            .with_path(folder.own("journal"))
+            .with_hint("open the store with the release that wrote it")
+    })
+}
+
+/// Whoever made the journal or its folders may have died before syncing them.
+fn sync_way_to_journal(folder: &Folder) -> Result<()> {
+    let own_dir = folder.own_dir();
+    for (height, directory) in own_dir.ancestors().enumerate() {
+        let synced = folder.disk().sync_dir(directory, SyncSite::JournalEntry);
+        // Folders further up may be closed to us, and then we did not make them.
+        if height < 2 {
+            synced.or_cannot("sync the folder", directory)?;
+        }
+    }
+    Ok(())
+}

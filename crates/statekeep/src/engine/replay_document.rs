@@ -1,0 +1,136 @@
+//! Recovery of one document: ours goes in, unless a person has edited the file since.
+
+use super::publish::{keep_displaced, overwrite, overwritten_path};
+use super::{Folder, spool};
+use crate::disk::{Replaced, SyncSite, temporary_for};
+use crate::error::{IoContext, Result};
+use crate::journal::{Digest, Operation};
+use crate::name::FileName;
+use crate::warning::Warning;
+
+/// What a file holds, measured against the journal's records.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Found {
+    Ours,
+    /// Nothing, NULs, or part of what we wrote: the work of a power cut.
+    Remnant,
+    /// Content that one of the records replaced.
+    Earlier,
+    Edited,
+}
+
+/// Every content that the records had in the file. `None` is its absence.
+struct Images {
+    before: Vec<Option<Digest>>,
+    after: Vec<Option<Vec<u8>>>,
+    hot: bool,
+    /// The old bytes, if the file was being written in place.
+    overwritten: Option<Vec<u8>>,
+}
+
+pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<()> {
+    let (disk, path) = (folder.disk(), folder.file(name));
+    let images = Images::gather(folder, name, operations)?;
+    let ours = images.after.last().and_then(Option::as_deref);
+    let target = disk.follow_links(&path)?;
+
+    // A writer that died right after an exchange had not yet looked at what it displaced.
+    let temporary = temporary_for(&target);
+    if let Some(left) = disk.read(&temporary, u64::MAX)? {
+        if images.judge(Some(&left.bytes), true) == Found::Edited {
+            keep_displaced(folder, name, &left.bytes)?;
+        }
+        disk.remove_if_present(&temporary)?;
+    }
+
+    let content = disk.read(&path, u64::MAX)?;
+    let found = images.judge(content.as_ref().map(|content| &content.bytes[..]), images.hot);
+    if found == Found::Edited && !name.is_own() {
+        let hint = match ours {
+            Some(ours) => {
+                format!(
+                    "the commit's version is in {}",
+                    folder.quarantine().keep(name, ours)?.display()
+                )
+            }
+            None => "the commit had removed it".to_owned(),
+        };
+        let message =
+            "the file was edited after the last commit of a run that crashed; the edit stays";
+        folder.warn(Warning::new("edited_after_crash", message).with_path(&path).with_hint(hint));
+    } else if let Some(ours) = ours {
+        // Even bytes that look right are written again: a failed sync may have left them in memory only.
+        if disk.replace_by_rename(&target, ours, || Ok(()))? == Replaced::OnlyInPlace {
+            overwrite(folder, name, &target, ours)?;
+        }
+    } else {
+        disk.remove_if_present(&path)?;
+    }
+    if matches!(found, Found::Earlier | Found::Remnant) && !name.is_own() {
+        folder.warn(
+            Warning::new("recovered", "a commit that a crash had interrupted is now in the file")
+                .with_path(&path)
+                .with_hint("if you had put the earlier content back by hand, do so again"),
+        );
+    }
+    if let Some(file) = disk.open_to_sync(&path)? {
+        file.sync(SyncSite::Checkpointed).or_cannot("sync", &path)?;
+    }
+    if disk.stat_if_present(crate::disk::parent_of(&target))?.is_some() {
+        disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;
+    }
+    Ok(())
+}
+
+impl Images {
+    fn gather(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<Images> {
+        let overwritten = folder.disk().read(&overwritten_path(folder, name), u64::MAX)?;
+        let overwritten = overwritten.map(|content| content.bytes.to_vec());
+        let mut images = Images { before: Vec::new(), after: Vec::new(), hot: false, overwritten };
+        for operation in operations {
+            let Operation::Write { before, after, hot, .. } = operation else { continue };
+            let mut bytes = Vec::new();
+            if let Some(payload) = after {
+                spool::check(folder, payload)?;
+                spool::each_chunk(folder, payload, |chunk| {
+                    bytes.extend_from_slice(chunk);
+                    Ok(())
+                })?;
+            }
+            images.before.push(*before);
+            images.after.push(after.map(|_| bytes));
+            images.hot |= hot;
+        }
+        Ok(images)
+    }
+
+    /// `unsynced` says that the file may have got its name before it got its bytes.
+    fn judge(&self, found: Option<&[u8]>, unsynced: bool) -> Found {
+        if self.after.last().is_some_and(|ours| ours.as_deref() == found) {
+            return Found::Ours;
+        }
+        if self.before.contains(&found.map(Digest::of))
+            || self.after.iter().any(|image| image.as_deref() == found)
+        {
+            return Found::Earlier;
+        }
+        let Some(found) = found else {
+            return if unsynced { Found::Remnant } else { Found::Edited };
+        };
+        let old = self.overwritten.as_deref();
+        let is_made_of = |image: &Vec<u8>| {
+            found.iter().enumerate().all(|(index, byte)| {
+                *byte == 0
+                    || image.get(index) == Some(byte)
+                    || old.and_then(|old| old.get(index)) == Some(byte)
+            })
+        };
+        let may_be_torn = unsynced || old.is_some();
+        if found.iter().all(|byte| *byte == 0)
+            || may_be_torn && self.after.iter().flatten().any(is_made_of)
+        {
+            return Found::Remnant;
+        }
+        Found::Edited
+    }
+}

@@ -1,0 +1,137 @@
+//! Recovery of one log: our lines are all there afterwards, and so are everybody else's.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{Folder, spool};
+use crate::disk::{File, Open, SyncSite};
+use crate::error::{IoContext, Result};
+use crate::journal::{Operation, Payload};
+use crate::jsonl::{self, LineReader, Tail};
+use crate::name::FileName;
+use crate::warning::Warning;
+
+struct Replay<'a> {
+    folder: &'a Folder,
+    name: &'a FileName,
+    path: &'a Path,
+    /// For writes at offsets, which a file opened for appending would put at its end.
+    file: Box<dyn File>,
+    end: Box<dyn File>,
+    restored: bool,
+}
+
+pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<()> {
+    let (disk, path) = (folder.disk(), &folder.file(name));
+    let mut appends = Vec::new();
+    for operation in operations {
+        if let Operation::Append { offset, lines, .. } = operation {
+            spool::check(folder, lines)?;
+            appends.push((*offset, lines));
+        }
+    }
+    let target = disk.follow_links(path)?;
+    let file = match disk.open_regular(path, Open::Write)? {
+        Some(file) => file,
+        None => disk.open_disposable(&target, Open::Create).or_cannot("create", path)?,
+    };
+    let end = disk.open(path, Open::Append).or_cannot("append to", path)?;
+    let mut replay = Replay { folder, name, path, file, end, restored: false };
+    for (index, (offset, lines)) in appends.iter().enumerate() {
+        if !replay.has_place_for(*offset, lines)? {
+            replay.append_missing(&appends[index..])?;
+            break;
+        }
+        replay.rewrite(*offset, lines)?;
+    }
+    replay.file.sync(SyncSite::Checkpointed).or_cannot("sync", path)?;
+    disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;
+    if replay.restored && !name.is_own() {
+        folder.warn(
+            Warning::new("recovered", "records that a crash had interrupted are now in the log")
+                .with_path(path)
+                .with_hint("if you had deleted them by hand, do so again"),
+        );
+    }
+    Ok(())
+}
+
+impl Replay<'_> {
+    fn len(&self) -> Result<u64> {
+        Ok(self.file.stat().or_cannot("read", self.path)?.signature.len)
+    }
+
+    /// Whether the lines' place holds nothing but their own bytes and NULs.
+    fn has_place_for(&mut self, mut offset: u64, lines: &Payload) -> Result<bool> {
+        let mut fits = offset <= self.len()?;
+        let mut found = Vec::new();
+        spool::each_chunk(self.folder, lines, |ours| {
+            found.clear();
+            found.resize(ours.len(), 0);
+            self.file.read_at(&mut found, offset).or_cannot("read", self.path)?;
+            offset += ours.len() as u64;
+            if found != ours {
+                fits &= found.iter().zip(ours).all(|(found, ours)| found == ours || *found == 0);
+                self.restored |= fits;
+            }
+            Ok(())
+        })?;
+        Ok(fits)
+    }
+
+    /// Even bytes that look right are written again: a failed sync may have left them in memory only.
+    fn rewrite(&self, mut offset: u64, lines: &Payload) -> Result<()> {
+        let len = self.len()?;
+        spool::each_chunk(self.folder, lines, |chunk| {
+            let (inside, beyond) =
+                chunk.split_at(len.saturating_sub(offset).min(chunk.len() as u64) as usize);
+            self.file.write_at(inside, offset).or_cannot("write", self.path)?;
+            offset += chunk.len() as u64;
+            self.end.append(beyond).or_cannot("append to", self.path)
+        })
+    }
+
+    /// Another program's lines stand where ours should be, so ours are looked for by content.
+    fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
+        let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
+        let (disk, quarantine) = (self.folder.disk(), self.folder.quarantine());
+        if let Some(warning) = tail.mend(disk, &quarantine, self.name, self.path)? {
+            self.folder.warn(warning);
+        }
+        let len = self.len()?;
+        let start = appends.first().map_or(len, |(offset, _)| len.min(*offset));
+        let mut offset = start;
+        self.file.each_chunk(start..len, self.path, |chunk| {
+            offset += chunk.len() as u64;
+            self.file.write_at(chunk, offset - chunk.len() as u64).or_cannot("write", self.path)
+        })?;
+
+        let mut present = HashMap::<u128, u64>::new();
+        let mut reader = LineReader::new(start..len);
+        while let Some(line) = reader.next(&*self.file).or_cannot("read", self.path)? {
+            for record in jsonl::split(line.bytes).records() {
+                *present.entry(xxh3_128(&line.bytes[record.clone()])).or_default() += 1;
+            }
+        }
+        let mut line = Vec::new();
+        for (_, lines) in appends {
+            spool::each_chunk(self.folder, lines, |chunk| {
+                let mut missing = Vec::new();
+                for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                    line.extend_from_slice(piece);
+                    let Some(record) = line.strip_suffix(b"\n") else { continue };
+                    match present.get_mut(&xxh3_128(record)) {
+                        Some(count @ 1..) => *count -= 1,
+                        _ => missing.extend_from_slice(&line),
+                    }
+                    line.clear();
+                }
+                self.restored |= !missing.is_empty();
+                self.end.append(&missing).or_cannot("append to", self.path)
+            })?;
+        }
+        Ok(())
+    }
+}

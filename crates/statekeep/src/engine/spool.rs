@@ -1,0 +1,237 @@
+//! Bytes on their way into a commit that are too many for memory and the journal.
+
+use std::path::PathBuf;
+
+use super::Folder;
+use crate::disk::{File, LockMode, Open, SyncSite};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::journal::Payload;
+use crate::jsonl::LineReader;
+
+/// Whole lines for one log: in memory while they are few, then in a spool.
+#[derive(Default)]
+pub(crate) struct Lines {
+    spool: Option<Spool>,
+    /// What follows the spool's bytes.
+    buffer: Vec<u8>,
+    /// Of the spool, once it is complete.
+    crc: u32,
+}
+
+impl Lines {
+    /// Adds a line, which has no LF of its own.
+    pub fn push(&mut self, folder: &Folder, line: &[u8]) -> Result<()> {
+        self.buffer.extend_from_slice(line);
+        self.buffer.push(b'\n');
+        if self.buffer.len() > folder.disk().sizes().inline {
+            if self.spool.is_none() {
+                self.spool = Some(Spool::create(folder)?);
+            }
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> u64 {
+        self.spool.as_ref().map_or(0, |spool| spool.len) + self.buffer.len() as u64
+    }
+
+    /// Takes back the lines beyond `len`, which is a line's end.
+    pub fn truncate(&mut self, len: u64) {
+        let spooled = self.spool.as_mut().map_or(0, |spool| {
+            spool.len = spool.len.min(len);
+            spool.len
+        });
+        self.buffer.truncate((len - spooled) as usize);
+    }
+
+    pub fn is_spooled(&self) -> bool {
+        self.spool.is_some()
+    }
+
+    /// Passes on each line, without its LF.
+    pub fn each(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        if let Some(spool) = &self.spool {
+            let mut lines = LineReader::new(0..spool.len);
+            while let Some(line) = lines.next(&*spool.file).or_cannot("read", &spool.path)? {
+                take(line.bytes)?;
+            }
+        }
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', &self.buffer) {
+            take(&self.buffer[start..end])?;
+            start = end + 1;
+        }
+        Ok(())
+    }
+
+    /// The line that starts at `offset`.
+    pub fn line_at(&self, offset: u64) -> Result<Vec<u8>> {
+        match &self.spool {
+            Some(spool) if offset < spool.len => {
+                let mut lines = LineReader::new(offset..spool.len);
+                let line = lines.next(&*spool.file).or_cannot("read", &spool.path)?;
+                Ok(line.map(|line| line.bytes.to_vec()).unwrap_or_default())
+            }
+            spool => {
+                let rest = &self.buffer[(offset - spool.as_ref().map_or(0, |s| s.len)) as usize..];
+                Ok(rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].to_vec())
+            }
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        if let Some(spool) = &mut self.spool {
+            spool.add(&self.buffer)?;
+            self.buffer.clear();
+        }
+        Ok(())
+    }
+
+    /// Makes the spool, if there is one, fit for a record to name.
+    pub(super) fn secure(&mut self) -> Result<()> {
+        self.flush()?;
+        let Some(spool) = &self.spool else { return Ok(()) };
+        self.crc = spool.file.crc(0, 0..spool.len, &spool.path)?;
+        spool.sync()
+    }
+
+    pub(super) fn payload(&self) -> Payload<'_> {
+        match &self.spool {
+            Some(spool) => {
+                Payload::Spooled { spool: spool.id, offset: 0, len: spool.len, crc: self.crc }
+            }
+            None => Payload::Inline(&self.buffer),
+        }
+    }
+
+    pub(super) fn spool(&self) -> Option<&Spool> {
+        self.spool.as_ref()
+    }
+}
+
+/// A file under `spool/`. Its maker holds a lock on it, which tells the sweep to leave it.
+pub(super) struct Spool {
+    folder: Folder,
+    file: Box<dyn File>,
+    path: PathBuf,
+    id: u128,
+    len: u64,
+    named_in_journal: std::sync::atomic::AtomicBool,
+}
+
+impl Spool {
+    pub fn create(folder: &Folder) -> Result<Spool> {
+        let disk = folder.disk();
+        for _ in 0..8 {
+            let id = disk.random();
+            let path = path_of(folder, id);
+            let file = disk.open_disposable(&path, Open::CreateNew).or_cannot("write", &path)?;
+            // A sweep may have come between the two steps. Windows would refuse others' reads.
+            let locked =
+                cfg!(windows) || file.try_lock(LockMode::Shared).or_cannot("lock", &path)?;
+            if locked && disk.stat_if_present(&path)?.is_some() {
+                let folder = folder.clone();
+                return Ok(Spool {
+                    folder,
+                    file,
+                    path,
+                    id,
+                    len: 0,
+                    named_in_journal: false.into(),
+                });
+            }
+        }
+        Err(Error::new(Code::Io, "new spool files keep vanishing")
+            .with_path(folder.own("spool"))
+            .with_hint("stop whatever cleans this folder"))
+    }
+
+    /// Adds bytes, and says how a record can name them.
+    pub fn add_payload(&mut self, bytes: &[u8]) -> Result<Payload<'static>> {
+        let (offset, len) = (self.len, bytes.len() as u64);
+        self.add(bytes)?;
+        Ok(Payload::Spooled { spool: self.id, offset, len, crc: crc32fast::hash(bytes) })
+    }
+
+    fn add(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.write_at(bytes, self.len).or_cannot("write", &self.path)?;
+        self.len += bytes.len() as u64;
+        Ok(())
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync(SyncSite::Spool).or_cannot("write", &self.path)?;
+        let top = self.folder.own_dir();
+        self.folder.disk().sync_entries_up_to(&self.path, &top, SyncSite::SpoolEntry)
+    }
+
+    /// Says whether recovery may need the file, in which case it outlives this value.
+    pub fn keep(&self, needed: bool) {
+        self.named_in_journal.store(needed, std::sync::atomic::Ordering::Relaxed);
+    }
+}
+
+impl Drop for Spool {
+    fn drop(&mut self) {
+        if !*self.named_in_journal.get_mut() {
+            let _ = self.folder.disk().remove_file(&self.path);
+        }
+    }
+}
+
+fn path_of(folder: &Folder, id: u128) -> PathBuf {
+    folder.own(&format!("spool/{id:032x}"))
+}
+
+/// Removes the spools that nobody is filling. The journal must name none.
+pub(super) fn sweep(folder: &Folder) -> Result<()> {
+    let (disk, directory) = (folder.disk(), folder.own("spool"));
+    for (entry, _) in disk.entries(&directory)? {
+        let path = directory.join(entry);
+        let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
+        // Without a lock to go by, only age shows that a spool was abandoned.
+        let recent = |stat: crate::disk::Stat| {
+            crate::disk::nanoseconds(disk.now()) - stat.signature.modified_ns < 86_400_000_000_000
+        };
+        let in_use = cfg!(windows) && file.stat().is_ok_and(recent);
+        if !in_use && file.try_lock(LockMode::Exclusive).or_cannot("lock", &path)? {
+            disk.remove_if_present(&path)?;
+        }
+    }
+    Ok(())
+}
+
+/// Passes on a payload's bytes piece by piece, from the record or from its spool.
+pub(super) fn each_chunk(
+    folder: &Folder,
+    payload: &Payload,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    match *payload {
+        Payload::Inline(bytes) => take(bytes),
+        Payload::Spooled { spool, offset, len, .. } => {
+            let path = path_of(folder, spool);
+            let file = folder.disk().open(&path, Open::Read).or_cannot("read", &path)?;
+            file.each_chunk(offset..offset + len, &path, take)
+        }
+    }
+}
+
+/// Refuses a spool that is not what its record named.
+pub(super) fn check(folder: &Folder, payload: &Payload) -> Result<()> {
+    let Payload::Spooled { spool, offset, len, crc } = *payload else { return Ok(()) };
+    let path = path_of(folder, spool);
+    let intact = match folder.disk().open_regular(&path, Open::Read)? {
+        Some(file) => {
+            file.stat().or_cannot("read", &path)?.signature.len >= offset + len
+                && file.crc(0, offset..offset + len, &path)? == crc
+        }
+        None => false,
+    };
+    intact.then_some(()).ok_or_else(|| {
+        Error::new(Code::Damaged, "the bytes of an unfinished commit are damaged or missing")
+            .with_path(path)
+            .with_hint("put the file back, or give the commit up by emptying .statekeep/parked")
+    })
+}

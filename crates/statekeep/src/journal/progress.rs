@@ -1,0 +1,82 @@
+//! The applied mark: how far the journal has been published, for the processes that are alive.
+//!
+//! It is never synced, so it means nothing after a power cut. It has a file of its own to keep it
+//! out of the journal's syncs.
+
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Position, u64_at};
+use crate::disk::{Disk, File, Open};
+use crate::error::{IoContext, Result};
+use crate::name::FileName;
+
+/// The checksum, the position, then the flags and the name's length.
+const FIXED_BYTES: usize = 48;
+/// Room for the longest name, written when the file is made so that a full disk cannot refuse it.
+const FILE_BYTES: usize = 1280;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Progress {
+    pub applied: Position,
+    /// A sync began and is not known to have succeeded, so the whole epoch must be written again.
+    pub in_doubt: bool,
+    /// Buffered records have not been synced.
+    pub buffered: bool,
+    /// Some files wait for operations that could not be published.
+    pub parked: bool,
+    /// A document is being replaced without the journal, and its entry may not be durable.
+    pub replacing: Option<FileName>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ProgressFile {
+    file: Box<dyn File>,
+    path: PathBuf,
+}
+
+impl ProgressFile {
+    pub fn open(disk: &dyn Disk, path: &Path, how: Open) -> Result<ProgressFile> {
+        let file = disk.open(path, how).or_cannot("open", path)?;
+        Ok(ProgressFile { file, path: path.to_owned() })
+    }
+
+    /// `None` if the file is new, damaged, or being written at this instant.
+    pub fn read(&self) -> Result<Option<Progress>> {
+        let mut bytes = [0; FILE_BYTES];
+        self.file.read_at(&mut bytes, 0).or_cannot("read", &self.path)?;
+        let field = |index: usize| u64_at(&bytes, index * 8);
+        let (flags, name_len) = (field(5) & 0xff, usize::from((field(5) >> 8) as u16));
+        let Some(covered) = bytes.get(8..FIXED_BYTES + name_len) else { return Ok(None) };
+        if xxh3_64(covered) != field(0) {
+            return Ok(None);
+        }
+        let name = str::from_utf8(&covered[FIXED_BYTES - 8..]).ok();
+        Ok(Some(Progress {
+            applied: Position { epoch: field(1), salt: field(2), offset: field(3), link: field(4) },
+            in_doubt: flags & 1 != 0,
+            buffered: flags & 2 != 0,
+            parked: flags & 4 != 0,
+            replacing: name.and_then(FileName::stored),
+        }))
+    }
+
+    pub fn write(&self, progress: &Progress) -> Result<()> {
+        let Position { epoch, salt, offset, link } = progress.applied;
+        let name = progress.replacing.as_ref().map_or("", FileName::as_str);
+        let flags = u64::from(progress.in_doubt)
+            | u64::from(progress.buffered) << 1
+            | u64::from(progress.parked) << 2
+            | (name.len() as u64) << 8;
+        let mut bytes = [0; FILE_BYTES];
+        for (slot, field) in bytes[8..].chunks_mut(8).zip([epoch, salt, offset, link, flags]) {
+            slot.copy_from_slice(&field.to_le_bytes());
+        }
+        let len = FIXED_BYTES + name.len();
+        bytes[FIXED_BYTES..len].copy_from_slice(name.as_bytes());
+        let checksum = xxh3_64(&bytes[8..len]);
+        bytes[..8].copy_from_slice(&checksum.to_le_bytes());
+        self.file.write_at(&bytes, 0).or_cannot("write", &self.path)
+    }
+}

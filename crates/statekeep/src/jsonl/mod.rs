@@ -1,0 +1,11 @@
+//! JSON Lines as bytes: finding lines in a file of any size, and records in a line.
+
+mod lines;
+mod salvage;
+mod tail;
+
+pub(crate) use lines::{Blocks, LineReader, lines_of};
+pub(crate) use salvage::{Damage, split};
+pub(crate) use tail::Tail;
+
+pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;

@@ -1,0 +1,46 @@
+//! From an app to its store.
+
+use crate::app::App;
+use crate::error::Result;
+use crate::store::{Access, Store};
+
+impl App {
+    /// Opens the app's store, creating it or adopting the files that are there.
+    ///
+    /// This finishes whatever a crash left undone, and seeds the built-ins of collections. It
+    /// succeeds in every [`State`](crate::State), since secret documents and the audit log stay
+    /// usable.
+    ///
+    /// # Errors
+    ///
+    /// `identity_mismatch` if the directory has another id than the app asserts, or none, or is
+    /// another app's; `too_new` if a newer release wrote it; `damaged` if its identity cannot be
+    /// read. These leave the directory untouched.
+    pub fn open(&self) -> Result<Store> {
+        make_ready(Store::attach(self, Access::Open)?)
+    }
+
+    /// As [`App::open`], and gives a new store `id`, else the asserted id, else a random one.
+    ///
+    /// With a new `id`, this also starts a store where one was purged.
+    ///
+    /// # Errors
+    ///
+    /// As [`App::open`]; also `identity_mismatch` if the store has another id, and `purged`.
+    pub fn init(&self, id: Option<&str>) -> Result<Store> {
+        make_ready(Store::attach(self, Access::Init(id))?)
+    }
+
+    /// Opens the store to read it. The directory may be read-only, foreign or missing.
+    ///
+    /// This creates and changes nothing, except that in a writable store it finishes an
+    /// interrupted commit and refreshes indexes. It fails as [`App::open`] does.
+    pub fn inspect(&self) -> Result<Store> {
+        Store::attach(self, Access::Inspect)
+    }
+}
+
+fn make_ready(store: Store) -> Result<Store> {
+    store.register_app()?;
+    Ok(store)
+}

@@ -1,0 +1,255 @@
+//! Tying a handle to a directory, and noticing when its identity changes.
+
+use std::io::ErrorKind;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+
+use super::identity::{check_assertion, check_id, mismatch};
+use super::{FileWrite, Identity, Plan, Shared, State, Store, upkeep};
+use crate::app::{App, Contents, SecretFiles};
+use crate::disk::{File, Open, Signature};
+use crate::engine::{Engine, Folder};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::own_file;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Access<'a> {
+    /// Creates and changes nothing, upkeep aside.
+    Inspect,
+    /// Creates or adopts the store, unless the app asserts an id that it lacks.
+    Open,
+    /// As `Open`, and gives a new store this id, or the asserted one.
+    Init(Option<&'a str>),
+}
+
+/// The identity as last read, and what follows from it.
+pub(super) struct Known {
+    pub identity: Option<Arc<Identity>>,
+    signature: Option<Signature>,
+    /// Keeps the file's inode from being used again, so an equal signature means the same file.
+    _pinned: Option<Box<dyn File>>,
+    pub contents: Arc<Contents>,
+    /// Made when first needed.
+    pub secrets: Option<Arc<SecretFiles>>,
+}
+
+type Found = (Identity, Signature, Box<dyn File>);
+
+impl Store {
+    pub(crate) fn attach(app: &App, access: Access) -> Result<Store> {
+        let folder = Folder::of(app)?;
+        let asserted = asserted_id(app, access, &folder)?;
+        let check = |found: Option<&Identity>| {
+            let may_take_id = match (access, found) {
+                (Access::Init(_), None) => true,
+                (Access::Init(Some(_)), Some(identity)) => identity.state == State::Purged,
+                _ => false,
+            };
+            if let Some(asserted) = asserted.as_deref().filter(|_| !may_take_id) {
+                check_assertion(asserted, found.map(|identity| &*identity.id), &folder.path)?;
+            }
+            found.map_or(Ok(()), |identity| identity.check_app(app, &folder.path))
+        };
+        // A store that is refused stays untouched, so this comes before any lock.
+        let found = read_identity(&folder)?;
+        check(found.as_ref().map(|(identity, ..)| identity))?;
+
+        let writable = !matches!(access, Access::Inspect);
+        let engine = OnceLock::new();
+        if writable {
+            if found.is_none() {
+                folder.disk().create_dirs(&folder.own_dir())?;
+            }
+            let gate = Engine::gate(&folder)?;
+            match read_identity(&folder)? {
+                Some((identity, ..)) => check(Some(&identity))?,
+                None => check(None).and_then(|()| create(app, &folder, asserted.clone()))?,
+            }
+            let _ = engine.set(Some(Engine::join(folder.clone(), &gate, true)?));
+        }
+        let contents = app.effective_contents(None)?;
+        let known =
+            Known { identity: None, signature: None, _pinned: None, contents, secrets: None };
+        let shared = Arc::new(Shared {
+            app: app.clone(),
+            identity_path: folder.file(&Identity::file()),
+            folder: folder.clone(),
+            writable,
+            engine,
+            known: Mutex::new(known),
+            extensions: Default::default(),
+            upkeep: Default::default(),
+        });
+        let store = Store { _closer: Some(Arc::new(upkeep::Closer::of(&shared))), shared };
+        check(store.identity()?.as_deref())?;
+        Ok(store)
+    }
+
+    /// The identity now. It costs a `stat` unless it has changed.
+    pub(crate) fn identity(&self) -> Result<Option<Arc<Identity>>> {
+        let Shared { app, folder, identity_path, .. } = &*self.shared;
+        let signature = self.disk().stat_if_present(identity_path)?.map(|stat| stat.signature);
+        {
+            let known = self.shared.known.lock();
+            if known.signature == signature {
+                return Ok(known.identity.clone());
+            }
+        }
+        if self.shared.engine.get().is_none() {
+            if let Some((identity, ..)) = read_identity(folder)? {
+                identity.check_app(app, &folder.path)?;
+            }
+            let _ = self.shared.engine.set(join_to_read(folder)?);
+        }
+        let mut known = self.shared.known.lock();
+        let is_same_store = |identity: &Identity| {
+            known.identity.as_ref().is_none_or(|opened| opened.id == identity.id)
+                && self.engine().is_none_or(Engine::is_in_place)
+        };
+        let Some((identity, signature, file)) =
+            read_identity(folder)?.filter(|it| is_same_store(&it.0))
+        else {
+            return Err(mismatch(
+                &folder.path,
+                "the store was removed or replaced while it was open",
+            )
+            .with_hint("check which store was meant, and open it again"));
+        };
+        let copy_before = known.identity.as_ref().and_then(|before| before.manifest.as_ref());
+        if app.is_bare() && identity.manifest.as_ref() != copy_before {
+            let copy = identity.manifest.as_ref().map(|_| read_copy(folder)).transpose()?;
+            known.contents = app.effective_contents(copy)?;
+        }
+        known.identity = Some(Arc::new(identity));
+        (known.signature, known._pinned, known.secrets) = (Some(signature), Some(file), None);
+        Ok(known.identity.clone())
+    }
+
+    /// Records the app's name, secret patterns and manifest, if the store does not have them yet.
+    pub(crate) fn register_app(&self) -> Result<()> {
+        let copy = copy_of(self.app())?;
+        let plan = || -> Result<Plan> {
+            let mut plan = Plan::default();
+            let Some(identity) = self.identity()?.filter(|it| it.state == State::Active) else {
+                return Ok(plan);
+            };
+            let next = identity.opened_by(self.app(), copy.as_deref());
+            if next != *identity {
+                plan.write(self.own_write(Identity::file(), Some(own_file::encode(&next)))?);
+            }
+            if let Some(copy) = &copy {
+                let write = self.own_write(Identity::manifest_file(), Some(copy.clone()))?;
+                if write.before.as_ref().is_none_or(|before| *before.bytes != *copy) {
+                    plan.write(write);
+                }
+            }
+            Ok(plan)
+        };
+        if plan()?.is_empty() {
+            return Ok(());
+        }
+        let mut locked = self.lock_in_any_state()?;
+        locked.commit(&mut plan()?)?;
+        locked.guard.checkpoint()?;
+        self.identity().map(drop)
+    }
+
+    /// A write of one of our own files, built on whatever is there now.
+    pub(crate) fn own_write(
+        &self,
+        name: crate::name::FileName,
+        after: Option<Vec<u8>>,
+    ) -> Result<FileWrite> {
+        let before = self.disk().read(&self.folder().file(&name), own_file::LIMIT)?;
+        Ok(FileWrite { name, before, after: after.map(Arc::new), hot: false })
+    }
+}
+
+impl Folder {
+    pub(crate) fn of(app: &App) -> Result<Folder> {
+        Ok(Folder {
+            disk: app.disk().clone(),
+            path: app.data_dir()?.to_owned(),
+            warnings: app.warnings().clone(),
+            lock_timeout: app.lock_timeout(),
+        })
+    }
+}
+
+fn asserted_id(app: &App, access: Access, folder: &Folder) -> Result<Option<String>> {
+    let id = match (access, app.asserted_id()?) {
+        (Access::Init(Some(given)), Some(asserted)) if given != asserted => {
+            let variable = app.id_variable();
+            let message = format!("{variable} asserts the id {asserted:?}, not {given:?}");
+            return Err(mismatch(&folder.path, message));
+        }
+        (Access::Init(Some(given)), _) => Some(given.to_owned()),
+        (_, asserted) => asserted,
+    };
+    id.as_deref().map_or(Ok(()), check_id).map(|()| id)
+}
+
+pub(crate) fn read_identity(folder: &Folder) -> Result<Option<Found>> {
+    let (disk, path) = (folder.disk(), folder.file(&Identity::file()));
+    let Some(file) = disk.open_regular(&path, Open::Read)? else { return Ok(None) };
+    let content = disk.read_open(&*file, &path, own_file::LIMIT)?;
+    let identity = own_file::decode(&content.bytes, &path).map_err(|error| match error.code() {
+        Code::Damaged => error.with_hint(
+            "put it back from a backup; deleting it instead gives the store a new id, \
+             and keeps its documents and logs",
+        ),
+        _ => error,
+    })?;
+    Ok(Some((identity, content.stat.signature, file)))
+}
+
+/// The identity comes last, so a directory that has one has the rest.
+fn create(app: &App, folder: &Folder, id: Option<String>) -> Result<()> {
+    let (disk, ignore) = (folder.disk(), folder.own(".gitignore"));
+    (disk.open(&ignore, Open::Create).and_then(|file| file.write_at(b"*\n", 0)))
+        .or_cannot("write", &ignore)?;
+    let copy = copy_of(app)?;
+    if let Some(copy) = &copy {
+        disk.replace(&folder.file(&Identity::manifest_file()), copy, || Ok(()))?;
+    }
+    let identity = Identity::new(id, disk).opened_by(app, copy.as_deref());
+    disk.replace(&folder.file(&Identity::file()), &own_file::encode(&identity), || Ok(()))
+}
+
+fn join_to_read(folder: &Folder) -> Result<Option<Engine>> {
+    use ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    match Engine::gate(folder).and_then(|gate| Engine::join(folder.clone(), &gate, false)) {
+        Err(error)
+            if matches!(
+                error.io_kind(),
+                Some(PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded)
+            ) =>
+        {
+            Engine::observe_only(folder.clone())
+        }
+        joined => joined.map(Some),
+    }
+}
+
+fn copy_of(app: &App) -> Result<Option<Vec<u8>>> {
+    if app.is_bare() {
+        return Ok(None);
+    }
+    let copy = RawValue::from_string(app.contents().to_copy())
+        .map_err(|cause| Error::invalid(format!("the manifest cannot be stored: {cause}")))?;
+    Ok(Some(own_file::encode(&copy)))
+}
+
+fn read_copy(folder: &Folder) -> Result<Contents> {
+    let path = folder.file(&Identity::manifest_file());
+    let bytes = folder.disk().read(&path, own_file::LIMIT)?.map(|content| content.bytes);
+    own_file::decode::<Box<RawValue>>(&bytes.unwrap_or_default(), &path)
+        .and_then(|copy| Contents::from_copy(copy.get()))
+        .map_err(|error| {
+            error
+                .with_path(path)
+                .with_hint("start the app once, or pass its manifest to `--app … init`")
+        })
+}

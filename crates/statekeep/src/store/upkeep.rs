@@ -1,0 +1,134 @@
+//! The checkpoints that nobody asks for: after an idle second, and on close.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Shared, Store};
+use crate::error::{Code, Result};
+
+const IDLE: Duration = Duration::from_secs(1);
+/// A lock that stays busy has a holder that will checkpoint, or an opener will recover.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Upkeep {
+    /// This handle has committed since its last checkpoint.
+    due: AtomicBool,
+    /// It has committed since the thread last woke.
+    busy: AtomicBool,
+    closing: Mutex<bool>,
+    wake: Condvar,
+    thread: Mutex<Option<JoinHandle<()>>>,
+    after_checkpoint: OnceLock<fn(&Store)>,
+}
+
+impl Store {
+    /// Makes every commit so far durable in the files themselves, buffered appends included.
+    ///
+    /// This happens by itself after an idle second and when the store closes, where a failure is
+    /// only a warning. Call it before exiting without dropping the store, or to see the error.
+    pub fn flush(&self) -> Result<()> {
+        if self.is_writable() { self.checkpoint_within(self.folder().lock_timeout) } else { Ok(()) }
+    }
+
+    fn checkpoint_within(&self, timeout: Duration) -> Result<()> {
+        let upkeep = &self.shared.upkeep;
+        let (mut locked, _) = self.lock_for_upkeep(timeout)?;
+        upkeep.due.store(false, Ordering::SeqCst);
+        locked.guard.checkpoint()?;
+        drop(locked);
+        upkeep.after_checkpoint.get().inspect(|follow_up| follow_up(self));
+        Ok(())
+    }
+
+    /// Names the work that a layer above wants done after these checkpoints.
+    pub(crate) fn after_checkpoints(&self, follow_up: fn(&Store)) {
+        self.shared.upkeep.after_checkpoint.get_or_init(|| follow_up);
+    }
+
+    pub(super) fn schedule_upkeep(&self) {
+        let upkeep = &self.shared.upkeep;
+        upkeep.busy.store(true, Ordering::Relaxed);
+        if upkeep.due.swap(true, Ordering::SeqCst) || !self.disk().allows_threads() {
+            return;
+        }
+        let mut thread = upkeep.thread.lock();
+        if thread.is_none() {
+            let store = Store { shared: self.shared.clone(), _closer: None };
+            // Without the thread, the checkpoint comes when the journal fills or the store closes.
+            let builder = std::thread::Builder::new().name("statekeep".to_owned());
+            *thread = builder.spawn(move || store.checkpoint_when_idle()).ok();
+        }
+        let _closing = upkeep.closing.lock();
+        upkeep.wake.notify_one();
+    }
+
+    fn checkpoint_when_idle(&self) {
+        let upkeep = &self.shared.upkeep;
+        let mut closing = upkeep.closing.lock();
+        while !*closing {
+            if !upkeep.due.load(Ordering::SeqCst) {
+                upkeep.wake.wait(&mut closing);
+                continue;
+            }
+            upkeep.busy.store(false, Ordering::Relaxed);
+            let waited = upkeep.wake.wait_for(&mut closing, IDLE).timed_out();
+            if waited && !upkeep.busy.load(Ordering::Relaxed) {
+                parking_lot::MutexGuard::unlocked(&mut closing, || self.tidy(Duration::ZERO));
+            }
+        }
+    }
+
+    fn tidy(&self, timeout: Duration) {
+        let upkeep = &self.shared.upkeep;
+        if !upkeep.due.load(Ordering::SeqCst) {
+            return;
+        }
+        match self.checkpoint_within(timeout) {
+            Err(error) if !matches!(error.code(), Code::LockTimeout | Code::Usage) => {
+                upkeep.due.store(false, Ordering::SeqCst);
+                // A store that is gone, as a test's often is by now, has nothing to keep.
+                if self.identity().is_ok() {
+                    self.warn(error.into());
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Shared by the user's clones of a store. The last of them closes it.
+pub(super) struct Closer {
+    store: Store,
+    opened_by: u32,
+}
+
+impl Closer {
+    pub fn of(shared: &Arc<Shared>) -> Closer {
+        Closer {
+            store: Store { shared: shared.clone(), _closer: None },
+            opened_by: std::process::id(),
+        }
+    }
+}
+
+impl Drop for Closer {
+    fn drop(&mut self) {
+        let upkeep = &self.store.shared.upkeep;
+        // A forked child has neither the thread nor a claim to the parent's locks.
+        if self.opened_by != std::process::id() {
+            return;
+        }
+        *upkeep.closing.lock() = true;
+        upkeep.wake.notify_one();
+        let thread = upkeep.thread.lock().take();
+        if let Some(thread) = thread.filter(|it| it.thread().id() != std::thread::current().id()) {
+            let _ = thread.join();
+        }
+        self.store.tidy(LOCK_PATIENCE);
+    }
+}
