@@ -3,8 +3,10 @@
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
 mod app;
+mod collection;
 mod disk;
 mod doctor;
+mod document;
 mod dotenv;
 mod engine;
 mod env;
@@ -16,6 +18,7 @@ mod json;
 mod jsonl;
 mod lock;
 mod name;
+mod named_lock;
 mod open;
 mod own_file;
 mod quarantine;
@@ -24,11 +27,17 @@ mod store;
 mod warning;
 
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
+pub use collection::{Collection, Items, Upgraded};
 pub use doctor::Check;
+pub use document::{
+    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Source, View, Watch,
+    Written, parse_json, pretty_json,
+};
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
 pub use error::{Code, Error, Issue, Level, Result};
+pub use named_lock::NamedLock;
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;
 pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};

@@ -1,14 +1,15 @@
 //! From an app to its store.
 
 use crate::app::App;
+use crate::collection;
 use crate::error::Result;
-use crate::store::{Access, Store};
+use crate::store::{Access, State, Store};
 
 impl App {
     /// Opens the app's store, creating it or adopting the files that are there.
     ///
     /// This finishes whatever a crash left undone, and seeds the built-ins of collections. It
-    /// succeeds in every [`State`](crate::State), since secret documents and the audit log stay
+    /// succeeds in every [`State`], since secret documents and the audit log stay
     /// usable.
     ///
     /// # Errors
@@ -42,5 +43,8 @@ impl App {
 
 fn make_ready(store: Store) -> Result<Store> {
     store.register_app()?;
+    if store.state()? == Some(State::Active) {
+        collection::seed(&store);
+    }
     Ok(store)
 }

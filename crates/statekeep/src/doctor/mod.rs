@@ -1,6 +1,7 @@
 //! Looks over an app's state for what is wrong or soon will be. Each topic has a file.
 
 mod check;
+mod documents;
 mod env;
 mod filesystem;
 mod locations;
@@ -27,6 +28,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("filesystem", filesystem::check),
     ("permissions", permissions::check),
     ("env", env::check),
+    ("documents", documents::check),
 ];
 
 /// One run of the doctor.

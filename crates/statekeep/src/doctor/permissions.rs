@@ -47,7 +47,7 @@ fn secret_files(exam: &Exam) -> Vec<(PathBuf, bool)> {
     layers.into_iter().map(|file| (file.path, file.guarded)).collect()
 }
 
-fn check_mode(exam: &mut Exam, path: &Path, stat: &Stat, noun: &str, may_mend: bool) {
+pub(super) fn check_mode(exam: &mut Exam, path: &Path, stat: &Stat, noun: &str, may_mend: bool) {
     if stat.mode & OTHERS == 0 {
         return;
     }

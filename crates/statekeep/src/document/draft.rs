@@ -1,0 +1,226 @@
+//! The changes to one document that are not committed yet.
+
+use std::sync::Arc;
+
+use super::handle::Handle;
+use super::history::Cause;
+use super::reading::Reading;
+use super::stored::{Found, Stored, check_shape};
+use super::validate::{Finding, introduced};
+use super::view::View;
+use super::working::Working;
+use crate::app::OnDamage;
+use crate::error::{Code, Error, Level, Result};
+use crate::json::{MAX_DOCUMENT_BYTES, Pointer, Text};
+use crate::schema;
+use crate::warning::Warning;
+
+/// Each change is whole: one that fails leaves the draft as it was.
+pub(crate) struct Draft {
+    pub found: Found,
+    next: Next,
+    /// The handles that made changes, each of whose rules must hold.
+    writers: Vec<Handle>,
+    pub cause: Cause,
+    /// Whether the caller changed items, and so wants places relative to an item.
+    pub is_by_item: bool,
+    /// What to tell the caller if the draft is committed.
+    pub notes: Vec<Warning>,
+}
+
+enum Next {
+    /// Edits leave the bytes for the end, so that many of them cost one pass.
+    Edited(Text),
+    Exactly(Arc<Stored>),
+}
+
+impl Draft {
+    pub(super) fn new(found: Found) -> Draft {
+        Draft {
+            next: Next::Exactly(found.stored.clone()),
+            found,
+            writers: Vec::new(),
+            cause: Cause::Write,
+            is_by_item: false,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Whether there will be a file.
+    pub fn exists(&self) -> bool {
+        !matches!(&self.next, Next::Exactly(stored) if stored.bytes.is_none())
+    }
+
+    /// Whether there will be a file that can be read without falling back.
+    pub fn is_sound(&self) -> bool {
+        !matches!(&self.next, Next::Exactly(stored) if !matches!(stored.text, Ok(Some(_))))
+    }
+
+    fn reading(&self, handle: &Handle) -> Result<Reading> {
+        match &self.next {
+            Next::Edited(text) => Ok(Reading { text: Some(text.clone()), ..Reading::default() }),
+            Next::Exactly(stored) => Reading::of(handle, stored),
+        }
+    }
+
+    /// The value at `place`, without the cost of validating unless the file is damaged.
+    pub fn get(&self, handle: &Handle, place: &Pointer) -> Result<Option<String>> {
+        match &self.next {
+            Next::Exactly(stored) if stored.text.is_err() => {
+                Ok(handle.view(stored)?.json_at(place))
+            }
+            _ => Ok(self.reading(handle)?.get(handle.defaults(), place)),
+        }
+    }
+
+    /// The document with the changes so far.
+    pub fn view(&mut self, handle: &Handle) -> Result<View> {
+        let stored = self.stored();
+        if Arc::ptr_eq(&stored, &self.found.stored) {
+            return handle.view(&stored);
+        }
+        // A transaction may pass through a bad state, which is nothing to warn about.
+        View::new(handle, Reading::of(handle, &stored)?, stored.revision())
+    }
+
+    /// Builds on what is stored, as far as the damage policy and the version allow.
+    pub fn edit<R>(
+        &mut self,
+        handle: &Handle,
+        work: impl FnOnce(&mut Working) -> Result<R>,
+    ) -> Result<R> {
+        let reading = self.reading(handle)?;
+        let fell_back = reading.damage_warning();
+        let is_protected = || !self.found.stored.is_blank();
+        if let Some(damage) = reading.damage
+            && handle.spec().on_damage == OnDamage::Protect
+            && is_protected()
+        {
+            return Err(damage);
+        }
+        if let Some(frozen) = reading.frozen {
+            return Err(frozen);
+        }
+        let mut working = Working::new(handle, reading.text)?;
+        let result = work(&mut working)?;
+        if working.is_changed || fell_back.is_some() {
+            self.become_next(handle, Next::Edited(working.finish()?));
+            self.notes.extend(fell_back);
+        }
+        Ok(result)
+    }
+
+    /// For `work` that sets the whole value, and so needs nothing from a file that is damaged.
+    pub fn replace<R>(
+        &mut self,
+        handle: &Handle,
+        work: impl FnOnce(&mut Working) -> Result<R>,
+    ) -> Result<R> {
+        let mut working = Working::new(handle, self.replaceable(handle)?)?;
+        let result = work(&mut working)?;
+        if working.is_changed || working.is_new || !self.is_sound() {
+            self.become_next(handle, Next::Edited(working.finish()?));
+        }
+        Ok(result)
+    }
+
+    pub(super) fn put_text(&mut self, handle: &Handle, mut text: Text) -> Result<()> {
+        self.replaceable(handle)?;
+        check_shape(handle, &text)?;
+        if !self.exists() {
+            handle.settle_version(&mut text)?;
+        }
+        handle.migrate(&mut text.clone())?.map_or(Ok(()), Err)?;
+        self.become_next(handle, Next::Exactly(Arc::new(Stored::of_text(text))));
+        Ok(())
+    }
+
+    /// Goes back to bytes from the history, which no rule of today may stand in the way of.
+    pub(super) fn restore(&mut self, handle: &Handle, bytes: Vec<u8>, cause: Cause) -> Result<()> {
+        self.replaceable(handle)?;
+        self.next = Next::Exactly(Arc::new(Stored::of_bytes(handle, Arc::new(bytes))));
+        self.cause = cause;
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, handle: &Handle) -> Result<()> {
+        self.replaceable(handle)?;
+        self.next = Next::Exactly(Arc::new(Stored::absent()));
+        Ok(())
+    }
+
+    /// The text whose layout a replacement keeps. Only a version that is too new forbids one.
+    fn replaceable(&self, handle: &Handle) -> Result<Option<Text>> {
+        match self.reading(handle) {
+            Ok(Reading { frozen: Some(frozen), damage: None, .. })
+                if frozen.code() == Code::TooNew =>
+            {
+                Err(frozen)
+            }
+            reading => Ok(reading.ok().and_then(|reading| reading.text)),
+        }
+    }
+
+    fn become_next(&mut self, handle: &Handle, next: Next) {
+        self.next = next;
+        let has_rules = handle.has_rules();
+        if has_rules && !self.writers.iter().any(|writer| writer.rules.is(&handle.rules)) {
+            self.writers.push(handle.clone());
+        }
+    }
+
+    /// What the file will hold.
+    pub(super) fn stored(&mut self) -> Arc<Stored> {
+        let stored = match &self.next {
+            Next::Exactly(stored) => return stored.clone(),
+            Next::Edited(text) => Arc::new(Stored::of_text(text.clone())),
+        };
+        self.next = Next::Exactly(stored.clone());
+        stored
+    }
+
+    pub(super) fn is_changed(&mut self) -> bool {
+        self.stored().bytes != self.found.stored.bytes
+    }
+
+    /// Refuses a draft that is too large, or that brings in a violation.
+    pub(super) fn validate(&mut self, handle: &Handle) -> Result<()> {
+        let stored = self.stored();
+        let Some(bytes) = &stored.bytes else { return Ok(()) };
+        if bytes.len() > MAX_DOCUMENT_BYTES {
+            let message = format!("the document would pass {} MiB", MAX_DOCUMENT_BYTES >> 20);
+            return Err(handle
+                .error(Code::TooLarge, message)
+                .with_hint("split it, or keep what grows in a log"));
+        }
+        for writer in &self.writers {
+            let after = findings(writer, Reading::of(writer, &stored)?)?;
+            if after.is_empty() {
+                continue;
+            }
+            let before = Reading::of(writer, &self.found.stored).unwrap_or_default();
+            let issues: Vec<_> = (introduced(findings(writer, before)?, after).into_iter())
+                .map(|it| if self.is_by_item { it.issue } else { it.in_document() })
+                .collect();
+            if issues.iter().any(|issue| issue.level == Level::Error) {
+                let what = if self.is_by_item { "the item" } else { "the change" };
+                return Err(schema::refusal(what, issues).with_path(&handle.path));
+            }
+            self.notes.extend(issues.iter().map(|issue| {
+                Warning::from(handle.error(Code::Invalid, schema::summary(&[issue])))
+                    .with_hint("this blocked nothing, and is worth a look")
+            }));
+        }
+        Ok(())
+    }
+
+    /// The bytes that would be lost by this draft, and what is wrong with them.
+    pub(super) fn damage(&self) -> Option<(&[u8], &Error)> {
+        Some((self.found.stored.bytes.as_ref()?, self.found.stored.text.as_ref().err()?))
+    }
+}
+
+fn findings(handle: &Handle, reading: Reading) -> Result<Vec<Finding>> {
+    let whole = reading.get(handle.defaults(), &Pointer::root());
+    whole.map_or(Ok(Vec::new()), |json| handle.findings(&json))
+}

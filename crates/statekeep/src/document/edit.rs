@@ -1,0 +1,134 @@
+//! One change to a document, checked before any store is touched.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::drafts::Drafts;
+use super::handle::Handle;
+use super::typed;
+use crate::error::{Code, Error, Result};
+use crate::json::{self, Kind, Pointer};
+
+/// One change to a document, for [`Document::apply`](crate::Document::apply) and
+/// [`Transaction::apply`](crate::Transaction::apply).
+///
+/// Making one needs no store, so bad input can be refused before a store is created. It fails
+/// with `invalid` for a malformed path or patch or a value that is not JSON, and with `too_deep`
+/// or `too_large` past the limits.
+#[derive(Clone)]
+pub struct Edit(Action);
+
+#[derive(Clone)]
+enum Action {
+    Put(String),
+    Set(Pointer, String),
+    Unset(Pointer),
+    Merge(String),
+    Patch(String),
+    Increment(Pointer, String),
+    Test(Pointer, String),
+}
+
+impl Edit {
+    /// Stores `value` at `path`, creating missing parent objects.
+    pub fn set<V: Serialize + ?Sized>(path: &str, value: &V) -> Result<Edit> {
+        let (place, json) = (Pointer::parse(path)?, json_of(value)?);
+        Ok(Edit(Action::Set(place, json)))
+    }
+
+    /// Removes the stored value at `path`. If there is none, nothing changes.
+    pub fn unset(path: &str) -> Result<Edit> {
+        match Pointer::parse(path)? {
+            place if place.is_root() => Err(Error::invalid("the whole document cannot be unset")
+                .with_hint("name a key, or remove the document")),
+            place => Ok(Edit(Action::Unset(place))),
+        }
+    }
+
+    /// Replaces the whole value, even that of a damaged file.
+    pub fn put<V: Serialize + ?Sized>(value: &V) -> Result<Edit> {
+        Ok(Edit(Action::Put(json_of(value)?)))
+    }
+
+    /// A JSON Merge Patch (RFC 7386): objects merge, and `null` removes a key.
+    pub fn merge<V: Serialize + ?Sized>(patch: &V) -> Result<Edit> {
+        Ok(Edit(Action::Merge(json_of(patch)?)))
+    }
+
+    /// A JSON Patch (RFC 6902): an array of operations.
+    pub fn patch<V: Serialize + ?Sized>(operations: &V) -> Result<Edit> {
+        let json = json_of(operations)?;
+        json::check_patch(&json)?;
+        Ok(Edit(Action::Patch(json)))
+    }
+
+    /// Adds the number `by` to the number at `path`, exactly. A missing one counts as 0.
+    pub fn increment<V: Serialize + ?Sized>(path: &str, by: &V) -> Result<Edit> {
+        let (place, by) = (Pointer::parse(path)?, json_of(by)?);
+        match Kind::of(by.as_bytes()) {
+            Kind::Number => Ok(Edit(Action::Increment(place, by))),
+            kind => Err(Error::invalid(format!("cannot increment by {}", kind.name()))
+                .with_hint("give a number")),
+        }
+    }
+
+    /// Changes nothing, and fails with `conflict` unless the value at `path` equals `value`.
+    pub fn test<V: Serialize + ?Sized>(path: &str, value: &V) -> Result<Edit> {
+        Ok(Edit(Action::Test(Pointer::parse(path)?, json_of(value)?)))
+    }
+
+    pub(super) fn apply(&self, drafts: &mut Drafts, handle: &Handle) -> Result<()> {
+        let draft = drafts.draft_to_write(handle)?;
+        match &self.0 {
+            Action::Put(json) => typed::put::<Box<RawValue>>(drafts, handle, json),
+            Action::Set(place, json) => draft.edit(handle, |working| {
+                working.is_changed = working.is_new;
+                working.set(place, json)
+            }),
+            Action::Unset(place) => draft.edit(handle, |working| working.unset(place)),
+            Action::Merge(patch) => draft.edit(handle, |working| working.merge(patch)),
+            Action::Patch(patch) => draft.edit(handle, |working| working.patch(patch)),
+            Action::Increment(place, by) => draft.edit(handle, |it| it.increment(place, by)),
+            Action::Test(place, expected) => {
+                let problem = match draft.get(handle, place)? {
+                    Some(found) if json::equal(found.as_bytes(), expected.as_bytes()) => {
+                        return Ok(());
+                    }
+                    Some(_) => "has another value",
+                    None => "has no value",
+                };
+                let message = format!("a test failed: {:?} {problem}", place.to_string());
+                Err(handle
+                    .error(Code::Conflict, message)
+                    .with_hint("nothing was applied; read the document again"))
+            }
+        }
+    }
+}
+
+/// Shows no value, as the document may be secret.
+impl fmt::Debug for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Edit").finish_non_exhaustive()
+    }
+}
+
+/// Reads JSON as people write it, and gives it back strict, in its own order and spelling.
+///
+/// Comments, trailing commas, a BOM and UTF-16 are accepted. A syntax error is `invalid`, with its
+/// line and column, and the limits of a document give `too_deep` and `too_large`.
+pub fn parse_json(text: &[u8]) -> Result<Box<RawValue>> {
+    json::from_slice(json::normalize_bytes(text)?.as_bytes())
+}
+
+/// `json` indented by two spaces, in its own order and spelling.
+pub fn pretty_json(json: &RawValue) -> String {
+    json::pretty(json.get())
+}
+
+/// `value` as compact JSON within the limits of a document.
+pub(crate) fn json_of<V: Serialize + ?Sized>(value: &V) -> Result<String> {
+    json::normalize(&json::to_string(value)?)
+}

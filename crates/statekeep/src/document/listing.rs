@@ -1,0 +1,95 @@
+//! All of a store's documents, and what is wrong with each. One bad file hides no other.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::handle::Handle;
+use super::reading::Reading;
+use super::secret::QUARANTINE_DIR;
+use super::stored::Stored;
+use super::view::View;
+use crate::disk::{Stat, timestamp};
+use crate::error::Result;
+use crate::json::MAX_DOCUMENT_BYTES;
+use crate::name::FileName;
+use crate::store::Store;
+use crate::warning::Warning;
+
+/// A document that has a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DocumentInfo {
+    /// The name, with its extension.
+    pub name: String,
+    /// The file's size.
+    pub bytes: u64,
+    /// When it last changed, in RFC 3339 and UTC.
+    pub modified_at: String,
+    /// Whether its values must not be shown or copied.
+    pub secret: bool,
+    /// The gravest thing that is wrong with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Warning>,
+}
+
+impl Store {
+    /// Every document that has a file, by name. Each is read and checked.
+    ///
+    /// A file that is damaged, invalid or unreadable is listed with its problem. The call fails
+    /// only if the store itself cannot be read.
+    pub fn documents(&self) -> Result<Vec<DocumentInfo>> {
+        let infos = all(self)?.into_iter().map(|(handle, stat)| DocumentInfo {
+            name: handle.name.to_string(),
+            bytes: stat.signature.len,
+            modified_at: timestamp(stat.signature.modified_ns),
+            secret: handle.is_secret,
+            problem: handle.problems().into_iter().next(),
+        });
+        Ok(infos.collect())
+    }
+}
+
+/// The problems of every document.
+pub(crate) fn verify(store: &Store) -> Result<Vec<Warning>> {
+    Ok(all(store)?.iter().flat_map(|(handle, _)| handle.problems()).collect())
+}
+
+pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
+    store.before_read()?;
+    let contents = store.contents();
+    let mut documents = BTreeMap::new();
+    for (relative, stat) in
+        store.files_where(|name| name.ends_with(".json") || name.ends_with(".jsonc"))?
+    {
+        let name = FileName::document(&relative).ok().filter(|name| name.as_str() == relative);
+        if let Some(name) = name.filter(|name| !contents.document(name).secret)
+            && !relative.split('/').any(|part| part == QUARANTINE_DIR)
+        {
+            documents.insert(name.clone(), (Handle::new(store, name, &relative)?, stat));
+        }
+    }
+    for name in contents.exact_documents().filter(|name| contents.document(name).secret) {
+        // Without a config directory there is no secret to list.
+        if let Ok(handle) = Handle::new(store, name.clone(), name.as_str())
+            && let Ok(stat) = store.disk().stat(&handle.path)
+        {
+            documents.insert(name, (handle, stat));
+        }
+    }
+    Ok(documents.into_values().collect())
+}
+
+impl Handle {
+    /// Reads past the cache, which a pass over every file would only flush.
+    pub(crate) fn problems(&self) -> Vec<Warning> {
+        let look = || {
+            let content = self.store.disk().read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
+            let Some(content) = content else { return Ok(Vec::new()) };
+            let stored = Stored::of_bytes(self, content.bytes);
+            stored.text.as_ref().map_err(Clone::clone)?;
+            Ok(View::new(self, Reading::of(self, &stored)?, None)?.problems())
+        };
+        look().unwrap_or_else(|error: crate::Error| vec![error.into()])
+    }
+}

@@ -1,0 +1,276 @@
+//! Documents: JSON files that a person and a program can both edit.
+//!
+//! A read goes from the file's bytes (`stored`), through the damage policy and the migrations
+//! (`reading`), to a `view`. A write applies an `edit` to a `draft`, which is validated and then
+//! committed with the other `drafts` of its transaction, or alone if it is `secret`.
+
+mod checkout;
+mod draft;
+mod drafts;
+mod edit;
+mod handle;
+mod history;
+mod listing;
+mod migrate;
+mod reading;
+mod revisions;
+mod secret;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod transaction;
+mod typed;
+mod validate;
+mod view;
+mod watch;
+mod working;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::app::App;
+use crate::error::{Issue, Result};
+use crate::json;
+use crate::name::FileName;
+use crate::store::{Revision, Store};
+
+pub use checkout::Checkout;
+pub(crate) use drafts::Drafts;
+pub(crate) use edit::json_of;
+pub use edit::{Edit, parse_json, pretty_json};
+use handle::Expected;
+pub(crate) use handle::Handle;
+pub(crate) use history::Cause;
+pub use listing::DocumentInfo;
+pub(crate) use listing::{all, verify};
+pub use revisions::{HistoryEntry, Quarantined, Source};
+pub use view::View;
+pub use watch::Watch;
+pub(crate) use working::Working;
+
+/// One JSON file of a store, read and written as a `T`.
+///
+/// `T` is any serde type. With [`Value`] the document is untyped, and with `Box<RawValue>` key order
+/// and number spelling pass through too.
+///
+/// A *path* is a JSON Pointer, or is dotted (`ui.theme`) if it does not start with `/`.
+///
+/// Every write is durable when it returns, and leaves the bytes that it does not concern alone.
+/// One that fails changes nothing, unless its code is `outcome_unknown`. Besides the store's own
+/// errors, a write can fail with:
+///
+/// - `invalid`, for a bad path or a violation that the write introduces;
+/// - `damaged`, as the document's `on_damage` policy says;
+/// - `too_new`, if a newer release of the app wrote the file;
+/// - `conflict`, if another program changed the file during the write, or after
+///   [`if_revision`](Document::if_revision).
+///
+/// ```
+/// # let sandbox = statekeep::Sandbox::new()?;
+/// # let store = sandbox.app(statekeep::App::new("myapp")?).open()?;
+/// let settings = store.document::<serde_json::Value>("settings")?;
+/// settings.set("ui.theme", "dark")?;
+/// assert_eq!(settings.get_at::<String>("ui.theme")?.as_deref(), Some("dark"));
+/// # Ok::<(), statekeep::Error>(())
+/// ```
+pub struct Document<T = Value> {
+    pub(crate) handle: Arc<Handle>,
+    value: PhantomData<fn() -> T>,
+}
+
+/// What a write to one document did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Written<R = ()> {
+    /// What the closure of an update returned.
+    #[serde(skip)]
+    pub value: R,
+    /// The file's revision now, or `None` if there is no file.
+    pub revision: Option<Revision>,
+    /// False if the file already said the same, and was left alone.
+    pub changed: bool,
+}
+
+impl Store {
+    /// The document `name`, which needs no declaration and no file yet.
+    ///
+    /// Fails with `invalid` for a name that leads outside the data directory.
+    pub fn document<T>(&self, name: &str) -> Result<Document<T>> {
+        Handle::new(self, FileName::document(name)?, name).map(Document::over)
+    }
+}
+
+impl App {
+    /// Fails as [`Store::document`] would, without a store being opened or created.
+    pub fn check_document_name(&self, name: &str) -> Result<()> {
+        FileName::document(name).map(drop)
+    }
+}
+
+impl<T> Document<T> {
+    pub(crate) fn over(handle: Handle) -> Document<T> {
+        Document { handle: Arc::new(handle), value: PhantomData }
+    }
+
+    /// The name, with its extension.
+    pub fn name(&self) -> &str {
+        self.handle.name.as_str()
+    }
+
+    /// Where the file is, or will be.
+    pub fn path(&self) -> &Path {
+        &self.handle.path
+    }
+
+    /// Whether the document is kept out of transactions, history and data backups.
+    pub fn is_secret(&self) -> bool {
+        self.handle.is_secret
+    }
+
+    /// The same document, as another type.
+    pub fn typed<U>(&self) -> Document<U> {
+        Document { handle: self.handle.clone(), value: PhantomData }
+    }
+
+    /// A handle with these defaults in place of the manifest's.
+    ///
+    /// Fails with `invalid` if they cannot be written as JSON.
+    pub fn with_defaults(&self, defaults: &T) -> Result<Document<T>>
+    where
+        T: Serialize,
+    {
+        Ok(Document::over(self.handle.with_defaults(edit::json_of(defaults)?)))
+    }
+
+    /// A handle that also checks the whole value with `validator`.
+    ///
+    /// Only this handle and its clones do. A validator in the manifest binds every handle.
+    #[must_use]
+    pub fn with_validator(
+        &self,
+        validator: impl Fn(&Value) -> Vec<Issue> + Send + Sync + 'static,
+    ) -> Document<T> {
+        Document::over(self.handle.with_validator(Arc::new(validator)))
+    }
+
+    /// A handle whose writes fail with `conflict` unless the file is at `revision`.
+    #[must_use]
+    pub fn if_revision(&self, revision: Revision) -> Document<T> {
+        Document::over(self.handle.expecting(Expected::Revision(revision)))
+    }
+
+    /// A handle whose writes fail with `conflict` if there is a file.
+    #[must_use]
+    pub fn if_absent(&self) -> Document<T> {
+        Document::over(self.handle.expecting(Expected::NoFile))
+    }
+
+    /// Whether there is a file, damaged or not. Fails only if it cannot be read.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.handle.find()?.stored.bytes.is_some())
+    }
+
+    /// The document as it is now, with its revision. An unchanged file costs one `stat`.
+    ///
+    /// Fails with `damaged` if the file is damaged and cannot fall back, and with `invalid` if a
+    /// migration fails.
+    pub fn view(&self) -> Result<View> {
+        self.handle.view(&self.handle.find()?.stored)
+    }
+
+    /// The whole value, over its defaults. Fails as [`view`](Self::view) and [`View::get`] do.
+    pub fn get(&self) -> Result<T>
+    where
+        T: DeserializeOwned,
+    {
+        self.view()?.get()
+    }
+
+    /// The value at `path`, if any. Fails as [`view`](Self::view) and [`View::get_at`] do.
+    pub fn get_at<V: DeserializeOwned>(&self, path: &str) -> Result<Option<V>> {
+        self.view()?.get_at(path)
+    }
+
+    /// Makes one change that was checked beforehand.
+    pub fn apply(&self, edit: &Edit) -> Result<Written> {
+        self.handle.write(|drafts| edit.apply(drafts, &self.handle))
+    }
+
+    /// Stores `value` at `path`, even if it equals the default, and creates missing parents.
+    pub fn set<V: Serialize + ?Sized>(&self, path: &str, value: &V) -> Result<Written> {
+        self.apply(&Edit::set(path, value)?)
+    }
+
+    /// Removes the stored value at `path`, so that its default shows again.
+    pub fn unset(&self, path: &str) -> Result<Written> {
+        self.apply(&Edit::unset(path)?)
+    }
+
+    /// Applies a JSON Merge Patch (RFC 7386).
+    pub fn merge<V: Serialize + ?Sized>(&self, patch: &V) -> Result<Written> {
+        self.apply(&Edit::merge(patch)?)
+    }
+
+    /// Applies a JSON Patch (RFC 6902), whole or not at all.
+    ///
+    /// A failed `test` is `conflict`, and a path that is not there is `not_found`.
+    pub fn patch<V: Serialize + ?Sized>(&self, operations: &V) -> Result<Written> {
+        self.apply(&Edit::patch(operations)?)
+    }
+
+    /// Replaces the file with exactly these bytes, comments and all, once they are found valid.
+    ///
+    /// A syntax error is `invalid`, with its line and column. Damaged bytes go to quarantine.
+    pub fn put_text(&self, bytes: &[u8]) -> Result<Written> {
+        let text = json::Text::decode(bytes)?;
+        self.handle
+            .write(|drafts| drafts.draft_to_write(&self.handle)?.put_text(&self.handle, text))
+    }
+
+    /// Removes the file. Its history stays, so [`undo`](Self::undo) brings it back.
+    pub fn remove(&self) -> Result<Written> {
+        self.handle.write(|drafts| drafts.draft_to_write(&self.handle)?.remove(&self.handle))
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> Document<T> {
+    /// Stores all of `value`. Stored keys that `T` does not know survive.
+    ///
+    /// This works on a damaged file too, whose bytes go to quarantine.
+    pub fn put(&self, value: &T) -> Result<Written> {
+        let json = edit::json_of(value)?;
+        self.handle.write(|drafts| typed::put::<T>(drafts, &self.handle, &json))
+    }
+
+    /// Reads the value, lets `change` alter it, and stores only the difference.
+    ///
+    /// `change` runs once, on this thread, while other writers wait, so no update is lost. With no
+    /// file it starts from the defaults, else from `{}` or `[]`; if `T` can be read from neither,
+    /// the error is `not_found`.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<Written<R>> {
+        self.try_update(|value| Ok(change(value)))
+    }
+
+    /// As [`update`](Self::update), for a `change` that can call the write off.
+    pub fn try_update<R>(&self, change: impl FnOnce(&mut T) -> Result<R>) -> Result<Written<R>> {
+        self.handle.write(|drafts| typed::update(drafts, &self.handle, change))
+    }
+}
+
+impl<T> Clone for Document<T> {
+    fn clone(&self) -> Self {
+        self.typed()
+    }
+}
+
+impl<T> fmt::Debug for Document<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Document").field("path", &self.path()).finish_non_exhaustive()
+    }
+}

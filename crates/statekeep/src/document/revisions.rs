@@ -1,0 +1,258 @@
+//! A document's past: history, differences, undo and quarantine.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::handle::Handle;
+use super::history::{Cause, Entry, History};
+use super::stored::Stored;
+use super::view::View;
+use super::{Document, Written};
+use crate::disk::timestamp;
+use crate::error::{Code, Error, Result};
+use crate::store::Revision;
+
+/// Past this, a difference is still right, though it may not be the shortest.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// One revision in a document's history.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    /// The hash of its bytes.
+    pub revision: Revision,
+    /// When it was written, in RFC 3339 and UTC.
+    pub at: String,
+    /// `write`, `undo`, `revert`, `seed` for built-ins, or `outside` for another program's edit.
+    pub source: &'static str,
+    /// Its size.
+    pub bytes: u64,
+}
+
+/// A copy of damaged or displaced bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Quarantined {
+    /// Where the copy is.
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// When it was made, in RFC 3339 and UTC.
+    pub at: String,
+    /// Its size.
+    pub bytes: u64,
+}
+
+fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
+/// A document's file exactly as it is, damaged or not.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Source {
+    /// The file's bytes.
+    pub bytes: Vec<u8>,
+    /// Their hash, for [`Document::if_revision`].
+    pub revision: Revision,
+}
+
+impl Source {
+    /// The bytes as text, from UTF-8 or UTF-16, with U+FFFD for what is neither.
+    pub fn text(&self) -> Cow<'_, str> {
+        text_of(&self.bytes)
+    }
+}
+
+/// Shows no value, as the document may be secret.
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("revision", &self.revision).finish_non_exhaustive()
+    }
+}
+
+impl<T> Document<T> {
+    /// The file's bytes, for an editor, or `None` if there is no file. Damage is no error here.
+    pub fn text(&self) -> Result<Option<Source>> {
+        let stored = self.handle.find()?.stored;
+        let source = stored.bytes.as_ref().zip(stored.revision());
+        Ok(source.map(|(bytes, revision)| Source { bytes: bytes.to_vec(), revision }))
+    }
+
+    /// The last 50 revisions within 32 MiB, newest first. A secret document has none.
+    ///
+    /// History is never synced, so a power cut may drop its newest entries.
+    pub fn history(&self) -> Result<Vec<HistoryEntry>> {
+        let mut entries = Vec::new();
+        self.handle.search_history(|entry, bytes| {
+            entries.push(HistoryEntry {
+                revision: Revision::of(&bytes),
+                at: timestamp(entry.at_ns),
+                source: entry.source(),
+                bytes: bytes.len() as u64,
+            });
+            None::<()>
+        })?;
+        Ok(entries)
+    }
+
+    /// The document as it was at `revision`. Fails with `not_found` if that is not kept.
+    pub fn view_of(&self, revision: Revision) -> Result<View> {
+        let stored = Stored::of_bytes(&self.handle, Arc::new(self.handle.bytes_of(revision)?));
+        stored.text.as_ref().map_err(Error::clone)?;
+        self.handle.view(&stored)
+    }
+
+    /// The changed lines between two revisions, as a unified diff.
+    ///
+    /// Without `to` it ends at the file as it is now. Without `from` it starts at the revision
+    /// before that. Fails with `not_found` for a revision that is not kept, and with `invalid` for
+    /// a secret document.
+    pub fn diff(&self, from: Option<Revision>, to: Option<Revision>) -> Result<String> {
+        let handle = &self.handle;
+        handle.refuse_if_secret(Code::Invalid)?;
+        let after = match to {
+            Some(revision) => Some(handle.bytes_of(revision)?),
+            None => self.text()?.map(|source| source.bytes),
+        };
+        let before = match from {
+            Some(revision) => Some(handle.bytes_of(revision)?),
+            None => {
+                let mut is_past_end = to.is_none();
+                handle.search_history(|_, bytes| {
+                    let is_end = after.as_ref() == Some(&bytes);
+                    is_past_end |= is_end;
+                    (is_past_end && !is_end).then_some(bytes)
+                })?
+            }
+        };
+        if before.is_none() && after.is_none() {
+            return Err(handle.not_kept("there is no such document"));
+        }
+        let label = |bytes: &Option<Vec<u8>>| match bytes {
+            Some(bytes) => format!("{}\t{}", handle.name, Revision::of(bytes)),
+            None => "/dev/null".to_owned(),
+        };
+        let [old, new] = [&before, &after].map(|it| text_of(it.as_deref().unwrap_or_default()));
+        let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*old, &*new);
+        Ok(lines.unified_diff().header(&label(&before), &label(&after)).to_string())
+    }
+
+    /// Goes back one revision, as a new entry. Repeating it walks further back.
+    ///
+    /// After a removal, damage or an outside edit, it goes back to the last revision that was
+    /// recorded. Fails with `not_found` when there is nothing to go back to.
+    pub fn undo(&self) -> Result<Written> {
+        let handle = &self.handle;
+        handle.refuse_if_secret(Code::NotFound)?;
+        handle.write(|drafts| {
+            let draft = drafts.draft_to_write(handle)?;
+            let earlier = handle.undo_target(&draft.found.stored)?;
+            let (entry, bytes) =
+                earlier.ok_or_else(|| handle.not_kept("there is nothing to undo"))?;
+            draft.restore(handle, bytes, Cause::Undo(entry.undo_to))
+        })
+    }
+
+    /// Writes the bytes of `revision` again, as a new entry, whatever the file holds now.
+    ///
+    /// Fails with `not_found` if that revision is not kept.
+    pub fn revert(&self, revision: Revision) -> Result<Written> {
+        let handle = &self.handle;
+        handle.write(|drafts| {
+            let draft = drafts.draft_to_write(handle)?;
+            let bytes = handle.bytes_among(&draft.found.stored, revision)?;
+            draft.restore(handle, bytes, Cause::Revert)
+        })
+    }
+
+    /// The copies of this document's damaged bytes, newest first.
+    pub fn quarantined(&self) -> Result<Vec<Quarantined>> {
+        self.handle.before_read()?;
+        let copies = self.handle.quarantine().list(&self.handle.name)?;
+        let copies = copies.into_iter().map(|(path, stat)| Quarantined {
+            path,
+            at: timestamp(stat.signature.modified_ns),
+            bytes: stat.signature.len,
+        });
+        Ok(copies.collect())
+    }
+}
+
+impl Handle {
+    /// Offers each entry whose bytes survive, newest first, until `pick` takes one.
+    fn search_history<R>(
+        &self,
+        pick: impl FnMut(Entry, Vec<u8>) -> Option<R>,
+    ) -> Result<Option<R>> {
+        self.before_read()?;
+        self.search_entries(pick)
+    }
+
+    fn search_entries<R>(
+        &self,
+        mut pick: impl FnMut(Entry, Vec<u8>) -> Option<R>,
+    ) -> Result<Option<R>> {
+        let Some(history) = History::of(self)? else { return Ok(None) };
+        for entry in history.newest_first() {
+            if let Some(picked) = history.bytes(entry)?.and_then(|bytes| pick(entry, bytes)) {
+                return Ok(Some(picked));
+            }
+        }
+        Ok(None)
+    }
+
+    fn bytes_of(&self, revision: Revision) -> Result<Vec<u8>> {
+        self.bytes_among(&self.find()?.stored, revision)
+    }
+
+    /// Looks in the file as it is `now`, then in the history.
+    fn bytes_among(&self, now: &Stored, revision: Revision) -> Result<Vec<u8>> {
+        if let Some(bytes) = now.bytes.as_ref().filter(|_| now.revision() == Some(revision)) {
+            return Ok(bytes.to_vec());
+        }
+        self.refuse_if_secret(Code::NotFound)?;
+        self.search_entries(|_, bytes| (Revision::of(&bytes) == revision).then_some(bytes))?
+            .ok_or_else(|| self.not_kept(format!("the history has no revision {revision}")))
+    }
+
+    fn undo_target(&self, now: &Stored) -> Result<Option<(Entry, Vec<u8>)>> {
+        let Some(history) = History::of(self)? else { return Ok(None) };
+        let target = match now.bytes.as_ref().and_then(|bytes| history.newest_if(bytes)) {
+            Some(current) => {
+                history.newest_first().into_iter().find(|entry| entry.number == current.undo_to)
+            }
+            None => history.newest(),
+        };
+        let Some(target) = target else { return Ok(None) };
+        Ok(history.bytes(target)?.map(|bytes| (target, bytes)))
+    }
+
+    fn refuse_if_secret(&self, code: Code) -> Result<()> {
+        if !self.is_secret {
+            return Ok(());
+        }
+        Err(self
+            .error(code, "a secret document keeps no history")
+            .with_hint("to keep earlier secrets, make a credentials backup"))
+    }
+
+    fn not_kept(&self, message: impl Into<String>) -> Error {
+        self.error(Code::NotFound, message)
+            .with_hint("the history lists the revisions that are kept")
+    }
+}
+
+fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(bytes),
+    };
+    let units: Vec<_> = bytes[2..].as_chunks().0.iter().map(|pair| unit(*pair)).collect();
+    String::from_utf16_lossy(&units).into()
+}

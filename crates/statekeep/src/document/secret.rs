@@ -1,0 +1,109 @@
+//! Writing a secret document: under a lock of its own, with no journal and no history.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, ThreadId};
+
+use parking_lot::Mutex;
+
+use super::drafts::{Drafts, Opened};
+use super::handle::Handle;
+use super::history::History;
+use crate::disk::{outcome_unknown, parent_of, temporary_for};
+use crate::error::{Code, Result};
+use crate::json::MAX_DOCUMENT_BYTES;
+use crate::lock::LockFile;
+use crate::quarantine::Quarantine;
+
+/// Beside a secret document, the folder that takes any copy of its bytes.
+pub(super) const QUARANTINE_DIR: &str = ".statekeep-quarantine";
+
+/// The threads that are inside a write to a secret document.
+#[derive(Default)]
+struct Writers(Mutex<HashSet<ThreadId>>);
+
+struct Writing(Arc<Writers>);
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        self.0.0.lock().remove(&thread::current().id());
+    }
+}
+
+impl Handle {
+    pub(super) fn secret_copies(&self) -> PathBuf {
+        parent_of(&self.path).join(QUARANTINE_DIR)
+    }
+
+    pub(super) fn quarantine(&self) -> Quarantine<'_> {
+        if self.is_secret {
+            Quarantine::at(self.store.disk(), self.secret_copies())
+        } else {
+            self.store.quarantine()
+        }
+    }
+
+    pub(super) fn write_secret<R>(&self, work: impl FnOnce(&mut Drafts) -> Result<R>) -> Result<R> {
+        let (disk, directory) = (self.store.disk(), parent_of(&self.path));
+        self.store.check_writable()?;
+        let _writing = self.begin_writing()?;
+        disk.create_dirs(directory)?;
+        let lock = LockFile::hold_directory(disk, directory, self.store.app().lock_timeout())?;
+        let mut drafts = Drafts::default();
+        drafts.is_for_secret = true;
+        let result = work(&mut drafts)?;
+        let opened = drafts.open(self)?;
+        if opened.draft.is_changed() {
+            opened.draft.validate(self)?;
+            opened.keep_damage(&self.quarantine())?;
+            self.replace_secret(opened)?;
+            opened.finish();
+        }
+        drop(lock);
+        // The memory of a secret collection's built-ins holds nothing of the user's.
+        if let Some(own_files) = drafts.own_files_alone() {
+            let stored = self.store.transaction(|tx| {
+                *tx.participant::<Drafts>() = own_files;
+                Ok(())
+            });
+            stored.err().into_iter().for_each(|error| self.store.warn(error.into()));
+        }
+        Ok(result)
+    }
+
+    fn begin_writing(&self) -> Result<Writing> {
+        let writers = self.store.extension::<Writers>();
+        if !writers.0.lock().insert(thread::current().id()) {
+            return Err(self
+                .error(Code::Usage, "a secret document was written inside the update of another")
+                .with_hint("finish one write before starting the next"));
+        }
+        Ok(Writing(writers))
+    }
+
+    fn replace_secret(&self, opened: &mut Opened) -> Result<()> {
+        let disk = self.store.disk();
+        let (next, found) = (opened.draft.stored(), &opened.draft.found.stored);
+        let is_unchanged = || {
+            let now = disk.read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
+            if now.map(|content| content.bytes) == found.bytes {
+                return Ok(());
+            }
+            Err(self
+                .error(Code::Conflict, "another program changed the file during this write")
+                .with_hint("its change was kept; try again"))
+        };
+        // The document may have had a history before it was made secret.
+        if self.path.starts_with(self.store.dir()) {
+            disk.remove_if_present(&History::path(self))?;
+        }
+        if let Some(bytes) = &next.bytes {
+            return disk.replace(&self.path, bytes, is_unchanged);
+        }
+        is_unchanged()?;
+        disk.remove_if_present(&temporary_for(&self.path))?;
+        disk.remove_if_present(&self.path)?;
+        disk.sync_entry(&self.path).map_err(outcome_unknown)
+    }
+}

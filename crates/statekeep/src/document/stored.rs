@@ -1,0 +1,184 @@
+//! A document's bytes, scanned once, and the cache that keeps them while the file stays the same.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::handle::{Handle, Rules};
+use super::view::View;
+use crate::disk::{Content, nanoseconds};
+use crate::error::{Code, Error, Result};
+use crate::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
+use crate::name::FileName;
+use crate::store::Revision;
+
+/// The cache is emptied when it passes this, so that a store of many documents stays small.
+const CACHE_BYTES: usize = 64 << 20;
+/// What an entry is taken to cost besides its bytes.
+const ENTRY_BYTES: usize = 4 << 10;
+
+/// One state of a document's file.
+pub(crate) struct Stored {
+    /// `None` if there is no file.
+    pub bytes: Option<Arc<Vec<u8>>>,
+    pub text: Result<Option<Text>>,
+    /// For damaged bytes: the good text that this process saw before them, and when.
+    pub seen_before: Option<(Text, i64)>,
+    /// The latest views of these bytes, as handles may differ in their rules.
+    pub(super) views: Mutex<Vec<(Rules, View)>>,
+    revision: OnceLock<Revision>,
+}
+
+/// The file as it was found on disk.
+#[derive(Clone)]
+pub(crate) struct Found {
+    pub content: Option<Content>,
+    pub stored: Arc<Stored>,
+    seen_at_ns: i64,
+}
+
+impl Stored {
+    fn new(bytes: Option<Arc<Vec<u8>>>, text: Result<Option<Text>>) -> Stored {
+        let (views, revision) = Default::default();
+        Stored { bytes, text, seen_before: None, views, revision }
+    }
+
+    pub fn absent() -> Stored {
+        Stored::new(None, Ok(None))
+    }
+
+    pub fn of_text(text: Text) -> Stored {
+        Stored::new(Some(Arc::new(text.to_bytes())), Ok(Some(text)))
+    }
+
+    pub fn of_bytes(handle: &Handle, bytes: Arc<Vec<u8>>) -> Stored {
+        let text = decode(handle, &bytes).map(Some).map_err(|error| error.with_path(&handle.path));
+        Stored::new(Some(bytes), text)
+    }
+
+    pub fn revision(&self) -> Option<Revision> {
+        let bytes = self.bytes.as_ref()?;
+        Some(*self.revision.get_or_init(|| Revision::of(bytes)))
+    }
+
+    /// Whether the file holds nothing that anyone could have typed, as a power cut leaves it.
+    pub fn is_blank(&self) -> bool {
+        self.bytes.as_ref().is_some_and(|bytes| is_blank(bytes))
+    }
+
+    fn weight(&self) -> usize {
+        ENTRY_BYTES + self.bytes.as_ref().map_or(0, |bytes| bytes.len())
+    }
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    bytes.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace())
+}
+
+fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
+    if is_blank(bytes) {
+        let what = if bytes.contains(&0) { "holds only NUL bytes" } else { "is empty" };
+        return Err(Error::new(Code::Damaged, format!("the file {what}"))
+            .with_hint("a crash or a full disk can do this; restore the file, or replace it"));
+    }
+    let text = Text::decode(bytes).map_err(|error| match error.code() {
+        Code::Invalid => error.with_code(Code::Damaged),
+        _ => error,
+    })?;
+    check_shape(handle, &text).map_err(|error| error.with_code(Code::Damaged))?;
+    Ok(text)
+}
+
+pub(super) fn check_shape(handle: &Handle, text: &Text) -> Result<()> {
+    match text.kind(&Pointer::root()) {
+        Some(kind) if kind != Kind::Array && handle.collection().is_some() => Err(handle
+            .error(Code::Invalid, format!("a collection is an array, and not {}", kind.name()))
+            .with_hint("put the items between `[` and `]`")),
+        _ => Ok(()),
+    }
+}
+
+#[derive(Default)]
+struct Cache(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    by_name: HashMap<FileName, Found>,
+    weight: usize,
+}
+
+impl Cache {
+    fn keep(&self, name: &FileName, found: Found) {
+        let mut entries = self.0.lock();
+        entries.weight -= entries.by_name.remove(name).map_or(0, |old| old.stored.weight());
+        if entries.weight > CACHE_BYTES {
+            *entries = Entries::default();
+        }
+        entries.weight += found.stored.weight();
+        entries.by_name.insert(name.clone(), found);
+    }
+}
+
+impl Handle {
+    /// The file now, for a reader that holds no lock.
+    pub fn find(&self) -> Result<Found> {
+        self.before_read()?;
+        self.find_on_disk()
+    }
+
+    /// Secret documents have no commits to wait for, and the store's state does not bind them.
+    pub fn before_read(&self) -> Result<()> {
+        if self.is_secret { Ok(()) } else { self.store.before_read() }
+    }
+
+    /// The file now, from the cache if a `stat` shows that it is still the same.
+    pub(super) fn find_on_disk(&self) -> Result<Found> {
+        let (disk, cache) = (self.store.disk(), self.store.extension::<Cache>());
+        let cached = cache.0.lock().by_name.get(&self.name).cloned();
+        if let Some(found) = &cached
+            && let Some(content) = &found.content
+            && let Some(stat) = disk.stat_if_present(&self.path)?
+            && content.is_current(&stat.signature)
+        {
+            return Ok(found.clone());
+        }
+        let seen_at_ns = nanoseconds(disk.now());
+        let mut content = disk.read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
+        let bytes = content.as_ref().map(|content| content.bytes.clone());
+        let stored = match (cached, bytes) {
+            (Some(cached), bytes) if cached.stored.bytes == bytes => cached.stored,
+            (_, None) => Arc::new(Stored::absent()),
+            (cached, Some(bytes)) => {
+                let mut stored = Stored::of_bytes(self, bytes);
+                if stored.text.is_err() {
+                    stored.seen_before = cached.and_then(|cached| cached.last_good());
+                }
+                Arc::new(stored)
+            }
+        };
+        if let (Some(content), Some(bytes)) = (&mut content, &stored.bytes) {
+            content.bytes = bytes.clone();
+        }
+        let found = Found { content, stored, seen_at_ns };
+        cache.keep(&self.name, found.clone());
+        Ok(found)
+    }
+
+    /// Keeps the spans of what was just written. The next read still compares the file's bytes.
+    pub(super) fn remember(&self, stored: Arc<Stored>) {
+        let seen_at_ns = nanoseconds(self.store.disk().now());
+        let found = Found { content: None, stored, seen_at_ns };
+        self.store.extension::<Cache>().keep(&self.name, found);
+    }
+}
+
+impl Found {
+    fn last_good(&self) -> Option<(Text, i64)> {
+        match &self.stored.text {
+            Ok(text) => Some((text.clone()?, self.seen_at_ns)),
+            Err(_) => self.stored.seen_before.clone(),
+        }
+    }
+}

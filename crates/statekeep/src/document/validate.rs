@@ -1,0 +1,194 @@
+//! Finding a value's violations, and telling those that a write introduces from those it found.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::handle::Handle;
+use crate::app::{CollectionSpec, Validator};
+use crate::error::{Issue, Result};
+use crate::json::{self, Pointer};
+use crate::schema::Schema;
+
+/// An issue, with enough about it to know it again after the value around it has changed.
+pub(super) struct Finding {
+    /// In a collection, the place is relative to the item.
+    pub issue: Issue,
+    item: Option<Item>,
+    value_hash: u64,
+    is_scalar: bool,
+}
+
+#[derive(Clone)]
+struct Item {
+    index: usize,
+    key: Option<String>,
+}
+
+/// The compiled schemas of a store, by their text.
+#[derive(Default)]
+struct Schemas(Mutex<HashMap<String, Arc<Schema>>>);
+
+impl Handle {
+    pub(super) fn has_rules(&self) -> bool {
+        self.spec().schema.is_some()
+            || self.collection().is_some()
+            || self.validators().next().is_some()
+    }
+
+    /// All that is wrong with `json`, the whole value with its defaults.
+    pub(super) fn findings(&self, json: &str) -> Result<Vec<Finding>> {
+        let value: Value = match json::from_slice(json.as_bytes()) {
+            Ok(value) => value,
+            Err(error) => {
+                let issues = error.issues().iter().cloned();
+                return Ok(issues.map(|issue| Finding::new(issue, &Value::Null, None)).collect());
+            }
+        };
+        let schema = self.compiled(self.spec().schema.as_deref())?;
+        let issues = self.check(&value, schema.as_deref(), self.validators());
+        let mut findings: Vec<_> =
+            issues.into_iter().map(|issue| Finding::new(issue, &value, None)).collect();
+        if let (Some(collection), Value::Array(items)) = (self.collection(), &value) {
+            self.check_items(collection, items, &mut findings)?;
+        }
+        Ok(findings)
+    }
+
+    fn check_items(
+        &self,
+        collection: &CollectionSpec,
+        items: &[Value],
+        findings: &mut Vec<Finding>,
+    ) -> Result<()> {
+        let schema = self.compiled(collection.item_schema.as_deref())?;
+        let key_place = Pointer::root().child(&collection.key).to_string();
+        let mut keys = std::collections::HashSet::new();
+        for (index, value) in items.iter().enumerate() {
+            let key = value.get(&collection.key).and_then(Value::as_str).filter(|k| !k.is_empty());
+            let mut issues = self.check(value, schema.as_deref(), &collection.item_validators);
+            match key {
+                None => issues.push(Issue::error(&key_place, "an item needs a key: some text")),
+                Some(key) if !keys.insert(key) => {
+                    issues.push(Issue::error(&key_place, "an earlier item has this key"));
+                }
+                Some(_) => {}
+            }
+            let item = Item { index, key: key.map(str::to_owned) };
+            findings.extend(issues.into_iter().map(|it| Finding::new(it, value, Some(&item))));
+        }
+        Ok(())
+    }
+
+    fn check<'a>(
+        &self,
+        value: &Value,
+        schema: Option<&Schema>,
+        validators: impl IntoIterator<Item = &'a Validator>,
+    ) -> Vec<Issue> {
+        let mut issues = schema.map(|schema| schema.check(value)).unwrap_or_default();
+        // The version field is ours, so a schema that allows no other keys need not name it.
+        if let Some(field) = self.version_field() {
+            let place = Pointer::root().child(field).to_string();
+            issues.retain(|issue| issue.place != place);
+        }
+        issues.extend(validators.into_iter().flat_map(|validator| validator(value)));
+        issues
+    }
+
+    fn compiled(&self, text: Option<&str>) -> Result<Option<Arc<Schema>>> {
+        let Some(text) = text else { return Ok(None) };
+        let schemas = self.store.extension::<Schemas>();
+        let mut schemas = schemas.0.lock();
+        if !schemas.contains_key(text) {
+            let schema = Schema::compile(text).map_err(|error| self.blame(error))?;
+            schemas.insert(text.to_owned(), Arc::new(schema));
+        }
+        Ok(schemas.get(text).cloned())
+    }
+}
+
+impl Finding {
+    fn new(issue: Issue, whole: &Value, item: Option<&Item>) -> Finding {
+        let pointer = Pointer::parse(&issue.place).ok();
+        let value = pointer.and_then(|pointer| whole.pointer(&pointer.to_string()));
+        Finding {
+            issue,
+            item: item.cloned(),
+            value_hash: value.map_or(0, |value| xxh3_64(value.to_string().as_bytes())),
+            is_scalar: value.is_some_and(|value| !value.is_object() && !value.is_array()),
+        }
+    }
+
+    /// The issue as seen from the whole document.
+    pub fn in_document(&self) -> Issue {
+        let mut issue = self.issue.clone();
+        if let Some(Item { index, key }) = &self.item {
+            if issue.place.is_empty() || issue.place.starts_with('/') {
+                issue.place = format!("/{index}{}", issue.place);
+            } else {
+                let item = key.clone().unwrap_or_else(|| index.to_string());
+                issue.message = format!("{} (in the item {item:?})", issue.message);
+            }
+        }
+        issue
+    }
+
+    /// What must agree for two findings to be the same, or `None` if `likeness` cannot tell.
+    fn identity(&self, likeness: Likeness) -> Option<(Option<&str>, &str, String, u64)> {
+        // A bad object stays the same violation while its other keys change. A bad scalar that
+        // was changed is a bad value that this write chose.
+        if !likeness.same_value && self.is_scalar {
+            return None;
+        }
+        let place = &self.issue.place;
+        Some((
+            self.item.as_ref().and_then(|item| item.key.as_deref()),
+            &self.issue.message,
+            if likeness.same_place { place.clone() } else { without_indexes(place) },
+            if likeness.same_value { self.value_hash } else { 0 },
+        ))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Likeness {
+    same_place: bool,
+    same_value: bool,
+}
+
+/// The findings `after` a change that no finding from `before` it accounts for.
+///
+/// Each old finding excuses one new one, the closest likeness first, so that a bad array item is
+/// not blamed for moving, and a second bad item is.
+pub(super) fn introduced(mut before: Vec<Finding>, mut after: Vec<Finding>) -> Vec<Finding> {
+    for (same_place, same_value) in [(true, true), (false, true), (true, false), (false, false)] {
+        let likeness = Likeness { same_place, same_value };
+        let mut waiting: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, finding) in before.iter().enumerate() {
+            if let Some(identity) = finding.identity(likeness) {
+                waiting.entry(identity).or_default().push(index);
+            }
+        }
+        let partners: Vec<_> = (after.iter())
+            .map(|finding| waiting.get_mut(&finding.identity(likeness)?)?.pop())
+            .collect();
+        let mut is_used = vec![false; before.len()];
+        partners.iter().flatten().for_each(|index| is_used[*index] = true);
+        let (mut is_used, mut partners) = (is_used.into_iter(), partners.into_iter());
+        before.retain(|_| is_used.next() == Some(false));
+        after.retain(|_| partners.next() == Some(None));
+    }
+    after
+}
+
+/// A place in any notation, less the numbers that stand alone in it.
+fn without_indexes(place: &str) -> String {
+    let is_separator = |c: char| matches!(c, '/' | '.' | '[' | ']');
+    let is_index = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let parts = place.split(is_separator).map(|part| if is_index(part) { "" } else { part });
+    parts.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,169 @@
+//! A document at one moment.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::de::DeserializeOwned;
+
+use super::handle::Handle;
+use super::reading::Reading;
+use super::stored::Stored;
+use super::typed::{Fitted, fit};
+use crate::error::{Code, Error, Issue, Level, Result};
+use crate::json::{self, Pointer};
+use crate::store::Revision;
+use crate::warning::{Warning, Warnings};
+
+/// How many handles with rules of their own can share a file without rebuilding their views.
+const VIEWS_KEPT: usize = 4;
+/// Past this many bad values in a file, one warning counts the rest.
+const MAX_WARNINGS: usize = 20;
+
+/// A document at one moment: migrated, and over its defaults. It is cheap to clone, and later
+/// writes do not change it.
+#[derive(Clone)]
+pub struct View(Arc<Moment>);
+
+struct Moment {
+    path: PathBuf,
+    reading: Reading,
+    defaults: Option<String>,
+    version_field: Option<String>,
+    revision: Option<Revision>,
+    issues: Vec<Issue>,
+    warnings: Warnings,
+    has_reported_misfits: AtomicBool,
+}
+
+impl Handle {
+    /// The view of `stored`. Its problems are reported once, however often it is read.
+    pub(crate) fn view(&self, stored: &Stored) -> Result<View> {
+        if let Some((_, view)) = stored.views.lock().iter().find(|(it, _)| it.is(&self.rules)) {
+            return Ok(view.clone());
+        }
+        let view = View::new(self, Reading::of(self, stored)?, stored.revision())?;
+        view.problems().into_iter().for_each(|warning| self.store.warn(warning));
+        let mut views = stored.views.lock();
+        views.truncate(VIEWS_KEPT - 1);
+        views.insert(0, (self.rules.clone(), view.clone()));
+        Ok(view)
+    }
+}
+
+impl View {
+    pub(super) fn new(handle: &Handle, reading: Reading, at: Option<Revision>) -> Result<View> {
+        let whole = || reading.get(handle.defaults(), &Pointer::root());
+        let findings = match handle.has_rules().then(whole).flatten() {
+            Some(json) => handle.findings(&json)?,
+            None => Vec::new(),
+        };
+        Ok(View(Arc::new(Moment {
+            path: handle.path.clone(),
+            reading,
+            defaults: handle.defaults().map(str::to_owned),
+            version_field: handle.version_field().map(str::to_owned),
+            revision: at,
+            issues: findings.iter().map(|finding| finding.in_document()).collect(),
+            warnings: handle.store.app().warnings().clone(),
+            has_reported_misfits: AtomicBool::new(false),
+        })))
+    }
+
+    /// Whether there is a value, if only the defaults.
+    pub fn exists(&self) -> bool {
+        self.0.reading.text.is_some() || self.0.defaults.is_some()
+    }
+
+    /// The revision of the file's bytes, damaged or not. `None` if there is no file.
+    pub fn revision(&self) -> Option<Revision> {
+        self.0.revision
+    }
+
+    /// What is wrong with the file, if this view shows the last good revision or the defaults.
+    pub fn damage(&self) -> Option<&Error> {
+        self.0.reading.damage.as_ref()
+    }
+
+    /// What the schema and the validators find in the value.
+    pub fn issues(&self) -> &[Issue] {
+        &self.0.issues
+    }
+
+    /// The whole value.
+    ///
+    /// A stored value that does not fit `V` gives way to its default, with a warning. Where it has
+    /// none the error is `invalid`. With no file and no defaults, it is `not_found`.
+    pub fn get<V: DeserializeOwned>(&self) -> Result<V> {
+        let moment = &*self.0;
+        let text = match (&moment.reading.text, &moment.defaults) {
+            (Some(text), _) => text,
+            (None, Some(defaults)) => return self.decode(defaults),
+            (None, None) => {
+                return Err(Error::new(Code::NotFound, "there is no such document")
+                    .with_path(&moment.path)
+                    .with_hint("check the name and the data directory, or write the document"));
+            }
+        };
+        let Fitted { value, misfits } =
+            fit(text, moment.defaults.as_deref(), moment.version_field.as_deref())
+                .map_err(|error| error.with_path(&moment.path))?;
+        if !misfits.is_empty() && !moment.has_reported_misfits.swap(true, Ordering::Relaxed) {
+            misfits.into_iter().for_each(|it| moment.warnings.emit(it.with_path(&moment.path)));
+        }
+        Ok(value)
+    }
+
+    /// The value at `path`, or `None` if there is none.
+    ///
+    /// Fails with `invalid` for a malformed path, or a value that does not fit `V`.
+    pub fn get_at<V: DeserializeOwned>(&self, path: &str) -> Result<Option<V>> {
+        self.json_at(&Pointer::parse(path)?).map(|json| self.decode(&json)).transpose()
+    }
+
+    /// The value at `path` as strict JSON indented by two spaces, in the file's order and spelling.
+    ///
+    /// Fails with `invalid` for a malformed path.
+    pub fn pretty(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.json_at(&Pointer::parse(path)?).map(|json| json::pretty(&json)))
+    }
+
+    pub(crate) fn json_at(&self, pointer: &Pointer) -> Option<String> {
+        self.0.reading.get(self.0.defaults.as_deref(), pointer)
+    }
+
+    fn decode<V: DeserializeOwned>(&self, json: &str) -> Result<V> {
+        json::from_slice(json.as_bytes()).map_err(|error| error.with_path(&self.0.path))
+    }
+
+    /// All that a reader should be told, the gravest first.
+    pub(super) fn problems(&self) -> Vec<Warning> {
+        let Moment { path, reading, issues, .. } = &*self.0;
+        let mut problems = Vec::from_iter(reading.damage_warning());
+        problems.extend(reading.frozen.clone().map(Warning::from));
+        let invalid = |message| {
+            Warning::new(Code::Invalid.as_str(), message)
+                .with_path(path)
+                .with_hint("correct or remove the value; it blocks no other change")
+        };
+        let errors: Vec<_> = issues.iter().filter(|issue| issue.level == Level::Error).collect();
+        for issue in errors.iter().take(MAX_WARNINGS) {
+            let text = reading.text.as_ref().filter(|_| reading.damage.is_none());
+            let line = text.and_then(|text| text.line_of(&Pointer::parse(&issue.place).ok()?));
+            problems.push(Warning { line, ..invalid(crate::schema::summary(&[issue])) });
+        }
+        if errors.len() > MAX_WARNINGS {
+            problems.push(invalid(format!("{} more values are bad", errors.len() - MAX_WARNINGS)));
+        }
+        problems
+    }
+}
+
+/// Shows no value, as the document may be secret.
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("View").field("path", &self.0.path).field("revision", &self.0.revision))
+            .finish_non_exhaustive()
+    }
+}
