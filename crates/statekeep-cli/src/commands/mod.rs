@@ -1,8 +1,10 @@
 //! The commands, one to a file. Each one's help is the comment on its `Args`.
 
 mod completions;
+mod doc;
 mod doctor;
 mod env;
+mod item;
 mod man;
 mod paths;
 mod run;
@@ -30,6 +32,9 @@ pub(crate) use commands;
 commands! {
     Paths => paths,
     Doctor => doctor,
+
+    Doc => doc,
+    Item => item,
 
     Env => env,
     Run => run,

@@ -143,7 +143,6 @@ impl Output {
     }
 
     /// Likewise for text that the user gave, whose errors name no file, or name `path`.
-    #[allow(dead_code)]
     pub fn may_quote_text(&self, path: Option<&Path>, text: impl Into<Arc<str>>) {
         self.quotable().texts.push((path.map(Path::to_owned), text.into()));
     }

@@ -1,0 +1,151 @@
+mod diff;
+mod edit;
+mod get;
+mod history;
+mod list;
+mod patch;
+mod put;
+mod quarantine;
+mod remove;
+mod revert;
+mod set;
+mod undo;
+mod unset;
+mod watch;
+
+use std::path::Path;
+
+use serde_json::value::RawValue;
+use statekeep::{App, Code, Document, Error, Result, Revision, Store, Written};
+
+use crate::context::Context;
+use crate::exit::{Outcome, Status};
+use crate::input::Input;
+
+/// The size of the largest document.
+pub const MAX_INPUT_BYTES: u64 = 256 << 20;
+
+/// JSON that keeps its key order and number spelling.
+pub type Json = Box<RawValue>;
+
+/// Read and edit JSON documents, and go back in their history
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+super::commands! {
+    Get => get,
+    Set => set,
+    Unset => unset,
+    Put => put,
+    Patch => patch,
+    Edit => edit,
+    Remove => remove,
+    List => list,
+    Watch => watch,
+    History => history,
+    Diff => diff,
+    Undo => undo,
+    Revert => revert,
+    Quarantine => quarantine,
+}
+
+impl Args {
+    pub fn run(self, cx: &Context) -> Outcome {
+        self.command.run(cx)
+    }
+}
+
+#[derive(clap::Args)]
+struct Named {
+    /// The document's path under the data directory; `.json` is added if it is missing
+    name: String,
+}
+
+impl Named {
+    fn inspect(&self, cx: &Context) -> Result<Document<Json>> {
+        self.within(cx, &cx.app()?.inspect()?)
+    }
+
+    fn within(&self, cx: &Context, store: &Store) -> Result<Document<Json>> {
+        store.document(&self.name).inspect(|document| allow_quoting(cx, document))
+    }
+}
+
+/// The document that a command changes.
+#[derive(clap::Args)]
+struct Target {
+    #[command(flatten)]
+    named: Named,
+    /// Fail with `conflict` unless the file is at this revision
+    #[arg(long, value_name = "REV")]
+    if_revision: Option<String>,
+}
+
+impl Target {
+    /// Checks what it can first, so that bad input does not even create a store.
+    fn open(&self, cx: &Context, app: &App) -> Result<Document<Json>> {
+        app.check_document_name(&self.named.name)?;
+        let expected =
+            self.if_revision.as_ref().map(|it| revision(it, Code::Conflict)).transpose()?;
+        let document = self.named.within(cx, &app.open()?)?;
+        Ok(expected.map_or_else(|| document.clone(), |it| document.if_revision(it)))
+    }
+
+    fn write(
+        &self,
+        cx: &Context,
+        app: &App,
+        write: impl FnOnce(&Document<Json>) -> Result<Written>,
+    ) -> Outcome {
+        let document = self.open(cx, app)?;
+        report(cx, &document, &write(&document)?)
+    }
+
+    fn is_secret(&self, app: &App) -> bool {
+        let document = app.inspect().and_then(|store| store.document::<()>(&self.named.name));
+        document.map_or(true, |document| document.is_secret())
+    }
+}
+
+fn report(cx: &Context, document: &Document<Json>, written: &Written) -> Outcome {
+    cx.out.result(written, || {
+        let path = document.path().display();
+        cx.out.note(match (written.changed, written.revision) {
+            (true, Some(revision)) => format!("Wrote {path} (revision {revision})"),
+            (true, None) => format!("Removed {path}"),
+            (false, _) => format!("No change to {path}"),
+        });
+        Ok(())
+    })?;
+    Ok(Status::SUCCESS)
+}
+
+/// To users a revision is opaque, so text that is not one is just a revision that is not there.
+fn revision(text: &str, if_unknown: Code) -> Result<Revision> {
+    text.trim().parse().map_err(|_| {
+        Error::new(if_unknown, format!("the document has no revision {text:?}"))
+            .with_hint("`statekeep doc history NAME` lists its revisions")
+    })
+}
+
+/// Lets a syntax error in the document's file show its line, unless that is secret.
+pub fn allow_quoting<T>(cx: &Context, document: &Document<T>) {
+    if !document.is_secret() {
+        cx.out.may_quote_file(document.path());
+    }
+}
+
+/// Reads a FILE argument. A syntax error shows its line, unless it is meant for a secret document.
+pub fn read_json(cx: &Context, file: Option<&Path>, is_secret: impl Fn() -> bool) -> Result<Json> {
+    let mut input = Input::open(file)?;
+    let bytes = input.bytes(MAX_INPUT_BYTES)?;
+    statekeep::parse_json(&bytes).map_err(|error| {
+        if !is_secret() {
+            cx.out.may_quote_text(input.path(), String::from_utf8_lossy(&bytes));
+        }
+        input.place(error)
+    })
+}
