@@ -37,6 +37,7 @@ pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
 pub use error::{Code, Error, Issue, Level, Result};
+pub use json::{from_json, to_json};
 pub use named_lock::NamedLock;
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;
