@@ -1,5 +1,6 @@
 //! The project's chores.
 
+mod javascript;
 mod run;
 mod rust;
 mod test;

@@ -10,6 +10,7 @@ type Step = (&'static str, fn(&mut Run) -> Outcome);
 const STEPS: &[Step] = &[
     ("format", crate::rust::format),
     ("dependencies", crate::rust::dependencies),
+    ("javascript", crate::javascript::check),
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
     #[cfg(target_os = "linux")]
