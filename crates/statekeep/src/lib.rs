@@ -16,7 +16,9 @@ pub mod fuzzing;
 mod journal;
 mod json;
 mod jsonl;
+mod lifecycle;
 mod lock;
+pub mod log;
 mod name;
 mod named_lock;
 mod open;
@@ -38,6 +40,9 @@ pub use env::{
 };
 pub use error::{Code, Error, Issue, Level, Result};
 pub use json::{from_json, to_json};
+pub use lifecycle::{Owner, Purged, Status};
+#[doc(inline)]
+pub use log::{Log, Query};
 pub use named_lock::NamedLock;
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;

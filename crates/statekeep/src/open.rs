@@ -4,6 +4,7 @@ use crate::app::App;
 use crate::collection;
 use crate::error::Result;
 use crate::store::{Access, State, Store};
+use crate::warning::Warning;
 
 impl App {
     /// Opens the app's store, creating it or adopting the files that are there.
@@ -29,6 +30,11 @@ impl App {
     ///
     /// As [`App::open`]; also `identity_mismatch` if the store has another id, and `purged`.
     pub fn init(&self, id: Option<&str>) -> Result<Store> {
+        let store = Store::attach(self, Access::Init(id))?;
+        if store.state()? != Some(State::Purged) {
+            return make_ready(store);
+        }
+        store.start_anew(id)?;
         make_ready(Store::attach(self, Access::Init(id))?)
     }
 
@@ -37,11 +43,20 @@ impl App {
     /// This creates and changes nothing, except that in a writable store it finishes an
     /// interrupted commit and refreshes indexes. It fails as [`App::open`] does.
     pub fn inspect(&self) -> Result<Store> {
-        Store::attach(self, Access::Inspect)
+        let store = Store::attach(self, Access::Inspect)?;
+        if let Err(error) = store.finish_purge() {
+            store.warn(
+                Warning::new("needs_recovery", format!("a purge is unfinished: {error}"))
+                    .with_path(store.dir())
+                    .with_hint("open the store once with the right to write it"),
+            );
+        }
+        Ok(store)
     }
 }
 
 fn make_ready(store: Store) -> Result<Store> {
+    store.finish_purge()?;
     store.register_app()?;
     if store.state()? == Some(State::Active) {
         collection::seed(&store);

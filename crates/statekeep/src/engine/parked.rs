@@ -60,6 +60,12 @@ impl Guard<'_> {
         }
     }
 
+    /// For a purge, which has removed the parked operations along with their files.
+    pub fn forget_parked(&mut self) {
+        self.parked.clear();
+        self.progress.parked = false;
+    }
+
     /// Refuses if any file has.
     pub fn none_parked(&self) -> Result<()> {
         self.parked.first().map_or(Ok(()), |(_, error)| Err(error.clone()))

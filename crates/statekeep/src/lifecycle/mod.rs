@@ -1,0 +1,69 @@
+//! A store's life: hold and resume, archive, purge, and its owner and clock.
+
+mod owner;
+mod purge;
+mod status;
+
+pub use owner::Owner;
+pub use purge::Purged;
+pub use status::Status;
+
+use crate::error::Result;
+use crate::own_file;
+use crate::store::identity::check_assertion;
+use crate::store::{Identity, Locked, Plan, State, Store};
+
+impl Store {
+    /// Refuses writes until [`Store::resume`], also through handles that are open in any process.
+    ///
+    /// Every change of state is durable when it returns, and is audited with `reason`. A step that
+    /// the state does not allow fails with the state as its code, or `conflict` when active.
+    pub fn hold(&self, reason: Option<&str>) -> Result<()> {
+        let (mut locked, identity) = self.lock_in(&[State::Active], None)?;
+        locked.change_identity(Identity { state: State::Held, ..identity }, "hold", reason)
+    }
+
+    /// Lifts a hold. It fails as [`Store::hold`] does.
+    pub fn resume(&self, reason: Option<&str>) -> Result<()> {
+        let (mut locked, identity) = self.lock_in(&[State::Held], None)?;
+        locked.change_identity(Identity { state: State::Active, ..identity }, "resume", reason)
+    }
+
+    /// Refuses writes for good. Reads and backups go on working.
+    ///
+    /// It fails as [`Store::hold`] does, and with `identity_mismatch` unless `confirm` is the id.
+    pub fn archive(&self, confirm: &str, reason: Option<&str>) -> Result<()> {
+        let (mut locked, identity) = self.lock_in(&[State::Active, State::Held], Some(confirm))?;
+        locked.change_identity(Identity { state: State::Archived, ..identity }, "archive", reason)
+    }
+
+    /// Takes the lock, if the store is in one of these states and has the id to be confirmed.
+    fn lock_in(&self, states: &[State], confirm: Option<&str>) -> Result<(Locked<'_>, Identity)> {
+        let locked = self.lock_in_any_state()?;
+        let identity = self.identity()?.ok_or_else(|| State::Purged.refusal(self.dir()))?;
+        if let Some(confirm) = confirm {
+            check_assertion(confirm, Some(&identity.id), self.dir())?;
+        }
+        if !states.contains(&identity.state) {
+            return Err(identity.state.refusal(self.dir()));
+        }
+        Ok((locked, (*identity).clone()))
+    }
+}
+
+impl Locked<'_> {
+    /// Commits the identity and its audit entry together, with a checkpoint on either side.
+    fn change_identity(
+        &mut self,
+        next: Identity,
+        action: &str,
+        reason: Option<&str>,
+    ) -> Result<()> {
+        self.guard.checkpoint()?;
+        let mut plan = Plan::default();
+        self.plan_audit(&mut plan, action, reason, None)?;
+        plan.write(self.store().own_write(Identity::file(), Some(own_file::encode(&next)))?);
+        self.commit(&mut plan)?;
+        self.guard.checkpoint().map_err(crate::disk::outcome_unknown)
+    }
+}

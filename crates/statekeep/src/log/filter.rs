@@ -1,0 +1,159 @@
+//! Conditions on records, and a quick search for the lines that may meet them.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+
+use crate::error::{Error, Result};
+use crate::json::{self, Kind, Pointer, strict};
+
+#[derive(Clone, Debug)]
+pub(super) struct Condition {
+    pointer: Pointer,
+    test: Test,
+    /// Strict JSON.
+    value: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Test {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+/// The two-character operators come first, since the others begin them.
+const OPERATORS: [(&str, Test); 7] = [
+    ("!=", Test::Unequal),
+    ("<=", Test::AtMost),
+    (">=", Test::AtLeast),
+    ("==", Test::Equal),
+    ("=", Test::Equal),
+    ("<", Test::Less),
+    (">", Test::Greater),
+];
+
+impl Condition {
+    pub fn equal(path: &str, value: String) -> Result<Condition> {
+        Ok(Condition { pointer: Pointer::parse(path)?, test: Test::Equal, value })
+    }
+
+    /// Reads `PATH=VALUE`, or the same with another operator.
+    pub fn parse(text: &str) -> Result<Condition> {
+        let hint = "write PATH=VALUE, such as kind=start; the operators are = != < <= > >=";
+        let refuse =
+            |why: &str| Error::invalid(format!("the filter {text:?} {why}")).with_hint(hint);
+        let (path, test, value) = (text.char_indices())
+            .find_map(|(at, _)| {
+                OPERATORS.iter().find_map(|(operator, test)| {
+                    Some((text[..at].trim_end(), *test, text[at..].strip_prefix(operator)?))
+                })
+            })
+            .ok_or_else(|| refuse("has no operator"))?;
+        if path.is_empty() {
+            return Err(refuse("has no path"));
+        }
+        // Blanks before the operator show that those after it are spacing too.
+        let value = if text[path.len()..].starts_with(' ') { value.trim_start() } else { value };
+        let value = match strict::scan_value(value.as_bytes(), 0) {
+            Ok(end) if value[end..].trim().is_empty() => value.trim().to_owned(),
+            _ if value.starts_with(['{', '[', '"']) => {
+                return Err(refuse("has a value that is not valid JSON"));
+            }
+            _ => json::quote(value),
+        };
+        let is_ordered = matches!(Kind::of(value.as_bytes()), Kind::Number | Kind::String);
+        if !is_ordered && !matches!(test, Test::Equal | Test::Unequal) {
+            return Err(refuse("orders by a value that is no number or string"));
+        }
+        Ok(Condition { pointer: Pointer::parse(path)?, test, value })
+    }
+
+    /// A record that lacks the path is unequal to every value, and in no order with any.
+    pub fn holds_for(&self, record: &[u8]) -> bool {
+        let value = self.value.as_bytes();
+        let Some(found) = strict::find(record, &self.pointer) else {
+            return self.test == Test::Unequal;
+        };
+        let is = |wanted: fn(Ordering) -> bool| json::compare(found, value).is_some_and(wanted);
+        match self.test {
+            Test::Equal => json::equal(found, value),
+            Test::Unequal => !json::equal(found, value),
+            Test::Less => is(Ordering::is_lt),
+            Test::AtMost => is(Ordering::is_le),
+            Test::Greater => is(Ordering::is_gt),
+            Test::AtLeast => is(Ordering::is_ge),
+        }
+    }
+
+    /// Texts of which every matching line has at least one, however it spells its values.
+    fn needles(&self) -> Option<Vec<String>> {
+        let of_value = match Kind::of(self.value.as_bytes()) {
+            _ if self.test != Test::Equal => None,
+            Kind::Null | Kind::Bool => Some(vec![self.value.clone()]),
+            Kind::String => {
+                json::string_of(self.value.as_bytes()).and_then(|text| of_string(&text))
+            }
+            Kind::Number => of_number(&self.value),
+            Kind::Array | Kind::Object => None,
+        };
+        // A step that could be an array's index need not appear as a key.
+        let is_key = |step: &&String| !step.bytes().all(|byte| byte.is_ascii_digit());
+        let key =
+            self.pointer.segments().iter().rfind(is_key).filter(|_| self.test != Test::Unequal);
+        of_value.or_else(|| of_string(key?))
+    }
+}
+
+/// The longest stretch that can be spelled in only one other way, which is with `\u`.
+fn of_string(text: &str) -> Option<Vec<String>> {
+    let has_other_spelling = |c: char| matches!(c, '"' | '\\' | '/' | '\0'..' ' | '\u{fffd}');
+    let stretches: Vec<&str> = text.split(has_other_spelling).collect();
+    let quoted = stretches.iter().enumerate().map(|(nth, stretch)| {
+        let quote = |is_edge| if is_edge { "\"" } else { "" };
+        format!("{}{stretch}{}", quote(nth == 0), quote(nth + 1 == stretches.len()))
+    });
+    let longest = quoted.max_by_key(String::len).filter(|longest| longest.len() > 1)?;
+    Some(vec![longest, "\\u".to_owned()])
+}
+
+/// Every spelling has the significant digits in a row, but for a point, which spares one half.
+fn of_number(number: &str) -> Option<Vec<String>> {
+    let digits = number.split(['e', 'E']).next()?.replace(['-', '.'], "");
+    let digits = digits.trim_matches('0');
+    let (front, back) = digits.split_at(digits.len() / 2);
+    (front.len() >= 2).then(|| vec![front.to_owned(), back.to_owned()])
+}
+
+/// Picks out the lines that may match, without parsing the others. It never misses a match.
+pub(super) struct Prefilter(Vec<Finder<'static>>);
+
+impl Prefilter {
+    pub fn for_all(conditions: &[Condition]) -> Option<Prefilter> {
+        let needles = (conditions.iter())
+            .filter_map(|condition| Some((condition.test == Test::Equal, condition.needles()?)))
+            .max_by_key(|(is_equality, needles)| (*is_equality, needles[0].len()))?;
+        Some(Prefilter(needles.1.iter().map(|needle| Finder::new(needle).into_owned()).collect()))
+    }
+
+    /// The lines of a block that have a needle, without their LFs.
+    pub fn lines(&self, block: &[u8]) -> Vec<Range<usize>> {
+        let mut lines = Vec::new();
+        let mut hits: Vec<_> = self.0.iter().map(|finder| finder.find(block)).collect();
+        while let Some(hit) = hits.iter().flatten().copied().min() {
+            let start = memchr::memrchr(b'\n', &block[..hit]).map_or(0, |at| at + 1);
+            let end = memchr::memchr(b'\n', &block[hit..]).map_or(block.len(), |at| hit + at);
+            lines.push(start..end);
+            for (finder, hit) in self.0.iter().zip(&mut hits) {
+                if hit.is_some_and(|hit| hit < end) {
+                    *hit = finder.find(&block[end..]).map(|at| end + at);
+                }
+            }
+        }
+        lines
+    }
+}

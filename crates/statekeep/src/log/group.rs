@@ -1,0 +1,167 @@
+//! Group commit: threads that append at the same time share one record and one sync.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::append::Intakes;
+use super::intake::Batch;
+use super::{Appended, RawLog};
+use crate::error::{Code, Error, Result};
+use crate::store::{Locked, Participant, Plan};
+
+/// How long a leader waits for as many writers as the last round had.
+const LINGER: Duration = Duration::from_micros(200);
+
+#[derive(Default)]
+struct Queue(Mutex<Waiting>);
+
+#[derive(Default)]
+struct Waiting {
+    requests: Vec<Request>,
+    has_leader: bool,
+    last_round: usize,
+}
+
+struct Request {
+    log: RawLog,
+    batch: Batch,
+    buffered: bool,
+    mailbox: Arc<Mailbox>,
+}
+
+#[derive(Default)]
+struct Mailbox {
+    message: Mutex<Option<Message>>,
+    arrived: Condvar,
+}
+
+enum Message {
+    Lead,
+    Done(Result<Appended>),
+}
+
+impl Mailbox {
+    fn send(&self, message: Message) {
+        self.message.lock().get_or_insert(message);
+        self.arrived.notify_one();
+    }
+
+    fn receive(&self) -> Message {
+        let mut slot = self.message.lock();
+        loop {
+            match slot.take() {
+                Some(message) => return message,
+                None => self.arrived.wait(&mut slot),
+            }
+        }
+    }
+}
+
+impl RawLog {
+    /// Commits a batch as a transaction of its own.
+    pub(super) fn submit(&self, batch: Batch, buffered: bool) -> Result<Appended> {
+        let (store, mailbox) = (&self.store, Arc::<Mailbox>::default());
+        let mut request = Request { log: self.clone(), batch, buffered, mailbox: mailbox.clone() };
+        // Queueing behind a leader that waits for this very thread's lock would never end.
+        let is_nested = store.engine().is_some_and(|engine| engine.is_held_here());
+        if buffered || is_nested || request.batch.lines.is_spooled() {
+            let mut results =
+                commit(&mut store.lock_for_writing()?, std::slice::from_mut(&mut request))?;
+            return results.remove(0);
+        }
+        let deadline = store.disk().uptime().saturating_add(store.folder().lock_timeout);
+        let queue = store.extension::<Queue>();
+        {
+            let mut waiting = queue.0.lock();
+            waiting.requests.push(request);
+            if !std::mem::replace(&mut waiting.has_leader, true) {
+                mailbox.send(Message::Lead);
+            }
+        }
+        loop {
+            match mailbox.receive() {
+                Message::Done(result) => return result,
+                Message::Lead => Round { queue: &queue, requests: Vec::new() }.lead(self, deadline),
+            }
+        }
+    }
+}
+
+/// One leader's turn. However it ends, its requests are answered and the next leader is woken.
+struct Round<'a> {
+    queue: &'a Queue,
+    requests: Vec<Request>,
+}
+
+impl Round<'_> {
+    /// The leader's own request is the first in the queue.
+    fn lead(mut self, log: &RawLog, deadline: Duration) {
+        let disk = log.store.disk();
+        let began = disk.uptime();
+        let is_short = |waiting: &Waiting| waiting.requests.len() < waiting.last_round;
+        while is_short(&self.queue.0.lock()) && disk.uptime() < began + LINGER {
+            std::thread::yield_now();
+        }
+        self.requests.push(self.queue.0.lock().requests.remove(0));
+        let results = match log.store.lock_for_writing_within(deadline.saturating_sub(began)) {
+            Err(error) => vec![Err(error)],
+            Ok(mut locked) => {
+                self.requests.append(&mut self.queue.0.lock().requests);
+                commit_together_or_alone(&mut locked, &mut self.requests)
+            }
+        };
+        self.queue.0.lock().last_round = self.requests.len();
+        for (request, result) in self.requests.drain(..).zip(results) {
+            request.mailbox.send(Message::Done(result));
+        }
+    }
+}
+
+impl Drop for Round<'_> {
+    fn drop(&mut self) {
+        for request in &self.requests {
+            let error = Error::new(Code::OutcomeUnknown, "the thread that was committing panicked")
+                .with_hint("read the log before trying again");
+            request.mailbox.send(Message::Done(Err(error)));
+        }
+        let mut waiting = self.queue.0.lock();
+        waiting.has_leader = !waiting.requests.is_empty();
+        waiting.requests.first().inspect(|next| next.mailbox.send(Message::Lead));
+    }
+}
+
+/// One log that cannot be written must not fail the appends to the others.
+fn commit_together_or_alone(
+    locked: &mut Locked,
+    requests: &mut [Request],
+) -> Vec<Result<Appended>> {
+    match commit(locked, requests) {
+        Ok(results) => results,
+        Err(error) if requests.len() == 1 || error.code() == Code::OutcomeUnknown => {
+            vec![Err(error); requests.len()]
+        }
+        Err(_) => {
+            requests.chunks_mut(1).flat_map(|one| commit_together_or_alone(locked, one)).collect()
+        }
+    }
+}
+
+fn commit(locked: &mut Locked, requests: &mut [Request]) -> Result<Vec<Result<Appended>>> {
+    let (mut intakes, mut plan) = (Intakes::default(), Plan::default());
+    let is_alone = requests.len() == 1;
+    let results = (requests.iter_mut())
+        .map(|request| intakes.of(&request.log, locked)?.offer(&mut request.batch, is_alone))
+        .collect();
+    intakes.prepare(locked, &mut plan)?;
+    if requests.iter().all(|request| request.buffered) {
+        plan.skip_sync();
+    } else if plan.is_empty() && plan.duplicates > 0 {
+        // A duplicate is acknowledged only once its original is durable.
+        locked.guard.sync_buffered()?;
+    }
+    locked.commit(&mut plan)?;
+    intakes.committed(locked);
+    Ok(results)
+}

@@ -1,0 +1,321 @@
+//! Finds a record by its id without reading the log.
+//!
+//! The index maps hashes to places. On disk it is a chain of immutable runs, each covering one
+//! stretch of the log's durable bytes; the rest of the log is indexed in memory. It is disposable:
+//! runs are never synced, every page has a checksum, and every hit is checked against the log.
+
+mod chain;
+mod run;
+mod table;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use chain::Chain;
+pub(super) use table::Table;
+
+use super::RawLog;
+use super::parts::{Parts, Place};
+use super::record::id_of;
+use super::survey::Survey;
+use crate::disk::Signature;
+use crate::error::{Code, IoContext, Result};
+use crate::json::{self, Pointer};
+use crate::jsonl::{self, LineReader};
+
+/// About 9 MiB.
+const MAX_IN_MEMORY: usize = 200_000;
+
+pub(super) struct Index {
+    pointer: Pointer,
+    source: Source,
+    pub seed: u64,
+    chain: Chain,
+    /// The entries beyond the chain.
+    recent: Table,
+    covered: Place,
+    /// Some record beyond the chain repeats an earlier one.
+    recent_retries: bool,
+    spelling: Vec<u8>,
+}
+
+/// What the index was built from.
+#[derive(Clone, PartialEq)]
+enum Source {
+    /// A log that its mark accounts for, which only grows while the lineage lasts.
+    Lineage(u64),
+    /// Files that nobody vouches for, good only while they look the same.
+    Foreign(Option<Signature>, Arc<[super::parts::Part]>),
+}
+
+/// What the log already has of a record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Known {
+    Nothing,
+    /// An equal record.
+    Exactly,
+    /// Its id, with other content.
+    OnlyItsId,
+}
+
+impl RawLog {
+    /// The index, brought up to the end of `survey`. `None` for a log without ids.
+    pub(super) fn index(&self, survey: &Survey) -> Result<Option<Arc<Mutex<Index>>>> {
+        let Some(pointer) = &self.spec.id else { return Ok(None) };
+        let source = match survey.standing() {
+            Some(mark) => Source::Lineage(mark.lineage),
+            None => Source::Foreign(survey.signature, survey.parts.sealed.clone()),
+        };
+        let shared = {
+            let tracked = self.tracked();
+            let mut tracked = tracked.lock();
+            let kept = tracked.index.take().filter(|index| index.lock().source == source);
+            let fresh = || Arc::new(Mutex::new(Index::open(self, pointer, source)));
+            tracked.index.insert(kept.unwrap_or_else(fresh)).clone()
+        };
+        shared.lock().cover(self, survey)?;
+        Ok(Some(shared))
+    }
+}
+
+impl Index {
+    fn open(log: &RawLog, pointer: &Pointer, source: Source) -> Index {
+        let (seed, may_write) = match source {
+            Source::Lineage(lineage) => {
+                let rules = format!("{pointer} {}", log.spec.segment_bytes.is_some());
+                let may_write = log.store.engine().is_some_and(|engine| engine.may_write());
+                (xxh3_64_with_seed(rules.as_bytes(), lineage), may_write)
+            }
+            Source::Foreign(..) => (log.store.disk().random() as u64, false),
+        };
+        let chain = Chain::open(log.store.folder(), log.index_folder(), seed, may_write);
+        Index {
+            pointer: pointer.clone(),
+            source,
+            seed,
+            covered: chain.end(),
+            chain,
+            recent: Table::default(),
+            recent_retries: false,
+            spelling: Vec::new(),
+        }
+    }
+
+    /// Whether an older writer left exact retries, which readers must then look out for.
+    pub fn has_retries(&self) -> bool {
+        self.recent_retries || self.chain.has_retries()
+    }
+
+    /// Equal JSON values have equal hashes.
+    pub fn hash(&mut self, json: &[u8]) -> u64 {
+        self.spelling.clear();
+        json::canonical(json, &mut self.spelling);
+        xxh3_64_with_seed(&self.spelling, self.seed)
+    }
+
+    /// The first record with this id.
+    pub fn get(&mut self, log: &RawLog, survey: &mut Survey, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        let hash = self.hash(id);
+        self.healing(log, survey, |index, parts| {
+            index.first_with_id(log, parts, id, hash, Place::END)
+        })
+    }
+
+    /// What the log has before `before` of `record`, whose id and its hash are given.
+    pub fn check(
+        &mut self,
+        log: &RawLog,
+        survey: &mut Survey,
+        record: &[u8],
+        (id, hash): (&[u8], u64),
+        before: Place,
+    ) -> Result<Known> {
+        self.healing(log, survey, |index, parts| {
+            index.known(log, parts, record, (id, hash), before)
+        })
+    }
+
+    /// Whether the record at `place` is an exact retry of an earlier one.
+    pub fn is_retry(
+        &mut self,
+        log: &RawLog,
+        survey: &mut Survey,
+        record: &[u8],
+        place: Place,
+    ) -> Result<bool> {
+        let Some(id) = id_of(record, &self.pointer) else { return Ok(false) };
+        let hash = self.hash(id);
+        Ok(self.check(log, survey, record, (id, hash), place)? == Known::Exactly)
+    }
+
+    /// Takes the entries of lines that were just appended at `start`, which saves reading them.
+    pub fn add(&mut self, entries: Table, start: Place, len: u64) {
+        if self.covered == start {
+            self.recent.absorb(entries, |place| start.plus(place.0));
+            self.covered = start.plus(len);
+        }
+    }
+
+    fn known(
+        &mut self,
+        log: &RawLog,
+        parts: &mut Parts,
+        record: &[u8],
+        (id, hash): (&[u8], u64),
+        before: Place,
+    ) -> Result<Known> {
+        let Some(first) = self.first_with_id(log, parts, id, hash, before)? else {
+            return Ok(Known::Nothing);
+        };
+        // Later records with the same id are filed under their content, so no list grows long.
+        let is_equal = |other: &[u8]| json::equal(other, record);
+        let found = is_equal(&first) || {
+            let hash = self.hash(record);
+            self.find(log, parts, hash, before, is_equal)?.is_some()
+        };
+        Ok(if found { Known::Exactly } else { Known::OnlyItsId })
+    }
+
+    fn first_with_id(
+        &mut self,
+        log: &RawLog,
+        parts: &mut Parts,
+        id: &[u8],
+        hash: u64,
+        before: Place,
+    ) -> Result<Option<Vec<u8>>> {
+        let places = self.places(hash, before)?;
+        first_where(log, parts, places, |record| {
+            id_of(record, &self.pointer).is_some_and(|other| json::equal(other, id))
+        })
+    }
+
+    fn find(
+        &mut self,
+        log: &RawLog,
+        parts: &mut Parts,
+        hash: u64,
+        before: Place,
+        wanted: impl Fn(&[u8]) -> bool,
+    ) -> Result<Option<Vec<u8>>> {
+        first_where(log, parts, self.places(hash, before)?, wanted)
+    }
+
+    fn places(&mut self, hash: u64, before: Place) -> Result<Vec<Place>> {
+        let mut places = Vec::new();
+        self.chain.find(hash, &mut places)?;
+        places.extend(self.recent.find(hash));
+        places.retain(|place| *place < before);
+        Ok(places)
+    }
+
+    /// Runs `work` once more on a rebuilt index if it meets a damaged run.
+    fn healing<T>(
+        &mut self,
+        log: &RawLog,
+        survey: &mut Survey,
+        work: impl Fn(&mut Index, &mut Parts) -> Result<T>,
+    ) -> Result<T> {
+        match work(self, &mut survey.parts) {
+            Err(error) if error.code() == Code::Damaged => {
+                self.discard();
+                self.read_on(log, survey)?;
+                work(self, &mut survey.parts)
+            }
+            done => done,
+        }
+    }
+
+    fn discard(&mut self) {
+        self.chain.discard();
+        (self.recent, self.recent_retries, self.covered) = Default::default();
+    }
+
+    fn cover(&mut self, log: &RawLog, survey: &Survey) -> Result<()> {
+        match self.read_on(log, survey) {
+            Err(error) if error.code() == Code::Damaged => {
+                self.discard();
+                self.read_on(log, survey)
+            }
+            done => done,
+        }
+    }
+
+    /// Indexes the lines beyond `covered`, and writes out as much as is durable.
+    fn read_on(&mut self, log: &RawLog, survey: &Survey) -> Result<()> {
+        let settled = if survey.untouched { survey.settled() } else { survey.parts.end() };
+        if self.covered < survey.parts.end() {
+            let mut parts = survey.parts.clone();
+            for (part, range) in survey.parts.within(self.covered..Place::END) {
+                let Some(file) = parts.open(log, part.segment)? else { continue };
+                let path = parts.path(log, part.segment);
+                let mut lines = LineReader::new(range);
+                while let Some(line) = lines.next(&*file).or_cannot("read", &path)? {
+                    // A last line without its LF may yet grow, so the next call reads it again.
+                    self.covered = Place::new(part.segment, line.offset);
+                    if self.recent.len() >= MAX_IN_MEMORY && self.covered <= settled {
+                        self.write_out(self.covered)?;
+                    }
+                    for at in jsonl::split(line.bytes).records() {
+                        let place = Place::new(part.segment, line.offset + at.start as u64);
+                        self.note(log, &mut parts, &line.bytes[at.clone()], place)?;
+                    }
+                    let line_end = line.offset + line.bytes.len() as u64;
+                    if line_end < part.len && !line.oversized {
+                        self.covered = Place::new(part.segment, line_end + 1);
+                    }
+                }
+            }
+            self.covered = self.covered.max(Place::new(parts.active.segment, 0));
+        }
+        let end = settled.min(self.covered);
+        if survey.untouched && self.chain.is_worth_extending(end, &survey.parts) {
+            self.write_out(end)?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, log: &RawLog, parts: &mut Parts, record: &[u8], place: Place) -> Result<()> {
+        let Some(id) = id_of(record, &self.pointer) else { return Ok(()) };
+        let hash = self.hash(id);
+        match self.known(log, parts, record, (id, hash), place)? {
+            Known::Nothing => self.recent.insert(hash, place),
+            Known::Exactly => self.recent_retries = true,
+            Known::OnlyItsId => {
+                let hash = self.hash(record);
+                self.recent.insert(hash, place);
+            }
+        }
+        Ok(())
+    }
+
+    fn write_out(&mut self, end: Place) -> Result<()> {
+        let written_to = self.chain.extend(&self.recent, end, self.recent_retries)?;
+        self.recent.drop_before(written_to);
+        self.covered = self.covered.max(written_to);
+        Ok(())
+    }
+}
+
+fn first_where(
+    log: &RawLog,
+    parts: &mut Parts,
+    mut places: Vec<Place>,
+    wanted: impl Fn(&[u8]) -> bool,
+) -> Result<Option<Vec<u8>>> {
+    places.sort_unstable();
+    for place in places {
+        if let Some(record) = parts.record_at(log, place)?.filter(|record| wanted(record)) {
+            return Ok(Some(record));
+        }
+    }
+    Ok(None)
+}
+
+impl RawLog {
+    pub(super) fn index_folder(&self) -> std::path::PathBuf {
+        self.store.folder().own(&format!("index/{}", self.name.key()))
+    }
+}

@@ -1,0 +1,101 @@
+//! The logs of a store, found without opening them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::parts::parse_segment_name;
+use super::{RawLog, Verification};
+use crate::app::Contents;
+use crate::disk::timestamp;
+use crate::engine::LogMark;
+use crate::error::{Error, Result};
+use crate::name::FileName;
+use crate::store::Store;
+
+/// One entry of [`Store::logs`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LogInfo {
+    /// The path under the data directory, with its extension.
+    pub name: String,
+    /// The size of all its files.
+    pub bytes: u64,
+    /// When any of them last changed, as RFC 3339 in UTC.
+    pub modified_at: String,
+    /// How many sealed segments it has.
+    pub segments: u64,
+}
+
+/// The log that a file is part of, and whether the file is a sealed segment.
+pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, bool)> {
+    let sealed_from = parse_segment_name(file)
+        .and_then(|(stem, _)| FileName::log(&format!("{stem}.jsonl")).ok())
+        .filter(|log| contents.log(log).segment_bytes.is_some());
+    match sealed_from {
+        Some(log) => Some((log, true)),
+        None => {
+            FileName::log(file).ok().filter(|_| file.ends_with(".jsonl")).map(|log| (log, false))
+        }
+    }
+}
+
+impl Store {
+    /// The logs that have a file, by name. No log is opened.
+    ///
+    /// `glob` matches names with or without their extension, and only `**` crosses a `/`. Fails
+    /// with `invalid` for a malformed glob, `purged` or `io`.
+    pub fn logs(&self, glob: Option<&str>) -> Result<Vec<LogInfo>> {
+        let glob = glob.map(|glob| globset::GlobBuilder::new(glob).literal_separator(true).build());
+        let glob = glob.transpose().map_err(|cause| {
+            Error::invalid(format!("the glob is malformed: {}", cause.kind()))
+                .with_hint("write a pattern such as \"chats/*\"")
+        })?;
+        let glob = glob.map(|glob| glob.compile_matcher());
+        self.before_read()?;
+        let contents = self.contents();
+        let mut logs = BTreeMap::<FileName, (u64, i64, u64)>::new();
+        for (file, stat) in self.files_where(|file| file.ends_with(".jsonl"))? {
+            let Some((log, is_sealed)) = owner_of(&contents, &file) else { continue };
+            if glob
+                .as_ref()
+                .is_none_or(|glob| glob.is_match(log.stem()) || glob.is_match(log.as_str()))
+            {
+                let (bytes, modified_ns, segments) = logs.entry(log).or_default();
+                *bytes += stat.signature.len;
+                *modified_ns = stat.signature.modified_ns.max(*modified_ns);
+                *segments += u64::from(is_sealed);
+            }
+        }
+        let describe = |(name, (bytes, modified_ns, segments)): (FileName, _)| LogInfo {
+            name: name.to_string(),
+            bytes,
+            modified_at: timestamp(modified_ns),
+            segments,
+        };
+        Ok(logs.into_iter().map(describe).collect())
+    }
+
+    /// Verifies every log, also those whose files are all gone, and the audit log.
+    pub(crate) fn verify_logs(&self) -> Result<Verification> {
+        let listed = self.logs(None)?.into_iter().map(|log| log.name);
+        let mut names: std::collections::BTreeSet<_> = listed.collect();
+        let folder = self.folder().own("logs");
+        for (entry, _) in self.disk().entries(&folder)?.iter().filter(|it| it.0.ends_with(".mark"))
+        {
+            names.extend(LogMark::read(self.folder(), &folder.join(entry))?.map(|mark| mark.name));
+        }
+        let mut all = Verification::default();
+        for name in names.iter().filter_map(|name| FileName::stored(name)) {
+            let is_own = name.is_own();
+            match RawLog::new(self, name).verify() {
+                Ok(one) => {
+                    all.records += if is_own { 0 } else { one.records };
+                    all.problems.extend(one.problems);
+                }
+                Err(error) => all.problems.push(error.into()),
+            }
+        }
+        Ok(all)
+    }
+}

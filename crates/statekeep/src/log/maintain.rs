@@ -1,0 +1,301 @@
+//! The steps that change a log's files other than by appending: seal, prune, repair and remove.
+//!
+//! Each starts with a checkpoint, so the journal names none of the files that it moves, and each
+//! can be cut at any point and run again.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::ledger::Segment;
+use super::parts::{MAX_SEGMENT, Part};
+use super::survey::Survey;
+use super::{Log, RawLog};
+use crate::disk::{File, Open, Replaced, Staged, SyncSite, nanoseconds};
+use crate::engine::LogMark;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::jsonl::{self, Blocks, lines_of};
+use crate::store::Locked;
+
+const DAY_NS: i64 = 86_400_000_000_000;
+
+/// What [`Log::prune`] removed.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// The sealed segments, by their paths under the data directory.
+    pub removed: Vec<String>,
+    /// Their total size.
+    pub bytes: u64,
+}
+
+/// What [`Log::repair`] did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Repaired {
+    /// How many damaged lines were taken out.
+    pub damaged_lines: u64,
+    /// How many whole records in those lines were kept.
+    pub salvaged: u64,
+    /// How many outside deletions and changes `verify` no longer reports.
+    pub accepted: u64,
+    /// The files that hold the damaged lines.
+    pub quarantined: Vec<String>,
+}
+
+impl<T> Log<T> {
+    /// Durably removes the sealed segments that are older than the log's `retain_days`, and with
+    /// `keep_segments` all but that many of the newest. Their ids are forgotten.
+    ///
+    /// It is audited, and fails as [`Store::transaction`](crate::Store::transaction) does.
+    pub fn prune(&self, keep_segments: Option<usize>) -> Result<Pruned> {
+        self.check_exists()?;
+        let (log, disk) = (&self.raw, self.raw.store.disk());
+        let mut locked = log.store.lock_for_writing()?;
+        let survey = log.settled(&mut locked)?;
+        let mut ledger = (*survey.ledger).clone();
+        let retained_ns = log.spec.retain_days.map(|days| (days.min(100_000) as i64) * DAY_NS);
+        let cutoff_ns = retained_ns.map(|age| nanoseconds(disk.now()) - age);
+        let surplus = keep_segments.map_or(0, |keep| ledger.segments.len().saturating_sub(keep));
+        let mut pruned = Pruned::default();
+        let segments = ledger.segments.iter_mut().filter(|_| log.spec.segment_bytes.is_some());
+        for (nth, segment) in segments.enumerate() {
+            segment.pruning |= nth < surplus || cutoff_ns.is_some_and(|it| segment.sealed_ns <= it);
+            if segment.pruning {
+                pruned.removed.push(format!("{}.{:06}.jsonl", log.name.stem(), segment.number));
+                pruned.bytes += segment.len;
+            }
+        }
+        log.audit(&mut locked, "prune")?;
+        if pruned.removed.is_empty() {
+            return Ok(pruned);
+        }
+        let forgets_retries = log.index(&survey)?.is_some_and(|index| index.lock().has_retries());
+        log.save_ledger(&mut ledger)?;
+        for name in &pruned.removed {
+            disk.remove_if_present(&log.store.dir().join(name))?;
+        }
+        disk.sync_entry(&log.path)?;
+        ledger.segments.retain(|segment| !segment.pruning);
+        log.save_ledger(&mut ledger)?;
+        if let Some(mark) = survey.standing() {
+            // An index has no entry for a retry, which may now be the first record with its id.
+            let lineage = if forgets_retries { disk.random() as u64 } else { mark.lineage };
+            LogMark { generation: ledger.generation, lineage, ..mark.clone() }
+                .save(log.store.folder(), &log.name)?;
+        }
+        locked.guard.start_afresh().map(|()| pruned)
+    }
+
+    /// Durably rewrites the files that have damage without it, and accepts outside changes.
+    ///
+    /// Salvaged records get lines of their own, and the damaged lines go to quarantine. It is
+    /// audited, and fails as [`Store::transaction`](crate::Store::transaction) does.
+    pub fn repair(&self) -> Result<Repaired> {
+        let log = &self.raw;
+        let mut locked = log.store.lock_for_writing()?;
+        log.check_known(&locked)?;
+        locked.guard.check_free(&log.name)?;
+        log.audit(&mut locked, "repair")?;
+        let mut survey = log.survey_locked(&locked, true)?;
+        let mut repaired =
+            Repaired { accepted: log.losses(&survey)?.len() as u64, ..Repaired::default() };
+        let mut ledger = (*survey.ledger).clone();
+        let known = std::mem::take(&mut ledger.segments);
+        for part in survey.parts.all().collect::<Vec<_>>() {
+            let Some(file) = survey.parts.open(log, part.segment)? else { continue };
+            log.rewrite(&*file, part, &survey.parts.path(log, part.segment), &mut repaired)?;
+            if part != survey.parts.active {
+                let sealed_ns =
+                    known.iter().find(|it| it.number == part.segment).map(|it| it.sealed_ns);
+                let now = log.measure_segment(part.segment, None)?;
+                ledger.segments.extend(now.map(|now| Segment {
+                    sealed_ns: sealed_ns.unwrap_or(now.sealed_ns),
+                    clean: true,
+                    ..now
+                }));
+            }
+        }
+        (ledger.losses, ledger.next_segment) = (Vec::new(), survey.parts.active.segment);
+        log.save_ledger(&mut ledger)?;
+        locked.guard.start_afresh()?;
+        log.adopt(&mut locked, true).map(|_| repaired)
+    }
+
+    /// Durably removes the log: its files, and every copy of its records under `.statekeep`.
+    ///
+    /// It is audited. It fails with `not_found`, and as
+    /// [`Store::transaction`](crate::Store::transaction) does.
+    pub fn remove(&self) -> Result<()> {
+        let (log, disk) = (&self.raw, self.raw.store.disk());
+        let mut locked = log.store.lock_for_writing()?;
+        log.check_known(&locked)?;
+        locked.guard.check_free(&log.name)?;
+        log.audit(&mut locked, "remove")?;
+        let segments =
+            if log.spec.segment_bytes.is_some() { log.segments_on_disk(None)? } else { vec![] };
+        // With the claims gone first, what a crash leaves is a log like any other.
+        let mark = LogMark::path(log.store.folder(), &log.name);
+        disk.remove_if_present(&mark)?;
+        disk.remove_if_present(&log.ledger_path())?;
+        disk.sync_entry(&mark)?;
+        log.forget();
+        for path in segments.into_iter().map(|it| log.segment_path(it)).chain([(*log.path).clone()])
+        {
+            if disk.remove_if_present(&path)? {
+                disk.sync_entry(&path)?;
+            }
+        }
+        disk.remove_tree(&log.index_folder())?;
+        log.store.quarantine().forget(&log.name)?;
+        log.store.forget_written(&log.name)?;
+        locked.guard.erase_journal()
+    }
+}
+
+impl RawLog {
+    /// Gives the active file its segment's name, and starts an empty one.
+    pub(super) fn seal(&self, locked: &mut Locked) -> Result<Survey> {
+        let disk = self.store.disk();
+        locked.guard.checkpoint()?;
+        let survey = self.adopt(locked, true)?;
+        let (Some(mark), Some(stat)) = (survey.standing(), disk.stat_if_present(&self.path)?)
+        else {
+            return Ok(survey);
+        };
+        let number = mark.segment;
+        if number + 1 >= MAX_SEGMENT {
+            return Ok(survey);
+        }
+        let renamed = disk.retrying(|| disk.rename_new(&self.path, &self.segment_path(number)));
+        if renamed.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists) {
+            // Someone put a segment there. Take it in, and seal under the next number next time.
+            self.forget();
+            LogMark { signature: None, ..mark.clone() }.save(self.store.folder(), &self.name)?;
+            return self.adopt(locked, true);
+        }
+        renamed.or_cannot("seal", &self.path)?;
+        let file = disk.open(&self.path, Open::Create).or_cannot("create", &self.path)?;
+        // A file that cannot take the old one's owner is still a good log.
+        let _ = file.imitate(&stat);
+        disk.sync_entry(&self.path)?;
+
+        let mut ledger = (*survey.ledger).clone();
+        ledger.next_segment = number + 1;
+        ledger.segments.push(Segment {
+            number,
+            len: mark.len,
+            crc: mark.crc,
+            modified_ns: stat.signature.modified_ns,
+            sealed_ns: nanoseconds(disk.now()),
+            clean: mark.clean,
+            pruning: false,
+        });
+        self.save_ledger(&mut ledger)?;
+        let signature = file.stat().or_cannot("read", &self.path)?.signature;
+        let next = LogMark {
+            generation: ledger.generation,
+            segment: number + 1,
+            len: 0,
+            crc: 0,
+            clean: true,
+            signature: (signature.len == 0).then_some(signature),
+            ..mark.clone()
+        };
+        next.save(self.store.folder(), &self.name)?;
+        self.adopt(locked, true)
+    }
+
+    /// The log with nothing of it in the journal, and all of its segments in the ledger.
+    fn settled(&self, locked: &mut Locked) -> Result<Survey> {
+        locked.guard.checkpoint()?;
+        self.survey_locked(locked, true)?;
+        self.adopt(locked, false)
+    }
+
+    /// Notes a step before it is taken, and checkpoints.
+    fn audit(&self, locked: &mut Locked, action: &str) -> Result<()> {
+        let mut plan = Default::default();
+        locked.plan_audit(&mut plan, action, None, Some(self.name.as_str()))?;
+        locked.commit(&mut plan)?;
+        locked.guard.checkpoint()
+    }
+
+    /// A log whose file was deleted from outside is still known.
+    fn check_known(&self, locked: &Locked) -> Result<()> {
+        let survey = self.survey_locked(locked, true)?;
+        let has_past = survey.mark.as_ref().is_some_and(|mark| mark.len > 0 || mark.cut_short)
+            || survey.ledger.generation > 0
+            || !survey.parts.sealed.is_empty();
+        let is_known = has_past
+            || survey.signature.is_some()
+            || self.store.contents().declares_log(&self.name);
+        if is_known { Ok(()) } else { Err(self.not_found()) }
+    }
+
+    /// Replaces one file with its sound lines and salvaged records, if it has any damage.
+    fn rewrite(
+        &self,
+        file: &dyn File,
+        part: Part,
+        path: &Path,
+        repaired: &mut Repaired,
+    ) -> Result<()> {
+        if self.has_only_records(file, 0..part.len, path)? {
+            return Ok(());
+        }
+        let (disk, quarantine) = (self.store.disk(), self.store.quarantine());
+        let target = disk.follow_links(path)?;
+        let before = file.stat().or_cannot("read", path)?;
+        let staged =
+            Staged::begin(disk, &target, Some(&before))?.ok_or_else(|| not_replaceable(path))?;
+        let output = staged.file().or_cannot("write", path)?;
+        let mut damaged = quarantine.begin(&self.name)?;
+        let (mut blocks, mut kept, mut written) = (Blocks::new(0..part.len), Vec::new(), 0);
+        while let Some(block) = blocks.next(file).or_cannot("read", path)? {
+            if block.oversized {
+                repaired.damaged_lines += 1;
+                file.each_chunk(block.span, path, |chunk| damaged.write(chunk))?;
+            }
+            for line in lines_of(blocks.bytes()).map(|line| &blocks.bytes()[line]) {
+                let split = jsonl::split(line);
+                if split.damage.is_none() {
+                    kept.extend([line, b"\n"].into_iter().flatten());
+                    continue;
+                }
+                damaged.write(&[line, b"\n"].concat())?;
+                repaired.damaged_lines += 1;
+                repaired.salvaged += split.records().len() as u64;
+                kept.extend(
+                    split.records().iter().flat_map(|at| line[at.clone()].iter().chain(b"\n")),
+                );
+            }
+            output.write_at(&kept, written).or_cannot("write", path)?;
+            written += kept.len() as u64;
+            kept.clear();
+        }
+        repaired.quarantined.push(damaged.finish()?.to_string_lossy().into_owned());
+        output.sync(SyncSite::StagedFile).or_cannot("write", path)?;
+        let now = disk.stat_if_present(path)?.map(|stat| stat.signature);
+        if now != Some(before.signature) || before.signature.len != part.len {
+            return Err(Error::new(
+                Code::Conflict,
+                "another program wrote the log during the repair",
+            )
+            .with_path(path)
+            .with_hint("the file is as it was; stop that program, and repair again"));
+        }
+        match staged.rename_over(&target)? {
+            Replaced::Yes => disk.sync_entry(&target),
+            Replaced::OnlyInPlace => Err(not_replaceable(path)),
+        }
+    }
+}
+
+fn not_replaceable(path: impl Into<PathBuf>) -> Error {
+    Error::new(Code::Io, "the file cannot be replaced, so it cannot be repaired safely")
+        .with_path(path)
+        .with_hint(
+            "repair it as its owner, and where its folder is writable and it is no mount point",
+        )
+}

@@ -1,0 +1,165 @@
+//! A log's files at one moment, and places in them.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::RawLog;
+use crate::disk::{File, Open};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::json::strict;
+use crate::jsonl::Blocks;
+
+pub(super) const MAX_SEGMENT: u32 = (1 << 24) - 1;
+const OFFSET_BITS: u32 = 40;
+
+/// A byte of a log. Places are ordered as the records are, and a seal changes none of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Place(pub u64);
+
+impl Place {
+    pub const END: Place = Place(u64::MAX);
+
+    pub fn new(segment: u32, offset: u64) -> Place {
+        Place(u64::from(segment) << OFFSET_BITS | offset.min((1 << OFFSET_BITS) - 1))
+    }
+
+    pub fn segment(self) -> u32 {
+        (self.0 >> OFFSET_BITS) as u32
+    }
+
+    pub fn offset(self) -> u64 {
+        self.0 & ((1 << OFFSET_BITS) - 1)
+    }
+
+    pub fn plus(self, bytes: u64) -> Place {
+        Place::new(self.segment(), self.offset().saturating_add(bytes))
+    }
+}
+
+/// One file of a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Part {
+    pub segment: u32,
+    pub len: u64,
+    /// It is known to hold nothing but records, so a filter may skip lines unread.
+    pub clean: bool,
+}
+
+/// The active file is held open, so a seal cannot take it away. The others open one at a time.
+#[derive(Clone)]
+pub(super) struct Parts {
+    pub sealed: Arc<[Part]>,
+    pub active: Part,
+    pub active_file: Option<Arc<dyn File>>,
+    last_opened: Option<(u32, Arc<dyn File>)>,
+}
+
+impl Parts {
+    pub fn new(sealed: Arc<[Part]>, active: Part, active_file: Option<Arc<dyn File>>) -> Parts {
+        Parts { sealed, active, active_file, last_opened: None }
+    }
+
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = Part> {
+        self.sealed.iter().copied().chain([self.active])
+    }
+
+    pub fn get(&self, segment: u32) -> Option<Part> {
+        if segment == self.active.segment {
+            return Some(self.active);
+        }
+        self.sealed
+            .binary_search_by_key(&segment, |part| part.segment)
+            .ok()
+            .map(|at| self.sealed[at])
+    }
+
+    pub fn end(&self) -> Place {
+        Place::new(self.active.segment, self.active.len)
+    }
+
+    /// The files that have bytes within `range`, each with the offsets of those bytes.
+    pub fn within(
+        &self,
+        range: Range<Place>,
+    ) -> impl DoubleEndedIterator<Item = (Part, Range<u64>)> {
+        self.all().filter_map(move |part| {
+            let start = range.start.max(Place::new(part.segment, 0));
+            let end = range.end.min(Place::new(part.segment, part.len));
+            (start < end).then(|| (part, start.offset()..end.offset()))
+        })
+    }
+
+    pub fn path(&self, log: &RawLog, segment: u32) -> PathBuf {
+        if segment == self.active.segment { (*log.path).clone() } else { log.segment_path(segment) }
+    }
+
+    /// `None` if the file is gone.
+    pub fn open(&mut self, log: &RawLog, segment: u32) -> Result<Option<Arc<dyn File>>> {
+        if segment == self.active.segment {
+            return Ok(self.active_file.clone());
+        }
+        if self.last_opened.as_ref().is_none_or(|(opened, _)| *opened != segment) {
+            self.last_opened =
+                log.open_file(&log.segment_path(segment))?.map(|file| (segment, file));
+        }
+        Ok(self.last_opened.as_ref().map(|(_, file)| file.clone()))
+    }
+
+    /// The line that has the byte at `place`, with its LF. It is empty if there is no such file.
+    pub fn line_around(&mut self, log: &RawLog, place: Place) -> Result<Range<Place>> {
+        let (segment, offset) = (place.segment(), place.offset());
+        let Some(part) = self.get(segment) else { return Ok(place..place) };
+        let Some(file) = self.open(log, segment)? else { return Ok(place..place) };
+        let path = self.path(log, segment);
+        let mut before = Blocks::new(0..offset.min(part.len));
+        let start = before.next_back(&*file).or_cannot("read", &path)?.map_or(0, |block| {
+            block.span.start + memchr::memrchr(b'\n', before.bytes()).map_or(0, |at| at as u64 + 1)
+        });
+        let mut after = Blocks::new(offset..part.len);
+        let end = after.next(&*file).or_cannot("read", &path)?.map_or(offset, |block| {
+            memchr::memchr(b'\n', after.bytes()).map_or(block.span.end, |at| offset + at as u64 + 1)
+        });
+        Ok(Place::new(segment, start)..Place::new(segment, end))
+    }
+
+    /// The record that starts at `place`, if one does.
+    pub fn record_at(&mut self, log: &RawLog, place: Place) -> Result<Option<Vec<u8>>> {
+        let Some(part) = self.get(place.segment()) else { return Ok(None) };
+        let Some(file) = self.open(log, part.segment)? else { return Ok(None) };
+        let mut blocks = Blocks::new(place.offset()..part.len);
+        if let Err(cause) = blocks.next(&*file) {
+            return Err(Error::io("read", self.path(log, part.segment), cause));
+        }
+        let bytes = blocks.bytes();
+        let end = strict::scan_value(bytes, 0).ok().filter(|_| bytes.starts_with(b"{"));
+        Ok(end.map(|end| bytes[..end].to_vec()))
+    }
+}
+
+impl RawLog {
+    pub(super) fn segment_path(&self, segment: u32) -> PathBuf {
+        self.store.dir().join(format!("{}.{segment:06}.jsonl", self.name.stem()))
+    }
+
+    /// Opens one of the log's files to read it.
+    pub(super) fn open_file(&self, path: &std::path::Path) -> Result<Option<Arc<dyn File>>> {
+        let Some(file) = self.store.disk().open_regular(path, Open::Read)? else { return Ok(None) };
+        let mut start = [0; 2];
+        file.read_at(&mut start, 0).or_cannot("read", path)?;
+        if matches!(start, [0xff, 0xfe] | [0xfe, 0xff]) {
+            return Err(Error::new(Code::Damaged, "the log is in UTF-16, and JSON Lines is UTF-8")
+                .with_path(path)
+                .with_line(1)
+                .with_hint("save it as UTF-8, for instance with `iconv -f UTF-16 -t UTF-8`"));
+        }
+        Ok(Some(file.into()))
+    }
+}
+
+/// Splits `events.000001.jsonl` into `events` and 1.
+pub(super) fn parse_segment_name(name: &str) -> Option<(&str, u32)> {
+    let (stem, digits) = name.strip_suffix(".jsonl")?.rsplit_once('.')?;
+    let number = digits.parse().ok().filter(|number| (1..MAX_SEGMENT).contains(number))?;
+    (format!("{number:06}") == digits).then_some((stem, number))
+}

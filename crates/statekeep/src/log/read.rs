@@ -1,0 +1,351 @@
+//! Reading records: by id, or as a stream in constant memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::index::Index;
+use super::ledger::{Loss, LossKind};
+use super::parts::Place;
+use super::scan::{Found, Scan};
+use super::survey::Survey;
+use super::{Cursor, Log, Query, RawLog};
+use crate::error::{Error, Result};
+use crate::json;
+use crate::warning::Warning;
+
+const FOLLOW_PAUSE: Duration = Duration::from_millis(25);
+
+impl<T> Log<T> {
+    /// Every record, oldest first. See [`Log::query`].
+    pub fn read(&self) -> Result<Records<T>> {
+        self.query(&Query::new())
+    }
+
+    /// The records that `query` chooses, from the log as it is now.
+    ///
+    /// Damage is skipped and reported as warnings, and whole records in it are salvaged. A log
+    /// without a file is empty. Fails with `purged`, `io`, or `invalid` for another log's cursor.
+    pub fn query(&self, query: &Query) -> Result<Records<T>> {
+        Ok(Records { reader: Reader::new(&self.raw, query)?, record: PhantomData })
+    }
+
+    /// How many records `query` chooses. It fails as [`Log::query`] does.
+    pub fn count(&self, query: &Query) -> Result<u64> {
+        let (mut reader, mut count) = (Reader::new(&self.raw, query)?, 0);
+        while reader.advance()? {
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+impl<T: DeserializeOwned> Log<T> {
+    /// The record with this id, found through the index.
+    ///
+    /// Fails with `invalid` if the log declares no `id`, or the record does not fit `T`.
+    pub fn get<I: Serialize + ?Sized>(&self, id: &I) -> Result<Option<T>> {
+        let log = &self.raw;
+        let mut survey = log.pin_for_index(false)?;
+        let Some(index) = log.index(&survey)? else {
+            return Err(Error::invalid(format!("the manifest gives the log {} no id", log.name))
+                .with_hint("declare its `id`, or search it with `log read --where`"));
+        };
+        let record = index.lock().get(log, &mut survey, json::to_string(id)?.as_bytes())?;
+        let typed = record.map(|record| json::from_slice(&record)).transpose();
+        typed.map_err(|error| error.with_path(&**log.path))
+    }
+}
+
+/// A stream of records, from [`Log::query`].
+///
+/// A record that does not fit `T` is an `invalid` item, and the stream goes on. Any other error
+/// ends it. With [`Query::follow`], the iterator blocks for more; the methods here never do.
+pub struct Records<T> {
+    reader: Reader,
+    record: PhantomData<fn() -> T>,
+}
+
+impl<T> Records<T> {
+    /// The next record as it is stored, or `None` at the present end.
+    pub fn next_text(&mut self) -> Result<Option<&str>> {
+        let found = self.reader.advance()?;
+        Ok(self
+            .reader
+            .current()
+            .filter(|_| found)
+            .and_then(|(bytes, _)| str::from_utf8(bytes).ok()))
+    }
+
+    /// The cursor of the record that came last.
+    pub fn cursor(&self) -> Option<Cursor> {
+        self.reader.cursor()
+    }
+
+    /// Whether more may come after the present end: the query follows, and is within its limit.
+    pub fn is_following(&self) -> bool {
+        self.reader.is_following()
+    }
+
+    /// At the present end, waits up to `timeout` for the log to grow, and says whether it did.
+    pub fn wait(&mut self, timeout: Duration) -> Result<bool> {
+        let disk = self.reader.log.store.folder().disk.clone();
+        let deadline = disk.uptime().saturating_add(timeout);
+        while self.is_following() {
+            if self.reader.look_again()? {
+                return Ok(true);
+            }
+            match deadline.checked_sub(disk.uptime()).filter(|left| !left.is_zero()) {
+                Some(left) => disk.pause(left.min(FOLLOW_PAUSE)),
+                None => break,
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl<T: DeserializeOwned> Iterator for Records<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        loop {
+            match self
+                .reader
+                .advance()
+                .and_then(|found| Ok((found, found || self.wait(Duration::MAX)?)))
+            {
+                Ok((true, _)) => return self.reader.typed(),
+                Ok((false, true)) => {}
+                Ok((false, false)) => return None,
+                Err(error) => {
+                    self.reader.remaining = 0;
+                    return Some(Err(error));
+                }
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for Records<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Records").field("log", &self.reader.log.path).finish_non_exhaustive()
+    }
+}
+
+pub(super) struct Reader {
+    log: RawLog,
+    pub survey: Survey,
+    /// Present only if the log has exact retries to skip.
+    retries: Option<Arc<Mutex<Index>>>,
+    pub scan: Scan,
+    /// The records to hand out. The scan covers whole lines, so it may start earlier.
+    wanted: Range<Place>,
+    remaining: u64,
+    follow: bool,
+    current: Option<Range<usize>>,
+    last: Option<Cursor>,
+    /// The last line, if it is to be read again once it is finished.
+    unfinished: Option<Place>,
+}
+
+impl Reader {
+    pub fn new(log: &RawLog, query: &Query) -> Result<Reader> {
+        let survey = log.pin_for_index(true)?;
+        let mut reader = Reader {
+            log: log.clone(),
+            retries: log.index(&survey)?.filter(|index| index.lock().has_retries()),
+            wanted: Place::default()..Place::END,
+            scan: Scan::new(Place::END..Place::END, false, &[]),
+            survey,
+            remaining: query.limit.unwrap_or(u64::MAX),
+            follow: query.follow && !query.newest_first && query.before.is_none(),
+            current: None,
+            last: query.after,
+            unfinished: None,
+        };
+        if let Some(cursor) = query.after {
+            reader.wanted.start = reader.locate(cursor)?.plus(1);
+        }
+        if let Some(cursor) = query.before {
+            reader.wanted.end = reader.locate(cursor)?;
+        }
+        if let Some(count) = query.tail {
+            reader.keep_last(count, query)?;
+        }
+        reader.scan = Scan::new(reader.whole_lines()?, query.newest_first, &query.conditions);
+        Ok(reader)
+    }
+
+    fn is_following(&self) -> bool {
+        self.follow && self.remaining > 0
+    }
+
+    pub fn current(&self) -> Option<(&[u8], Place)> {
+        self.current.as_ref().map(|at| self.scan.record(at))
+    }
+
+    fn cursor(&self) -> Option<Cursor> {
+        self.current().map(|(bytes, place)| Cursor::of(bytes, place)).or(self.last)
+    }
+
+    fn typed<T: DeserializeOwned>(&mut self) -> Option<Result<T>> {
+        let (bytes, place) = self.current()?;
+        Some(json::from_slice(bytes).map_err(|error| self.blame(error, place)))
+    }
+
+    /// Adds the file and the line of the record at `place`.
+    pub fn blame(&mut self, error: Error, place: Place) -> Error {
+        let error = error.with_path(self.survey.parts.path(&self.log, place.segment()));
+        match self.scan.line_at(&self.log, &mut self.survey.parts, place) {
+            Some(line) => error.with_line(line),
+            None => error,
+        }
+    }
+
+    fn advance(&mut self) -> Result<bool> {
+        self.advance_reporting(&mut |log, warning| log.store.warn(warning))
+    }
+
+    /// Moves to the next record. False at the present end.
+    pub fn advance_reporting(&mut self, report: &mut dyn FnMut(&RawLog, Warning)) -> Result<bool> {
+        if self.remaining == 0 {
+            return Ok(false);
+        }
+        loop {
+            // The next block overwrites the record's bytes.
+            if self.scan.is_drained() {
+                (self.last, self.current) = (self.cursor(), None);
+            }
+            let Some(found) = self.scan.next(&self.log, &mut self.survey.parts)? else {
+                return Ok(false);
+            };
+            match found {
+                Found::Record(at) if self.is_wanted(&at)? => {
+                    (self.current, self.remaining) = (Some(at), self.remaining - 1);
+                    return Ok(true);
+                }
+                Found::Record(_) => {}
+                Found::Damage(line) if line.is_unfinished && self.follow => {
+                    self.unfinished = Some(line.place);
+                }
+                Found::Damage(line) => {
+                    report(&self.log, self.scan.warning(&self.log, &mut self.survey.parts, line))
+                }
+                Found::Gone(segment) => {
+                    report(
+                        &self.log,
+                        Loss { segment, kind: LossKind::Deleted }
+                            .warning(self.log.segment_path(segment)),
+                    );
+                }
+            }
+        }
+    }
+
+    fn is_wanted(&mut self, at: &Range<usize>) -> Result<bool> {
+        let (record, place) = self.scan.record(at);
+        Ok(self.wanted.contains(&place)
+            && match &self.retries {
+                Some(index) => {
+                    !index.lock().is_retry(&self.log, &mut self.survey, record, place)?
+                }
+                None => true,
+            })
+    }
+
+    /// Narrows `wanted` to its last `count` records.
+    fn keep_last(&mut self, count: u64, query: &Query) -> Result<()> {
+        self.scan = Scan::new(self.whole_lines()?, true, &query.conditions);
+        let mut start = self.wanted.end.min(self.survey.parts.end());
+        let mut kept = 0;
+        while kept < count {
+            match self.scan.next(&self.log, &mut self.survey.parts)? {
+                Some(Found::Record(at)) if self.is_wanted(&at)? => {
+                    (start, kept) = (self.scan.record(&at).1, kept + 1);
+                }
+                Some(_) => {}
+                None => return Ok(()),
+            }
+        }
+        self.wanted.start = start;
+        Ok(())
+    }
+
+    /// `wanted`, widened to the lines that it touches.
+    fn whole_lines(&mut self) -> Result<Range<Place>> {
+        let Range { start, end } = self.wanted;
+        let parts = &mut self.survey.parts;
+        let line_of_end = parts.line_around(&self.log, end)?;
+        let end = if line_of_end.start == end { end } else { line_of_end.end };
+        Ok(parts.line_around(&self.log, start)?.start..end)
+    }
+
+    /// Where a cursor's record is now.
+    fn locate(&mut self, cursor: Cursor) -> Result<Place> {
+        let (log, parts, place) = (&self.log, &mut self.survey.parts, cursor.place);
+        let warn = |code, message: &str| {
+            let hint = "check the records around that place; some may be missed or seen twice";
+            log.store.warn(Warning::new(code, message).with_path(&**log.path).with_hint(hint));
+        };
+        if parts.record_at(log, place)?.is_some_and(|record| Cursor::of(&record, place) == cursor) {
+            return Ok(place);
+        }
+        if parts.get(place.segment()).is_none() && place < parts.end() {
+            warn("cursor_moved", "the cursor's segment is gone, so reading goes on from the next");
+            return Ok(place);
+        }
+        // Repairs and deletions move records towards the start of their file.
+        let line_end = parts.line_around(log, place)?.end;
+        let mut scan = Scan::new(Place::new(place.segment(), 0)..line_end, true, &[]);
+        while let Some(found) = scan.next(log, parts)? {
+            let Found::Record(at) = found else { continue };
+            let (record, place) = scan.record(&at);
+            if Cursor::of(record, place).hash == cursor.hash {
+                warn(
+                    "cursor_moved",
+                    "the file was rewritten, so the cursor's record was found by its content",
+                );
+                return Ok(place);
+            }
+        }
+        Err(Error::invalid("the cursor names no record of this log")
+            .with_path(&**log.path)
+            .with_hint("it is another log's, or its record was removed; read again for a new one"))
+    }
+
+    /// Surveys the log again. True if there is more to read.
+    fn look_again(&mut self) -> Result<bool> {
+        if !self.scan.is_at_end(&self.survey.parts) {
+            return Ok(true);
+        }
+        let (end, inode) = (self.survey.parts.end(), self.survey.signature.map(|file| file.inode));
+        let now = self.log.pin(false)?;
+        if (now.parts.end(), now.signature) == (end, self.survey.signature) {
+            return Ok(false);
+        }
+        (self.last, self.current) = (self.cursor(), None);
+        self.survey = if now.untouched { now } else { self.log.pin_for_index(true)? };
+        self.retries = self.log.index(&self.survey)?.filter(|index| index.lock().has_retries());
+
+        let mut from = self.unfinished.take().unwrap_or(end);
+        let parts = &self.survey.parts;
+        let is_replaced = parts.active.segment <= end.segment()
+            && from.offset() > 0
+            && (self.survey.signature.map(|file| file.inode) != inode || parts.end() < from);
+        self.wanted.start = self.last.map_or(from, |last| last.place.plus(1)).max(from);
+        if is_replaced {
+            let restart = Place::new(parts.active.segment, 0);
+            let found = self.last.and_then(|last| self.locate(last).ok());
+            self.wanted.start = found.map_or(restart, |place| place.plus(1).max(restart));
+            from = self.whole_lines()?.start;
+        }
+        self.scan.resume(from..Place::END);
+        Ok(true)
+    }
+}

@@ -1,0 +1,102 @@
+//! Reading a whole log to say what is wrong with it.
+
+use serde::Serialize;
+
+use super::adopt::loss_between;
+use super::ledger::{Loss, LossKind};
+use super::read::Reader;
+use super::survey::Survey;
+use super::{Log, Query, RawLog};
+use crate::error::{IoContext, Result};
+use crate::warning::Warning;
+
+/// More are counted and not listed, so that memory stays bounded.
+const MAX_PROBLEMS: usize = 1000;
+
+/// What [`Log::verify`] or [`Store::verify`](crate::Store::verify) found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// How many records can be read.
+    pub records: u64,
+    /// Damaged lines, records that break the schema, and files changed from outside.
+    pub problems: Vec<Warning>,
+}
+
+impl Verification {
+    /// Whether there is no problem, or only a torn last line, which the next append mends.
+    pub fn is_sound(&self) -> bool {
+        self.problems.iter().all(|problem| problem.code == "torn_tail")
+    }
+}
+
+impl<T> Log<T> {
+    /// Checks every line, and compares the files with what statekeep wrote. It changes nothing.
+    ///
+    /// What was deleted, shortened or altered from outside is reported until [`Log::repair`] or
+    /// [`Log::remove`] accepts it. A log that is not declared, and never had a file, is
+    /// `not_found`.
+    pub fn verify(&self) -> Result<Verification> {
+        let verification = self.raw.verify()?;
+        if verification.records == 0 && verification.problems.is_empty() {
+            self.check_exists()?;
+        }
+        Ok(verification)
+    }
+}
+
+impl RawLog {
+    pub(super) fn verify(&self) -> Result<Verification> {
+        let mut reader = Reader::new(self, &Query::new())?;
+        let mut problems: Vec<_> =
+            reader.survey.ledger_damage.iter().map(|it| (**it).clone()).collect();
+        for loss in self.losses(&reader.survey)? {
+            problems.push(loss.warning(reader.survey.parts.path(self, loss.segment)));
+        }
+        let (mut records, mut unlisted) = (0, 0);
+        let mut report = |_: &RawLog, problem| match problems.len() < MAX_PROBLEMS {
+            true => problems.push(problem),
+            false => unlisted += 1,
+        };
+        while reader.advance_reporting(&mut report)? {
+            records += 1;
+            if let Some((record, place)) = reader.current()
+                && let Err(error) = self.check_schema(record)
+            {
+                let error =
+                    reader.blame(error, place).with_hint("correct the record or the schema");
+                report(self, error.into());
+            }
+        }
+        if unlisted > 0 {
+            let rest = Warning::new("damaged", format!("{unlisted} more lines have problems"));
+            problems.push(rest.with_path(&**self.path));
+        }
+        Ok(Verification { records, problems })
+    }
+
+    /// The losses that the ledger remembers, and those that the files show now.
+    pub(super) fn losses(&self, survey: &Survey) -> Result<Vec<Loss>> {
+        let mut losses = survey.ledger.losses.clone();
+        let mut add = |segment, kind: Option<LossKind>| {
+            let loss = kind.map(|kind| Loss { segment, kind });
+            losses.extend(loss.filter(|loss| !losses.contains(loss)));
+        };
+        for sealed in survey.ledger.segments.iter().filter(|_| self.spec.segment_bytes.is_some()) {
+            let path = self.segment_path(sealed.number);
+            let kind = match self.open_file(&path)? {
+                Some(file) => {
+                    let len = file.stat().or_cannot("read", &path)?.signature.len;
+                    loss_between(sealed, len, file.crc(0, 0..len, &path)?)
+                }
+                // A prune may have come between the survey and now.
+                None => (self.load_ledger()?.0.segments.iter())
+                    .any(|now| now.number == sealed.number && !now.pruning)
+                    .then_some(LossKind::Deleted),
+            };
+            add(sealed.number, kind);
+        }
+        add(survey.parts.active.segment, self.loss_in_active(survey, true)?);
+        Ok(losses)
+    }
+}
