@@ -209,6 +209,9 @@ impl<'a> Resolver<'a> {
             return Ok(None);
         }
         let file = self.fill(template)?;
+        if self.app.links_to_a_stream(&file) && !self.app.trusts(template, &file)? {
+            return Ok(None);
+        }
         let Some(bytes) = self.app.read_env_file(&file)? else { return Ok(None) };
         let parsed = dotenv::parse(&bytes, self.app.definition().env.dialect)
             .map_err(|error| error.with_path(&file))?;

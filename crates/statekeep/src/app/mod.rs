@@ -325,6 +325,13 @@ impl App {
         Ok(contents)
     }
 
+    /// Whether this is a symlink to a pipe or device. A repository can hold one to `/dev/stdin`, and
+    /// reading it would hang the app or eat its input.
+    pub(crate) fn links_to_a_stream(&self, path: &Path) -> bool {
+        self.disk().stat(path).is_ok_and(|stat| stat.kind == Kind::Special)
+            && self.disk().read_link(path).is_ok_and(|target| target.is_some())
+    }
+
     /// A `.env` file's bytes, or `None` if it is missing or is a directory.
     pub(crate) fn read_env_file(&self, path: &Path) -> Result<Option<Arc<Vec<u8>>>> {
         let disk = self.disk();

@@ -11,6 +11,7 @@ use crate::app::{App, Host};
 use crate::disk::{Kind, parent_of};
 use crate::dotenv::{self, Dialect, Tier, Visibility};
 use crate::error::{Code, Error, Result};
+use crate::warning::Warning;
 
 /// Loads an app's env in a way other than its manifest's. Made by [`App::env_loader`].
 #[derive(Clone, Debug)]
@@ -91,7 +92,7 @@ fn parse_alone(file: &[u8], dialect: Dialect, path: Option<&Path>) -> Result<Env
 }
 
 impl Layer {
-    fn remarks(&self) -> impl Iterator<Item = crate::Warning> {
+    fn remarks(&self) -> impl Iterator<Item = Warning> {
         let notes = self.sheet().into_iter().flat_map(|sheet| sheet.notes());
         notes.map(|(remark, line, key)| self.sign(remark.warning(line, key)))
     }
@@ -147,16 +148,16 @@ impl EnvLoader<'_> {
         if self.scope == Scope::OwnFiles {
             layers.retain(|layer| !layer.is_foreign);
         }
+        let mut warnings = Vec::new();
         for (rank, layer) in layers.iter_mut().enumerate() {
             layer.rank = rank;
-            self.read(layer)?;
+            self.read(layer, &mut warnings)?;
         }
         let (skip_blank, required) = (definition.env.skip_blank, definition.env.required.clone());
-        let mut env =
-            Env { host: host.clone(), layers, skip_blank, required, warnings: Vec::new() };
+        let mut env = Env { host: host.clone(), layers, skip_blank, required, warnings };
         let guard = Guard(definition);
         settle(&mut env, &guard)?;
-        env.warnings = env.layers.iter().flat_map(Layer::remarks).collect();
+        env.warnings.extend(env.layers.iter().flat_map(Layer::remarks));
         let blocked = guard.enforce(&mut env);
         env.warnings.extend(blocked);
         Ok(env)
@@ -251,8 +252,18 @@ impl EnvLoader<'_> {
         kept.into_iter().map(|(_, layer)| layer).collect()
     }
 
-    fn read(&self, layer: &mut Layer) -> Result<()> {
+    fn read(&self, layer: &mut Layer, warnings: &mut Vec<Warning>) -> Result<()> {
         let Some(path) = &layer.path else { return Ok(()) };
+        if layer.guarded_until.is_some() && self.app.links_to_a_stream(path) {
+            let warning = Warning::new(
+                "blocked",
+                "the file is a symlink to a pipe or device, and was not read",
+            );
+            warnings.push(layer.sign(
+                warning.with_hint("if you trust it, run `statekeep env trust` in its folder"),
+            ));
+            return Ok(());
+        }
         if let Some(bytes) = self.app.read_env_file(path)? {
             let mut sheet = dotenv::scan(&bytes, self.dialect);
             sheet.apply_aliases(&self.app.definition().env.aliases);

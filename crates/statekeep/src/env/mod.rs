@@ -51,7 +51,7 @@ impl Env {
     ///
     /// In a process variable that is not UTF-8, U+FFFD stands for the bad bytes.
     pub fn get(&self, key: &str) -> Option<Secret> {
-        self.winner(key).map(|offer| Secret::new(&*offer.value))
+        self.winner(key).map(|offer| Secret::new(&offer.value))
     }
 
     /// The value of the first of these keys that is not blank, trimmed.
@@ -60,15 +60,10 @@ impl Env {
         Some(Secret::new(offer.value.trim()))
     }
 
-    /// The value of the first of these keys that is not blank, exactly as its layer gives it.
-    ///
-    /// Fails with `not_found`, saying why each has none.
+    /// As [`Env::pick`], but fails with `not_found`, saying why each key has no value.
     pub fn require(&self, keys: &[impl AsRef<str>]) -> Result<Secret> {
         let keys: Vec<&str> = keys.iter().map(AsRef::as_ref).collect();
-        match keys.iter().find_map(|key| self.filled(key)) {
-            Some(offer) => Ok(Secret::new(&*offer.value)),
-            None => Err(self.missing(Code::NotFound, &keys)),
-        }
+        self.pick(&keys).ok_or_else(|| self.missing(Code::NotFound, &keys))
     }
 
     /// True for `1`, `true`, `yes`, `y` and `on` in any letter case, `default` if the key is unset

@@ -1,7 +1,7 @@
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Print the value of the first of these keys that is not blank
+/// Print the value of the first of these keys that is not blank, trimmed
 #[derive(clap::Args)]
 pub struct Args {
     /// The keys to try, in order

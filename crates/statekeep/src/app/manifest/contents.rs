@@ -15,7 +15,7 @@ use crate::name::FileName;
 
 pub(super) const CONTENT_KEYS: &[&str] =
     &["documents", "collections", "logs", "secrets", "ignore", "clock", "kits"];
-const KITS: &[(&str, &str)] = &[("agents", "agents")];
+pub(super) const KITS: &[(&str, &str)] = &[("agents", "agents")];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {

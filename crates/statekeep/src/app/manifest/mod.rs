@@ -5,10 +5,14 @@
 
 mod builder;
 mod contents;
+#[cfg(test)]
+mod contents_tests;
 mod definition;
 mod globs;
 mod node;
 mod position;
+#[cfg(test)]
+mod schema_tests;
 mod specs;
 mod template;
 
@@ -21,3 +25,6 @@ pub(crate) use globs::Globs;
 pub(crate) use node::suggest;
 pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, MigrationFn, Validator};
 pub(crate) use template::{Base, Template};
+
+/// The JSON Schema of a manifest, for editors. The reader checks more, such as what paths start with.
+pub const SCHEMA: &str = include_str!("../../../manifest.schema.json");

@@ -1,0 +1,9 @@
+//! The library, through its public API.
+
+#![allow(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod directories;
+mod env_editing;
+mod env_grammar;
+mod env_layers;
+mod manifests;
