@@ -27,7 +27,7 @@ impl Context {
         if let Some(dir) = &self.options.config_dir {
             app = app.with_config_dir(dir);
         }
-        Ok(app)
+        Ok(statekeep_agents::attach(app))
     }
 
     fn named_app(&self) -> Result<App> {

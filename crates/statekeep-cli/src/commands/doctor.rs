@@ -1,5 +1,6 @@
 use serde::Serialize;
 use statekeep::{Check, Level};
+use statekeep_agents::Kit;
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -22,7 +23,11 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         // What the app would warn about is in the report.
         let app = cx.app()?.on_warning(|_| {});
-        let checks = if self.fix { app.doctor_and_fix() } else { app.doctor() };
+        let mut checks = if self.fix { app.doctor_and_fix() } else { app.doctor() };
+        // Why a store cannot be read is among the checks already.
+        if let Ok(kit) = app.inspect().and_then(|store| Kit::new(&store)) {
+            checks.extend(kit.doctor());
+        }
         let report = Report { checks };
         cx.out.result(&report, || cx.out.table(&table_of(&report.checks)))?;
         Ok(Status::from_check(report.checks.iter().all(|check| check.level != Level::Error)))

@@ -5,9 +5,12 @@ mod doc;
 mod doctor;
 mod env;
 mod item;
+mod kit;
 mod man;
 mod paths;
 mod run;
+
+use kit::{agent, pipeline, project, settings};
 
 /// Makes the `Subcommand` enum of a group, and the `run` that passes on to each member's.
 macro_rules! commands {
@@ -38,6 +41,11 @@ commands! {
 
     Env => env,
     Run => run,
+
+    Settings => settings,
+    Project => project,
+    Agent => agent,
+    Pipeline => pipeline,
 
     Completions => completions,
     Man => man,
