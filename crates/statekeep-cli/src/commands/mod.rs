@@ -1,14 +1,23 @@
 //! The commands, one to a file. Each one's help is the comment on its `Args`.
 
+mod archive;
+mod audit;
 mod completions;
 mod doc;
 mod doctor;
 mod env;
+mod hold;
+mod init;
 mod item;
 mod kit;
+mod log;
 mod man;
 mod paths;
+mod purge;
+mod resume;
 mod run;
+mod status;
+mod verify;
 
 use kit::{agent, pipeline, project, settings};
 
@@ -33,11 +42,15 @@ pub(crate) use commands;
 
 // In the order of the help.
 commands! {
+    Init => init,
     Paths => paths,
+    Status => status,
     Doctor => doctor,
+    Verify => verify,
 
     Doc => doc,
     Item => item,
+    Log => log,
 
     Env => env,
     Run => run,
@@ -46,6 +59,11 @@ commands! {
     Project => project,
     Agent => agent,
     Pipeline => pipeline,
+    Hold => hold,
+    Resume => resume,
+    Archive => archive,
+    Purge => purge,
+    Audit => audit,
 
     Completions => completions,
     Man => man,

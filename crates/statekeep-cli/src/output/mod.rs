@@ -4,6 +4,7 @@ mod printable;
 mod report;
 mod snippet;
 mod table;
+mod units;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
@@ -18,6 +19,7 @@ use statekeep::{Code, Error, Level, Result, Warning};
 pub use printable::{printable, printable_lines};
 use snippet::Quotable;
 pub use table::{Cell, Table};
+pub use units::{counted, size};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();

@@ -5,6 +5,7 @@ mod documents;
 mod env;
 mod filesystem;
 mod locations;
+mod logs;
 mod permissions;
 mod stray;
 
@@ -29,6 +30,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("permissions", permissions::check),
     ("env", env::check),
     ("documents", documents::check),
+    ("logs", logs::check),
 ];
 
 /// One run of the doctor.

@@ -41,6 +41,9 @@ use crate::error::{Code, Error, Result};
 use crate::name::FileName;
 use crate::store::Store;
 
+/// The most that one record may take: 64 MiB.
+pub const MAX_RECORD_BYTES: usize = crate::jsonl::MAX_RECORD_BYTES;
+
 /// One append-only JSON Lines file, plus its sealed segments.
 ///
 /// `T` is the type of a record: any serde type that is a JSON object, [`serde_json::Value`], or

@@ -1,0 +1,22 @@
+use super::Named;
+use crate::context::Context;
+use crate::exit::{Outcome, Status};
+
+/// Remove a whole log, with its segments
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    log: Named,
+}
+
+impl Args {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let log = self.log.to_maintain(cx)?;
+        log.remove()?;
+        cx.out.result(&serde_json::json!({ "removed": log.name() }), || {
+            cx.out.note(format_args!("Removed {}", log.path().display()));
+            Ok(())
+        })?;
+        Ok(Status::SUCCESS)
+    }
+}
