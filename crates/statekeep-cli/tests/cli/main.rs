@@ -1,5 +1,6 @@
 //! The `statekeep` binary, run as a user would run it.
 
+mod documents;
 mod env;
 mod harness;
 mod run;

@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod documents;
 mod directories;
 mod env_editing;
 mod env_grammar;

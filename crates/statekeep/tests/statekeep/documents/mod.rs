@@ -1,0 +1,15 @@
+//! Documents and collections, on a real disk.
+
+mod collections;
+mod damage;
+mod editing;
+#[cfg(unix)]
+mod files;
+mod fixture;
+mod history;
+mod migrations;
+mod processes;
+mod secrets;
+mod transactions;
+mod typed;
+mod validation;
