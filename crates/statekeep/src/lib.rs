@@ -22,6 +22,7 @@ pub mod log;
 mod name;
 mod named_lock;
 mod open;
+mod operations;
 mod own_file;
 mod quarantine;
 mod schema;
@@ -44,6 +45,7 @@ pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
 pub use named_lock::NamedLock;
+pub use operations::Operations;
 #[cfg(feature = "schemars")]
 pub use schema::schema_for;
 pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};

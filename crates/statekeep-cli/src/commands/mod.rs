@@ -2,6 +2,7 @@
 
 mod archive;
 mod audit;
+mod commit;
 mod completions;
 mod doc;
 mod doctor;
@@ -50,6 +51,7 @@ commands! {
 
     Doc => doc,
     Item => item,
+    Commit => commit,
     Log => log,
 
     Env => env,

@@ -2,8 +2,8 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
-mod documents;
 mod directories;
+mod documents;
 mod env_editing;
 mod env_grammar;
 mod env_layers;
