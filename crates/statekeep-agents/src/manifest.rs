@@ -1,7 +1,7 @@
 //! The kit's files, declared to the store so that its rules bind every writer.
 
-use statekeep::App;
 use statekeep::manifest::{CollectionRules, DocumentRules, Manifest, OnDamage};
+use statekeep::{App, Host};
 
 use crate::rules::shapes;
 use crate::{builtins, settings};
@@ -13,17 +13,21 @@ pub(crate) const OVERRIDES: &str = "project-overrides";
 
 /// Gives `app` the kit's files, built-ins and shape rules. They count only in a store whose
 /// manifest lists the kit `agents`, so any app may be passed.
-///
-/// Call it after [`App::with_host`], since some defaults come from the host.
 #[must_use]
 pub fn attach(app: App) -> App {
+    app.with_kit(KIT, files)
+}
+
+fn files(host: &Host) -> Manifest {
     // A bad edit must not stop the app. Its bytes go to quarantine.
     let recovering = || DocumentRules::new().on_damage(OnDamage::Recover);
     let keyed_by = |key: &str| CollectionRules::new(key).document(recovering());
     let scoped = |file: &str| format!("{OVERRIDES}/{{scope}}/{file}.json");
 
-    let settings =
-        recovering().defaults(settings::defaults(app.host())).validator(shapes::settings);
+    let settings = recovering()
+        .defaults(settings::defaults(host))
+        .writes_defaults()
+        .validator(shapes::settings);
     let roster = keyed_by("name")
         .builtins(builtins::agents())
         .scoped(&scoped("roster"))
@@ -32,11 +36,10 @@ pub fn attach(app: App) -> App {
         .builtins(builtins::pipelines())
         .scoped(&scoped("pipelines"))
         .validator(|pipeline| shapes::pipeline(pipeline, None));
-    let files = Manifest::new(KIT)
+    Manifest::new(KIT)
         .document("settings", settings)
         .collection("projects", keyed_by("id").validator(shapes::project))
         .collection("roster", roster)
         .collection("pipelines", pipelines)
-        .collection("envelopes", keyed_by("name").validator(shapes::envelope_definition));
-    app.with_kit(KIT, files)
+        .collection("envelopes", keyed_by("name").validator(shapes::envelope_definition))
 }

@@ -96,3 +96,17 @@ fn the_manual_and_completions_cover_nested_commands() {
         assert!(shell.run(&["completions", name]).ok().stdout.contains("untrust"), "{name}");
     }
 }
+
+#[test]
+fn the_doctor_fails_only_on_an_error() {
+    let shell = Shell::new();
+    shell.write(".env", "bad line\n");
+    let report = shell.json(&["doctor"]).ok();
+    let checks = report.value()["checks"].as_array().unwrap().clone();
+    assert!(checks.iter().any(|check| check["id"] == "env" && check["level"] == "warning"));
+    assert_eq!(report.stderr, "");
+    shell.write(shell.data(), "a file");
+    assert!(
+        shell.run(&["doctor"]).exits(1).stdout.contains("a file stands where the data directory")
+    );
+}

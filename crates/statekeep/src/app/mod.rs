@@ -31,7 +31,7 @@ use crate::disk::{Disk, Kind, Open};
 use crate::error::{Error, IoContext, Issue, Result};
 use crate::warning::{Warning, Warnings};
 use crate::{dotenv, json, lock};
-use manifest::{Attachment, Definition, Function, Manifest};
+use manifest::{Attachment, Definition, Extra, Manifest};
 
 const PRESETS: &[(&str, &str)] = &[
     ("blackbox", include_str!("presets/blackbox.jsonc")),
@@ -72,11 +72,13 @@ struct Settings {
     lock_timeout: Duration,
     warnings: Warnings,
     /// These apply to whichever manifest rules, which may be the store's copy.
-    kits: Vec<(String, Arc<Manifest>)>,
+    kits: Vec<(String, Arc<Declarations>)>,
     validators: Vec<Attachment>,
     /// What each named pipe gave, since a second read would wait for a writer that has gone.
     pipes: Arc<Mutex<HashMap<PathBuf, Arc<Vec<u8>>>>>,
 }
+
+type Declarations = dyn Fn(&Host) -> Manifest + Send + Sync;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Naming {
@@ -224,10 +226,8 @@ impl App {
         name: &str,
         check: impl Fn(&Value) -> Vec<Issue> + Send + Sync + 'static,
     ) -> App {
-        let function = Function::Validator(Arc::new(check));
-        self.changed(|settings| {
-            settings.validators.push(Attachment { name: name.into(), function })
-        })
+        let extra = Extra::Validator(Arc::new(check));
+        self.changed(|settings| settings.validators.push(Attachment { name: name.into(), extra }))
     }
 
     /// Supplies the code for a migration step that the manifest writes as `"function"`.
@@ -240,18 +240,22 @@ impl App {
         migrate: impl Fn(&mut Value) -> Result<()> + Send + Sync + 'static,
     ) -> Result<App> {
         let mut definition = self.definition().clone();
-        let function = Function::Migration(step, Arc::new(migrate));
-        Arc::make_mut(&mut definition.contents)
-            .attach(Attachment { name: name.into(), function })?;
+        let extra = Extra::Migration(step, Arc::new(migrate));
+        Arc::make_mut(&mut definition.contents).attach(Attachment { name: name.into(), extra })?;
         Ok(self.changed(|settings| settings.definition = Arc::new(definition)))
     }
 
     /// Supplies a kit's documents, collections and logs, for stores whose manifest lists the kit.
     ///
-    /// They lie under the manifest's own declarations, and never reach the store's copy of it.
+    /// They are made only when such a store is opened. They lie under the manifest's own
+    /// declarations, and never reach the store's copy of it.
     /// If they are invalid, or clash with the manifest, opening the store fails with `invalid`.
     #[must_use]
-    pub fn with_kit(self, kit: &str, declarations: Manifest) -> App {
+    pub fn with_kit(
+        self,
+        kit: &str,
+        declarations: impl Fn(&Host) -> Manifest + Send + Sync + 'static,
+    ) -> App {
         self.changed(|settings| {
             settings.kits.retain(|(name, _)| name != kit);
             settings.kits.push((kit.to_owned(), Arc::new(declarations)));
@@ -315,8 +319,7 @@ impl App {
         let mut contents = copy.map_or_else(|| Arc::clone(self.contents()), Arc::new);
         for (kit, declarations) in &self.settings().kits {
             if contents.kits.contains(kit) {
-                contents =
-                    Arc::new(contents.over(&Manifest::clone(declarations).define()?.contents)?);
+                contents = Arc::new(contents.over(&declarations(self.host()).define()?.contents)?);
             }
         }
         for validator in &self.settings().validators {

@@ -4,6 +4,7 @@ mod check;
 mod documents;
 mod env;
 mod filesystem;
+mod identity;
 mod locations;
 mod logs;
 mod permissions;
@@ -29,6 +30,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("filesystem", filesystem::check),
     ("permissions", permissions::check),
     ("env", env::check),
+    ("identity", identity::check),
     ("documents", documents::check),
     ("logs", logs::check),
 ];

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use super::Exam;
 use crate::disk::{Kind, Stat};
 use crate::error::{IoContext, Level, Result};
+use crate::store::Store;
 
 const OTHERS: u32 = 0o077;
+const ROOT: u32 = 0;
 const STICKY: u32 = 0o1000;
 
 pub(super) fn check(exam: &mut Exam) -> Result<()> {
@@ -26,14 +28,43 @@ pub(super) fn check(exam: &mut Exam) -> Result<()> {
         check_mode(exam, dir, &stat, "folder", may_mend && !is_shared);
     }
     let mut seen = BTreeSet::new();
-    for (file, guarded) in secret_files(exam) {
+    for (file, guarded) in env_files(exam) {
         let Some(stat) = stat_of(exam, &file, Kind::File) else { continue };
         let is_link = app.disk().read_link(&file).is_ok_and(|target| target.is_some());
         if seen.insert((stat.device, stat.signature.inode)) {
             check_mode(exam, &file, &stat, "secret file", !(guarded && is_link) && may_mend);
         }
     }
+    if let Ok(store) = app.inspect() {
+        check_owners(exam, &store)?;
+        // Documents have their own topic.
+        let is_document = |name: &str| name.ends_with(".json") || name.ends_with(".jsonc");
+        for (name, stat) in store.files_where(|name| !is_document(name) && store.is_secret(name))? {
+            if seen.insert((stat.device, stat.signature.inode)) {
+                check_mode(exam, &store.dir().join(name), &stat, "secret file", may_mend);
+            }
+        }
+    }
     exam.otherwise_ok("only their owner can reach the directories and secret files");
+    Ok(())
+}
+
+/// One run of another program under `sudo` can leave files that the user cannot write.
+fn check_owners(exam: &mut Exam, store: &Store) -> Result<()> {
+    let folder = stat_of(exam, store.dir(), Kind::Directory);
+    let Some(owner) = folder.map(|stat| stat.user).filter(|&user| user != ROOT) else {
+        return Ok(());
+    };
+    let is_link =
+        |name: &str| store.disk().read_link(&store.dir().join(name)).is_ok_and(|to| to.is_some());
+    let mut foreign = store.files()?;
+    foreign.retain(|(name, stat)| stat.user != owner && !is_link(name));
+    if let Some((first, _)) = foreign.first() {
+        let message =
+            format!("files belong to another user than their directory ({})", foreign.len());
+        let check = exam.check(Level::Warning, message).with_path(store.dir().join(first));
+        exam.report(check.with_hint(format!("run `sudo chown -R {owner}` on the data directory")));
+    }
     Ok(())
 }
 
@@ -42,7 +73,7 @@ fn stat_of(exam: &Exam, path: &Path, kind: Kind) -> Option<Stat> {
 }
 
 /// Each with whether it is in a folder that is not trusted. Other topics report what fails here.
-fn secret_files(exam: &Exam) -> Vec<(PathBuf, bool)> {
+fn env_files(exam: &Exam) -> Vec<(PathBuf, bool)> {
     let layers = exam.app.env_loader().load_quietly().map(|env| env.files()).unwrap_or_default();
     layers.into_iter().map(|file| (file.path, file.guarded)).collect()
 }

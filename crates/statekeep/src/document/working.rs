@@ -22,7 +22,9 @@ impl<'a> Working<'a> {
     pub(super) fn new(handle: &'a Handle, stored: Option<Text>) -> Result<Working<'a>> {
         let is_new = stored.is_none();
         // Only objects lie under a stored value, so any other default has to be copied.
-        let copied = handle.defaults().filter(|it| Kind::of(it.as_bytes()) != Kind::Object);
+        let is_copied =
+            |it: &&str| handle.spec().writes_defaults || Kind::of(it.as_bytes()) != Kind::Object;
+        let copied = handle.defaults().filter(is_copied);
         let empty = if handle.collection().is_some() { "[]" } else { "{}" };
         let text = stored.map_or_else(|| Text::new(copied.unwrap_or(empty)), Ok)?;
         Ok(Working { handle, text, is_new, is_changed: false })

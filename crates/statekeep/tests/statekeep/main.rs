@@ -4,6 +4,7 @@
 
 mod directories;
 mod documents;
+mod doctor;
 mod env_editing;
 mod env_grammar;
 mod env_layers;

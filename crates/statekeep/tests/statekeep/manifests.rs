@@ -115,3 +115,19 @@ fn the_builder_is_checked_as_text_is() {
     let not_json = std::collections::BTreeMap::from([((1, 2), 3)]);
     assert!(manifest.document("d", DocumentRules::new().defaults(not_json)).build().is_err());
 }
+
+#[test]
+fn defaults_are_written_into_a_new_file_only_on_request() {
+    let sandbox = Sandbox::new().unwrap();
+    let rules = DocumentRules::new().defaults(json!({"a": 1}));
+    let manifest = Manifest::new("a")
+        .document("lean", rules.clone())
+        .document("full", rules.writes_defaults());
+    let store = sandbox.app(manifest.build().unwrap()).open().unwrap();
+    for (name, stored) in
+        [("lean.json", "{\n  \"b\": 2\n}\n"), ("full.json", "{\n  \"a\": 1,\n  \"b\": 2\n}\n")]
+    {
+        store.document::<serde_json::Value>(name).unwrap().set("b", &2).unwrap();
+        assert_eq!(std::fs::read_to_string(store.dir().join(name)).unwrap(), stored);
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::contents::{Attachment, Function};
+use super::contents::{Attachment, Extra};
 use super::definition::Definition;
 use super::specs::{FUNCTION_STEP, MISSING, Missing, ON_DAMAGE, OnDamage, object_of};
 use crate::error::{Error, Issue, Result};
@@ -203,14 +203,19 @@ impl DocumentRules {
         self
     }
 
-    fn attach(mut self, function: Function) -> DocumentRules {
-        self.attachments.push(Attachment { name: String::new(), function });
+    fn attach(mut self, extra: Extra) -> DocumentRules {
+        self.attachments.push(Attachment { name: String::new(), extra });
         self
     }
 
-    /// Lays these values under the stored ones. They are never written.
+    /// Lays these values under the stored ones, without writing them.
     pub fn defaults(self, defaults: impl Serialize) -> DocumentRules {
         self.with("defaults", defaults)
+    }
+
+    /// Starts a new file with the defaults in it, for other programs that expect every key there.
+    pub fn writes_defaults(self) -> DocumentRules {
+        self.attach(Extra::WritesDefaults)
     }
 
     /// Checks the document against a JSON Schema (2020-12).
@@ -223,7 +228,7 @@ impl DocumentRules {
         self,
         check: impl Fn(&Value) -> Vec<Issue> + Send + Sync + 'static,
     ) -> DocumentRules {
-        self.attach(Function::FileValidator(Arc::new(check)))
+        self.attach(Extra::FileValidator(Arc::new(check)))
     }
 
     /// Adds a migration step: an array of JSON Patch operations.
@@ -239,7 +244,7 @@ impl DocumentRules {
         migrate: impl Fn(&mut Value) -> Result<()> + Send + Sync + 'static,
     ) -> DocumentRules {
         let step = self.fields.push("migrations", FUNCTION_STEP);
-        self.attach(Function::Migration(step, Arc::new(migrate)))
+        self.attach(Extra::Migration(step, Arc::new(migrate)))
     }
 
     /// Names the field that holds the number of steps applied, in place of `$version`.
@@ -280,7 +285,7 @@ impl CollectionRules {
         self,
         check: impl Fn(&Value) -> Vec<Issue> + Send + Sync + 'static,
     ) -> CollectionRules {
-        CollectionRules(self.0.attach(Function::Validator(Arc::new(check))))
+        CollectionRules(self.0.attach(Extra::Validator(Arc::new(check))))
     }
 
     /// Ships these items: an array of objects.

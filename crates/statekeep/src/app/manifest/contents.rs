@@ -32,21 +32,22 @@ pub(crate) struct Contents {
     attachments: Vec<Attachment>,
 }
 
-/// Code that belongs to a declaration, and that JSON cannot hold.
+/// What only code can add to a declaration, and the store's copy lacks.
 #[derive(Clone)]
 pub(crate) struct Attachment {
     /// The declaration's key in the manifest.
     pub name: String,
-    pub function: Function,
+    pub extra: Extra,
 }
 
 #[derive(Clone)]
-pub(crate) enum Function {
+pub(crate) enum Extra {
     /// Checks what the declaration's `schema` does: a document, or one item of a collection.
     Validator(Validator),
     /// Checks a whole file, even a collection's.
     FileValidator(Validator),
     Migration(usize, MigrationFn),
+    WritesDefaults,
 }
 
 /// Specs by name, where an exact name wins, and then the first glob.
@@ -168,8 +169,8 @@ impl Contents {
         let name = FileName::document(&attachment.name)?;
         let (inherited, mut specs) = (self.document(&name).clone(), Vec::new());
         if let Some((list, scopes)) = self.collections.iter_mut().find(|(c, _)| c.name == name) {
-            match &attachment.function {
-                Function::Validator(check) => list.item_validators.push(check.clone()),
+            match &attachment.extra {
+                Extra::Validator(check) => list.item_validators.push(check.clone()),
                 _ => specs.extend([&mut list.document, scopes]),
             }
         } else if is_glob(&attachment.name) {
@@ -183,11 +184,12 @@ impl Contents {
             specs.push(self.documents.exact.entry(name).or_insert(inherited));
         }
         for spec in specs {
-            match &attachment.function {
-                Function::Validator(check) | Function::FileValidator(check) => {
+            match &attachment.extra {
+                Extra::Validator(check) | Extra::FileValidator(check) => {
                     spec.validators.push(check.clone());
                 }
-                Function::Migration(step, function) => match spec.migrations.get_mut(*step) {
+                Extra::WritesDefaults => spec.writes_defaults = true,
+                Extra::Migration(step, function) => match spec.migrations.get_mut(*step) {
                     Some(slot @ (Migration::Unavailable | Migration::Function(_))) => {
                         *slot = Migration::Function(function.clone());
                     }

@@ -64,7 +64,8 @@ fn a_scope_is_one_safe_step_and_its_file_has_no_defaults() {
 fn a_kit_lies_under_whichever_manifest_lists_it_and_is_never_copied() {
     let rules = DocumentRules::new().defaults(json!({"a": 1})).on_damage(OnDamage::Recover);
     let kit = Manifest::new("kit").document("s", rules.validator(|_| vec![Issue::error("", "no")]));
-    let app = App::unnamed().with_kit("agents", kit).with_validator("s", |_| Vec::new());
+    let app =
+        App::unnamed().with_kit("agents", move |_| kit.clone()).with_validator("s", |_| Vec::new());
     let copy = r#"{"documents":{"s":{"defaults":{"b":2},"on_damage":"refuse"}},"kits":["agents"]}"#;
     let contents = app.effective_contents(Some(Contents::from_copy(copy).unwrap())).unwrap();
     let spec = contents.document(&document("s"));

@@ -19,7 +19,7 @@ mod template;
 pub use builder::{CollectionRules, DocumentRules, LogRules, Manifest};
 pub use specs::{Missing, OnDamage};
 
-pub(crate) use contents::{Attachment, Contents, Function};
+pub(crate) use contents::{Attachment, Contents, Extra};
 pub(crate) use definition::{Definition, DirRule, EnvRules, LayerRule, PROCESS_LAYER};
 pub(crate) use globs::Globs;
 pub(crate) use node::suggest;

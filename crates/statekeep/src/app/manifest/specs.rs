@@ -63,6 +63,8 @@ pub(crate) struct DocumentSpec {
     pub hot: bool,
     pub secret: bool,
     pub validators: Vec<Validator>,
+    /// A new file starts with the defaults in it.
+    pub writes_defaults: bool,
 }
 
 #[derive(Clone)]
@@ -107,6 +109,7 @@ impl Default for DocumentSpec {
             hot: false,
             secret: false,
             validators: Vec::new(),
+            writes_defaults: false,
         }
     }
 }
@@ -123,6 +126,7 @@ impl DocumentSpec {
             hot: fields.flag("hot")?,
             secret: fields.flag("secret")?,
             validators: Vec::new(),
+            writes_defaults: false,
         })
     }
 }
