@@ -26,6 +26,8 @@ mod operations;
 mod own_file;
 mod quarantine;
 mod schema;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod warning;
 

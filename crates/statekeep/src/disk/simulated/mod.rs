@@ -22,7 +22,7 @@ pub(crate) use pages::Luck;
 pub(crate) use process::SimulatedDisk;
 pub(crate) use state::Fault;
 
-use super::{Kind, SyncSite, parent_of};
+use super::{Kind, Sizes, SyncSite, parent_of};
 use state::{BOOT_NS, Process, State};
 use tree::{NodeId, Tree};
 
@@ -42,6 +42,17 @@ impl Machine {
         Arc::new(SimulatedDisk { machine: self.clone(), process: state.processes.len() - 1 })
     }
 
+    /// Starts another program's process, which the limits and the counts here do not concern.
+    pub fn outsider(&self) -> Arc<SimulatedDisk> {
+        let disk = self.process();
+        self.state().processes[disk.process].is_outsider = true;
+        disk
+    }
+
+    pub fn set_sizes(&self, sizes: Sizes) {
+        self.state().sizes = sizes;
+    }
+
     /// Kills every process and loses some of what was not synced. New processes can start at once.
     pub fn cut_power(&self) {
         self.state().cut_power();
@@ -51,7 +62,7 @@ impl Machine {
     pub fn after_power_cut(&self, seed: u64) -> Machine {
         let own = self.state();
         let mut other = State::new(own.tree.clone(), seed);
-        (other.uptime_ns, other.luck) = (own.uptime_ns, own.luck);
+        (other.uptime_ns, other.luck, other.sizes) = (own.uptime_ns, own.luck, own.sizes);
         (other.has_exchange, other.is_traced) = (own.has_exchange, own.is_traced);
         other.cut_power();
         Machine(Arc::new(Mutex::new(other)))

@@ -10,7 +10,7 @@ use super::Machine;
 use super::file::SimulatedFile;
 use super::state::{BOOT_NS, ENTRY_BYTES, Fault, State};
 use super::tree::{Found, NodeId};
-use crate::disk::{Disk, File, Kind, Open, Stat, SyncSite};
+use crate::disk::{Disk, File, Kind, Open, Sizes, Stat, SyncSite};
 
 /// One process's disk. Once the process is dead, every operation fails.
 #[derive(Clone)]
@@ -122,6 +122,7 @@ impl SimulatedDisk {
                 }
                 Err(killed())
             }
+            None if process.is_outsider => state.unhindered(whole),
             None => whole(&mut state),
         };
         if state.is_traced {
@@ -322,11 +323,17 @@ impl Disk for SimulatedDisk {
     }
 
     fn pause(&self, duration: Duration) {
-        self.machine.advance(duration);
+        // A busy machine oversleeps, and long waits then take few steps.
+        let factor = self.machine.state().random.u32(1..64);
+        self.machine.advance(duration + duration.min(Duration::from_millis(2)) * factor);
     }
 
     fn random(&self) -> u128 {
         self.machine.state().random.u128(..)
+    }
+
+    fn sizes(&self) -> Sizes {
+        self.machine.state().sizes
     }
 
     fn allows_threads(&self) -> bool {

@@ -1,13 +1,14 @@
 //! All that the machine knows, and the faults that are waiting to happen.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::io::{self, ErrorKind};
 
 use fastrand::Rng;
 
 use super::pages::Luck;
 use super::tree::{NodeId, Tree};
-use crate::disk::{LockMode, SyncSite};
+use crate::disk::{LockMode, Sizes, SyncSite};
 
 /// 2026-01-01, and a little, since whole seconds would suggest a filesystem with a coarse clock.
 pub(super) const BOOT_NS: i64 = 1_767_225_600_000_000_123;
@@ -30,10 +31,23 @@ pub(crate) enum Fault {
     Interruption(Box<dyn FnOnce() + Send>),
 }
 
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Fault::Kill => f.write_str("a kill"),
+            Fault::PowerCut => f.write_str("a power cut"),
+            Fault::Error(kind) => kind.fmt(f),
+            Fault::FailedSync => f.write_str("a failed sync"),
+            Fault::Interruption(_) => f.write_str("an interruption"),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Process {
     pub is_dead: bool,
     pub is_read_only: bool,
+    pub is_outsider: bool,
     pub fails_next_sync: bool,
     pub operations: u64,
     pub changes: u64,
@@ -57,6 +71,7 @@ pub(super) struct State {
     pub room: Option<usize>,
     pub refused_renames: Option<(ErrorKind, u32)>,
     pub has_exchange: bool,
+    pub sizes: Sizes,
     pub luck: Option<Luck>,
     pub left_out: BTreeSet<SyncSite>,
     pub syncs: Vec<SyncSite>,
@@ -76,6 +91,7 @@ impl State {
             room: None,
             refused_renames: None,
             has_exchange: true,
+            sizes: Sizes::default(),
             luck: None,
             left_out: BTreeSet::new(),
             syncs: Vec::new(),
@@ -136,6 +152,16 @@ impl State {
 
     pub fn touch(&mut self, node: NodeId) {
         self.tree.nodes[node].stamps_ns = (self.stamp_ns(), self.stamp_ns());
+    }
+
+    /// Runs `work` with room to spare and no sync left out, and counts none of its syncs.
+    pub fn unhindered<T>(&mut self, work: impl FnOnce(&mut State) -> T) -> T {
+        let (room, renames) = (self.room.take(), self.refused_renames.take());
+        let (left_out, syncs) = (std::mem::take(&mut self.left_out), self.syncs.len());
+        let result = work(self);
+        (self.room, self.refused_renames, self.left_out) = (room, renames, left_out);
+        self.syncs.truncate(syncs);
+        result
     }
 
     /// Counts a sync, and says whether it is to take place.
