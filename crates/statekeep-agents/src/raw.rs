@@ -26,7 +26,7 @@ pub(crate) struct Members(pub Vec<(String, Raw)>);
 impl Members {
     /// `None` for anything but an object.
     pub fn of(json: &RawValue) -> Option<Members> {
-        serde_json::from_str(json.get()).ok()
+        json.get().starts_with('{').then(|| from_json(json).ok())?
     }
 }
 
