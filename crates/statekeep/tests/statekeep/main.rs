@@ -3,8 +3,8 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod directories;
-mod documents;
 mod doctor;
+mod documents;
 mod env_editing;
 mod env_grammar;
 mod env_layers;
