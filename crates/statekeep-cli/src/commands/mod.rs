@@ -61,6 +61,7 @@ commands! {
     Project => project,
     Agent => agent,
     Pipeline => pipeline,
+
     Hold => hold,
     Resume => resume,
     Archive => archive,

@@ -3,5 +3,6 @@
 mod documents;
 mod env;
 mod harness;
+mod logs;
 mod run;
 mod usage;

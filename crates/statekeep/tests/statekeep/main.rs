@@ -8,4 +8,8 @@ mod documents;
 mod env_editing;
 mod env_grammar;
 mod env_layers;
+mod lifecycle;
+mod logs;
 mod manifests;
+mod place;
+mod store;
