@@ -39,6 +39,9 @@ type Found = (Identity, Signature, Box<dyn File>);
 
 impl Store {
     pub(crate) fn attach(app: &App, access: Access) -> Result<Store> {
+        if app.is_service() {
+            app.config_dir()?;
+        }
         let folder = Folder::of(app)?;
         let asserted = asserted_id(app, access, &folder)?;
         let check = |found: Option<&Identity>| {
