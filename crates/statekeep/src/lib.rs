@@ -35,14 +35,13 @@ pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
 pub use collection::{Collection, Items, Upgraded};
 pub use doctor::Check;
 pub use document::{
-    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Source, View, Watch,
-    Written, parse_json, pretty_json,
+    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Source, View, Watch, Written,
 };
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
 pub use error::{Code, Error, Issue, Level, Result};
-pub use json::{from_json, to_json};
+pub use json::{from_json, parse_json, pretty_json, to_json};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};

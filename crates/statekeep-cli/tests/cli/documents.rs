@@ -103,13 +103,13 @@ fn an_edit_is_saved_or_else_kept() {
     shell.write(shell.data().join("s.json"), "{typo");
     let mut edit = |text: &str, then: &str| {
         shell.write("typed", text);
-        shell.write("editor", format!("cat typed > \"$1\"; echo noise; {then}"));
+        shell.write("editor", format!("cat typed > \"$1\"; {then}"));
         shell.set("DATA", shell.data()).set("EDITOR", "sh editor");
         (shell.json(&["doc", "edit", "s"]), stored(&shell))
     };
     let good = "{\"n\": 1} // mine\n";
     for changed in [true, false] {
-        let (ran, text) = edit(good, "");
+        let (ran, text) = edit(good, "echo noise");
         assert_eq!((ran.ok().value()["changed"].as_bool(), text.as_str()), (Some(changed), good));
     }
     for (typed, then, status, code, left) in [

@@ -41,7 +41,8 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
             exam.report(fault);
             continue;
         }
-        let app = exam.app.clone();
+        // Its warning of the damage would come after the news that it is mended.
+        let app = exam.app.clone().on_warning(|_| {});
         exam.report_or_mend(
             fault.with_hint("run `statekeep doctor --fix` to restore the last good revision"),
             "restored the last good revision of this blank file",

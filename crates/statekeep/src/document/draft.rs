@@ -110,6 +110,33 @@ impl Draft {
         Ok(result)
     }
 
+    /// As `edit`, for `work` that changes one value at `place` and nothing if it fails.
+    ///
+    /// It needs no copy to go back to, so a long transaction costs no more than its edits.
+    pub(super) fn edit_at(
+        &mut self,
+        handle: &Handle,
+        place: &Pointer,
+        work: impl FnOnce(&mut Working) -> Result<()>,
+    ) -> Result<()> {
+        let leaves_versions_alone = |first: &String| {
+            handle.version_field().is_none_or(|it| it != first && handle.collection().is_none())
+        };
+        let is_simple = place.segments().first().is_some_and(leaves_versions_alone);
+        match std::mem::replace(&mut self.next, Next::Exactly(self.found.stored.clone())) {
+            Next::Edited(text) if is_simple => {
+                let mut working = Working::over(handle, text);
+                let result = work(&mut working);
+                self.become_next(handle, Next::Edited(working.into_text()));
+                result
+            }
+            next => {
+                self.next = next;
+                self.edit(handle, work)
+            }
+        }
+    }
+
     /// For `work` that sets the whole value, and so needs nothing from a file that is damaged.
     pub fn replace<R>(
         &mut self,

@@ -83,14 +83,16 @@ impl Edit {
         let draft = drafts.draft_to_write(handle)?;
         match &self.0 {
             Action::Put(json) => typed::put::<Box<RawValue>>(drafts, handle, json),
-            Action::Set(place, json) => draft.edit(handle, |working| {
+            Action::Set(place, json) => draft.edit_at(handle, place, |working| {
                 working.is_changed = working.is_new;
                 working.set(place, json)
             }),
-            Action::Unset(place) => draft.edit(handle, |working| working.unset(place)),
+            Action::Unset(place) => draft.edit_at(handle, place, |working| working.unset(place)),
             Action::Merge(patch) => draft.edit(handle, |working| working.merge(patch)),
             Action::Patch(patch) => draft.edit(handle, |working| working.patch(patch)),
-            Action::Increment(place, by) => draft.edit(handle, |it| it.increment(place, by)),
+            Action::Increment(place, by) => {
+                draft.edit_at(handle, place, |it| it.increment(place, by))
+            }
             Action::Test(place, expected) => {
                 let problem = match draft.get(handle, place)? {
                     Some(found) if json::equal(found.as_bytes(), expected.as_bytes()) => {
@@ -113,19 +115,6 @@ impl fmt::Debug for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Edit").finish_non_exhaustive()
     }
-}
-
-/// Reads JSON as people write it, and gives it back strict, in its own order and spelling.
-///
-/// Comments, trailing commas, a BOM and UTF-16 are accepted. A syntax error is `invalid`, with its
-/// line and column, and the limits of a document give `too_deep` and `too_large`.
-pub fn parse_json(text: &[u8]) -> Result<Box<RawValue>> {
-    json::from_slice(json::normalize_bytes(text)?.as_bytes())
-}
-
-/// `json` indented by two spaces, in its own order and spelling.
-pub fn pretty_json(json: &RawValue) -> String {
-    json::pretty(json.get())
 }
 
 /// `value` as compact JSON within the limits of a document.

@@ -120,7 +120,12 @@ impl<'a> History<'a> {
             Some(entry) if self.bytes(entry)?.is_some() => Ok(()),
             Some(entry) => (self.file.write_at(&content.bytes, entry.offset))
                 .or_cannot("write the history", &self.path),
-            None => self.add(&content.bytes, Cause::Outside, content.stat.signature.modified_ns),
+            None => {
+                // A file that was copied in may bring any time with it.
+                let earliest = self.newest().map_or(0, |entry| entry.at_ns);
+                let at_ns = content.stat.signature.modified_ns.min(content.read_at_ns);
+                self.add(&content.bytes, Cause::Outside, at_ns.max(earliest))
+            }
         }
     }
 

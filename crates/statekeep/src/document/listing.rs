@@ -1,6 +1,7 @@
 //! All of a store's documents, and what is wrong with each. One bad file hides no other.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -9,12 +10,14 @@ use super::reading::Reading;
 use super::secret::QUARANTINE_DIR;
 use super::stored::Stored;
 use super::view::View;
-use crate::disk::{Stat, timestamp};
+use crate::disk::{Kind, Stat, timestamp};
 use crate::error::Result;
 use crate::json::MAX_DOCUMENT_BYTES;
 use crate::name::FileName;
 use crate::store::Store;
 use crate::warning::Warning;
+
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 /// A document that has a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -62,22 +65,43 @@ pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
     for (relative, stat) in
         store.files_where(|name| name.ends_with(".json") || name.ends_with(".jsonc"))?
     {
-        let name = FileName::document(&relative).ok().filter(|name| name.as_str() == relative);
-        if let Some(name) = name.filter(|name| !contents.document(name).secret)
-            && !relative.split('/').any(|part| part == QUARANTINE_DIR)
-        {
+        if let Some(name) = name_of(&relative).filter(|name| !contents.document(name).secret) {
             documents.insert(name.clone(), (Handle::new(store, name, &relative)?, stat));
         }
     }
-    for name in contents.exact_documents().filter(|name| contents.document(name).secret) {
-        // Without a config directory there is no secret to list.
-        if let Ok(handle) = Handle::new(store, name.clone(), name.as_str())
-            && let Ok(stat) = store.disk().stat(&handle.path)
-        {
-            documents.insert(name, (handle, stat));
+    // Without a config directory there is no secret to list.
+    if let Ok(directory) = store.app().secret_dir() {
+        let mut names: Vec<_> = contents.exact_documents().collect();
+        for pattern in contents.secret_patterns().iter().filter(|it| it.contains(WILDCARDS)) {
+            let fixed = pattern.split(WILDCARDS).next().unwrap_or_default();
+            let (folder, rest) = pattern.split_at(fixed.rfind('/').map_or(0, |slash| slash + 1));
+            let depth = if rest.contains("**") { usize::MAX } else { rest.matches('/').count() };
+            find_names(store, directory, folder, depth, &mut names);
+        }
+        for name in names.into_iter().filter(|name| contents.document(name).secret) {
+            if let Ok(stat) = store.disk().stat(&name.under(directory)) {
+                documents
+                    .insert(name.clone(), (Handle::new(store, name.clone(), name.as_str())?, stat));
+            }
         }
     }
     Ok(documents.into_values().collect())
+}
+
+/// The name of the document that this file is, if it is one.
+fn name_of(relative: &str) -> Option<FileName> {
+    let is_copy = relative.split('/').any(|part| part == QUARANTINE_DIR);
+    FileName::document(relative).ok().filter(|name| name.as_str() == relative && !is_copy)
+}
+
+fn find_names(store: &Store, top: &Path, folder: &str, depth: usize, into: &mut Vec<FileName>) {
+    for (entry, kind) in store.disk().entries(&top.join(folder)).unwrap_or_default() {
+        if kind != Kind::Directory {
+            into.extend(name_of(&format!("{folder}{entry}")));
+        } else if depth > 0 {
+            find_names(store, top, &format!("{folder}{entry}/"), depth - 1, into);
+        }
+    }
 }
 
 impl Handle {

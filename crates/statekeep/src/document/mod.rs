@@ -42,8 +42,8 @@ use crate::store::{Revision, Store};
 
 pub use checkout::Checkout;
 pub(crate) use drafts::Drafts;
+pub use edit::Edit;
 pub(crate) use edit::json_of;
-pub use edit::{Edit, parse_json, pretty_json};
 use handle::Expected;
 pub(crate) use handle::Handle;
 pub(crate) use history::Cause;
@@ -219,7 +219,7 @@ impl<T> Document<T> {
 
     /// Applies a JSON Patch (RFC 6902), whole or not at all.
     ///
-    /// A failed `test` is `conflict`, and a path that is not there is `not_found`.
+    /// A failed `test` is `conflict`, and a path that is not there is `invalid`.
     pub fn patch<V: Serialize + ?Sized>(&self, operations: &V) -> Result<Written> {
         self.apply(&Edit::patch(operations)?)
     }

@@ -39,16 +39,12 @@ pub struct HistoryEntry {
 #[non_exhaustive]
 pub struct Quarantined {
     /// Where the copy is.
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "crate::app::lossy")]
     pub path: PathBuf,
     /// When it was made, in RFC 3339 and UTC.
     pub at: String,
     /// Its size.
     pub bytes: u64,
-}
-
-fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&path.to_string_lossy())
 }
 
 /// A document's file exactly as it is, damaged or not.

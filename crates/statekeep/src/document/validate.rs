@@ -1,6 +1,6 @@
 //! Finding a value's violations, and telling those that a write introduces from those it found.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -10,8 +10,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::handle::Handle;
 use crate::app::{CollectionSpec, Validator};
 use crate::error::{Issue, Result};
-use crate::json::{self, Pointer};
+use crate::json::{self, Pointer, Text};
 use crate::schema::Schema;
+
+/// Each one costs another pass over the document.
+const MAX_HUGE_NUMBERS: usize = 32;
 
 /// An issue, with enough about it to know it again after the value around it has changed.
 pub(super) struct Finding {
@@ -41,7 +44,7 @@ impl Handle {
 
     /// All that is wrong with `json`, the whole value with its defaults.
     pub(super) fn findings(&self, json: &str) -> Result<Vec<Finding>> {
-        let value: Value = match json::from_slice(json.as_bytes()) {
+        let value = match value_of(json) {
             Ok(value) => value,
             Err(error) => {
                 let issues = error.issues().iter().cloned();
@@ -66,7 +69,7 @@ impl Handle {
     ) -> Result<()> {
         let schema = self.compiled(collection.item_schema.as_deref())?;
         let key_place = Pointer::root().child(&collection.key).to_string();
-        let mut keys = std::collections::HashSet::new();
+        let mut keys = HashSet::new();
         for (index, value) in items.iter().enumerate() {
             let key = value.get(&collection.key).and_then(Value::as_str).filter(|k| !k.is_empty());
             let mut issues = self.check(value, schema.as_deref(), &collection.item_validators);
@@ -109,6 +112,24 @@ impl Handle {
         }
         Ok(schemas.get(text).cloned())
     }
+}
+
+/// A number past the range of `f64` stands as its nearest, so that the rest is still validated.
+fn value_of(json: &str) -> Result<Value> {
+    let mut read = json::from_slice(json.as_bytes());
+    let mut text = None;
+    for _ in 0..MAX_HUGE_NUMBERS {
+        let Some(issue) = read.as_ref().err().and_then(|it| it.issues().first()) else { break };
+        let place = Pointer::parse(&issue.place)?;
+        let text = match &mut text {
+            Some(text) => text,
+            None => text.insert(Text::decode(json.as_bytes())?),
+        };
+        let Some(Ok(number)) = text.get(&place).map(|it| it.parse::<f64>()) else { break };
+        text.set(&place, &format!("{:e}", f64::MAX.copysign(number)))?;
+        read = json::from_slice(text.compact().as_bytes());
+    }
+    read
 }
 
 impl Finding {

@@ -27,7 +27,15 @@ impl<'a> Working<'a> {
         let copied = handle.defaults().filter(is_copied);
         let empty = if handle.collection().is_some() { "[]" } else { "{}" };
         let text = stored.map_or_else(|| Text::new(copied.unwrap_or(empty)), Ok)?;
-        Ok(Working { handle, text, is_new, is_changed: false })
+        Ok(Working { is_new, ..Working::over(handle, text) })
+    }
+
+    pub(super) fn over(handle: &'a Handle, text: Text) -> Working<'a> {
+        Working { handle, text, is_new: false, is_changed: false }
+    }
+
+    pub(super) fn into_text(self) -> Text {
+        self.text
     }
 
     pub(super) fn start_from(&mut self, json: &str) -> Result<()> {
@@ -117,11 +125,11 @@ impl<'a> Working<'a> {
 
     pub(super) fn patch(&mut self, operations: &str) -> Result<()> {
         let Some(defaults) = self.handle.defaults() else {
-            return self.change(|text| text.patch(operations, Absent::Fail));
+            return self.change(|text| patch(text, operations));
         };
         // The patch is written against the value that readers see, so it must hold for that first.
         let mut seen = Text::new(&json::overlay(defaults, &self.text.compact()))?;
-        seen.patch(operations, Absent::Fail).map_err(|error| self.handle.blame(error))?;
+        patch(&mut seen, operations).map_err(|error| self.handle.blame(error))?;
         json::items(operations).into_iter().try_for_each(|it| self.patch_over_defaults(it))
     }
 
@@ -171,4 +179,12 @@ impl<'a> Working<'a> {
         }
         Ok(())
     }
+}
+
+/// A path that is not there is a fault of the patch. `not_found` would speak of the document.
+fn patch(text: &mut Text, operations: &str) -> Result<bool> {
+    text.patch(operations, Absent::Fail).map_err(|error| match error.code() {
+        Code::NotFound => error.with_code(Code::Invalid),
+        _ => error,
+    })
 }

@@ -23,7 +23,7 @@ mod walk;
 pub(crate) use format::{compact, overlay, pretty};
 pub(crate) use number::add_numbers;
 pub(crate) use pointer::Pointer;
-pub use public::{from_json, to_json};
+pub use public::{from_json, parse_json, pretty_json, to_json};
 pub(crate) use string::{quote, string_of};
 pub(crate) use syntax::{normalize, normalize_bytes, position_of};
 pub(crate) use text::{Absent, Text, check_patch};

@@ -155,7 +155,7 @@ fn a_patch_is_whole_or_absent() {
             Code::Conflict,
             f.doc().patch(&json!([add, {"op": "test", "path": "/a", "value": 2}])),
         );
-        assert!(f.doc().patch(&json!([add, {"op": "remove", "path": "/none"}])).is_err());
+        refused(Code::Invalid, f.doc().patch(&json!([add, {"op": "remove", "path": "/none"}])));
         refused(Code::Invalid, f.doc().patch(&json!([add, {"op": "frobnicate", "path": "/a"}])));
         assert_eq!(f.text(), r#"{"a": 1}"#);
     }

@@ -12,7 +12,7 @@ fn rename() -> Value {
 fn with_function(
     step: impl Fn(&mut Value) -> statekeep::Result<()> + Send + Sync + 'static,
 ) -> App {
-    let app = app(json!({"documents": {"s": {"migrations": [rename()]}}}));
+    let app = app(json!({"documents": {"s": {"migrations": [rename(), "function"]}}}));
     app.with_migration("s", 1, step).unwrap()
 }
 

@@ -76,3 +76,12 @@ fn no_update_of_a_secret_is_lost_and_a_nested_one_fails_at_once() {
     refused(Code::Usage, f.doc().try_update(|_| f.doc().set("n", &0)));
     refused(Code::Usage, f.doc_afresh().set("n", &0));
 }
+
+#[test]
+fn secrets_that_a_glob_declares_are_listed() {
+    let f = Fixture::of(app(json!({"documents": {"accounts/*/login": {"secret": true}}})));
+    f.store.document::<()>("accounts/ada/login").unwrap().set("token", "x").unwrap();
+    let listed = f.store.documents().unwrap();
+    let listed: Vec<_> = listed.iter().map(|it| (it.name.as_str(), it.secret)).collect();
+    assert_eq!(listed, [("accounts/ada/login.json", true)]);
+}

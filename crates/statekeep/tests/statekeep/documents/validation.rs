@@ -92,3 +92,12 @@ fn a_schema_that_cannot_be_used_lets_nothing_through() {
     refused(Code::Invalid, f.doc().set("a", &1));
     assert!(!f.doc().exists().unwrap());
 }
+
+#[test]
+fn a_number_that_no_float_holds_does_not_switch_validation_off() {
+    let f = fixture();
+    f.type_in(r#"{"users": [{"id": 1e999}]}"#);
+    assert_eq!(blamed(f.doc().set("name", &5)), ["/name"]);
+    f.doc().set("name", "a").unwrap();
+    assert!(f.text().contains("1e999"));
+}
