@@ -3,6 +3,7 @@
 //! Nothing else in the crate touches them, so the production code also runs on a simulated disk.
 
 mod files;
+mod landmarks;
 mod real;
 mod replace;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use files::{Content, Reader, directories_up_to, parent_of};
+pub(crate) use landmarks::{Case, SyncSite};
 pub(crate) use real::RealDisk;
 pub(crate) use replace::{
     Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for,
@@ -56,6 +58,8 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn random(&self) -> u128;
     /// A simulation replays from its seed, so it allows no thread that it does not drive.
     fn allows_threads(&self) -> bool;
+    /// Only a simulation keeps count.
+    fn reached(&self, _: Case) {}
     fn sizes(&self) -> Sizes {
         Sizes::default()
     }
@@ -128,40 +132,6 @@ pub(crate) struct Signature {
     pub len: u64,
     pub modified_ns: i64,
     pub changed_ns: i64,
-}
-
-/// Each place that syncs, so that tests can count them and leave each one out in turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum SyncSite {
-    /// A new directory's entry in its parent.
-    NewDirectory,
-    /// A temporary file, before it takes its target's place.
-    StagedFile,
-    /// The directory in which a file was replaced or removed.
-    ReplacedEntry,
-    /// A file that cannot be renamed over, and has no journal record.
-    InPlace,
-    /// The commit point.
-    JournalRecord,
-    /// Records that a dead writer or a failed sync left, written again.
-    JournalRewrite,
-    /// The header that retires the records.
-    JournalEpoch,
-    /// The folders that lead to the journal.
-    JournalEntry,
-    /// A payload too large for the journal, or the old bytes of a file written in place.
-    Spool,
-    SpoolEntry,
-    /// A file that the journal's records changed.
-    Checkpointed,
-    CheckpointedEntry,
-    /// A file as another program left it, before a record builds on it.
-    Adopted,
-    AdoptedEntry,
-    Quarantined,
-    QuarantinedEntry,
-    /// The folder that holds the logs' ledgers.
-    LedgerFolder,
 }
 
 /// Thresholds that a simulation shrinks, so that small runs reach every path.

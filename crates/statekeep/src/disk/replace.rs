@@ -191,6 +191,22 @@ impl dyn Disk + '_ {
         Ok(replaced)
     }
 
+    /// Syncs a directory and all above it, since whoever made them may have died before doing so.
+    pub fn sync_way_to(&self, directory: &Path, site: SyncSite) -> Result<()> {
+        let device_of = |path| self.stat(path).map(|stat| stat.device).or_cannot("look at", path);
+        let device = device_of(directory)?;
+        for step in directory.ancestors().filter(|step| !step.as_os_str().is_empty()) {
+            // We made nothing on another filesystem, or in a folder that is closed to us.
+            if device_of(step)? == device {
+                match self.sync_dir(step, site) {
+                    Err(error) if is_refusal(&error) && step != directory => {}
+                    synced => synced.or_cannot("sync the folder", step)?,
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Makes it durable that a file was renamed to `path`, or removed from it.
     pub fn sync_entry(&self, path: &Path) -> Result<()> {
         let directory = parent_of(path);

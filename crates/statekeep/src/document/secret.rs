@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::drafts::{Drafts, Opened};
 use super::handle::Handle;
 use super::history::History;
-use crate::disk::{outcome_unknown, parent_of, temporary_for};
+use crate::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
 use crate::error::{Code, Result};
 use crate::json::MAX_DOCUMENT_BYTES;
 use crate::lock::LockFile;
@@ -99,6 +99,9 @@ impl Handle {
             disk.remove_if_present(&History::path(self))?;
         }
         if let Some(bytes) = &next.bytes {
+            if found.bytes.is_none() {
+                disk.sync_way_to(parent_of(&self.path), SyncSite::NewDirectory)?;
+            }
             return disk.replace(&self.path, bytes, is_unchanged);
         }
         is_unchanged()?;

@@ -17,8 +17,9 @@ impl Guard<'_> {
         if self.progress.applied.is_start() {
             return Ok(());
         }
-        self.begin_checkpoint()?;
         let touched = self.engine.epoch.lock().clone();
+        self.engine.folder.secure_written(touched.documents.keys().chain(touched.logs.keys()))?;
+        self.begin_checkpoint()?;
         sync_files(&self.engine.folder, &touched)?;
         self.begin_epoch()
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::publish::{StagedDocument, outside_edit};
+use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument, outside_edit};
 use super::spool::Spool;
 use super::{Folder, Guard, Lines};
-use crate::disk::{Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of};
-use crate::error::{IoContext, Result};
+use crate::disk::{Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of};
+use crate::error::{Code, IoContext, Result};
 use crate::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
 use crate::name::FileName;
 
@@ -35,6 +35,13 @@ pub(crate) struct Append {
     pub lines: Lines,
 }
 
+impl Changes {
+    fn names(&self) -> impl Iterator<Item = &FileName> {
+        let documents = self.writes.iter().map(|write| &write.name);
+        documents.chain(self.appends.iter().map(|append| &append.name))
+    }
+}
+
 impl FileWrite {
     pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
         let (disk, path) = (folder.disk(), folder.file(&self.name));
@@ -42,11 +49,12 @@ impl FileWrite {
             (None, None) => true,
             (Some(before), Some(now)) if before.is_current(&now.signature) => true,
             (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
+                disk.reached(Case::DocumentReread);
                 disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
             }
             _ => false,
         };
-        if unchanged { Ok(()) } else { Err(outside_edit(path)) }
+        if unchanged { Ok(()) } else { Err(outside_edit(folder, path)) }
     }
 }
 
@@ -54,33 +62,52 @@ impl Guard<'_> {
     /// Applies all of the changes or none. They are durable when this returns, unless buffered.
     pub fn commit(&mut self, changes: &mut Changes) -> Result<()> {
         self.resolve_doubt()?;
-        let names = changes.writes.iter().map(|write| &write.name);
-        names
-            .chain(changes.appends.iter().map(|a| &a.name))
-            .try_for_each(|n| self.check_free(n))?;
+        changes.names().try_for_each(|name| self.check_free(name))?;
+        let mut noted = Vec::new();
+        let committed = self.note_written(changes, &mut noted).and_then(|()| self.apply(changes));
+        if committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown) {
+            let folder = &self.engine.folder;
+            self.writer.open_logs.remove_created(folder, &changes.appends);
+            for name in noted {
+                self.writer.replaced.remove(&name);
+                let _ = folder.forget_written(&name);
+            }
+        }
+        committed
+    }
+
+    /// Adds to `new` the files that the store has never written before.
+    fn note_written(&self, changes: &Changes, new: &mut Vec<FileName>) -> Result<()> {
+        for name in changes.names() {
+            let is_known =
+                self.engine.epoch.lock().names(name) || self.writer.replaced.contains(name);
+            if !is_known && self.engine.folder.note_written(name)? {
+                new.push(name.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, changes: &mut Changes) -> Result<()> {
         match (&changes.writes[..], &changes.appends[..]) {
-            ([], []) => return Ok(()),
+            ([], []) => Ok(()),
             // A document that the journal names stays with the journal, which costs no more syncs.
             ([write], [])
                 if !write.hot
-                    && !self.engine.epoch.lock().documents.contains_key(&write.name)
+                    && !self.engine.epoch.lock().names(&write.name)
                     && self.replace(write)? == Replaced::Yes =>
             {
-                return Ok(());
+                Ok(())
             }
-            _ => {}
+            _ => self.commit_through_journal(changes),
         }
-        let committed = self.commit_through_journal(changes);
-        if committed.is_err() && !self.progress.in_doubt {
-            self.writer.open_logs.remove_created(&self.engine.folder, &changes.appends);
-        }
-        committed
     }
 
     /// Makes the buffered commits durable.
     pub fn sync_buffered(&mut self) -> Result<()> {
         self.resolve_doubt()?;
         if self.progress.buffered {
+            self.engine.folder.disk().reached(Case::BufferedMadeDurable);
             self.sync_journal()?;
             self.save_progress()?;
         }
@@ -90,6 +117,14 @@ impl Guard<'_> {
     fn replace(&mut self, write: &FileWrite) -> Result<Replaced> {
         let folder = &self.engine.folder;
         let (disk, path) = (folder.disk(), folder.file(&write.name));
+        disk.reached(Case::Replace);
+        if !self.writer.replaced.contains(&write.name) {
+            folder.secure_written([&write.name])?;
+            if self.writer.replaced.len() >= MAX_REMEMBERED_DOCUMENTS {
+                self.writer.replaced.clear();
+            }
+            self.writer.replaced.insert(write.name.clone());
+        }
         self.progress.replacing = Some(write.name.clone());
         self.save_progress()?;
         let replaced = match &write.after {
@@ -109,7 +144,7 @@ impl Guard<'_> {
                 .and_then(|_| disk.sync_entry(&path).map_err(outcome_unknown))
                 .map(|()| Replaced::Yes),
         };
-        if !replaced.as_ref().is_err_and(|error| error.code() == crate::Code::OutcomeUnknown) {
+        if !replaced.as_ref().is_err_and(|error| error.code() == Code::OutcomeUnknown) {
             self.progress.replacing = None;
             // If this fails, the next writer merely replaces the file once more.
             let _ = self.save_progress();
@@ -119,6 +154,7 @@ impl Guard<'_> {
 
     fn commit_through_journal(&mut self, changes: &mut Changes) -> Result<()> {
         let folder = &self.engine.folder;
+        folder.disk().reached(Case::Journal);
         changes.appends.iter_mut().try_for_each(|append| append.lines.secure())?;
         let mut operations = Vec::with_capacity(changes.writes.len() + changes.appends.len());
         let mut documents = Vec::with_capacity(changes.writes.len());
@@ -174,6 +210,7 @@ impl Guard<'_> {
         });
         let needs_checkpoint = published.map_err(|error| {
             // The record stands in the journal for the next holder of the lock to finish.
+            folder.disk().reached(Case::OutcomeUnknown);
             self.progress.in_doubt = true;
             outcome_unknown(error)
         })?;
@@ -189,6 +226,7 @@ impl Guard<'_> {
     fn write_record(&mut self, frame: &Frame, buffered: bool) -> Result<()> {
         self.engine.journal.write(frame)?;
         if buffered {
+            self.engine.folder.disk().reached(Case::Buffered);
             self.progress.buffered = true;
             return Ok(());
         }
@@ -237,15 +275,18 @@ impl Guard<'_> {
             return Ok(());
         }
         let journal = &self.engine.journal;
-        let full = self.engine.folder.disk().sizes().full_journal;
+        let disk = self.engine.folder.disk();
+        let full = disk.sizes().full_journal;
         let capacity = journal.capacity()?;
         self.writer.journal_capacity = capacity;
         if needed <= capacity {
             return Ok(());
         }
         if needed <= full && journal.fill(capacity..(capacity * 2).clamp(needed, full)).is_ok() {
+            disk.reached(Case::JournalGrown);
             return Ok(());
         }
+        disk.reached(Case::JournalFull);
         self.checkpoint()?;
         journal.fill(journal.capacity()?..FIRST_RECORD + len)
     }
@@ -265,6 +306,7 @@ fn spool_overflow(folder: &Folder, operations: &mut [Operation]) -> Result<Optio
     {
         return Ok(None);
     }
+    folder.disk().reached(Case::SpooledPayload);
     let mut spool = Spool::create(folder)?;
     for payload in &mut inline {
         if let Payload::Inline(bytes) = **payload {

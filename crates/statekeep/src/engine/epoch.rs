@@ -53,6 +53,10 @@ impl Epoch {
         Epoch { position, ..Epoch::default() }
     }
 
+    pub fn names(&self, name: &FileName) -> bool {
+        self.documents.contains_key(name) || self.logs.contains_key(name)
+    }
+
     /// Reads on to `applied`. False if the journal ends anywhere else.
     pub fn catch_up(&mut self, journal: &Journal, applied: Position) -> Result<bool> {
         if self.position.start() != applied.start() || self.position.offset > applied.offset {

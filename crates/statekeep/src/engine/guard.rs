@@ -1,7 +1,7 @@
 //! The store's lock.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -32,6 +32,8 @@ pub(super) struct Writer {
     pub open_logs: OpenLogs,
     /// Documents as this handle left them, which need no sync before a record builds on them.
     pub published: HashMap<FileName, Signature>,
+    /// Documents whose note under `written/` is known to be durable.
+    pub replaced: HashSet<FileName>,
     turn_began: Duration,
 }
 
@@ -42,6 +44,7 @@ impl Writer {
             journal_capacity: 0,
             open_logs: OpenLogs::default(),
             published: HashMap::new(),
+            replaced: HashSet::new(),
             turn_began: disk.uptime(),
         }
     }

@@ -15,6 +15,7 @@ mod recovery;
 mod replay_document;
 mod replay_log;
 mod spool;
+mod written;
 
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,7 +32,7 @@ use guard::Writer;
 pub(crate) use log_mark::LogMark;
 pub(crate) use spool::Lines;
 
-use crate::disk::{LockMode, Open};
+use crate::disk::{Case, LockMode, Open};
 use crate::error::{Error, Result};
 use crate::journal::{Journal, Position, Progress, ProgressFile};
 use crate::lock::{LockFile, poll};
@@ -101,12 +102,13 @@ impl Engine {
         };
         let deserted = LockFile::open(disk, &folder.own("presence.lock"), Open::Read)
             .map_or(Ok(true), |presence| presence.try_acquire(LockMode::Exclusive))?;
-        if unfinished && deserted {
+        let is_stuck = deserted && (unfinished || parked::any(&folder).unwrap_or(false));
+        if is_stuck {
             folder.warn(needs_recovery(&folder, None));
         }
         match Engine::open(folder, Open::Read) {
             Ok(engine) => {
-                engine.warned_of_recovery.store(deserted, Ordering::Relaxed);
+                engine.warned_of_recovery.store(is_stuck, Ordering::Relaxed);
                 Ok(Some(engine))
             }
             Err(error) if error.io_kind() == Some(ErrorKind::NotFound) => Ok(None),
@@ -143,10 +145,18 @@ impl Engine {
     pub fn settle(&self, log: Option<&FileName>) -> Result<Moment> {
         let mut failure = None;
         poll(self.folder.disk(), READ_PATIENCE, || {
-            if self.observe()?.is_some_and(|progress| !progress.parked) || self.is_held_here() {
+            if self.observe()?.is_some_and(|progress| !progress.parked) {
+                // The next unfinished commit deserves a warning of its own.
+                if self.may_write() && self.warned_of_recovery.load(Ordering::Relaxed) {
+                    self.warned_of_recovery.store(false, Ordering::Relaxed);
+                }
+                return Ok(true);
+            }
+            if self.is_held_here() {
                 return Ok(true);
             }
             let Some(mut guard) = self.try_lock_as_found()? else { return Ok(false) };
+            self.folder.disk().reached(Case::ReadFinishesCommit);
             failure = match self.may_write() {
                 true => guard.finish_leftovers().and_then(|()| guard.none_parked()).err().map(Some),
                 false => self.observe()?.is_none_or(|progress| progress.parked).then_some(None),
@@ -173,13 +183,22 @@ impl Engine {
     /// Catches up with other processes' commits. `None` if one is under way or was left undone.
     fn observe(&self) -> Result<Option<Progress>> {
         let mut epoch = self.epoch.lock();
-        let Some(progress) = self.progress.read()? else { return Ok(None) };
+        let mut progress = self.progress.read()?;
+        // Nobody may have recovered the store since a power cut, which can leave any old mark.
+        if !self.may_write()
+            && let Some(start) = self.journal.start()?
+            && progress.as_ref().is_none_or(|progress| progress.applied.start() != start)
+        {
+            progress = Some(Progress { applied: start, ..Progress::default() });
+        }
+        let Some(progress) = progress else { return Ok(None) };
         let whole = epoch.catch_up(&self.journal, progress.applied)?;
         Ok((whole && !progress.in_doubt).then_some(progress))
     }
 }
 
 fn needs_recovery(folder: &Folder, cause: Option<Error>) -> Warning {
+    folder.disk().reached(Case::NeedsRecovery);
     let message = "a commit is unfinished, so the files may not show all of it";
     match cause {
         Some(cause) => Warning::new("needs_recovery", format!("{message}: {cause}"))

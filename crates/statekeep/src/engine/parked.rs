@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Folder, Guard, recovery};
-use crate::disk::{SyncSite, is_temporary};
+use crate::disk::{Case, SyncSite, is_temporary};
 use crate::error::{Code, Error, Result};
 use crate::journal::{self, Operation};
 use crate::name::FileName;
@@ -13,6 +13,7 @@ pub(super) fn park(folder: &Folder, name: &FileName, operations: &[Operation]) -
     journal::encode(operations, &mut bytes);
     bytes.extend(xxh3_64(&bytes).to_le_bytes());
     let (disk, directory) = (folder.disk(), folder.own("parked"));
+    disk.reached(Case::Parked);
     (disk.replace(&directory.join(name.key()), &bytes, || Ok(())))
         .map_err(|error| error.with_code(Code::Io))?;
     disk.sync_entries_up_to(&directory, &folder.own_dir(), SyncSite::JournalEntry)

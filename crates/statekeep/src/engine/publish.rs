@@ -5,17 +5,20 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Append, FileWrite, Folder, spool};
-use crate::disk::{File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of};
+use crate::disk::{
+    Case, File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of,
+};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::name::FileName;
 use crate::warning::Warning;
 
 /// Few enough to leave the app most of a limit of 256 open files.
 const MAX_OPEN_LOGS: usize = 16;
-const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
+pub(super) const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
 const MAX_RESERVED_AHEAD: u64 = 1 << 20;
 
-pub(super) fn outside_edit(path: PathBuf) -> Error {
+pub(super) fn outside_edit(folder: &Folder, path: PathBuf) -> Error {
+    folder.disk().reached(Case::Conflict);
     Error::new(Code::Conflict, "another program changed the file during the commit")
         .with_path(path)
         .with_hint("nothing was applied; try again, and the change builds on theirs")
@@ -40,6 +43,9 @@ impl<'a> StagedDocument<'a> {
         let Some(mut staged) = Staged::begin(disk, &target, existing.as_ref())? else {
             return Ok(StagedDocument { write, target, sibling: None });
         };
+        if write.hot {
+            disk.reached(Case::HotWrite);
+        }
         let stat = staged.write(bytes, !write.hot).or_cannot("write", &target)?;
         Ok(StagedDocument { write, target, sibling: Some((staged, stat.signature)) })
     }
@@ -76,9 +82,10 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
         return Ok(Replaced::Yes);
     }
     match disk.retrying(|| disk.exchange(&staged.path, target)) {
-        Ok(()) => {}
+        Ok(()) => disk.reached(Case::Exchanged),
         Err(error) if is_mount_point(&error) => return Ok(Replaced::OnlyInPlace),
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
+            disk.reached(Case::RenamedWithoutExchange);
             return staged.rename_over(target);
         }
         Err(error) => return Err(Error::io("replace", target, error)),
@@ -87,19 +94,15 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
     if let Some(displaced) = disk.read(&displaced_path, u64::MAX)?
         && write.before.as_ref().is_none_or(|before| before.bytes != displaced.bytes)
     {
-        keep_displaced(folder, &write.name, &displaced.bytes)?;
+        disk.reached(Case::Displaced);
+        let copy = folder.quarantine().keep(&write.name, &displaced.bytes)?;
+        folder.warn(
+            Warning::new("displaced", "another program wrote the file at the instant of a commit")
+                .with_path(folder.file(&write.name))
+                .with_hint(format!("its version is kept in {}", copy.display())),
+        );
     }
     disk.remove_if_present(&displaced_path).map(|_| Replaced::Yes)
-}
-
-pub(super) fn keep_displaced(folder: &Folder, name: &FileName, bytes: &[u8]) -> Result<()> {
-    let copy = folder.quarantine().keep(name, bytes)?;
-    folder.warn(
-        Warning::new("displaced", "another program wrote the file at the instant of a commit")
-            .with_path(folder.file(name))
-            .with_hint(format!("its version is kept in {}", copy.display())),
-    );
-    Ok(())
 }
 
 /// Where a file's old bytes wait while it is overwritten, so that recovery can know a mixture.
@@ -115,6 +118,7 @@ pub(super) fn overwrite(
     bytes: &[u8],
 ) -> Result<()> {
     let disk = folder.disk();
+    disk.reached(Case::WrittenInPlace);
     let file = disk.open(target, Open::Write).or_cannot("write", target)?;
     let old = disk.read_open(&*file, target, u64::MAX)?;
     let old_path = overwritten_path(folder, name);
@@ -152,7 +156,7 @@ impl OpenLogs {
         let log = self.open(folder, append)?;
         let now = log.file.stat().or_cannot("append to", &log.path)?.signature;
         if append.before.map_or(now.len != 0, |before| before.inode != now.inode) {
-            return Err(outside_edit(log.path.clone()));
+            return Err(outside_edit(folder, log.path.clone()));
         }
         // If another program has appended meanwhile, our lines simply follow its own.
         let offset = append.before.map_or(0, |before| before.len);
@@ -165,6 +169,7 @@ impl OpenLogs {
                     .file
                     .reserve(now.len, len)
                     .map(|()| end)
+                    .inspect_err(|_| folder.disk().reached(Case::NoRoomToAppend))
                     .or_cannot("append to", &log.path)?,
             };
         }

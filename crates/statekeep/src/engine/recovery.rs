@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::checkpoint::sync_files;
 use super::epoch::Epoch;
 use super::{Engine, Folder, Guard, parked, replay_document, replay_log, spool};
-use crate::disk::{SyncSite, parent_of};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::disk::{Case, SyncSite, parent_of};
+use crate::error::{Code, Error, Result};
 use crate::journal::{self, Frame, Operation, Position, Progress};
 use crate::name::FileName;
 use crate::warning::Warning;
@@ -25,6 +25,7 @@ impl Engine {
         if closed_cleanly {
             return spool::sweep(&self.folder).or(Ok(()));
         }
+        self.folder.disk().reached(Case::RecoveredAlone);
         let mut guard = self.lock_as_found(self.folder.lock_timeout)?;
         guard.progress = progress.unwrap_or_default();
         // Once this is noted we can join: each write tries the recovery first, and reads warn.
@@ -45,6 +46,8 @@ impl Guard<'_> {
                     .filter(|progress| !progress.in_doubt && progress.applied == reached)
                     .map(|progress| progress.applied);
                 self.progress = progress.unwrap_or_default();
+                let case = published_to.map_or(Case::EpochRewritten, |_| Case::DeadWriterFinished);
+                self.engine.folder.disk().reached(case);
                 self.recover(published_to)?;
             }
         }
@@ -52,6 +55,7 @@ impl Guard<'_> {
         if self.progress.parked {
             self.parked = parked::retry(&self.engine.folder)?;
             if self.parked.is_empty() {
+                self.engine.folder.disk().reached(Case::Unparked);
                 self.progress.parked = false;
                 self.start_afresh()?;
             }
@@ -74,11 +78,12 @@ impl Guard<'_> {
             None => self.create_journal()?,
         };
         let frames = journal.read_all(start)?;
+        self.report_lost_records(frames.last().map_or(start, |last| last.end));
         if !frames.is_empty() {
             frames.iter().try_for_each(|frame| journal.write(frame))?;
             journal.sync(SyncSite::JournalRewrite)?;
         }
-        sync_way_to_journal(folder)?;
+        folder.disk().sync_way_to(&folder.own_dir(), SyncSite::JournalEntry)?;
 
         let published_to = published_to.filter(|to| to.start() == start).map_or(0, |to| to.offset);
         let mut published = Epoch::at(start);
@@ -105,20 +110,31 @@ impl Guard<'_> {
             }
         }
         sync_files(folder, &published)?;
+        folder.secure_written(by_file.keys())?;
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
         self.begin_epoch()
     }
 
-    fn create_journal(&self) -> Result<Position> {
-        let Engine { folder, journal, .. } = self.engine;
-        if self.progress.applied.epoch != 0 && journal.capacity()? != 0 {
-            folder.warn(
-                Warning::new("damaged", "the journal cannot be read, so a new one is started")
-                    .with_path(journal.path())
-                    .with_hint("if the last run crashed, check that its last changes are there"),
+    /// The applied mark passes only synced records, buffered ones aside, so a journal that ends
+    /// before it has been damaged since.
+    fn report_lost_records(&self, end: Position) {
+        let Progress { applied, buffered, .. } = self.progress;
+        let is_short = (end.epoch, end.offset) < (applied.epoch, applied.offset);
+        if is_short && !buffered && !applied.is_start() {
+            self.engine.folder.warn(
+                Warning::new(
+                    "damaged",
+                    "the journal is damaged, so its last commits cannot be checked",
+                )
+                .with_path(self.engine.journal.path())
+                .with_hint("if the power was cut, check that the last changes are there"),
             );
         }
+    }
+
+    fn create_journal(&self) -> Result<Position> {
+        let Engine { folder, journal, .. } = self.engine;
         journal.fill(0..folder.disk().sizes().journal)?;
         Ok(Position::start_of(0, 1))
     }
@@ -128,6 +144,7 @@ impl Guard<'_> {
         let Some(name) = self.progress.replacing.clone() else { return Ok(()) };
         let folder = &self.engine.folder;
         let (disk, path) = (folder.disk(), folder.file(&name));
+        disk.reached(Case::ReplaceFinished);
         let target = disk.follow_links(&path)?;
         let _ = disk.remove_file(&crate::disk::temporary_for(&target));
         if let Ok(Some(content)) = disk.read(&path, u64::MAX) {
@@ -170,17 +187,4 @@ fn decode<'a>(folder: &Folder, frame: &'a Frame) -> Result<Vec<Operation<'a>>> {
             .with_path(folder.own("journal"))
             .with_hint("open the store with the release that wrote it")
     })
-}
-
-/// Whoever made the journal or its folders may have died before syncing them.
-fn sync_way_to_journal(folder: &Folder) -> Result<()> {
-    let own_dir = folder.own_dir();
-    for (height, directory) in own_dir.ancestors().enumerate() {
-        let synced = folder.disk().sync_dir(directory, SyncSite::JournalEntry);
-        // Folders further up may be closed to us, and then we did not make them.
-        if height < 2 {
-            synced.or_cannot("sync the folder", directory)?;
-        }
-    }
-    Ok(())
 }

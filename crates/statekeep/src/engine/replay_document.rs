@@ -1,8 +1,8 @@
 //! Recovery of one document: ours goes in, unless a person has edited the file since.
 
-use super::publish::{keep_displaced, overwrite, overwritten_path};
+use super::publish::{overwrite, overwritten_path};
 use super::{Folder, spool};
-use crate::disk::{Replaced, SyncSite, temporary_for};
+use crate::disk::{Case, Replaced, SyncSite, temporary_for};
 use crate::error::{IoContext, Result};
 use crate::journal::{Digest, Operation};
 use crate::name::FileName;
@@ -38,13 +38,23 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let temporary = temporary_for(&target);
     if let Some(left) = disk.read(&temporary, u64::MAX)? {
         if images.judge(Some(&left.bytes), true) == Found::Edited {
-            keep_displaced(folder, name, &left.bytes)?;
+            let copy = folder.quarantine().keep(name, &left.bytes)?;
+            let message = "a crash left another version beside the file: a write that was never \
+                           committed, or another program's at the instant of a commit";
+            let hint = format!("it is kept in {}", copy.display());
+            folder.warn(Warning::new("recovered", message).with_path(&path).with_hint(hint));
         }
         disk.remove_if_present(&temporary)?;
     }
 
     let content = disk.read(&path, u64::MAX)?;
     let found = images.judge(content.as_ref().map(|content| &content.bytes[..]), images.hot);
+    match found {
+        Found::Ours => {}
+        Found::Remnant => disk.reached(Case::DocumentWasRemnant),
+        Found::Earlier => disk.reached(Case::DocumentWasEarlier),
+        Found::Edited => disk.reached(Case::DocumentWasEdited),
+    }
     if found == Found::Edited && !name.is_own() {
         let hint = match ours {
             Some(ours) => {

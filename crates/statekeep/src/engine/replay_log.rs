@@ -6,7 +6,7 @@ use std::path::Path;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Folder, spool};
-use crate::disk::{File, Open, SyncSite};
+use crate::disk::{Case, File, Open, SyncSite};
 use crate::error::{IoContext, Result};
 use crate::journal::{Operation, Payload};
 use crate::jsonl::{self, LineReader, Tail};
@@ -41,6 +41,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let mut replay = Replay { folder, name, path, file, end, restored: false };
     for (index, (offset, lines)) in appends.iter().enumerate() {
         if !replay.has_place_for(*offset, lines)? {
+            disk.reached(Case::LogHadOtherLines);
             replay.append_missing(&appends[index..])?;
             break;
         }
@@ -70,7 +71,15 @@ impl Replay<'_> {
         spool::each_chunk(self.folder, lines, |ours| {
             found.clear();
             found.resize(ours.len(), 0);
-            self.file.read_at(&mut found, offset).or_cannot("read", self.path)?;
+            let len = self.file.read_at(&mut found, offset).or_cannot("read", self.path)?;
+            if let Some(nul) = memchr::memchr(0, &found[..len]) {
+                let is_tail = found[nul..].iter().all(|byte| *byte == 0);
+                self.folder.disk().reached(if is_tail {
+                    Case::LogHadNulTail
+                } else {
+                    Case::LogHadNulHole
+                });
+            }
             offset += ours.len() as u64;
             if found != ours {
                 fits &= found.iter().zip(ours).all(|(found, ours)| found == ours || *found == 0);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Folder;
-use crate::disk::{File, LockMode, Open, SyncSite};
+use crate::disk::{Case, File, LockMode, Open, SyncSite};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::journal::Payload;
 use crate::jsonl::LineReader;
@@ -25,6 +25,7 @@ impl Lines {
         self.buffer.push(b'\n');
         if self.buffer.len() > folder.disk().sizes().inline {
             if self.spool.is_none() {
+                folder.disk().reached(Case::SpooledInput);
                 self.spool = Some(Spool::create(folder)?);
             }
             self.flush()?;

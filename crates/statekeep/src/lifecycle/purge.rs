@@ -75,7 +75,7 @@ impl Store {
         // A secret document lives elsewhere, so a file here with its name is someone else's.
         let is_secret =
             self.is_secret(file) || contents.document(&name).secret && !file.ends_with(".jsonl");
-        Ok(!is_secret && (is_declared || self.has_written(&name)?))
+        Ok(!is_secret && (is_declared || self.folder().has_written(&name)?))
     }
 }
 
@@ -86,7 +86,7 @@ impl Locked<'_> {
         let mut purged = Purged::default();
         let mut folders = BTreeSet::new();
         let files = store.walk(|_| true, |_| true)?.into_iter().map(|(file, _)| file);
-        for file in files.chain(store.written_names()?).collect::<BTreeSet<_>>() {
+        for file in files.chain(store.folder().written_names()?).collect::<BTreeSet<_>>() {
             let path = store.dir().join(&file);
             let target = disk.follow_links(&path)?;
             if !store.is_content(&file)? {

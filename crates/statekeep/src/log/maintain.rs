@@ -11,7 +11,7 @@ use super::ledger::Segment;
 use super::parts::{MAX_SEGMENT, Part};
 use super::survey::Survey;
 use super::{Log, RawLog};
-use crate::disk::{File, Open, Replaced, Staged, SyncSite, nanoseconds};
+use crate::disk::{Case, File, Open, Replaced, Staged, SyncSite, nanoseconds};
 use crate::engine::LogMark;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::jsonl::{self, Blocks, lines_of};
@@ -148,7 +148,7 @@ impl<T> Log<T> {
         }
         disk.remove_tree(&log.index_folder())?;
         log.store.quarantine().forget(&log.name)?;
-        log.store.forget_written(&log.name)?;
+        log.store.folder().forget_written(&log.name)?;
         locked.guard.erase_journal()
     }
 }
@@ -175,6 +175,7 @@ impl RawLog {
             return self.adopt(locked, true);
         }
         renamed.or_cannot("seal", &self.path)?;
+        disk.reached(Case::Sealed);
         let file = disk.open(&self.path, Open::Create).or_cannot("create", &self.path)?;
         // A file that cannot take the old one's owner is still a good log.
         let _ = file.imitate(&stat);

@@ -25,7 +25,7 @@ impl Simulation {
         let store = if slot.is_some() { process.store() } else { process.app.inspect() }.unwrap();
         let world = observe(&store, &self.machine).unwrap();
         self.say(format_args!("check through {slot:?}: {world:?}"));
-        assert!(self.model.live.contains(&world), "found {world:?}\nbut {:#?}", self.model);
+        assert!(self.model.live.contains(&world), "found {world:?}\nbut {:?}", self.model);
         if world.state != State::Purged {
             self.check_files(&world);
             self.check_logs(&store, &world);
@@ -90,7 +90,7 @@ impl Simulation {
             assert_eq!(log.get(&serial.id()).unwrap(), expected, "{serial:?}, fetched by its id");
         }
         let problems = store.verify().unwrap().problems;
-        assert!(problems.iter().all(|problem| self.excuses(problem.code)), "{problems:#?}");
+        assert!(problems.iter().all(|problem| self.excuses(problem.code)), "{problems:?}");
         let reports_loss = problems.iter().any(|problem| problem.code == "deleted");
         assert!(reports_loss || !self.past.must_report_loss, "a deleted segment goes unreported");
     }
@@ -115,7 +115,7 @@ impl Simulation {
         let found = reader.app.inspect().and_then(|store| observe(&store, &cut));
         if !reader.has_warned("needs_recovery") {
             let world = found.unwrap();
-            assert!(model.live.contains(&world), "a reader found {world:?}\nbut {model:#?}");
+            assert!(model.live.contains(&world), "a reader found {world:?}\nbut {model:?}");
         }
 
         let copy = Machine::new(self.random.u64(..));
@@ -127,7 +127,7 @@ impl Simulation {
             copy.symlink(link, target);
         }
         let world = observe(&Process::start(&copy).store().unwrap(), &copy).unwrap();
-        assert!(model.live.contains(&world), "a copy holds {world:?}\nbut {model:#?}");
+        assert!(model.live.contains(&world), "a copy holds {world:?}\nbut {model:?}");
     }
 }
 

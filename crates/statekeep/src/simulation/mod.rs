@@ -153,7 +153,7 @@ impl Simulation {
         }
         let meddling = ["edited_after_crash", "displaced"];
         let blames_person = meddling.iter().any(|code| process.has_warned(code));
-        assert!(self.past.has_meddled || !blames_person, "{:#?}", process.warnings());
+        assert!(self.past.has_meddled || !blames_person, "{:?}", process.warnings());
 
         if self.machine.power_cuts() > cuts {
             self.note_power_cut();
@@ -210,7 +210,7 @@ impl Simulation {
                 self.model.widen(after(&[event]));
             }
         }
-        assert!(!self.model.live.is_empty(), "{event:?} and {intrusion:?}\nbut {before:#?}");
+        assert!(!self.model.live.is_empty(), "{event:?} and {intrusion:?}\nbut {before:?}");
     }
 
     fn meddle(&mut self, meddling: Meddling) {

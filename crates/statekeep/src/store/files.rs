@@ -1,22 +1,13 @@
-//! The files in a data directory: which there are, which are secret, and which we wrote.
+//! The files in a data directory: which there are, and which are secret.
 
-use std::collections::HashSet;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 use super::Store;
 use crate::app::SecretFiles;
-use crate::disk::{Kind, Open, Stat, is_temporary};
+use crate::disk::{Kind, Stat, is_temporary};
 use crate::error::Result;
-use crate::name::{FileName, OWN_DIR};
-
-const MAX_REMEMBERED: usize = 1 << 16;
-
-#[derive(Default)]
-struct Remembered(Mutex<HashSet<FileName>>);
+use crate::name::OWN_DIR;
 
 impl Store {
     /// Every file but our own, ignored and temporary ones, by name.
@@ -80,49 +71,5 @@ impl Store {
         known.secrets = Some(secrets.clone());
         drop(known);
         secrets.contains(relative)
-    }
-
-    /// Notes for `purge` that the store writes a file. If the note is lost, purge leaves the file.
-    ///
-    /// True if the note is new.
-    pub(super) fn remember_written(&self, name: &FileName) -> bool {
-        let remembered = self.extension::<Remembered>();
-        let mut names = remembered.0.lock();
-        if name.is_own() || names.contains(name) {
-            return false;
-        }
-        if names.len() >= MAX_REMEMBERED {
-            names.clear();
-        }
-        let note = self.disk().open_disposable(&self.written_note(name), Open::CreateNew);
-        if note.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::AlreadyExists) {
-            names.insert(name.clone());
-        }
-        note.inspect(|note| drop(note.write_at(name.as_str().as_bytes(), 0))).is_ok()
-    }
-
-    pub(crate) fn has_written(&self, name: &FileName) -> Result<bool> {
-        Ok(self.disk().stat_if_present(&self.written_note(name))?.is_some())
-    }
-
-    /// The names in the notes. They lead also to files behind a folder that is a symlink.
-    pub(crate) fn written_names(&self) -> Result<Vec<String>> {
-        let folder = self.folder().own("written");
-        let mut names = Vec::new();
-        for (entry, _) in self.disk().entries(&folder)? {
-            let note = self.disk().read(&folder.join(&entry), 4096).ok().flatten();
-            let name = note.and_then(|note| FileName::stored(str::from_utf8(&note.bytes).ok()?));
-            names.extend(name.filter(|name| name.key() == entry).map(|name| name.to_string()));
-        }
-        Ok(names)
-    }
-
-    pub(crate) fn forget_written(&self, name: &FileName) -> Result<()> {
-        self.extension::<Remembered>().0.lock().remove(name);
-        self.disk().remove_if_present(&self.written_note(name)).map(drop)
-    }
-
-    fn written_note(&self, name: &FileName) -> PathBuf {
-        self.folder().own(&format!("written/{}", name.key()))
     }
 }

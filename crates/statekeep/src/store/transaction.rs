@@ -228,15 +228,10 @@ impl<'a> Locked<'a> {
     }
 
     pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
-        let Changes { writes, appends, .. } = &plan.changes;
-        let names = writes.iter().map(|write| &write.name).chain(appends.iter().map(|it| &it.name));
-        // Noted first, because a commit whose writer is killed may be finished by another.
-        let noted: Vec<_> =
-            names.filter(|name| self.store.remember_written(name)).cloned().collect();
         let committed = self.guard.commit(&mut plan.changes);
-        if committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown) {
-            noted.iter().for_each(|name| drop(self.store.forget_written(name)));
-        } else if !plan.is_empty() {
+        let is_refused =
+            committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown);
+        if !is_refused && !plan.is_empty() {
             self.store.schedule_upkeep();
         }
         committed

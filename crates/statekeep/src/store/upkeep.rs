@@ -8,6 +8,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use super::{Shared, Store};
+use crate::disk::Case;
 use crate::error::{Code, Result};
 
 const IDLE: Duration = Duration::from_secs(1);
@@ -128,6 +129,9 @@ impl Drop for Closer {
         let thread = upkeep.thread.lock().take();
         if let Some(thread) = thread.filter(|it| it.thread().id() != std::thread::current().id()) {
             let _ = thread.join();
+        }
+        if upkeep.due.load(Ordering::SeqCst) {
+            self.store.disk().reached(Case::CheckpointOnClose);
         }
         self.store.tidy(LOCK_PATIENCE);
     }

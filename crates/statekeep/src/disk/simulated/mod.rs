@@ -22,7 +22,7 @@ pub(crate) use pages::Luck;
 pub(crate) use process::SimulatedDisk;
 pub(crate) use state::Fault;
 
-use super::{Kind, Sizes, SyncSite, parent_of};
+use super::{Case, Kind, Sizes, SyncSite, parent_of};
 use state::{BOOT_NS, Process, State};
 use tree::{NodeId, Tree};
 
@@ -105,6 +105,10 @@ impl Machine {
     /// The syncs since the last call, in order.
     pub fn take_syncs(&self) -> Vec<SyncSite> {
         std::mem::take(&mut self.state().syncs)
+    }
+
+    pub fn times_reached(&self, case: Case) -> u64 {
+        self.state().cases.get(&case).map_or(0, |count| *count)
     }
 
     pub fn advance(&self, duration: Duration) {

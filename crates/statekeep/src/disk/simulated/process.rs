@@ -10,7 +10,7 @@ use super::Machine;
 use super::file::SimulatedFile;
 use super::state::{BOOT_NS, ENTRY_BYTES, Fault, State};
 use super::tree::{Found, NodeId};
-use crate::disk::{Disk, File, Kind, Open, Sizes, Stat, SyncSite};
+use crate::disk::{Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite};
 
 /// One process's disk. Once the process is dead, every operation fails.
 #[derive(Clone)]
@@ -334,6 +334,13 @@ impl Disk for SimulatedDisk {
 
     fn sizes(&self) -> Sizes {
         self.machine.state().sizes
+    }
+
+    fn reached(&self, case: Case) {
+        let mut state = self.machine.state();
+        if !state.processes[self.process].is_dead {
+            *state.cases.entry(case).or_default() += 1;
+        }
     }
 
     fn allows_threads(&self) -> bool {

@@ -8,7 +8,7 @@ use fastrand::Rng;
 
 use super::pages::Luck;
 use super::tree::{NodeId, Tree};
-use crate::disk::{LockMode, Sizes, SyncSite};
+use crate::disk::{Case, LockMode, Sizes, SyncSite};
 
 /// 2026-01-01, and a little, since whole seconds would suggest a filesystem with a coarse clock.
 pub(super) const BOOT_NS: i64 = 1_767_225_600_000_000_123;
@@ -75,6 +75,7 @@ pub(super) struct State {
     pub luck: Option<Luck>,
     pub left_out: BTreeSet<SyncSite>,
     pub syncs: Vec<SyncSite>,
+    pub cases: BTreeMap<Case, u64>,
     pub power_cuts: u64,
     pub is_traced: bool,
 }
@@ -95,6 +96,7 @@ impl State {
             luck: None,
             left_out: BTreeSet::new(),
             syncs: Vec::new(),
+            cases: BTreeMap::new(),
             power_cuts: 0,
             is_traced: false,
         }

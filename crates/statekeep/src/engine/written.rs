@@ -1,0 +1,71 @@
+//! Which files the store has written, so that a purge can tell them from other programs' files.
+//!
+//! Each has a note under `written/`. A note is made empty, and gets the file's name as its content
+//! once it is durable. Until then a journal record names the file, and recovery makes the note again.
+
+use std::path::PathBuf;
+
+use super::Folder;
+use crate::disk::{Open, SyncSite};
+use crate::error::{IoContext, Result};
+use crate::name::FileName;
+
+impl Folder {
+    pub fn has_written(&self, name: &FileName) -> Result<bool> {
+        Ok(self.disk().stat_if_present(&self.note_of(name))?.is_some())
+    }
+
+    /// The names in the notes. They lead also to files behind a folder that is a symlink.
+    pub fn written_names(&self) -> Result<Vec<String>> {
+        let folder = self.own("written");
+        let mut names = Vec::new();
+        for (entry, _) in self.disk().entries(&folder)? {
+            let note = self.disk().read(&folder.join(&entry), 4096).ok().flatten();
+            let name = note.and_then(|note| FileName::stored(str::from_utf8(&note.bytes).ok()?));
+            names.extend(name.filter(|name| name.key() == entry).map(|name| name.to_string()));
+        }
+        Ok(names)
+    }
+
+    pub fn forget_written(&self, name: &FileName) -> Result<()> {
+        self.disk().remove_if_present(&self.note_of(name)).map(drop)
+    }
+
+    /// Makes a note without a sync, so that a full disk fails the commit and not its checkpoint.
+    ///
+    /// True if the note is new.
+    pub(super) fn note_written(&self, name: &FileName) -> Result<bool> {
+        if name.is_own() || self.has_written(name)? {
+            return Ok(false);
+        }
+        let path = self.note_of(name);
+        self.disk().open_disposable(&path, Open::Create).or_cannot("create", &path).map(|_| true)
+    }
+
+    /// Makes the notes of these files durable. Those that are cost a `stat`.
+    pub(super) fn secure_written<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a FileName>,
+    ) -> Result<()> {
+        let (disk, mut pending) = (self.disk(), Vec::new());
+        for name in names.into_iter().filter(|name| !name.is_own()) {
+            let path = self.note_of(name);
+            if disk.stat_if_present(&path)?.is_none_or(|note| note.signature.len == 0) {
+                self.note_written(name)?;
+                pending.push((name, path));
+            }
+        }
+        let Some((_, any)) = pending.first() else { return Ok(()) };
+        disk.sync_entries_up_to(any, &self.own_dir(), SyncSite::WrittenNote)?;
+        for (name, path) in pending {
+            // A note that stays empty is merely synced again.
+            let note = disk.open(&path, Open::Write);
+            let _ = note.and_then(|note| note.write_at(name.as_str().as_bytes(), 0));
+        }
+        Ok(())
+    }
+
+    fn note_of(&self, name: &FileName) -> PathBuf {
+        self.own(&format!("written/{}", name.key()))
+    }
+}
