@@ -1,4 +1,82 @@
 //! An app's local state with the guarantees of a database, in files that people can open.
+//!
+//! An [`App`] says where the state lives. It gives the [`Env`] of layered `.env` files, and the
+//! [`Store`], which holds [`Document`]s (JSON), [`Collection`]s and [`Log`]s (JSON Lines). A write is
+//! durable when it returns, and any number of threads and processes may write at once.
+//!
+//! Every failure is an [`Error`] with a stable [`Code`]. Whatever is skipped or repaired is a
+//! [`Warning`], which goes to [`App::on_warning`], or else to stderr.
+//!
+//! # Find a key
+//!
+//! ```
+//! # let sandbox = statekeep::Sandbox::new()?.with_var("API_TOKEN", "sk-1");
+//! let app = statekeep::App::new("my-app")?;
+//! # let app = sandbox.app(app);
+//! let env = app.env()?;
+//! let token = env.pick(&["MY_APP_TOKEN", "API_TOKEN"]);
+//! # assert!(token.is_some());
+//! # Ok::<(), statekeep::Error>(())
+//! ```
+//!
+//! # Keep settings that people also edit
+//!
+//! Only the difference is written, so comments and keys that the type does not know survive.
+//!
+//! ```
+//! #[derive(Default, serde::Serialize, serde::Deserialize)]
+//! struct Settings {
+//!     launches: u64,
+//! }
+//!
+//! # let sandbox = statekeep::Sandbox::new()?;
+//! # let app = sandbox.app(statekeep::App::new("my-app")?);
+//! let store = app.open()?;
+//! let settings = store.document("settings")?.with_defaults(&Settings::default())?;
+//! settings.update(|settings| settings.launches += 1)?;
+//! assert_eq!(settings.get()?.launches, 1);
+//! # Ok::<(), statekeep::Error>(())
+//! ```
+//!
+//! # Change a document and a log together, exactly once
+//!
+//! A transaction whose records are all in the log already is not applied again.
+//!
+//! ```
+//! use serde_json::{Value, json};
+//! use statekeep::manifest::{LogRules, Manifest};
+//!
+//! let app = Manifest::new("my-app").log("orders", LogRules::new().id("/id")).build()?;
+//! # let sandbox = statekeep::Sandbox::new()?;
+//! # let app = sandbox.app(app);
+//! let store = app.open()?;
+//! let (stock, orders) = (store.document::<Value>("stock")?, store.log::<Value>("orders")?);
+//! for _retry in 0..2 {
+//!     store.transaction(|tx| {
+//!         let sold = tx.get_at::<u64>(&stock, "sold")?.unwrap_or(0);
+//!         tx.set(&stock, "sold", &(sold + 1))?;
+//!         tx.append(&orders, &json!({"id": "order-1"}))
+//!     })?;
+//! }
+//! assert_eq!(stock.get()?, json!({"sold": 1}));
+//! # Ok::<(), statekeep::Error>(())
+//! ```
+//!
+//! # Test without touching a real home
+//!
+//! ```
+//! let sandbox = statekeep::Sandbox::new()?;
+//! let store = sandbox.app(statekeep::App::new("my-app")?).open()?;
+//! let chat = store.log("chats/today")?;
+//! chat.append(&serde_json::json!({"role": "user", "text": "Hello"}))?;
+//! assert_eq!(chat.query(&statekeep::Query::new().tail(20))?.count(), 1);
+//! assert!(sandbox.warnings().is_empty());
+//! # Ok::<(), statekeep::Error>(())
+//! ```
+//!
+//! # Features
+//!
+//! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type.
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
