@@ -6,6 +6,8 @@ mod context;
 mod exit;
 mod input;
 mod output;
+#[cfg(test)]
+mod references;
 
 use std::process::ExitCode;
 
