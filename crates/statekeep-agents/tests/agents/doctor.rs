@@ -12,7 +12,10 @@ fn check(shop: &Workshop, expected: &[(Level, &str)]) {
     faults.retain(|check| check.level != Level::Ok);
     assert_eq!(faults.len(), expected.len(), "{faults:#?}");
     for (check, (level, words)) in faults.iter().zip(expected) {
-        assert!(check.level == *level && check.message.contains(words) && check.hint.is_some(), "{check:?}");
+        assert!(
+            check.level == *level && check.message.contains(words) && check.hint.is_some(),
+            "{check:?}"
+        );
     }
 }
 

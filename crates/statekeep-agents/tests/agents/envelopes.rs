@@ -16,7 +16,8 @@ fn fits(schema: &Value, value: &Value) -> bool {
 #[test]
 fn each_kinds_example_passes_its_own_parser_and_schema() {
     let shop = Workshop::new();
-    let risk = json!({"name": "risk", "fields": [{"name": "score", "type": "number", "required": true}]});
+    let risk =
+        json!({"name": "risk", "fields": [{"name": "score", "type": "number", "required": true}]});
     write(shop.path("envelopes.json"), json!([risk]).to_string());
     let kinds = [
         ("generic", ""),

@@ -25,15 +25,22 @@ fn newer_files() -> [(&'static str, String); 3] {
     ] {
         refine = with(refine, path, value);
     }
-    let settings = json!({"helperModel": "inherit", "engineerName": "Ada", "notifications": {"sound": 1}});
-    [("roster.json", json!([refiner])), ("pipelines.json", json!([refine])), ("settings.json", settings)]
-        .map(|(name, value)| (name, format!("{value:#}\n")))
+    let settings =
+        json!({"helperModel": "inherit", "engineerName": "Ada", "notifications": {"sound": 1}});
+    [
+        ("roster.json", json!([refiner])),
+        ("pipelines.json", json!([refine])),
+        ("settings.json", settings),
+    ]
+    .map(|(name, value)| (name, format!("{value:#}\n")))
 }
 
 #[test]
 fn a_typed_edit_of_another_releases_files_changes_only_its_own_bytes() {
     let sandbox = Sandbox::new().unwrap();
-    newer_files().iter().for_each(|(name, text)| write(sandbox.home().join("data").join(name), text));
+    newer_files()
+        .iter()
+        .for_each(|(name, text)| write(sandbox.home().join("data").join(name), text));
     let shop = Workshop::open(sandbox);
 
     let mut refiner = shop.kit.agents(None).get("refiner").unwrap();

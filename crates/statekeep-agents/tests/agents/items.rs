@@ -13,7 +13,10 @@ fn the_builtins_are_valid_and_never_overwrite_an_edit() {
     let shop = Workshop::new();
     let id = shop.project("shop", json!({"commands": [{"name": "test", "argv": ["true"]}]}));
     let (agents, pipelines) = (shop.kit.agents(Some(&id)), shop.kit.pipelines(Some(&id)));
-    assert_eq!((keys(shop.agents(None).list()), pipelines.list().unwrap().len()), (AGENTS.map(String::from).into(), 7));
+    assert_eq!(
+        (keys(shop.agents(None).list()), pipelines.list().unwrap().len()),
+        (AGENTS.map(String::from).into(), 7)
+    );
     agents.list().unwrap().iter().for_each(|it| assert_eq!(agents.validate(it).unwrap(), []));
     pipelines.list().unwrap().iter().for_each(|it| assert_eq!(pipelines.validate(it).unwrap(), []));
 
@@ -40,14 +43,20 @@ fn a_duplicate_is_the_users_own() {
     let copies = [(); 2].map(|()| shop.kit.pipelines(None).duplicate("plan").unwrap());
     assert_eq!(copies.each_ref().map(|copy| copy.id.as_str()), ["plan-copy", "plan-copy-2"]);
     assert_eq!((copies[1].name.as_str(), copies[1].builtin), ("Plan (copy)", Some(false)));
-    assert!(refused(shop.agents(None).duplicate("nobody"), Code::NotFound).hint().unwrap().contains("scout"));
+    assert!(
+        refused(shop.agents(None).duplicate("nobody"), Code::NotFound)
+            .hint()
+            .unwrap()
+            .contains("scout")
+    );
 }
 
 #[test]
 fn an_item_can_be_built_from_the_types() {
     let shop = Workshop::new();
     let mut auditor = Agent::new("auditor", "m");
-    [auditor.purpose, auditor.system_prompt, auditor.user_prompt] = ["a", "b", "c"].map(String::from);
+    [auditor.purpose, auditor.system_prompt, auditor.user_prompt] =
+        ["a", "b", "c"].map(String::from);
     assert_eq!(shop.kit.agents(None).save(&auditor).unwrap(), auditor);
 
     let mut audit = shop.kit.pipelines(None).get("scout").unwrap();
@@ -74,7 +83,10 @@ fn a_project_uses_its_own_list_or_the_apps_and_never_both() {
     own(true);
     app.save(&agent("later")).unwrap();
     project.save(&agent("mine")).unwrap();
-    assert_eq!((added(project.list()), project.has_own_list().unwrap()), (vec!["shared".into(), "mine".into()], true));
+    assert_eq!(
+        (added(project.list()), project.has_own_list().unwrap()),
+        (vec!["shared".into(), "mine".into()], true)
+    );
     assert!(!shop.pipelines(Some(&id)).has_own_list().unwrap());
 
     own(false);
@@ -111,7 +123,10 @@ fn an_agent_is_held_by_every_pipeline_that_its_roster_serves() {
         let error = refused(shop.agents(project).remove("auditor"), Code::Conflict);
         error.message().split_once(" by ").unwrap().1.to_owned()
     };
-    assert_eq!([users(None), users(Some(&apart))], ["audit, near (of borrowing)", "far (of apart)"]);
+    assert_eq!(
+        [users(None), users(Some(&apart))],
+        ["audit, near (of borrowing)", "far (of apart)"]
+    );
 
     shop.agents(Some(&apart)).force_remove("auditor").unwrap();
     shop.agents(None).reset().unwrap();
@@ -131,6 +146,9 @@ fn a_save_and_a_removal_cannot_both_win() {
             (shop.pipelines(None).save(&pipeline(&name, &name)), removal.join().unwrap())
         });
         let codes = [saved.err(), removed.err()].map(|error| error.map(|it| it.code()));
-        assert!(matches!(codes, [None, Some(Code::Conflict)] | [Some(Code::Invalid), None]), "{codes:?}");
+        assert!(
+            matches!(codes, [None, Some(Code::Conflict)] | [Some(Code::Invalid), None]),
+            "{codes:?}"
+        );
     }
 }

@@ -12,15 +12,29 @@ fn check(writes: Option<&[&str]>, protected: &[&str], allowed: &[&str], denied: 
 
 #[test]
 fn some_paths_are_always_denied() {
-    let denied = [".git", "./.git/config", ".GIT/config", "a/../.foundry/x", ".foundry-worktrees/a", "keys/a", "Keys"];
+    let denied = [
+        ".git",
+        "./.git/config",
+        ".GIT/config",
+        "a/../.foundry/x",
+        ".foundry-worktrees/a",
+        "keys/a",
+        "Keys",
+    ];
     check(None, &["keys/"], &[".gitignore", ".foundry-handoff/a", "keystone"], &denied);
-    check(Some(&["**", ".git/"]), &["**/*.pem"], &["a/b.txt"], &[".git/config", "b.pem", "a/b.PEM"]);
+    check(
+        Some(&["**", ".git/"]),
+        &["**/*.pem"],
+        &["a/b.txt"],
+        &[".git/config", "b.pem", "a/b.PEM"],
+    );
     check(None, &["*["], &[], &["anything"]);
 }
 
 #[test]
 fn nothing_outside_the_project_is_allowed() {
-    let denied = ["", ".", "../x", "a/../../x", "/etc/passwd", "/code/shop2/a", "/code/shop/.git/a"];
+    let denied =
+        ["", ".", "../x", "a/../../x", "/etc/passwd", "/code/shop2/a", "/code/shop/.git/a"];
     check(None, &[], &["/code/shop/a", "a/../b"], &denied);
 }
 

@@ -12,7 +12,10 @@ fn adding_describes_the_repository_and_writes_nothing_in_it() {
     let folder = shop.repository("-código");
     let project: Project = shop.kit.projects().add("./-código/", None).unwrap();
 
-    assert_eq!((project.name.as_str(), project.path.as_str()), ("-código", folder.to_str().unwrap()));
+    assert_eq!(
+        (project.name.as_str(), project.path.as_str()),
+        ("-código", folder.to_str().unwrap())
+    );
     assert_eq!((project.base_ref.as_str(), project.merge_policy), ("trunk", MergePolicy::Ask));
     assert!(project.isolation && !project.own_roster && project.commands.is_empty());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
@@ -65,7 +68,11 @@ fn the_test_command_comes_from_the_repository() {
     for (number, (files, argv)) in cases.into_iter().enumerate() {
         let folder = shop.repository(&number.to_string());
         files.iter().for_each(|(name, content)| write(folder.join(name), content));
-        assert_eq!(shop.projects().add(folder, None).unwrap()["commands"][0]["argv"], argv, "{files:?}");
+        assert_eq!(
+            shop.projects().add(folder, None).unwrap()["commands"][0]["argv"],
+            argv,
+            "{files:?}"
+        );
     }
 }
 
@@ -111,7 +118,10 @@ fn an_export_is_imported_under_another_path_and_id() {
     let path = shop.projects().export(&id).unwrap();
     let exported = fs::read_to_string(&path).unwrap();
     assert_eq!(path, shop.sandbox.cwd().join("shop/.foundry/project.json"));
-    assert_eq!(serde_json::from_str::<Value>(&exported).unwrap(), shop.projects().get(&id).unwrap());
+    assert_eq!(
+        serde_json::from_str::<Value>(&exported).unwrap(),
+        shop.projects().get(&id).unwrap()
+    );
 
     let clone = shop.repository("clone");
     refused(shop.projects().import(&clone), Code::NotFound);
@@ -120,7 +130,10 @@ fn an_export_is_imported_under_another_path_and_id() {
 
     write(clone.join(".foundry/project.json"), format!("\u{feff}// ours\r\n{exported}"));
     let imported: Project = shop.kit.projects().import(&clone).unwrap();
-    assert_eq!((imported.path.as_str(), imported.merge_policy), (clone.to_str().unwrap(), MergePolicy::Never));
+    assert_eq!(
+        (imported.path.as_str(), imported.merge_policy),
+        (clone.to_str().unwrap(), MergePolicy::Never)
+    );
     assert!(imported.id != id && imported.other["newer"] == json!([1]));
     assert!(shop.path(&format!("project-overrides/{}/roster.json", imported.id)).exists());
     assert_eq!(shop.kit.projects::<Project>().import(&clone).unwrap(), imported);

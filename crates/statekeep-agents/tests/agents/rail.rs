@@ -52,12 +52,22 @@ fn rule_1_names_are_unique() {
 #[test]
 fn rule_2_a_description_says_more_than_the_name() {
     let failing = json!(["run_tests", " Run Tests. ", "", " "]);
-    check("phases.1.description", json!(["Run the tests."]), failing, (Error, "phases[1] run_tests"));
+    check(
+        "phases.1.description",
+        json!(["Run the tests."]),
+        failing,
+        (Error, "phases[1] run_tests"),
+    );
 }
 
 #[test]
 fn rule_3_the_agent_is_in_the_roster() {
-    check("phases.0.agent", json!(["scout"]), json!([ABSENT, "", "nobody"]), (Error, "phases[0] make"));
+    check(
+        "phases.0.agent",
+        json!(["scout"]),
+        json!([ABSENT, "", "nobody"]),
+        (Error, "phases[0] make"),
+    );
 }
 
 #[test]
@@ -75,8 +85,18 @@ fn rule_5_gates_are_known() {
 #[test]
 fn rule_6_command_passes_has_a_command() {
     let gate = |config: Value| json!([{"gate": "command_passes", "config": config}]);
-    let failing = json!([["command_passes"], gate(json!({})), gate(json!({"argv": []})), gate(json!({"argv": "ls"}))]);
-    check("phases.0.gates", json!([gate(json!({"argv": ["ls"]}))]), failing, (Error, "phases[0] make"));
+    let failing = json!([
+        ["command_passes"],
+        gate(json!({})),
+        gate(json!({"argv": []})),
+        gate(json!({"argv": "ls"}))
+    ]);
+    check(
+        "phases.0.gates",
+        json!([gate(json!({"argv": ["ls"]}))]),
+        failing,
+        (Error, "phases[0] make"),
+    );
 }
 
 #[test]
@@ -94,7 +114,12 @@ fn rule_8_a_code_phase_has_a_command() {
 
 #[test]
 fn rule_9_a_ref_is_one_of_the_projects_commands() {
-    check("phases.1.command.ref", json!(["test"]), json!(["lint"]), (Warning, "phases[1] run_tests"));
+    check(
+        "phases.1.command.ref",
+        json!(["test"]),
+        json!(["lint"]),
+        (Warning, "phases[1] run_tests"),
+    );
     assert_eq!(Workshop::new().pipelines(None).validate(&sound()).unwrap()[0].level, Warning);
 }
 
@@ -111,7 +136,8 @@ fn rule_11_an_engineer_phase_has_a_question() {
 
 #[test]
 fn rule_12_acceptance_names_a_phase() {
-    let passing = json!([{"kind": "last_phase_pass"}, {"kind": "envelope_status", "phase": "make"}]);
+    let passing =
+        json!([{"kind": "last_phase_pass"}, {"kind": "envelope_status", "phase": "make"}]);
     let failing = json!([{"kind": "envelope_status"}, {"kind": "phase_flag", "phase": "x", "flag": "passed"}]);
     check("acceptance", passing, failing, (Error, "acceptance"));
 }
@@ -124,7 +150,8 @@ fn rule_13_only_a_review_approves() {
 
 #[test]
 fn a_shape_error_suppresses_the_rules() {
-    let pipeline = with(with(sound(), "phases.0.agent", json!("nobody")), "phases.0.retries", json!(6));
+    let pipeline =
+        with(with(sound(), "phases.0.agent", json!("nobody")), "phases.0.retries", json!(6));
     let issues = Workshop::new().pipelines(None).validate(&pipeline).unwrap();
     assert_eq!(issues.iter().map(|it| it.place.as_str()).collect::<Vec<_>>(), ["phases.0.retries"]);
 }

@@ -31,7 +31,10 @@ fn a_patch_sets_null_and_writes_only_what_it_names() {
     let patch = json!({"retentionDays": null, "newer": {"b/c": 2}});
     let settings: Settings = shop.kit.patch_settings(&patch).unwrap();
     assert_eq!((settings.retention_days, settings.engineer_name.as_str()), (None, "engineer"));
-    assert_eq!(shop.read("settings.json"), r#"{"retentionDays": null, "newer": {"a": 1.50, "b/c": 2}}"#);
+    assert_eq!(
+        shop.read("settings.json"),
+        r#"{"retentionDays": null, "newer": {"a": 1.50, "b/c": 2}}"#
+    );
     refused(shop.kit.setting::<Value>("newer.x"), Code::NotFound);
 }
 
@@ -69,7 +72,10 @@ fn one_bad_stored_value_is_a_warning_and_blocks_nothing() {
     let shop = Workshop::new();
     write(shop.path("settings.json"), r#"{"defaultReasoningEffort": "huge"}"#);
     let settings: Settings = shop.kit.patch_settings(&json!({"onboarded": true})).unwrap();
-    assert_eq!((settings.default_reasoning_effort, settings.onboarded), (ReasoningEffort::Medium, true));
+    assert_eq!(
+        (settings.default_reasoning_effort, settings.onboarded),
+        (ReasoningEffort::Medium, true)
+    );
     assert!(shop.warnings().contains("defaultReasoningEffort"));
 }
 
@@ -79,7 +85,8 @@ fn droid_is_looked_up_on_the_path_then_in_the_usual_folders() {
     use std::os::unix::fs::PermissionsExt;
 
     let sandbox = Sandbox::new().unwrap();
-    let (bin, npm) = (sandbox.home().join("bin/droid"), sandbox.home().join(".npm-global/bin/droid"));
+    let (bin, npm) =
+        (sandbox.home().join("bin/droid"), sandbox.home().join(".npm-global/bin/droid"));
     let mut shop = Workshop::open(sandbox.with_var("PATH", bin.parent().unwrap()));
     for (program, mode, found) in [(&npm, 0o755, &npm), (&bin, 0o644, &npm), (&bin, 0o755, &bin)] {
         write(program, "");

@@ -18,7 +18,12 @@ fn each_field_of_an_agent_has_its_rule() {
         ("writes", json!(["*.{ts,js}"]), json!(["src/["]), "writes.0"),
         ("envelope", json!("issue"), json!("poem"), "envelope"),
         ("color", json!("#aBc123"), json!("#abc"), "color"),
-        ("customFields", field("risk_2", "string[]"), field("riskScore", "number"), "customFields.0.name"),
+        (
+            "customFields",
+            field("risk_2", "string[]"),
+            field("riskScore", "number"),
+            "customFields.0.name",
+        ),
         ("customFields", json!([]), field("risk", "date"), "customFields.0.type"),
         ("tools", json!(["read"]), json!("read"), "tools"),
     ] {
@@ -36,7 +41,12 @@ fn each_field_of_a_pipeline_has_its_rule() {
         ("description", json!("x"), json!(""), ""),
         ("isolation", json!(false), json!(null), ""),
         ("acceptance.kind", json!("last_phase_pass"), json!("luck"), ""),
-        ("acceptance", json!({"kind": "all_phases_pass"}), json!({"kind": "phase_flag", "phase": "look"}), ".flag"),
+        (
+            "acceptance",
+            json!({"kind": "all_phases_pass"}),
+            json!({"kind": "phase_flag", "phase": "look"}),
+            ".flag",
+        ),
         ("phases", pipeline("a", "scout")["phases"].take(), json!([]), ""),
         ("phases.0.name", json!("a_1"), json!("a-1"), ""),
         ("phases.0.kind", json!("engineer"), json!("robot"), ""),
@@ -45,7 +55,12 @@ fn each_field_of_a_pipeline_has_its_rule() {
         ("phases.0.gates", json!([{"gate": "json_parses", "x": 1}]), json!([7]), ".0"),
         ("phases.0.prompt", json!({"template": "user", "inputs": []}), json!({}), ".inputs"),
         ("phases.0.command", json!({"argv": ["ls", ""]}), json!({"ref": "a", "argv": ["ls"]}), ""),
-        ("phases.0.command", json!({"builtin": "git_status"}), json!({"builtin": "git_push"}), ".builtin"),
+        (
+            "phases.0.command",
+            json!({"builtin": "git_status"}),
+            json!({"builtin": "git_push"}),
+            ".builtin",
+        ),
         ("phases.0.retries", json!(5.0), json!(6), ""),
         ("phases.0.feedbackRetries", json!(0), json!("1"), ""),
         ("phases.0.timeoutMs", json!(1000), json!(999), ""),
@@ -68,8 +83,12 @@ fn an_envelope_may_be_one_that_the_user_defined() {
 #[test]
 fn a_custom_field_that_would_be_ignored_is_a_warning() {
     let fields = json!([{"name": "approved", "type": "string", "required": true}]);
-    let issues = Workshop::new().agents(None).validate(&with(agent("a"), "customFields", fields)).unwrap();
-    assert_eq!((issues[0].level, issues[0].place.as_str()), (Level::Warning, "customFields.0.name"));
+    let issues =
+        Workshop::new().agents(None).validate(&with(agent("a"), "customFields", fields)).unwrap();
+    assert_eq!(
+        (issues[0].level, issues[0].place.as_str()),
+        (Level::Warning, "customFields.0.name")
+    );
 }
 
 #[test]

@@ -75,7 +75,8 @@ impl Workshop {
 
     /// Adds a new repository, patches its project, and gives its id.
     pub fn project(&self, name: &str, patch: Value) -> String {
-        let id = self.kit.projects::<Value>().add(self.repository(name), None).unwrap()["id"].take();
+        let id =
+            self.kit.projects::<Value>().add(self.repository(name), None).unwrap()["id"].take();
         self.projects().patch(id.as_str().unwrap(), &patch).unwrap();
         id.as_str().unwrap().to_owned()
     }
@@ -114,7 +115,11 @@ pub fn with(mut value: Value, path: &str, new: Value) -> Value {
     let pointer = format!("/{}", path.replace('.', "/"));
     let (parent, key) = pointer.rsplit_once('/').unwrap();
     let parent = value.pointer_mut(parent).unwrap().as_object_mut().unwrap();
-    if new == ABSENT { parent.remove(key) } else { parent.insert(key.to_owned(), new) };
+    if new == ABSENT {
+        parent.remove(key)
+    } else {
+        parent.insert(key.to_owned(), new)
+    };
     value
 }
 

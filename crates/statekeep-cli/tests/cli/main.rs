@@ -4,5 +4,6 @@ mod documents;
 mod env;
 mod harness;
 mod logs;
+mod manual;
 mod run;
 mod usage;
