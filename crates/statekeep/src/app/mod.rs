@@ -22,8 +22,7 @@ pub use sandbox::Sandbox;
 
 pub(crate) use dirs::lossy;
 pub(crate) use manifest::{
-    CollectionSpec, Contents, DocumentSpec, LogSpec, Migration, MigrationFn, Missing, OnDamage,
-    Validator,
+    CollectionSpec, Contents, DocumentSpec, LogSpec, Migration, Missing, OnDamage, Validator,
 };
 pub(crate) use secret_files::SecretFiles;
 

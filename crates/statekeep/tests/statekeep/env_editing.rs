@@ -26,7 +26,7 @@ fn an_edit_leaves_every_other_byte() {
         (b"", Some("it's $A\n"), b"K=\"it's \\$A\\n\"\n"),
         (b"", Some("a\nB=c"), b"K=\"a\\nB=c\"\n"),
         (b"# \xF1\nA=\xE9\n", Some("v"), b"# \xF1\nA=\xE9\nK=v\n"),
-        (b"\xFF\xFEA\0=\01\0", Some("2"), b"\xFF\xFEA\0=\01\0\n\0K\0=\02\0\n\0"),
+        (b"\xFF\xFEA\0=\x001\0", Some("2"), b"\xFF\xFEA\0=\x001\0\n\0K\0=\x002\0\n\0"),
         (b"\xEF\xBB\xBFK=1\n# c\nOLD_K=1\nK='a\nb'\nB=2\n K=3", None, b"\xEF\xBB\xBF# c\nB=2\n"),
     ];
     let sandbox = Sandbox::new().unwrap();

@@ -20,10 +20,10 @@ pub use builder::{CollectionRules, DocumentRules, LogRules, Manifest};
 pub use specs::{Missing, OnDamage};
 
 pub(crate) use contents::{Attachment, Contents, Extra};
-pub(crate) use definition::{Definition, DirRule, EnvRules, LayerRule, PROCESS_LAYER};
+pub(crate) use definition::{Definition, DirRule, LayerRule, PROCESS_LAYER};
 pub(crate) use globs::Globs;
 pub(crate) use node::suggest;
-pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, MigrationFn, Validator};
+pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, Validator};
 pub(crate) use template::{Base, Template};
 
 /// The JSON Schema of a manifest, for editors. The reader checks more, such as what paths start with.
