@@ -2,6 +2,8 @@
 
 mod command;
 mod edit;
+#[cfg(test)]
+mod edit_tests;
 mod explain;
 mod guard;
 mod layer;

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use super::contents::{CONTENT_KEYS, Contents};
 use super::globs::Globs;
 use super::node::{Node, Object};
-use super::position::position_of;
 use super::template::{Base, Template};
 use crate::dotenv::{Dialect, Duplicates, Grammar, is_key};
 use crate::error::{Error, Result};
-use crate::json;
+use crate::json::{self, Pointer};
 
 pub(super) const PLACE_KEYS: &[&str] = &["$schema", "name", "dirs", "id_env", "env"];
 pub(super) const DIRS_KEYS: &[&str] = &["data", "config"];
@@ -100,7 +99,8 @@ impl Definition {
     /// Reads a manifest's text. An error has the line and column of the value at fault.
     pub fn parse(text: &str) -> Result<Definition> {
         Definition::read(&json::normalize(text)?).map_err(|error| {
-            match error.issues().first().and_then(|issue| position_of(text, &issue.place)) {
+            let place = error.issues().first().and_then(|issue| Pointer::parse(&issue.place).ok());
+            match place.and_then(|place| json::position_of(text, &place)) {
                 Some((line, column)) => error.with_line(line).with_column(column),
                 None => error,
             }

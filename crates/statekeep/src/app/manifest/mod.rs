@@ -10,7 +10,6 @@ mod contents_tests;
 mod definition;
 mod globs;
 mod node;
-mod position;
 #[cfg(test)]
 mod schema_tests;
 mod specs;
