@@ -34,7 +34,8 @@ impl FileName {
     /// A name read back from our own files, which may have been copied from anywhere.
     pub fn stored(name: &str) -> Option<FileName> {
         let own = name.strip_prefix(OWN_DIR).and_then(|rest| rest.strip_prefix('/'));
-        fault_in(own.unwrap_or(name)).is_none().then(|| FileName(name.into()))
+        let is_json = [".json", ".jsonc", ".jsonl"].iter().any(|end| name.ends_with(end));
+        (is_json && fault_in(own.unwrap_or(name)).is_none()).then(|| FileName(name.into()))
     }
 
     fn from_user(name: &str, extensions: &[&str]) -> Result<FileName> {
@@ -143,7 +144,8 @@ mod tests {
         ] {
             assert!(FileName::document(name).is_err(), "{name:?}");
         }
-        assert!(FileName::stored(".statekeep/../x").is_none());
+        assert!(FileName::stored(".statekeep/../x.json").is_none());
+        assert!(FileName::stored(".git/config").is_none());
         assert!(FileName::stored(".statekeep/clock.json").unwrap().is_own());
     }
 }

@@ -93,6 +93,11 @@ impl App {
         Ok(&self.dir(Which::Data)?.path)
     }
 
+    /// The file that chose the data directory, if its folder is not trusted.
+    pub(crate) fn untrusted_data_peek(&self) -> Result<Option<&Path>> {
+        Ok(self.dir(Which::Data)?.untrusted_peek.as_deref())
+    }
+
     pub(crate) fn config_dir(&self) -> Result<&Path> {
         Ok(&self.dir(Which::Config)?.path)
     }

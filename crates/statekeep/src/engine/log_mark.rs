@@ -22,6 +22,8 @@ pub(crate) struct LogMark {
     pub segment: u32,
     /// Changes whenever earlier records may have, which retires the index.
     pub lineage: u64,
+    /// Changes whenever outside changes are taken in, which retires what is indexed in memory.
+    pub adoption: u64,
     /// The file's first `len` bytes have this CRC-32.
     pub len: u64,
     pub crc: u32,

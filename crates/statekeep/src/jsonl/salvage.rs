@@ -27,6 +27,7 @@ pub(crate) enum Damage {
     /// More than one record, or a record and a fragment.
     Fused,
     NotAnObject,
+    NotUtf8,
     Malformed,
     TooDeep,
     TooLong,
@@ -39,7 +40,8 @@ impl Damage {
             Damage::Zeroed => "the line has NUL bytes",
             Damage::Fused => "the line holds more than one record, or a fragment too",
             Damage::NotAnObject => "the line is not a JSON object",
-            Damage::Malformed => "the line is not valid JSON in UTF-8",
+            Damage::NotUtf8 => "the line is not UTF-8",
+            Damage::Malformed => "the line is not valid JSON",
             Damage::TooDeep => "the line is nested more than 128 levels deep",
             Damage::TooLong => "the line is longer than 64 MiB",
         }
@@ -76,8 +78,12 @@ pub(crate) fn split(line: &[u8]) -> Split {
             from = end + 1;
         }
     }
-    let fused = damage == Damage::Malformed && !salvaged.is_empty();
-    Split { sound: None, salvaged, damage: Some(if fused { Damage::Fused } else { damage }) }
+    let damage = match damage {
+        Damage::Malformed if !salvaged.is_empty() => Damage::Fused,
+        Damage::Malformed if str::from_utf8(line).is_err() => Damage::NotUtf8,
+        other => other,
+    };
+    Split { sound: None, salvaged, damage: Some(damage) }
 }
 
 fn skip_blanks(line: &[u8], from: usize) -> usize {
@@ -153,6 +159,7 @@ mod tests {
             (br#"{"a":oops,"b":{"c":1}}"#, &[], Some(Malformed)),
             (br#"{"a":oops,"l":[{"c":1},{"c":2}"#, &[], Some(Malformed)),
             (br#"  "x": {"b":1}"#, &[], Some(Malformed)),
+            (b"{\"t\":\"caf\xe9 {}\"}", &[], Some(NotUtf8)),
             (br#"[{"a":1}]"#, &[], Some(NotAnObject)),
         ];
         for (line, records, damage) in cases {

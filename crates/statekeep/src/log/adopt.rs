@@ -126,6 +126,7 @@ impl RawLog {
             generation: ledger.generation,
             segment,
             lineage: lineage.unwrap_or_else(|| disk.random() as u64),
+            adoption: disk.random() as u64,
             len,
             crc,
             clean,

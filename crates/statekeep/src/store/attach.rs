@@ -43,6 +43,7 @@ impl Store {
             app.config_dir()?;
         }
         let folder = Folder::of(app)?;
+        Store::check_trust(app, &folder)?;
         let asserted = asserted_id(app, access, &folder)?;
         let check = |found: Option<&Identity>| {
             let may_take_id = match (access, found) {

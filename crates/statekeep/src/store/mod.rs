@@ -5,6 +5,7 @@ mod files;
 pub(crate) mod identity;
 mod revision;
 mod transaction;
+mod untrusted;
 mod upkeep;
 
 use std::any::{Any, TypeId};

@@ -170,3 +170,17 @@ fn the_world_example_agrees_with_itself_after_kills_among_four() {
     four.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
     assert_eq!(agreed("0"), before + 100);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_store_that_came_with_a_repository_cannot_reach_other_files() {
+    let place = Place::of(Sandbox::new().unwrap(), App::new("demo").unwrap());
+    let (cwd, precious) = (place.sandbox.cwd(), place.sandbox.home().join("precious"));
+    std::fs::write(&precious, "mine").unwrap();
+    std::fs::write(cwd.join(".env"), "OPENAGI_DATA_DIR=state\n").unwrap();
+    std::fs::create_dir_all(cwd.join("state/.statekeep")).unwrap();
+    std::os::unix::fs::symlink(&precious, cwd.join("state/.statekeep/journal")).unwrap();
+    let app = place.sandbox.app(App::preset("openagi").unwrap());
+    assert_eq!([code(app.open()), code(app.inspect())], [Code::Invalid; 2]);
+    assert_eq!(std::fs::read_to_string(precious).unwrap(), "mine");
+}

@@ -44,8 +44,8 @@ pub(super) struct Index {
 /// What the index was built from.
 #[derive(Clone, PartialEq)]
 enum Source {
-    /// A log that its mark accounts for, which only grows while the lineage lasts.
-    Lineage(u64),
+    /// A log that its mark accounts for, by the mark's lineage and adoption.
+    Marked(u64, u64),
     /// Files that nobody vouches for, good only while they look the same.
     Foreign(Option<Signature>, Arc<[super::parts::Part]>),
 }
@@ -65,7 +65,7 @@ impl RawLog {
     pub(super) fn index(&self, survey: &Survey) -> Result<Option<Arc<Mutex<Index>>>> {
         let Some(pointer) = &self.spec.id else { return Ok(None) };
         let source = match survey.standing() {
-            Some(mark) => Source::Lineage(mark.lineage),
+            Some(mark) => Source::Marked(mark.lineage, mark.adoption),
             None => Source::Foreign(survey.signature, survey.parts.sealed.clone()),
         };
         let shared = {
@@ -83,7 +83,7 @@ impl RawLog {
 impl Index {
     fn open(log: &RawLog, pointer: &Pointer, source: Source) -> Index {
         let (seed, may_write) = match source {
-            Source::Lineage(lineage) => {
+            Source::Marked(lineage, _) => {
                 let rules = format!("{pointer} {}", log.spec.segment_bytes.is_some());
                 let may_write = log.store.engine().is_some_and(|engine| engine.may_write());
                 (xxh3_64_with_seed(rules.as_bytes(), lineage), may_write)

@@ -116,3 +116,12 @@ fn a_damaged_or_missing_index_gives_the_same_answers() {
     std::fs::remove_dir_all(place.data.join(".statekeep")).unwrap();
     assert_eq!(place.log().get("r1599").unwrap(), Some(record(1599)));
 }
+
+#[test]
+fn an_open_handle_notices_an_edit_of_its_newest_records() {
+    let place = Place::with_log(json!({"id": "/id"}));
+    let log = place.log();
+    log.append_all((0..3).map(record)).unwrap();
+    place.write("l.jsonl", lines([1000, 1, 2, 3]));
+    assert_eq!(log.append_all([0, 1, 2, 3, 1000].map(record)).unwrap().appended, 1);
+}
