@@ -145,7 +145,7 @@ fn remove_leaves_no_copy() {
     let place = Place::with_log(json!({"id": "/id", "segment_mb": 0.001}));
     place.write("l.jsonl", "{\"canary\":");
     let log = place.log();
-    (0..20).for_each(|n| drop(log.append(&json!({"canary": record(n)})).unwrap()));
+    (0..20).try_for_each(|n| log.append(&json!({"canary": record(n)})).map(drop)).unwrap();
     log.remove().unwrap();
     assert_eq!((place.holding("canary"), problems(&log)), (vec![], vec![]));
     assert_eq!(log.append(&record(1)).unwrap().appended, 1);

@@ -131,7 +131,7 @@ fn a_follower_crosses_seals_and_waits_for_a_line_to_be_finished() {
     assert_eq!(news(), [0; 0]);
     let log = place.log();
     for round in [0..1, 1..20, 20..22] {
-        round.clone().for_each(|n| drop(log.append(&record(n)).unwrap()));
+        round.clone().try_for_each(|n| log.append(&record(n)).map(drop)).unwrap();
         assert_eq!(news(), round.collect::<Vec<_>>());
     }
     for (piece, expected) in [("{\"n\":", vec![]), ("22}", vec![22]), ("\n{\"n\":23}\n", vec![23])]

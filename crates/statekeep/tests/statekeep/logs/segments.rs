@@ -10,7 +10,7 @@ fn filled(rules: serde_json::Value) -> Place {
     all_rules.as_object_mut().unwrap().extend(rules.as_object().unwrap().clone());
     let place = Place::with_log(all_rules);
     let log = place.log();
-    (0..40).for_each(|n| drop(log.append(&record(n)).unwrap()));
+    (0..40).try_for_each(|n| log.append(&record(n)).map(drop)).unwrap();
     place
 }
 
@@ -19,7 +19,7 @@ fn records_ids_and_cursors_span_the_segments() {
     let place = filled(json!({}));
     let log = place.log();
     let last = *cursors(&log).last().unwrap();
-    (40..50).for_each(|n| drop(log.append(&record(n)).unwrap()));
+    (40..50).try_for_each(|n| log.append(&record(n)).map(drop)).unwrap();
     assert_eq!(place.read("l.000001.jsonl").lines().count(), 4);
     assert_eq!(numbers(&log, Query::new().after(last)), (40..50).collect::<Vec<_>>());
     assert_eq!(numbers(&log, Query::new().newest_first()), (0..50).rev().collect::<Vec<_>>());
