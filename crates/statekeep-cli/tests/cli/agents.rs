@@ -45,7 +45,8 @@ fn an_item_comes_back_in_its_own_order_and_spelling() {
 fn the_shape_rules_bind_doc_and_item_and_the_stores_own_manifest() {
     let mut shell = shell();
     shell.run(&["agent", "duplicate", "scout"]).ok();
-    let error = feed(&shell, &["item", "save", "roster"], json!({"name": "bare"})).refused(3, "invalid");
+    let error =
+        feed(&shell, &["item", "save", "roster"], json!({"name": "bare"})).refused(3, "invalid");
     assert_eq!(error["issues"][0]["where"], "purpose");
 
     let data = shell.data();
@@ -62,7 +63,11 @@ fn validate_exits_with_1_only_for_an_error() {
 
     pipeline["phases"][0]["agent"] = json!("nobody");
     let told = shell.feed(&["pipeline", "validate"], pipeline.to_string()).exits(1);
-    assert!(told.stdout.starts_with("error    phases[0] plan  the agent \"nobody\""), "{}", told.stdout);
+    assert!(
+        told.stdout.starts_with("error    phases[0] plan  the agent \"nobody\""),
+        "{}",
+        told.stdout
+    );
 }
 
 #[test]
@@ -79,13 +84,20 @@ fn a_project_picks_the_scope_wherever_the_option_stands() {
     assert!(phases[0]["userPrompt"].as_str().unwrap().contains("--fast"));
 
     let checks = shell.json(&["doctor"]).exits(1).value()["checks"].take();
-    assert!(checks.as_array().unwrap().iter().any(|it| it["id"] == "projects" && it["level"] == "error"));
+    assert!(
+        checks
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["id"] == "projects" && it["level"] == "error")
+    );
 }
 
 #[test]
 fn a_pipeline_is_drawn_with_its_gates_and_feedback_edges() {
     let shell = shell();
-    let gates = json!(["json_parses", {"gate": "command_passes", "config": {"argv": ["make", "lint"]}}]);
+    let gates =
+        json!(["json_parses", {"gate": "command_passes", "config": {"argv": ["make", "lint"]}}]);
     let pipeline = json!({
         "id": "mine", "name": "Mine", "description": "Loops \u{1b}twice.",
         "acceptance": {"kind": "phase_flag", "phase": "test", "flag": "passed"},

@@ -1,5 +1,6 @@
 //! The `statekeep` binary, run as a user would run it.
 
+mod agents;
 mod documents;
 mod env;
 mod harness;
