@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 use serde_json::Value;
-use statekeep::{Level, Result};
+use statekeep::{Level, Result, to_json};
 
 use crate::envelope::Envelope;
 use crate::kit::Kit;
 use crate::model::{Agent, Phase, Pipeline};
 use crate::raw::{convert, text_at};
-use crate::resolve::Resolved;
+use crate::resolve::{Resolved, Subject};
 use crate::rules::rail::envelope_reference;
 
 const RUN_ID: &str = "dry-run";
@@ -43,7 +43,26 @@ impl Kit {
         project: Option<&str>,
         request: &str,
     ) -> Result<Vec<RenderedPhase>> {
-        let (scope, gathered) = self.gather(key, project, Level::Warning)?;
+        self.render(Subject::Saved(key), project, request)
+    }
+
+    /// As [`dry_run`](Self::dry_run), for a pipeline that is not saved, such as one in an editor.
+    pub fn dry_run_draft(
+        &self,
+        pipeline: &(impl Serialize + ?Sized),
+        project: Option<&str>,
+        request: &str,
+    ) -> Result<Vec<RenderedPhase>> {
+        self.render(Subject::Draft(to_json(pipeline)?), project, request)
+    }
+
+    fn render(
+        &self,
+        subject: Subject,
+        project: Option<&str>,
+        request: &str,
+    ) -> Result<Vec<RenderedPhase>> {
+        let (scope, gathered) = self.gather(subject, project, Level::Warning)?;
         let resolved: Resolved = convert(&gathered)?;
         let mut tokens = Tokens::new(request, &resolved.pipeline, scope.project.as_ref());
         let mut rendered = Vec::new();

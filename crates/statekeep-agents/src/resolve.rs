@@ -26,6 +26,12 @@ pub struct Resolved {
     pub envelopes: Vec<EnvelopeDefinition>,
 }
 
+/// The pipeline to gather for.
+pub(crate) enum Subject<'a> {
+    Saved(&'a str),
+    Draft(Raw),
+}
+
 /// A [`Resolved`] whose items are still as they are stored.
 #[derive(Serialize)]
 pub(crate) struct Gathered {
@@ -59,30 +65,34 @@ impl Kit {
     /// Fails with `invalid` if the pipeline or one of its agents has an error. Here that includes
     /// a command that the project lacks.
     pub fn resolve<T: DeserializeOwned>(&self, key: &str, project: &str) -> Result<T> {
-        convert(&self.gather(key, Some(project), Level::Error)?.1)
+        convert(&self.gather(Subject::Saved(key), Some(project), Level::Error)?.1)
     }
 
     pub(crate) fn gather(
         &self,
-        key: &str,
+        subject: Subject,
         project: Option<&str>,
         missing_command: Level,
     ) -> Result<(Scope<'_>, Gathered)> {
         self.store.snapshot(|_| {
             let scope = self.scope(&mut Committed, project)?;
             let judge = scope.judge(&mut Committed, missing_command)?;
+            let checked = |kind: ItemKind, what: &str, item: Raw| {
+                refuse_errors(what, &judge.issues(kind, &convert(&item)?)?).map(|()| item)
+            };
             let valid = |kind: ItemKind, key: &str| {
                 let list = scope.list(kind)?.typed::<Raw>();
                 let Some(item) = list.get(key)? else {
                     return Err(scope.not_found(&mut Committed, kind, key)?);
                 };
-                let issues = judge.issues(kind, &convert(&item)?)?;
-                refuse_errors(&format!("the {} {key:?}", kind.noun()), &issues)
-                    .map_err(|error| error.with_path(list.document().path()))?;
-                Ok(item)
+                checked(kind, &format!("the {} {key:?}", kind.noun()), item)
+                    .map_err(|error| error.with_path(list.document().path()))
             };
 
-            let pipeline = valid(ItemKind::Pipeline, key)?;
+            let pipeline = match subject {
+                Subject::Saved(key) => valid(ItemKind::Pipeline, key)?,
+                Subject::Draft(draft) => checked(ItemKind::Pipeline, "the pipeline", draft)?,
+            };
             let (mut names, mut agents) = (Vec::new(), Vec::new());
             for phase in convert::<Pipeline>(&pipeline)?.phases {
                 if let (PhaseKind::Agent, Some(name)) = (phase.kind, phase.agent)

@@ -10,7 +10,6 @@ use crate::builtins::DEFAULT_MODEL;
 use crate::kit::Kit;
 use crate::model::{Notifications, Settings};
 use crate::patch::Patch;
-use crate::raw::Raw;
 
 const DROID: &str = "droid";
 
@@ -38,12 +37,7 @@ impl Kit {
     ) -> Result<T> {
         let patch = Patch::new(patch)?;
         let commit = self.store.transaction(|tx| {
-            let view = tx.view(&self.settings)?;
-            // Foundry expects a new file to hold every setting.
-            if view.revision().is_none() || view.damage().is_some() {
-                tx.put(&self.settings.typed::<Raw>(), &view.get()?)?;
-            }
-            let current = view.get()?;
+            let current = tx.get(&self.settings)?;
             patch.apply(tx, &self.settings, "", &current)?;
             tx.view(&self.settings)
         })?;

@@ -41,6 +41,15 @@ fn every_builtin_renders_with_no_token_left() {
 }
 
 #[test]
+fn a_draft_renders_without_being_saved() {
+    let shop = Workshop::new();
+    let render = |agent| shop.kit.dry_run_draft(&pipeline("draft", agent), None, "Why?");
+    assert!(render("scout").unwrap()[0].user_prompt.contains("Why?"));
+    assert_eq!(places(render("nobody")), ["phases[0] look"]);
+    refused(shop.pipelines(None).get("draft"), Code::NotFound);
+}
+
+#[test]
 fn tokens_are_replaced_in_one_pass_and_unmentioned_inputs_are_appended() {
     let shop = Workshop::new();
     let id = shop.project("shop", json!({"path": "/code/shop"}));

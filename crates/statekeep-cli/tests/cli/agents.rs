@@ -52,6 +52,8 @@ fn the_shape_rules_bind_doc_and_item_and_the_stores_own_manifest() {
     let data = shell.data();
     let set = ["--dir", data.to_str().unwrap(), "doc", "set", "settings", "gateRetries"];
     shell.unset("STATEKEEP_APP").json(&[&set[..], &["9"]].concat()).refused(3, "invalid");
+    shell.json(&[&set[..], &["1"]].concat()).ok();
+    assert!(shell.read(data.join("settings.json")).contains("pollCadenceMs"));
 }
 
 #[test]
