@@ -1,7 +1,7 @@
 //! Strict JSON on bytes, without allocating: what logs are read with.
 
 use super::scan::{self, Expected};
-pub(crate) use super::walk::{find_bytes as find, item_bytes as items, member_bytes as members};
+pub(crate) use super::walk::find_bytes as find;
 
 /// Why bytes are not a whole value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

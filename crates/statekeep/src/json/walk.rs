@@ -41,13 +41,13 @@ pub(super) fn children(bytes: &[u8]) -> impl Iterator<Item = Child> {
 }
 
 /// Each key, with its quotes, and its value. Nothing if `bytes` are not an object.
-pub(crate) fn member_bytes(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+pub(super) fn member_bytes(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let members = children(bytes).take_while(|child| !child.key.is_empty());
     members.map(|child| (&bytes[child.key], &bytes[child.value]))
 }
 
 /// Each item. Nothing if `bytes` are not an array.
-pub(crate) fn item_bytes(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn item_bytes(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     children(bytes).take_while(|child| child.key.is_empty()).map(|child| &bytes[child.value])
 }
 

@@ -180,8 +180,7 @@ fn unknown_keys_stay_with_their_own_array_item() {
         let known =
             |item: &Value| json!({key: item[key], "count": item["count"], "on": item["on"]});
         let all_known = |items: &[Value]| items.iter().map(known).collect::<Value>().to_string();
-        let item =
-            |n: u8| json!({key: format!("item {n}"), "count": n % 3, "on": n % 2 == 0, "extra": n});
+        let item = |n: u8| json!({key: format!("item {n}"), "count": n % 3, "on": n.is_multiple_of(2), "extra": n});
         let mut items: Vec<Value> = (0..rng.u8(1..12)).map(item).collect();
         let (source, before) = (typed(rng, &json!(items), false), all_known(&items));
 

@@ -64,8 +64,8 @@ fn assign_members(object: &mut Container, json: &str, place: &Place) -> bool {
 }
 
 fn assign_items(array: &mut Container, json: &str, place: &Place) -> bool {
-    let stored = stored_items(array);
-    let (stored, after): (Vec<&str>, _) = (stored.iter().map(AsRef::as_ref).collect(), items(json));
+    let stored = normalized(array);
+    let (stored, after) = (items(&stored), items(json));
     let origins = align(&stored, &after);
     let mut changed = false;
     for (origin, item) in origins.iter().zip(&after) {
@@ -182,9 +182,8 @@ impl<'a> Change<'a> {
     }
 
     fn apply_to_items(self, array: &mut Container, place: &Place) -> bool {
-        let stored = stored_items(array);
-        let stored: Vec<&str> = stored.iter().map(AsRef::as_ref).collect();
-        let (before, after) = (items(self.before), items(self.after));
+        let stored = normalized(array);
+        let (stored, before, after) = (items(&stored), items(self.before), items(self.after));
         let (homes, ancestors) = (align_reading(&stored, &before), align(&before, &after));
 
         let mut changed = false;
@@ -250,8 +249,10 @@ fn rebuild(
     !removed.is_empty() || !order.iter().enumerate().all(is_in_place)
 }
 
-fn stored_items(array: &Container) -> Vec<String> {
-    (0..array.length()).map(|index| plain(&array.value(index).text())).collect()
+fn normalized(array: &Container) -> String {
+    let mut text = String::new();
+    array.write(&mut text);
+    plain(&text)
 }
 
 type ByKey<'a> = HashMap<Cow<'a, [u8]>, &'a str>;

@@ -15,6 +15,9 @@ use crate::json::walk::{children, locate, skip_trivia};
 /// Below this size, stepping through a container again is cheaper than remembering its spans.
 const REMEMBERED_BYTES: usize = 512;
 
+/// An edit takes over the spans of a container with more entries, where it would else copy them.
+const MAX_COPIED_SLOTS: usize = 1 << 20;
+
 #[derive(Clone)]
 pub(super) enum Node {
     Written { source: Arc<Source>, range: Range<usize> },
@@ -93,8 +96,12 @@ impl Node {
     pub fn open(&mut self) -> &mut Container {
         match self {
             Node::Opened(container) => container,
-            Node::Written { .. } => {
-                *self = Node::Opened(self.container());
+            Node::Written { range, .. } => {
+                let (start, container) = (range.start, self.container());
+                if container.length() > MAX_COPIED_SLOTS {
+                    container.source.bodies.lock().remove(&start);
+                }
+                *self = Node::Opened(container);
                 self.open()
             }
         }
