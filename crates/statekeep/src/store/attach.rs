@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::identity::{check_assertion, check_id, mismatch};
-use super::{FileWrite, Identity, Plan, Shared, State, Store, upkeep};
+use super::{FileWrite, Identity, Plan, Revision, Shared, State, Store, upkeep};
 use crate::app::{App, Contents, SecretFiles};
 use crate::disk::{File, Open, Signature};
 use crate::engine::{Engine, Folder};
@@ -63,6 +63,11 @@ impl Store {
         let writable = !matches!(access, Access::Inspect);
         let engine = OnceLock::new();
         if writable {
+            let known_copy = found.as_ref().and_then(|(identity, ..)| identity.manifest.clone());
+            if copy_of(app)?.is_some_and(|copy| Some(Revision::of(&copy).to_string()) != known_copy)
+            {
+                app.contents().check_schemas()?;
+            }
             if found.is_none() {
                 folder.disk().create_dirs(&folder.own_dir())?;
             }

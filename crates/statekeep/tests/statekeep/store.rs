@@ -184,3 +184,13 @@ fn a_store_that_came_with_a_repository_cannot_reach_other_files() {
     assert_eq!([code(app.open()), code(app.inspect())], [Code::Invalid; 2]);
     assert_eq!(std::fs::read_to_string(precious).unwrap(), "mine");
 }
+
+#[test]
+fn an_unusable_schema_is_refused_before_the_store_is_made() {
+    for kind in ["documents", "collections", "logs"] {
+        let place = Place::new(json!({kind: {"things": {"schema": {"type": 5}}}}));
+        let error = place.app.open().unwrap_err();
+        assert!(error.code() == Code::Invalid && error.message().contains("things"), "{error}");
+        assert!(!place.data.exists());
+    }
+}

@@ -12,6 +12,7 @@ use super::specs::{
 use crate::error::{Error, Result};
 use crate::json;
 use crate::name::FileName;
+use crate::schema::Schema;
 
 pub(super) const CONTENT_KEYS: &[&str] =
     &["documents", "collections", "logs", "secrets", "ignore", "clock", "kits"];
@@ -84,6 +85,11 @@ impl<T: Default> Table<T> {
         Ok(table)
     }
 
+    fn declared(&self) -> impl Iterator<Item = (&str, &T)> {
+        let exact = self.exact.iter().map(|(name, spec)| (name.stem(), spec));
+        exact.chain(self.globbed.iter().map(|(pattern, spec)| (pattern.as_str(), spec)))
+    }
+
     fn exact(&self, name: &FileName) -> Option<&T> {
         // Keys are names without their extension, so `settings` also covers `settings.jsonc`.
         let twin = || FileName::document(name.as_str().strip_suffix(".jsonc")?).ok();
@@ -110,6 +116,20 @@ fn path_pattern(node: &Node) -> Result<String> {
 }
 
 impl Contents {
+    /// Refuses a schema that cannot be used. This is slow, so it is not part of reading a manifest.
+    pub fn check_schemas(&self) -> Result<()> {
+        let documents = self.documents.declared().map(|(name, spec)| (name, &spec.schema));
+        let items = self.collections.iter().map(|(spec, _)| (spec.name.stem(), &spec.item_schema));
+        let logs = self.logs.declared().map(|(name, spec)| (name, &spec.schema));
+        for (name, schema) in documents.chain(items).chain(logs) {
+            if let Some(Err(error)) = schema.as_deref().map(Schema::compile) {
+                let named = Error::invalid(format!("for {name:?}, {}", error.message()));
+                return Err(named.with_hint(error.hint().unwrap_or_default()));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn read(fields: &Object) -> Result<Contents> {
         let member = |key: &&'static str| Some((*key, fields.get(key)?.json.to_owned()));
         let (documents, logs) = (fields.get("documents"), fields.get("logs"));
