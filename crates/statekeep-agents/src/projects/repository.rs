@@ -104,10 +104,22 @@ pub(super) fn export_path(repository: &Path) -> PathBuf {
 }
 
 pub(super) fn read_export(repository: &Path) -> Result<Raw> {
-    read_json(&export_path(repository)).map_err(|error| match error.code() {
+    let path = export_path(repository);
+    path.ancestors().take(2).try_for_each(refuse_symlink)?;
+    read_json(&path).map_err(|error| match error.code() {
         Code::NotFound => error.with_hint("export the project where it is set up, or add it anew"),
         _ => error,
     })
+}
+
+/// A repository's link must not lead a read to the user's secrets, or a write to their files.
+fn refuse_symlink(path: &Path) -> Result<()> {
+    if !path.is_symlink() {
+        return Ok(());
+    }
+    Err(Error::new(Code::Invalid, "this is a symlink, which may lead out of the repository")
+        .with_path(path)
+        .with_hint("replace it with what it stands for"))
 }
 
 /// Replaces the exported copy whole, and syncs it.
@@ -118,11 +130,7 @@ pub(super) fn write_export(repository: &Path, text: &str) -> Result<PathBuf> {
             .with_path(repository)
             .with_hint("if the repository has moved, patch the project's path"));
     }
-    if folder.is_symlink() {
-        return Err(Error::new(Code::Invalid, "this is a symlink, which may lead anywhere")
-            .with_path(&folder)
-            .with_hint("replace it with a folder"));
-    }
+    refuse_symlink(&folder)?;
     let has_length = path.metadata().is_ok_and(|old| old.len() == text.len() as u64);
     if has_length && fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(path);

@@ -141,12 +141,14 @@ fn an_export_is_imported_under_another_path_and_id() {
 
 #[cfg(unix)]
 #[test]
-fn an_export_stays_inside_a_repository_that_exists() {
+fn export_and_import_stay_inside_a_repository_that_exists() {
     let shop = Workshop::new();
     let (id, folder) = (shop.project("shop", json!({})), shop.sandbox.cwd().join("shop"));
     std::os::unix::fs::symlink(shop.sandbox.home(), folder.join(".foundry")).unwrap();
     refused(shop.projects().export(&id), Code::Invalid);
     assert!(!shop.sandbox.home().join("project.json").exists());
+    write(shop.sandbox.home().join("project.json"), r#"{"token": "canary"}"#);
+    refused(shop.projects().import(&folder), Code::Invalid);
 
     fs::remove_dir_all(&folder).unwrap();
     refused(shop.projects().export(&id), Code::NotFound);
