@@ -110,6 +110,7 @@ fn remedy_for_habit(rest: &str) -> Option<&'static str> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
     Some(match rest.chars().next()? {
         '\0' => "NUL bytes come from a crash, or from UTF-16 saved without a byte order mark",
+        _ if starts(&["```"]) => "remove the Markdown fence around the JSON",
         '\'' | '`' | '“' | '”' | '‘' | '’' => "use straight double quotes",
         '#' => "start a comment with `//`",
         _ if starts(&["/*"]) => "close the comment with `*/`",

@@ -42,7 +42,8 @@ fn run_workers(f: &Fixture, test: &str, count: usize) {
 #[test]
 fn four_processes_lose_no_key() {
     if let Some((_, doc, number)) = as_worker() {
-        return (0..200).for_each(|key| drop(doc.set(&format!("k{number}_{key}"), &key).unwrap()));
+        return (0..200)
+            .for_each(|key| assert!(doc.set(&format!("k{number}_{key}"), &key).unwrap().changed));
     }
     let f = Fixture::plain();
     f.doc().put(&json!({})).unwrap();
@@ -64,7 +65,7 @@ fn four_processes_lose_no_key() {
 #[test]
 fn eight_processes_recover_one_document_at_once() {
     if let Some((_, doc, number)) = as_worker() {
-        return drop(doc.set(&format!("k{number}"), &1).unwrap());
+        return assert!(doc.set(&format!("k{number}"), &1).unwrap().changed);
     }
     let f = Fixture::declaring(json!({"on_damage": "recover"}));
     f.doc().set("a", &1).unwrap();
@@ -83,7 +84,7 @@ fn a_named_lock_spends_a_single_use_token_once() {
         let token = auth.get_at::<u32>("token").unwrap().unwrap();
         fs::File::create_new(store.dir().join(format!("spent-{token}"))).unwrap();
         thread::sleep(Duration::from_millis(100));
-        return drop(auth.set("token", &(token + 1)).unwrap());
+        return assert!(auth.set("token", &(token + 1)).unwrap().changed);
     }
     let f = Fixture::declaring(json!({"secret": true}));
     f.doc().set("token", &0).unwrap();

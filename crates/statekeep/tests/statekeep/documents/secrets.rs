@@ -69,7 +69,7 @@ fn no_update_of_a_secret_is_lost_and_a_nested_one_fails_at_once() {
     let count = || f.doc().update(|it| it["n"] = json!(it["n"].as_u64().unwrap() + 1)).unwrap();
     std::thread::scope(|threads| {
         for _ in 0..4 {
-            threads.spawn(|| (0..10).for_each(|_| drop(count())));
+            threads.spawn(|| (0..10).for_each(|_| assert!(count().changed)));
         }
     });
     assert_eq!(f.stored(), json!({"n": 40}));
@@ -84,4 +84,26 @@ fn secrets_that_a_glob_declares_are_listed() {
     let listed = f.store.documents().unwrap();
     let listed: Vec<_> = listed.iter().map(|it| (it.name.as_str(), it.secret)).collect();
     assert_eq!(listed, [("accounts/ada/login.json", true)]);
+}
+
+#[test]
+fn no_state_binds_a_secret_or_a_named_lock() {
+    for f in fixtures() {
+        let (id, plain) =
+            (f.store.id().unwrap().unwrap(), f.store.document::<()>("plain").unwrap());
+        plain.set("a", "plain-value").unwrap();
+        let steps: [(&dyn Fn(), Code); 3] = [
+            (&|| f.store.hold(None).unwrap(), Code::Held),
+            (&|| f.store.archive(&id, None).unwrap(), Code::Archived),
+            (&|| drop(f.store.purge(&id, None).unwrap()), Code::Purged),
+        ];
+        for (step, code) in steps {
+            step();
+            refused(code, plain.set("a", &1));
+            let _lock = f.store.lock("refresh").unwrap();
+            f.doc().set("token", code.as_str()).unwrap();
+            assert_eq!(f.doc_afresh().get().unwrap()["token"], code.as_str());
+        }
+        assert!(f.holding("plain-value").is_empty(), "purge takes the history too");
+    }
 }

@@ -96,3 +96,22 @@ fn a_malformed_operation_is_named_without_a_store() {
     }
     refused(Code::Invalid, Operations::parse(b"{}"));
 }
+
+#[test]
+fn later_edits_of_a_transaction_follow_the_same_rules_as_its_first() {
+    let f = Fixture::declaring(json!({"migrations": [[]], "defaults": {"list": [1, 2]}}));
+    let strict = f.doc().with_validator(|value| {
+        Vec::from_iter(value.get("bad").map(|_| statekeep::Issue::error("/bad", "is not allowed")))
+    });
+    let attempt = |key: &str| {
+        f.store.transaction(|tx| {
+            tx.set(&f.doc(), "a", &1)?;
+            tx.unset(&f.doc(), "list.0")?;
+            tx.unset(&f.doc(), "$version")?;
+            tx.set(&strict, key, &1)
+        })
+    };
+    assert_eq!(blamed(attempt("bad")), ["/bad"]);
+    attempt("good").unwrap();
+    assert_eq!(f.stored(), json!({"a": 1, "list": [2], "good": 1, "$version": 1}));
+}
