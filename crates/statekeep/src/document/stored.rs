@@ -92,10 +92,16 @@ fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
 }
 
 pub(super) fn check_shape(handle: &Handle, text: &Text) -> Result<()> {
+    // Where other programs expect every key of the defaults, any other value is a ruin.
+    let must_be_object = handle.spec().writes_defaults
+        && handle.defaults().is_some_and(|it| Kind::of(it.as_bytes()) == Kind::Object);
     match text.kind(&Pointer::root()) {
         Some(kind) if kind != Kind::Array && handle.collection().is_some() => Err(handle
             .error(Code::Invalid, format!("a collection is an array, and not {}", kind.name()))
             .with_hint("put the items between `[` and `]`")),
+        Some(kind) if kind != Kind::Object && must_be_object => Err(handle
+            .error(Code::Invalid, format!("this document is an object, and not {}", kind.name()))
+            .with_hint("put the keys and their values between `{` and `}`")),
         _ => Ok(()),
     }
 }

@@ -214,6 +214,8 @@ impl DocumentRules {
     }
 
     /// Starts a new file with the defaults in it, for other programs that expect every key there.
+    ///
+    /// If the defaults are an object, a file that holds anything else counts as damaged.
     pub fn writes_defaults(self) -> DocumentRules {
         self.attach(Extra::WritesDefaults)
     }
