@@ -1,3 +1,5 @@
+use statekeep::Code;
+
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{Cell, FAINT, STRONG, Table};
@@ -10,7 +12,13 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let mut table = Table::new(&["AT", "ACTION", "USER", "TARGET", "REASON"]);
         for entry in cx.app()?.inspect()?.audit()? {
-            let entry = entry?;
+            let entry = match entry {
+                Err(error) if error.code() == Code::Invalid => {
+                    cx.out.warning(&error.into());
+                    continue;
+                }
+                entry => entry?,
+            };
             if cx.out.json {
                 cx.out.print_json(&entry)?;
                 continue;

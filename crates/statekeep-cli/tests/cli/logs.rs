@@ -106,3 +106,14 @@ fn many_logs_work_within_few_open_files() {
     assert_eq!(limited(&["verify"])["records"], 300);
     assert_eq!(limited(&["log", "list"]).as_array().unwrap().len(), 300);
 }
+
+#[test]
+fn a_foreign_line_in_the_audit_log_hides_no_entry() {
+    let shell = Shell::new();
+    shell.run(&["init"]).ok();
+    shell.write(shell.data().join(".statekeep/audit.jsonl"), "{\"note\":1}\n");
+    shell.run(&["hold"]).ok();
+    let audit = shell.json(&["audit"]).ok();
+    assert_eq!(audit.value()["action"], "hold");
+    assert_eq!(audit.warnings(), ["invalid"]);
+}

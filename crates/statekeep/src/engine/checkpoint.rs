@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::epoch::Epoch;
+use super::vouch::vouch_for;
 use super::{Appended, Folder, Guard, LogMark, spool};
 use crate::disk::{File, SyncSite, directories_up_to};
 use crate::error::{IoContext, Result};
@@ -20,7 +21,13 @@ impl Guard<'_> {
         let touched = self.engine.epoch.lock().clone();
         self.engine.folder.secure_written(touched.documents.keys().chain(touched.logs.keys()))?;
         self.begin_checkpoint()?;
-        sync_files(&self.engine.folder, &touched)?;
+        let disturbed = sync_files(&self.engine.folder, &touched)?;
+        if !disturbed.is_empty()
+            && let Ok(frames) = self.engine.journal.read_all(touched.position.start())
+        {
+            // A mark that stays behind is only a shorter claim.
+            disturbed.iter().for_each(|name| drop(vouch_for(&self.engine.folder, name, &frames)));
+        }
         self.begin_epoch()
     }
 
@@ -68,7 +75,8 @@ impl Guard<'_> {
     }
 }
 
-pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<()> {
+/// Gives the logs that another program has touched, whose marks have therefore not advanced.
+pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileName>> {
     let disk = folder.disk();
     let mut directories = BTreeSet::<PathBuf>::new();
     let mut add_directories = |name: &FileName| -> Result<()> {
@@ -107,10 +115,10 @@ pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<()> {
         (disk.sync_dir(directory, SyncSite::CheckpointedEntry))
             .if_present("sync the folder", directory)?;
     }
-    for (name, mark) in marks {
+    for (name, mark) in &marks {
         let _ = mark.save(folder, name);
     }
-    Ok(())
+    Ok(marks.into_iter().filter(|it| it.1.signature.is_none()).map(|it| it.0.clone()).collect())
 }
 
 fn advanced_mark(

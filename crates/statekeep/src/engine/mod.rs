@@ -15,6 +15,7 @@ mod recovery;
 mod replay_document;
 mod replay_log;
 mod spool;
+mod vouch;
 mod written;
 
 use std::io::ErrorKind;

@@ -9,3 +9,5 @@ pub(crate) use salvage::{Damage, split};
 pub(crate) use tail::Tail;
 
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;
+/// No more than this is read just to give a warning its line number.
+pub(crate) const MAX_COUNTED_BYTES: u64 = 32 << 20;

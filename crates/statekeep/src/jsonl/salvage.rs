@@ -92,7 +92,7 @@ fn skip_blanks(line: &[u8], from: usize) -> usize {
 
 /// Collects the records of `text[from..]`, which has no NUL. Each byte is scanned about once.
 fn salvage(text: &[u8], from: usize, starts_line: bool, records: &mut Vec<Range<usize>>) {
-    let mut at = from;
+    let (text, mut at) = (&text[..from + text[from..].trim_ascii_end().len()], from);
     // Whether a record may begin at `at`, whatever stands before it.
     let mut at_boundary = starts_line;
     while let Some(start) = memchr::memchr(b'{', &text[at..]).map(|found| at + found) {
@@ -101,7 +101,7 @@ fn salvage(text: &[u8], from: usize, starts_line: bool, records: &mut Vec<Range<
             && matches!(text[from..start].trim_ascii_end(), [.., b'"', b':'] | [.., b'[' | b',']);
         match scan_value(text, start) {
             Ok(end) => {
-                let stands_alone = match text[end..].trim_ascii() {
+                let stands_alone = match text[end..].trim_ascii_start() {
                     [] | [b'{', ..] => true,
                     [b','] => on_boundary,
                     [b',' | b'}' | b']' | b'"', ..] => false,

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::{Blocks, lines_of, split};
+use super::{Blocks, MAX_COUNTED_BYTES, lines_of, split};
 use crate::disk::{Disk, File, Open};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::name::FileName;
@@ -46,6 +46,16 @@ impl Tail {
         self.fragment_start < self.len
     }
 
+    fn line_number(&self, file: &dyn File, path: &Path) -> Option<u64> {
+        let mut number = 1;
+        let count = |chunk: &[u8]| {
+            number += memchr::memchr_iter(b'\n', chunk).count() as u64;
+            Ok(())
+        };
+        let before = (self.line_start <= MAX_COUNTED_BYTES).then_some(0..self.line_start)?;
+        file.each_chunk(before, path, count).ok().map(|()| number)
+    }
+
     /// Moves a fragment to quarantine and adds a missing LF. The caller syncs the file.
     pub fn mend(
         &self,
@@ -67,11 +77,12 @@ impl Tail {
                 .with_hint("nothing was applied; try again"));
             }
             file.set_len(self.fragment_start).or_cannot("write", path)?;
-            warning = Some(
+            let mut told =
                 Warning::new("damaged", "the last line was cut short, and has been taken out")
                     .with_path(path)
-                    .with_hint(format!("its bytes are kept in {}", copy.display())),
-            );
+                    .with_hint(format!("its bytes are kept in {}", copy.display()));
+            told.line = self.line_number(&*file, path);
+            warning = Some(told);
         }
         if self.lacks_line_end {
             (disk.open(path, Open::Append).and_then(|file| file.append(b"\n")))

@@ -58,6 +58,13 @@ impl Segment {
 }
 
 impl Ledger {
+    /// The segments that should have a file.
+    pub fn never_pruned(&self) -> impl Iterator<Item = u32> {
+        let deleted = self.losses.iter().filter(|loss| loss.kind == LossKind::Deleted);
+        let kept = self.segments.iter().filter(|segment| !segment.pruning);
+        deleted.map(|loss| loss.segment).chain(kept.map(|segment| segment.number))
+    }
+
     pub fn owns(&self, mark: &LogMark) -> bool {
         (mark.generation, mark.segment) == (self.generation, self.next_segment)
     }

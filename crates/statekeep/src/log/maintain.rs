@@ -11,7 +11,7 @@ use super::ledger::Segment;
 use super::parts::{MAX_SEGMENT, Part};
 use super::survey::Survey;
 use super::{Log, RawLog};
-use crate::disk::{Case, File, Open, Replaced, Staged, SyncSite, nanoseconds};
+use crate::disk::{Case, File, Kind, Open, Replaced, Staged, SyncSite, nanoseconds};
 use crate::engine::LogMark;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::jsonl::{self, Blocks, lines_of};
@@ -79,7 +79,7 @@ impl<T> Log<T> {
         ledger.segments.retain(|segment| !segment.pruning);
         log.save_ledger(&mut ledger)?;
         if let Some(mark) = survey.standing() {
-            // An index has no entry for a retry, which may now be the first record with its id.
+            // An index files only the first record with an id under it, and that may be gone now.
             let lineage = if forgets_retries { disk.random() as u64 } else { mark.lineage };
             LogMark { generation: ledger.generation, lineage, ..mark.clone() }
                 .save(log.store.folder(), &log.name)?;
@@ -224,13 +224,15 @@ impl RawLog {
 
     /// A log whose file was deleted from outside is still known.
     fn check_known(&self, locked: &Locked) -> Result<()> {
+        // A file that cannot be read can still be removed.
+        if self.store.disk().stat_if_present(&self.path)?.is_some_and(|it| it.kind == Kind::File) {
+            return Ok(());
+        }
         let survey = self.survey_locked(locked, true)?;
         let has_past = survey.mark.as_ref().is_some_and(|mark| mark.len > 0 || mark.cut_short)
             || survey.ledger.generation > 0
             || !survey.parts.sealed.is_empty();
-        let is_known = has_past
-            || survey.signature.is_some()
-            || self.store.contents().declares_log(&self.name);
+        let is_known = has_past || self.store.contents().declares_log(&self.name);
         if is_known { Ok(()) } else { Err(self.not_found()) }
     }
 

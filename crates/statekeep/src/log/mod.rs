@@ -12,6 +12,7 @@ mod index;
 mod intake;
 mod ledger;
 mod listing;
+mod locate;
 mod maintain;
 mod parts;
 mod query;

@@ -33,12 +33,14 @@ impl<T> Log<T> {
     /// Damage is skipped and reported as warnings, and whole records in it are salvaged. A log
     /// without a file is empty. Fails with `purged`, `io`, or `invalid` for another log's cursor.
     pub fn query(&self, query: &Query) -> Result<Records<T>> {
-        Ok(Records { reader: Reader::new(&self.raw, query)?, record: PhantomData })
+        let reader = Reader::new(&self.raw, query)?;
+        reader.warn_of_gaps()?;
+        Ok(Records { reader, record: PhantomData })
     }
 
     /// How many records `query` chooses. It fails as [`Log::query`] does.
     pub fn count(&self, query: &Query) -> Result<u64> {
-        let (mut reader, mut count) = (Reader::new(&self.raw, query)?, 0);
+        let (mut reader, mut count) = (self.query(query)?.reader, 0);
         while reader.advance()? {
             count += 1;
         }
@@ -152,6 +154,8 @@ pub(super) struct Reader {
     last: Option<Cursor>,
     /// The last line, if it is to be read again once it is finished.
     unfinished: Option<Place>,
+    /// For a follower, the survey's last record, wanted or not. It shows if the file is rewritten.
+    anchor: Option<Cursor>,
 }
 
 impl Reader {
@@ -168,7 +172,11 @@ impl Reader {
             current: None,
             last: query.after,
             unfinished: None,
+            anchor: None,
         };
+        if reader.follow {
+            reader.anchor = log.last_cursor(&mut reader.survey.parts)?;
+        }
         if let Some(cursor) = query.after {
             reader.wanted.start = reader.locate(cursor)?.plus(1);
         }
@@ -286,37 +294,33 @@ impl Reader {
         Ok(parts.line_around(&self.log, start)?.start..end)
     }
 
+    /// Warns of the sealed segments within `wanted` that were deleted from outside.
+    fn warn_of_gaps(&self) -> Result<()> {
+        let wanted = self.wanted.start.segment()..=self.wanted.end.segment();
+        let is_gap =
+            |segment: &u32| wanted.contains(segment) && self.survey.parts.get(*segment).is_none();
+        let expected = self.survey.ledger.never_pruned();
+        let gaps: Vec<_> = expected.filter(is_gap).collect();
+        if gaps.is_empty() || self.log.spec.segment_bytes.is_none() {
+            return Ok(());
+        }
+        // A prune may have come between the survey and now.
+        for segment in self.log.load_ledger()?.0.never_pruned().filter(|it| gaps.contains(it)) {
+            let loss = Loss { segment, kind: LossKind::Deleted };
+            self.log.store.warn(loss.warning(self.log.segment_path(segment)));
+        }
+        Ok(())
+    }
+
     /// Where a cursor's record is now.
     fn locate(&mut self, cursor: Cursor) -> Result<Place> {
-        let (log, parts, place) = (&self.log, &mut self.survey.parts, cursor.place);
-        let warn = |code, message: &str| {
-            let hint = "check the records around that place; some may be missed or seen twice";
-            log.store.warn(Warning::new(code, message).with_path(&**log.path).with_hint(hint));
-        };
-        if parts.record_at(log, place)?.is_some_and(|record| Cursor::of(&record, place) == cursor) {
-            return Ok(place);
-        }
-        if parts.get(place.segment()).is_none() && place < parts.end() {
-            warn("cursor_moved", "the cursor's segment is gone, so reading goes on from the next");
-            return Ok(place);
-        }
-        // Repairs and deletions move records towards the start of their file.
-        let line_end = parts.line_around(log, place)?.end;
-        let mut scan = Scan::new(Place::new(place.segment(), 0)..line_end, true, &[]);
-        while let Some(found) = scan.next(log, parts)? {
-            let Found::Record(at) = found else { continue };
-            let (record, place) = scan.record(&at);
-            if Cursor::of(record, place).hash == cursor.hash {
-                warn(
-                    "cursor_moved",
-                    "the file was rewritten, so the cursor's record was found by its content",
-                );
-                return Ok(place);
-            }
-        }
-        Err(Error::invalid("the cursor names no record of this log")
-            .with_path(&**log.path)
-            .with_hint("it is another log's, or its record was removed; read again for a new one"))
+        self.log.locate(&mut self.survey.parts, cursor)?.ok_or_else(|| {
+            Error::invalid("the cursor names no record of this log")
+                .with_path(&**self.log.path)
+                .with_hint(
+                    "it is another log's, or its record was removed; read again for a new one",
+                )
+        })
     }
 
     /// Surveys the log again. True if there is more to read.
@@ -334,17 +338,23 @@ impl Reader {
         self.retries = self.log.index(&self.survey)?.filter(|index| index.lock().has_retries());
 
         let mut from = self.unfinished.take().unwrap_or(end);
-        let parts = &self.survey.parts;
+        let (log, parts) = (&self.log, &mut self.survey.parts);
         let is_replaced = parts.active.segment <= end.segment()
-            && from.offset() > 0
             && (self.survey.signature.map(|file| file.inode) != inode || parts.end() < from);
-        self.wanted.start = self.last.map_or(from, |last| last.place.plus(1)).max(from);
-        if is_replaced {
-            let restart = Place::new(parts.active.segment, 0);
-            let found = self.last.and_then(|last| self.locate(last).ok());
-            self.wanted.start = found.map_or(restart, |place| place.plus(1).max(restart));
+        // A record that was handed out stands behind the anchor only if a writer replaced a fragment.
+        let anchor = self.anchor.into_iter().chain(self.last).max_by_key(|cursor| cursor.place);
+        let found = anchor.map(|anchor| log.locate(parts, anchor)).transpose()?.flatten();
+        self.wanted.start = found.map_or(from, |place| place.plus(1).max(from));
+        if is_replaced || found != anchor.map(|anchor| anchor.place) {
+            if anchor.is_some() && found.is_none() {
+                log.warn_of_move("the log was removed or rewritten, so reading starts over");
+            }
+            let first = if parts.active.segment < end.segment() { 0 } else { end.segment() };
+            self.wanted.start = found.map_or(Place::new(first, 0), |place| place.plus(1));
+            self.last = anchor.zip(found).map(|(anchor, place)| Cursor { place, ..anchor });
             from = self.whole_lines()?.start;
         }
+        self.anchor = self.log.last_cursor(&mut self.survey.parts)?;
         self.scan.resume(from..Place::END);
         Ok(true)
     }

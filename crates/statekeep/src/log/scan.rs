@@ -9,11 +9,8 @@ use super::filter::{Condition, Prefilter};
 use super::parts::{Part, Parts, Place};
 use crate::disk::File;
 use crate::error::{IoContext, Result};
-use crate::jsonl::{self, Blocks, Damage, lines_of};
+use crate::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES, lines_of};
 use crate::warning::Warning;
-
-/// Beyond this, a reader that began near the end gives a byte's offset rather than count lines.
-const MAX_COUNTED_BYTES: u64 = 32 << 20;
 
 pub(super) struct Scan {
     /// What has not been read from disk yet.

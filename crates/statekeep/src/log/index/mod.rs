@@ -36,7 +36,7 @@ pub(super) struct Index {
     /// The entries beyond the chain.
     recent: Table,
     covered: Place,
-    /// Some record beyond the chain repeats an earlier one.
+    /// Some record beyond the chain repeats an earlier one, or its id.
     recent_retries: bool,
     spelling: Vec<u8>,
 }
@@ -103,7 +103,7 @@ impl Index {
         }
     }
 
-    /// Whether an older writer left exact retries, which readers must then look out for.
+    /// Whether an older writer repeated an id, so that readers must look out for exact retries.
     pub fn has_retries(&self) -> bool {
         self.recent_retries || self.chain.has_retries()
     }
@@ -286,6 +286,7 @@ impl Index {
             Known::OnlyItsId => {
                 let hash = self.hash(record);
                 self.recent.insert(hash, place);
+                self.recent_retries = true;
             }
         }
         Ok(())

@@ -17,6 +17,7 @@ fn a_torn_tail_moves_to_quarantine_before_an_append() {
         assert_eq!((all(&log), place.warned().len()), (vec![1], 1));
         assert_eq!(log.verify().unwrap().is_sound(), fragment[0] != 0);
         log.append(&json!({"n": 3})).unwrap();
+        assert_eq!(place.sandbox.warnings().last().unwrap().line, Some(2));
         assert_eq!(
             (&*place.read("l.jsonl"), place.warned()),
             ("{\"n\":1}\n{\"n\":3}\n", vec!["damaged"])
@@ -100,6 +101,8 @@ fn utf16_is_refused_by_name_and_left_alone() {
     assert!(log.read().unwrap_err().message().contains("UTF-16"));
     assert_eq!(code(log.append(&json!({}))), Code::Damaged);
     assert_eq!(std::fs::read(log.path()).unwrap().len(), 8);
+    log.remove().unwrap();
+    assert!(!log.path().exists());
 }
 
 #[test]
@@ -122,6 +125,43 @@ fn outside_losses_are_reported_until_accepted() {
             assert_eq!(problems(&place.log()), []);
         }
     }
+}
+
+#[test]
+fn changes_to_lines_that_were_still_in_the_journal_are_reported() {
+    for other in ["R1", "a longer id"] {
+        let place = Place::new(json!({}));
+        let log = place.log();
+        log.append_all((0..3).map(record)).unwrap();
+        place.write("l.new", place.read("l.jsonl").replace("r1", other));
+        std::fs::rename(place.data.join("l.new"), log.path()).unwrap();
+        log.append(&record(3)).unwrap();
+        assert_eq!((problems(&log), place.warned()), (vec![("altered", None)], vec!["altered"]));
+    }
+
+    let place = Place::new(json!({}));
+    let log = place.log();
+    log.append_all((0..3).map(record)).unwrap();
+    place.append("l.jsonl", format!("{}\n", record(3)));
+    drop(log);
+    assert_eq!(problems(&place.log()), []);
+    place.write("l.jsonl", format!("{}\n", record(0)));
+    assert_eq!(problems(&place.log()), [("shortened", None)]);
+}
+
+#[test]
+fn a_line_that_lands_just_before_a_commit_is_no_loss() {
+    let place = Place::new(json!({}));
+    let store = place.open();
+    let log: Log = store.log("l").unwrap();
+    log.append(&record(0)).unwrap();
+    let raced = store.transaction(|tx| {
+        tx.append(&log, &record(2))?;
+        place.append("l.jsonl", format!("{}\n", record(1)));
+        Ok(())
+    });
+    raced.and_then(|_| store.flush()).unwrap();
+    assert_eq!((all(&log), problems(&log)), (vec![0, 1, 2], vec![]));
 }
 
 #[test]

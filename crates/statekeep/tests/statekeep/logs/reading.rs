@@ -150,3 +150,49 @@ fn a_follower_crosses_seals_and_waits_for_a_line_to_be_finished() {
     log.append(&json!({"id": 25, "n": 25})).unwrap();
     assert_eq!(news(), [25]);
 }
+
+#[test]
+fn a_cursor_finds_its_record_whichever_way_a_repair_moves_it() {
+    for damage in ["{\"n\":1}{\"n\":2}\n", "{\"n\":1}\njunk\n{\"n\":2}\n"] {
+        let place = Place::new(json!({}));
+        place.write("l.jsonl", format!("{damage}{{\"n\":3}}\n{{\"n\":4}}\n"));
+        let log = place.log();
+        let third = cursors(&log)[2];
+        log.repair().unwrap();
+        place.warned();
+        assert_eq!(numbers(&log, Query::new().after(third)), [4]);
+        assert_eq!(place.warned(), ["cursor_moved"]);
+    }
+}
+
+#[test]
+fn a_follower_keeps_its_place_in_a_repaired_log_and_starts_over_in_a_new_one() {
+    for query in [Query::new().tail(0), Query::new().matching("n>3").unwrap()] {
+        let place = Place::with_log(json!({}));
+        place.write("l.jsonl", "{\"n\":1}{\"n\":2}\n{\"n\":3}\n");
+        let log = place.log();
+        let mut follower = log.query(&query.follow()).unwrap();
+        let mut news = || {
+            let mut news = String::new();
+            while follower.wait(Duration::ZERO).unwrap() {
+                while let Some(text) = follower.next_text().unwrap() {
+                    news += text;
+                }
+            }
+            news
+        };
+        assert_eq!(news(), "");
+        log.repair().unwrap();
+        log.append(&json!({"n": 4})).unwrap();
+        assert_eq!(news(), r#"{"n":4}"#);
+
+        place.warned();
+        log.remove().unwrap();
+        assert_eq!((&*news(), place.warned()), ("", vec!["cursor_moved"]));
+        log.append(&json!({"n": 5})).unwrap();
+        assert_eq!(news(), r#"{"n":5}"#);
+        // The same file, and longer than before.
+        place.write("l.jsonl", "{\"n\":66}\n{\"n\":7}\n");
+        assert_eq!(news(), r#"{"n":66}{"n":7}"#);
+    }
+}

@@ -82,7 +82,9 @@ fn a_lost_segment_is_reported_and_the_rest_reads() {
         let mut found: Vec<_> = log.verify().unwrap().problems.iter().map(|it| it.code).collect();
         found.sort_unstable();
         assert_eq!(found, ["altered", "deleted"]);
-        assert_eq!(all(&log)[3..5], [3, 8]);
+        place.warned();
+        assert_eq!((&all(&log)[3..5], place.warned()), (&[3, 8][..], vec!["deleted"]));
+        assert_eq!((numbers(&log, Query::new().tail(1)).len(), place.warned()), (1, vec![]));
         assert!(log.get("edited").unwrap().is_some());
         log.append(&record(40)).unwrap();
     }
@@ -110,4 +112,19 @@ fn a_reader_beside_a_sealing_writer_sees_a_prefix() {
         writing.join().unwrap().unwrap();
     });
     assert_eq!(place.warned(), [""; 0]);
+}
+
+#[test]
+fn an_id_that_an_older_writer_used_twice_outlives_its_first_record() {
+    let place = Place::with_log(json!({"id": "/id", "segment_mb": 1}));
+    let second = json!({"id": "r0", "n": 1});
+    let lines = |range: std::ops::Range<u64>| -> String {
+        range.map(|n| format!("{}\n", record(n))).collect()
+    };
+    place.write("l.000001.jsonl", lines(0..400));
+    place.write("l.jsonl", format!("{second}\n{}", lines(400..800)));
+    let log = place.log();
+    log.prune(Some(0)).unwrap();
+    assert_eq!(log.get("r0").unwrap().as_ref(), Some(&second));
+    assert_eq!(log.append(&second).unwrap().duplicates, 1);
 }

@@ -1,0 +1,81 @@
+//! Carrying a log's mark over the journal's lines when the file itself cannot be believed.
+//!
+//! Once the journal is retired, only the mark can show `verify` that those lines were changed.
+
+use std::collections::VecDeque;
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use super::{Folder, LogMark, spool};
+use crate::disk::Open;
+use crate::error::{IoContext, Result};
+use crate::journal::{self, Frame, Operation, Payload};
+use crate::jsonl::{self, LineReader};
+use crate::name::FileName;
+
+/// Makes the mark of a log, which has been synced, claim the lines that `frames` added to it.
+///
+/// Lines that another program's append merely pushed further down are left for the next adoption.
+pub(super) fn vouch_for(folder: &Folder, name: &FileName, frames: &[Frame]) -> Result<()> {
+    let Some(mut mark) = LogMark::load(folder, name)? else { return Ok(()) };
+    let (start, mut crc, mut payloads) =
+        (mark.len, crc32fast::Hasher::new_with_initial(mark.crc), Vec::new());
+    let operations = frames.iter().filter_map(|frame| journal::decode(frame.body())).flatten();
+    for operation in operations.filter(|operation| operation.name() == name) {
+        let Operation::Append { offset, lines, .. } = operation else { continue };
+        if offset != mark.len {
+            return Ok(());
+        }
+        spool::each_chunk(folder, &lines, |chunk| {
+            crc.update(chunk);
+            Ok(())
+        })?;
+        mark.len += lines.len();
+        payloads.push(lines);
+    }
+    let (path, crc) = (folder.file(name), crc.finalize());
+    if let Some(file) = folder.disk().open_regular(&path, Open::Read)? {
+        let len = file.stat().or_cannot("read", &path)?.signature.len;
+        if len > mark.len && file.crc(mark.crc, start..mark.len, &path)? != crc {
+            let (mut reader, mut ahead) = (LineReader::new(start..len), VecDeque::new());
+            let mut find = |hash: u64| loop {
+                match ahead.pop_front() {
+                    Some(found) if found == hash => return Ok(true),
+                    Some(_) => continue,
+                    None => {}
+                }
+                let Some(line) = reader.next(&*file).or_cannot("read", &path)? else {
+                    return Ok(false);
+                };
+                let records = jsonl::split(line.bytes);
+                ahead.extend(records.records().iter().map(|at| xxh3_64(&line.bytes[at.clone()])));
+            };
+            if every_line(folder, &payloads, &mut find)? {
+                return Ok(());
+            }
+        }
+    }
+    LogMark { crc, signature: None, ..mark }.save(folder, name)
+}
+
+/// Whether `holds` is true of the hash of each line, in order.
+fn every_line(
+    folder: &Folder,
+    payloads: &[Payload],
+    mut holds: impl FnMut(u64) -> Result<bool>,
+) -> Result<bool> {
+    let (mut all, mut line) = (true, Xxh3::new());
+    for payload in payloads {
+        spool::each_chunk(folder, payload, |chunk| {
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                line.update(piece.strip_suffix(b"\n").unwrap_or(piece));
+                if piece.ends_with(b"\n") {
+                    all = all && holds(line.digest())?;
+                    line.reset();
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(all)
+}
