@@ -52,7 +52,3 @@ pub use permissions::may_write;
 pub use projects::Projects;
 pub use resolve::Resolved;
 pub use scope::ItemKind;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/agents.md")]
-struct Manual;

@@ -88,9 +88,10 @@ fn validators_in_code_block_with_errors_and_pass_on_warnings() {
 
 #[test]
 fn a_schema_that_cannot_be_used_lets_nothing_through() {
-    let f = Fixture::declaring(json!({"schema": {"$ref": "elsewhere.json"}}));
-    refused(Code::Invalid, f.doc().set("a", &1));
-    assert!(!f.doc().exists().unwrap());
+    let f = Fixture::plain();
+    let unusable = app(json!({"documents": {"s": {"schema": {"$ref": "elsewhere.json"}}}}));
+    refused(Code::Invalid, f.sandbox.app(unusable).open());
+    assert!(f.holding("elsewhere.json").is_empty(), "the store has taken that manifest on");
 }
 
 #[test]
