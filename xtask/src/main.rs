@@ -1,6 +1,8 @@
 //! The project's chores.
 
 mod javascript;
+#[cfg(target_os = "linux")]
+mod rig;
 mod run;
 mod rust;
 mod test;

@@ -11,9 +11,9 @@ use fastrand::Rng;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use super::ledger::{Fate, Ledger};
-use super::rig::{Filesystem, Rig};
 use super::store::{REGISTERS, Store, Work};
 use crate::Outcome;
+use crate::rig::{Filesystem, Rig};
 
 const BLOCK: u64 = 4096;
 const BLOCKS_LEFT: [u64; 7] = [0, 1, 2, 3, 5, 12, 100];

@@ -4,7 +4,6 @@ mod full;
 mod kills;
 mod ledger;
 mod power;
-mod rig;
 mod store;
 mod writers;
 
@@ -13,8 +12,8 @@ use std::path::PathBuf;
 use fastrand::Rng;
 
 use crate::Outcome;
+use crate::rig::Filesystem;
 use crate::run::{Run, command, succeed, target_dir};
-use rig::Filesystem;
 
 const USAGE: &str = "usage: cargo xtask torture [kills COUNT | full | power COUNT]";
 

@@ -9,10 +9,10 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::ledger::Ledger;
-use super::rig::{Filesystem, Rig};
 use super::store::{COUNTERS, REGISTERS, Store};
 use super::writers::Writers;
 use crate::Outcome;
+use crate::rig::{Filesystem, Rig};
 
 const CUTS_A_STORE: u64 = 8;
 const CONTROL: &[u8] = &[b'c'; 20_000];

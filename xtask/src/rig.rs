@@ -64,6 +64,10 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(filesystem: Filesystem) -> Outcome<Rig> {
+        Rig::of_size(filesystem, IMAGE_BYTES)
+    }
+
+    pub fn of_size(filesystem: Filesystem, bytes: u64) -> Outcome<Rig> {
         if let Some(obstacle) = filesystem.obstacle() {
             return Err(obstacle.into());
         }
@@ -71,7 +75,7 @@ impl Rig {
         let dir = scratch.path().canonicalize()?;
         let (image, mount_point) = (dir.join("image"), dir.join("mount"));
         fs::create_dir(&mount_point)?;
-        File::create_new(&image)?.set_len(IMAGE_BYTES)?;
+        File::create_new(&image)?.set_len(bytes)?;
         let mut format = command(format!("mkfs.{}", filesystem.kind));
         output(format.arg("-q").args(filesystem.format_options).arg(&image))?;
         let mut rig = Rig {
