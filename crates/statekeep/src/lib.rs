@@ -107,6 +107,7 @@ mod schema;
 #[cfg(test)]
 mod simulation;
 mod store;
+pub mod transfer;
 mod warning;
 
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};

@@ -13,6 +13,11 @@ pub(crate) const OWN_DIR: &str = ".statekeep";
 const MAX_COMPONENT_BYTES: usize = 248;
 const MAX_NAME_BYTES: usize = 1024;
 
+/// The SQLite database that a file would be the log, index or journal of, by its name.
+pub(crate) fn database_of(file: &str) -> Option<&str> {
+    ["-wal", "-shm", "-journal"].into_iter().find_map(|ending| file.strip_suffix(ending))
+}
+
 /// A file's path under the data directory, with `/` separators and its extension.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FileName(Arc<str>);

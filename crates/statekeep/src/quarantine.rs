@@ -69,7 +69,7 @@ impl<'a> Quarantine<'a> {
     }
 
     /// Readable for people, and distinct for each name.
-    fn folder(&self, name: &FileName) -> PathBuf {
+    pub fn folder(&self, name: &FileName) -> PathBuf {
         let base = name.as_str().rsplit('/').next().unwrap_or_default();
         let shown: String = base.trim_start_matches('.').chars().take(48).collect();
         self.directory.join(format!("{shown}-{}", &name.key()[..12]))

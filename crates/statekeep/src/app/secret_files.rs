@@ -67,6 +67,8 @@ fn originals_of(file: &str) -> impl Iterator<Item = &str> {
         .filter(move |&(at, _)| at > 0 && is_marked(&file[at..]))
         .flat_map(|(at, _)| [Some(&file[..at]), file[..at].strip_prefix('.')])
         .flatten()
+        // SQLite's log and journal hold a database's pages.
+        .chain(crate::name::database_of(file))
 }
 
 #[cfg(test)]
@@ -93,6 +95,7 @@ mod tests {
             "auth.json.4711.tmp",
             "auth.json.corrupt-2024",
             ".auth.json.swp",
+            "auth.json-wal",
         ] {
             assert!(files.contains(secret), "{secret}");
         }

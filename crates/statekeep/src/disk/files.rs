@@ -204,6 +204,10 @@ impl dyn Disk + '_ {
         if self.read_link(directory).or_cannot("remove", directory)?.is_some() {
             return self.remove_if_present(directory).map(drop);
         }
+        if self.stat(directory).is_ok_and(|stat| stat.mode & 0o700 != 0o700) {
+            // A restore keeps other programs' read-only folders. If this fails, so does the rest.
+            let _ = self.set_mode(directory, 0o700);
+        }
         let listed = self.list(directory).if_present("list the folder", directory)?;
         for (name, kind) in listed.into_iter().flatten() {
             match kind {
@@ -212,20 +216,5 @@ impl dyn Disk + '_ {
             }
         }
         self.remove_dir(directory).if_present("remove the folder", directory).map(drop)
-    }
-}
-
-/// Streams a range of an open file.
-pub(crate) struct Reader<'a> {
-    pub file: &'a dyn File,
-    pub range: std::ops::Range<u64>,
-}
-
-impl io::Read for Reader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.range.end.saturating_sub(self.range.start).min(buffer.len() as u64);
-        let count = self.file.read_at(&mut buffer[..wanted as usize], self.range.start)?;
-        self.range.start += count as u64;
-        Ok(count)
     }
 }

@@ -15,7 +15,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub(crate) use files::{Content, Reader, directories_up_to, parent_of};
+pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use landmarks::{Case, SyncSite};
 pub(crate) use real::RealDisk;
 pub(crate) use replace::{
@@ -47,6 +47,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn remove_dir(&self, path: &Path) -> io::Result<()>;
     fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()>;
     fn sync_dir(&self, path: &Path, site: SyncSite) -> io::Result<()>;
+    /// Syncs every file and folder on the path's filesystem, or fails with `Unsupported`.
+    fn sync_filesystem(&self, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
     /// The filesystem's name, if it is one whose locks and syncs cross a network.
     fn network_filesystem(&self, path: &Path) -> Option<String>;
 

@@ -135,6 +135,13 @@ impl Disk for RealDisk {
         platform::sync_dir(path)
     }
 
+    #[cfg(target_os = "linux")]
+    fn sync_filesystem(&self, path: &Path) -> io::Result<()> {
+        // The folder's sync makes the device empty its cache, which not every `syncfs` does.
+        rustix::fs::syncfs(fs::File::open(path)?)?;
+        platform::sync_dir(path)
+    }
+
     fn network_filesystem(&self, path: &Path) -> Option<String> {
         platform::network_filesystem(path)
     }

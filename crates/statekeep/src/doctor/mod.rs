@@ -1,5 +1,6 @@
 //! Looks over an app's state for what is wrong or soon will be. Each topic has a file.
 
+mod backup;
 mod check;
 mod documents;
 mod env;
@@ -33,6 +34,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("identity", identity::check),
     ("documents", documents::check),
     ("logs", logs::check),
+    ("backup", backup::check),
 ];
 
 /// One run of the doctor.

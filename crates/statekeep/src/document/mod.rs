@@ -50,6 +50,7 @@ pub(crate) use history::Cause;
 pub use listing::DocumentInfo;
 pub(crate) use listing::{all, verify};
 pub use revisions::{HistoryEntry, Quarantined, Source};
+pub(crate) use secret::QUARANTINE_DIR;
 pub use view::View;
 pub use watch::Watch;
 pub(crate) use working::Working;

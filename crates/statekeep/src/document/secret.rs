@@ -17,7 +17,7 @@ use crate::lock::LockFile;
 use crate::quarantine::Quarantine;
 
 /// Beside a secret document, the folder that takes any copy of its bytes.
-pub(super) const QUARANTINE_DIR: &str = ".statekeep-quarantine";
+pub(crate) const QUARANTINE_DIR: &str = ".statekeep-quarantine";
 
 /// The threads that are inside a write to a secret document.
 #[derive(Default)]

@@ -34,7 +34,7 @@ pub(crate) use log_mark::LogMark;
 pub(crate) use spool::Lines;
 
 use crate::disk::{Case, LockMode, Open};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::journal::{Journal, Position, Progress, ProgressFile};
 use crate::lock::{LockFile, poll};
 use crate::name::FileName;
@@ -173,6 +173,18 @@ impl Engine {
             appended: log.and_then(|name| epoch.logs.get(name).copied()),
             unfinished_from: log.and_then(|name| epoch.unfinished.get(name).copied()),
         })
+    }
+
+    /// Fails unless the files show every commit. The caller holds the lock.
+    pub fn check_finished(&self) -> Result<()> {
+        if self.observe()?.is_some_and(|progress| !progress.parked) {
+            return Ok(());
+        }
+        Err(Error::new(Code::Io, "a commit is unfinished, so the files do not show all of it")
+            .with_path(&self.folder.path)
+            .with_hint(
+                "`statekeep status`, with the right to write the store, finishes it or says why",
+            ))
     }
 
     fn warn_of_recovery(&self, cause: Option<Error>) {

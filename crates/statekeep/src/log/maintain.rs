@@ -15,7 +15,8 @@ use crate::disk::{Case, File, Kind, Open, Replaced, Staged, SyncSite, nanosecond
 use crate::engine::LogMark;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::jsonl::{self, Blocks, lines_of};
-use crate::store::Locked;
+use crate::store::{Locked, swap};
+use crate::warning::Warning;
 
 const DAY_NS: i64 = 86_400_000_000_000;
 
@@ -124,6 +125,9 @@ impl<T> Log<T> {
 
     /// Durably removes the log: its files, and every copy of its records under `.statekeep`.
     ///
+    /// A directory that a restore replaced is a store of its own and stays whole: a `copy_kept`
+    /// warning names each that has the log.
+    ///
     /// It is audited. It fails with `not_found`, and as
     /// [`Store::transaction`](crate::Store::transaction) does.
     pub fn remove(&self) -> Result<()> {
@@ -149,11 +153,26 @@ impl<T> Log<T> {
         disk.remove_tree(&log.index_folder())?;
         log.store.quarantine().forget(&log.name)?;
         log.store.folder().forget_written(&log.name)?;
-        locked.guard.erase_journal()
+        locked.guard.erase_journal()?;
+        drop(locked);
+        log.warn_of_replaced_copies()
     }
 }
 
 impl RawLog {
+    /// Such a copy may hold the only record of what happened after the backup.
+    fn warn_of_replaced_copies(&self) -> Result<()> {
+        for directory in swap::replaced(self.store.folder())? {
+            if self.store.disk().stat(&directory.join(self.name.as_str())).is_ok() {
+                let message = format!("the files that a restore replaced still hold {}", self.name);
+                let hint = "remove the log there too, with --dir, or delete that folder";
+                let warning = Warning::new("copy_kept", message).with_hint(hint);
+                self.store.warn(warning.with_path(directory));
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the active file its segment's name, and starts an empty one.
     pub(super) fn seal(&self, locked: &mut Locked) -> Result<Survey> {
         let disk = self.store.disk();

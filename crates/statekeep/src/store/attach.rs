@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::identity::{check_assertion, check_id, mismatch};
-use super::{FileWrite, Identity, Plan, Revision, Shared, State, Store, upkeep};
+use super::{FileWrite, Identity, Plan, Revision, Shared, State, Store, swap, upkeep};
 use crate::app::{App, Contents, SecretFiles};
 use crate::disk::{File, Open, Signature};
 use crate::engine::{Engine, Folder};
@@ -56,6 +56,7 @@ impl Store {
             }
             found.map_or(Ok(()), |identity| identity.check_app(app, &folder.path))
         };
+        swap::finish_interrupted(&folder)?;
         // A store that is refused stays untouched, so this comes before any lock.
         let found = read_identity(&folder)?;
         check(found.as_ref().map(|(identity, ..)| identity))?;
@@ -71,7 +72,7 @@ impl Store {
             if found.is_none() {
                 folder.disk().create_dirs(&folder.own_dir())?;
             }
-            let gate = Engine::gate(&folder)?;
+            let gate = swap::gate(&folder)?;
             match read_identity(&folder)? {
                 Some((identity, ..)) => check(Some(&identity))?,
                 None => check(None).and_then(|()| create(app, &folder, asserted.clone()))?,
@@ -229,7 +230,7 @@ fn create(app: &App, folder: &Folder, id: Option<String>) -> Result<()> {
 
 fn join_to_read(folder: &Folder) -> Result<Option<Engine>> {
     use ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
-    match Engine::gate(folder).and_then(|gate| Engine::join(folder.clone(), &gate, false)) {
+    match swap::gate(folder).and_then(|gate| Engine::join(folder.clone(), &gate, false)) {
         Err(error)
             if matches!(
                 error.io_kind(),
@@ -251,7 +252,7 @@ fn copy_of(app: &App) -> Result<Option<Vec<u8>>> {
     Ok(Some(own_file::encode(&copy)))
 }
 
-fn read_copy(folder: &Folder) -> Result<Contents> {
+pub(crate) fn read_copy(folder: &Folder) -> Result<Contents> {
     let path = folder.file(&Identity::manifest_file());
     let bytes = folder.disk().read(&path, own_file::LIMIT)?.map(|content| content.bytes);
     own_file::decode::<Box<RawValue>>(&bytes.unwrap_or_default(), &path)

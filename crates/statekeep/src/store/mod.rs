@@ -4,6 +4,7 @@ mod attach;
 mod files;
 pub(crate) mod identity;
 mod revision;
+pub(crate) mod swap;
 mod transaction;
 mod untrusted;
 mod upkeep;
@@ -15,8 +16,8 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 
-pub(crate) use attach::Access;
 use attach::Known;
+pub(crate) use attach::{Access, read_copy, read_identity};
 pub(crate) use identity::Identity;
 pub use identity::State;
 pub use revision::Revision;

@@ -11,7 +11,7 @@ impl Store {
     ///
     /// Recovery writes what the journal says, so a journal and a link that arrived together could
     /// otherwise put any bytes in any of the user's files.
-    pub(super) fn check_trust(app: &App, folder: &Folder) -> Result<()> {
+    pub(crate) fn check_trust(app: &App, folder: &Folder) -> Result<()> {
         let Some(chooser) = app.untrusted_data_peek()? else { return Ok(()) };
         let mut folders = vec![folder.path.clone()];
         while let Some(current) = folders.pop() {

@@ -1,0 +1,323 @@
+//! Replacing a store's files with ones that were unpacked inside it.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::listing::{is_committable, is_lasting, slashed};
+use super::secrets::secret_rules;
+use super::sorting::Sorting;
+use crate::app::{App, SecretFiles};
+use crate::disk::{Disk, Kind, LockMode, Open, SyncSite, nanoseconds, timestamp};
+use crate::engine::Folder;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::lock::LockFile;
+use crate::name::{OWN_DIR, database_of};
+use crate::own_file;
+use crate::store::identity::{check_assertion, check_id, mismatch};
+use crate::store::swap::{self, Swap};
+use crate::store::{Identity, State, Store, read_copy, read_identity};
+use crate::warning::Warning;
+
+/// Long enough for a command that only looks at the store to end.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Past this many files and folders, one sync of the filesystem is quicker than one of each.
+const MAX_SINGLE_SYNCS: usize = 200;
+
+/// A restore under way, from [`App::begin_restore`]: fill [`Restoration::staging`], then commit.
+///
+/// Dropping it, or a crash, leaves the store as it was.
+#[derive(Debug)]
+pub struct Restoration {
+    app: App,
+    folder: Folder,
+    replace: bool,
+    new_id: bool,
+    /// The folders that did not exist before, innermost first.
+    made: Vec<PathBuf>,
+    _alone: LockFile,
+}
+
+impl App {
+    /// Starts a restore into the data directory.
+    ///
+    /// With `replace`, it may take the place of a store or other files. With `new_id`, the result
+    /// is a new, active store, with the asserted id or a random one.
+    ///
+    /// # Errors
+    ///
+    /// `in_use` if any process, this one too, has the store open or is restoring it; `archived`;
+    /// `purged`; `identity_mismatch` if it is another store than the app asserts, or another
+    /// app's; `exists` if there is a store and `replace` is not set.
+    pub fn begin_restore(&self, replace: bool, new_id: bool) -> Result<Restoration> {
+        let folder = Folder::of(self)?;
+        let (disk, own_dir) = (folder.disk(), folder.own_dir());
+        Store::check_trust(self, &folder)?;
+        swap::finish_interrupted(&folder)?;
+        check_target(self, &folder, replace)?;
+        if disk.stat_if_present(&folder.own("presence.lock"))?.is_some() {
+            drop(hold_closed(&folder)?);
+            // This finishes a commit that a crash left, which may be a change of state.
+            drop(self.clone().on_warning(|_| {}).inspect());
+        }
+        let missing = own_dir.ancestors().take_while(|step| disk.stat(step).is_err());
+        let made = missing.map(Path::to_owned).collect();
+        disk.create_dirs(&own_dir)?;
+        let alone =
+            LockFile::hold_directory(disk, &own_dir, PATIENCE).map_err(|error| {
+                match error.code() {
+                    Code::LockTimeout => Error::new(Code::InUse, "another restore is under way")
+                        .with_path(&folder.path)
+                        .with_hint("wait for it to end"),
+                    _ => error,
+                }
+            })?;
+        let (app, folder) = (self.clone(), folder.clone());
+        let restoration = Restoration { app, folder, replace, new_id, made, _alone: alone };
+        let folder = &restoration.folder;
+        if swap::is_committed(folder)? {
+            swap::gate(folder)?;
+        }
+        swap::clear_workplace(folder)?;
+        folder.disk().create_dirs(&swap::staging(folder))?;
+        Ok(restoration)
+    }
+
+    /// The id of the store that this app means: the asserted one, else its directory's, if any.
+    ///
+    /// A damaged identity counts as none. Fails if the directory cannot be resolved or read.
+    pub fn expected_id(&self) -> Result<Option<String>> {
+        match self.asserted_id()? {
+            None => Ok(readable_identity(&Folder::of(self)?)?.map(|identity| identity.id)),
+            asserted => Ok(asserted),
+        }
+    }
+}
+
+impl Restoration {
+    /// The empty folder to unpack into. It is on the store's filesystem.
+    pub fn staging(&self) -> PathBuf {
+        swap::staging(&self.folder)
+    }
+
+    /// Refuses early what [`Restoration::commit`] would: a backup of this id and app.
+    ///
+    /// Fails with `identity_mismatch` if it contradicts the app's name or the asserted id.
+    pub fn check_origin(&self, id: Option<&str>, app: Option<&str>) -> Result<()> {
+        let refuse = |message: String| Err(mismatch(&self.folder.path, message));
+        if let Some((theirs, ours)) = app.zip(self.app.declared_name()).filter(|(a, b)| a != b) {
+            return refuse(format!("the backup belongs to the app {theirs:?}, not to {ours:?}"));
+        }
+        let variable = self.app.id_variable();
+        match (id, self.app.asserted_id()?) {
+            (Some(id), Some(asserted)) if self.new_id && id == asserted => {
+                refuse(format!("a new id would contradict {variable}, which asserts {id:?}"))
+            }
+            (Some(id), Some(asserted)) if !self.new_id && id != asserted => {
+                refuse(format!("the backup's id is {id:?}, and {variable} asserts {asserted:?}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Durably swaps the staged files in, and gives the folder that holds the replaced ones.
+    ///
+    /// Secret and ignored files stay, and so do those whose relative path `also_stays` accepts. If
+    /// the restored store is active, its audit log names `source`. After a crash, the next opener
+    /// finishes the swap or rolls it back.
+    ///
+    /// # Errors
+    ///
+    /// As [`App::begin_restore`] and [`Restoration::check_origin`]; `exists` if there are files and
+    /// `replace` is not set; `damaged` or `too_new` if the staged store cannot be opened. All of
+    /// these, and `io`, leave the store as it was. `outcome_unknown` leaves it to the next opener.
+    pub fn commit(
+        self,
+        source: &str,
+        also_stays: impl Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        let (folder, disk) = (&self.folder, self.folder.disk());
+        let staged = Folder { path: self.staging(), ..folder.clone() };
+        let live = check_target(&self.app, folder, self.replace)?;
+        self.drop_what_no_backup_holds(&staged)?;
+        let identity = self.settle_identity(&staged, live.as_ref())?;
+        let store = self.app.clone().with_data_dir(&staged.path).inspect()?;
+        let mut contents = vec![store.contents()];
+        store.audit_transfer("restore", source)?;
+        drop(store);
+        contents.extend(read_copy(folder).map(Into::into));
+        sync_tree(disk, &staged.path)?;
+        disk.sync_entries_up_to(&staged.path, &folder.path, SyncSite::NewDirectory)?;
+
+        let mut patterns = identity.secrets;
+        patterns.extend(contents.iter().flat_map(|contents| contents.secret_patterns()));
+        let secrets = secret_rules(&self.app, &folder.path, &patterns);
+        let exists = |name: &&str| {
+            [folder, &staged].iter().any(|side| disk.stat(&side.path.join(name)).is_ok())
+        };
+        let stays = |path: &Path, kind: Kind| {
+            let name = slashed(path);
+            // Parted from its log, a database loses commits. With another's, it is corrupt.
+            let leader = database_of(&name).filter(exists).unwrap_or(&name);
+            contents.iter().any(|contents| contents.is_ignored(leader))
+                || kind != Kind::Directory && (secrets.contains(&name) || also_stays(path))
+        };
+        let sort = || {
+            let sorting = Sorting::of(folder, &stays)?;
+            match &sorting.data {
+                Some(file) if !self.replace => Err(occupied(&folder.path.join(file))),
+                _ => Ok(sorting),
+            }
+        };
+        // A refusal must leave no lock file in a directory that is not ours.
+        if live.is_none() {
+            sort()?;
+        }
+        let (gate, _closed) = hold_closed(folder)?;
+        check_target(&self.app, folder, self.replace)?;
+        let Sorting { old, new, warnings, .. } = sort()?;
+        let replaces = !old.is_empty();
+        let moment = timestamp(nanoseconds(disk.now())).replace([':', '-'], "");
+        let swap = Swap::new(format!("{moment}-{:04x}", disk.random() as u16), old, new);
+        let previous = swap.previous(folder);
+        swap.commit(folder, &gate)?;
+        warnings.into_iter().for_each(|warning| folder.warn(warning));
+        Ok(replaces.then_some(previous))
+    }
+
+    /// A journal, a `.env` or a link in a document's place would act beyond the restored files.
+    fn drop_what_no_backup_holds(&self, staged: &Folder) -> Result<()> {
+        let (disk, always_secret) = (staged.disk(), SecretFiles::default());
+        for (path, kind) in tree(disk, &staged.path)? {
+            let name = slashed(path.strip_prefix(&staged.path).unwrap_or(&path));
+            let mut steps = name.split('/');
+            let is_own = steps.next().is_some_and(|top| top.eq_ignore_ascii_case(OWN_DIR));
+            let is_unfit = match kind {
+                Kind::Symlink if is_own || is_committable(&name) => true,
+                _ if is_own => steps.next().is_some_and(|own| !is_lasting(&own.to_lowercase())),
+                Kind::Directory => false,
+                _ => always_secret.contains(&name),
+            };
+            if !is_unfit {
+                continue;
+            }
+            match kind {
+                Kind::Directory => disk.remove_tree(&path)?,
+                _ => drop(disk.remove_if_present(&path)?),
+            }
+            let warning = Warning::new("skipped", "no backup may hold this, so it is not restored");
+            self.folder.warn(warning.with_path(self.folder.path.join(name)));
+        }
+        Ok(())
+    }
+
+    /// Gives the staged store its identity, which remembers the replaced one's secret patterns.
+    fn settle_identity(&self, staged: &Folder, live: Option<&Identity>) -> Result<Identity> {
+        let disk = staged.disk();
+        let found = read_identity(staged)?.map(|(identity, ..)| identity);
+        let asserted = self.app.asserted_id()?;
+        asserted.as_deref().map_or(Ok(()), check_id)?;
+        let fresh = Identity::new(asserted, disk);
+        let mut identity = match found.clone() {
+            None => fresh,
+            Some(found) if found.state == State::Purged => {
+                return Err(State::Purged.refusal(&self.folder.path));
+            }
+            Some(found) => {
+                self.check_origin(Some(&found.id), found.app.as_deref())?;
+                let Identity { app, secrets, manifest, .. } = found.clone();
+                if self.new_id { Identity { app, secrets, manifest, ..fresh } } else { found }
+            }
+        };
+        identity.secrets.extend(live.iter().flat_map(|live| live.secrets.iter().cloned()));
+        let identity = identity.opened_by(&self.app, None);
+        if found.as_ref() != Some(&identity) {
+            disk.replace(&staged.file(&Identity::file()), &own_file::encode(&identity), || Ok(()))?;
+        }
+        if found.is_none() {
+            disk.replace(&staged.own(".gitignore"), b"*\n", || Ok(()))?;
+        }
+        Ok(identity)
+    }
+}
+
+impl Drop for Restoration {
+    fn drop(&mut self) {
+        // What is left, the next opener removes.
+        let _ = swap::clear_workplace(&self.folder);
+        let _ = self.made.iter().try_for_each(|made| self.folder.disk().remove_dir(made));
+    }
+}
+
+/// A damaged identity is just what a restore is for.
+pub(super) fn readable_identity(folder: &Folder) -> Result<Option<Identity>> {
+    match read_identity(folder) {
+        Err(error) if error.code() == Code::Damaged => Ok(None),
+        found => Ok(found?.map(|(identity, ..)| identity)),
+    }
+}
+
+fn check_target(app: &App, folder: &Folder, replace: bool) -> Result<Option<Identity>> {
+    let Some(identity) = readable_identity(folder)? else { return Ok(None) };
+    identity.check_app(app, &folder.path)?;
+    if let Some(asserted) = app.asserted_id()? {
+        check_assertion(&asserted, Some(&identity.id), &folder.path)?;
+    }
+    match identity.state {
+        State::Archived | State::Purged => Err(identity.state.refusal(&folder.path)),
+        _ if !replace => Err(occupied(&folder.path)),
+        _ => Ok(Some(identity)),
+    }
+}
+
+fn occupied(path: &Path) -> Error {
+    Error::new(Code::Exists, "the data directory is not empty").with_path(path).with_hint(
+        "restore into another one with --dir, or pass --replace, which keeps the files it replaces",
+    )
+}
+
+/// The gate and the presence lock: nobody has the store open, and nobody can open it.
+fn hold_closed(folder: &Folder) -> Result<(LockFile, LockFile)> {
+    let (disk, gate) = (folder.disk(), swap::gate(folder)?);
+    let presence = LockFile::open(disk, &folder.own("presence.lock"), Open::Create)?;
+    if presence.wait(disk, LockMode::Exclusive, PATIENCE.min(folder.lock_timeout))? {
+        return Ok((gate, presence));
+    }
+    Err(Error::new(Code::InUse, "a process has the store open")
+        .with_path(&folder.path)
+        .with_hint("stop the app and `statekeep serve`, or restore into another directory"))
+}
+
+/// All that is in a directory, each folder before its content. No symlink is followed.
+pub(super) fn tree(disk: &dyn Disk, top: &Path) -> Result<Vec<(PathBuf, Kind)>> {
+    let (mut all, mut folders) = (Vec::new(), vec![top.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        let listed = disk.list(&folder).if_present("list the folder", &folder)?;
+        let mut listed = listed.unwrap_or_default();
+        listed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        for (name, kind) in listed {
+            folders.extend((kind == Kind::Directory).then(|| folder.join(&name)));
+            all.push((folder.join(name), kind));
+        }
+    }
+    Ok(all)
+}
+
+fn sync_tree(disk: &dyn Disk, top: &Path) -> Result<()> {
+    let all = tree(disk, top)?;
+    if all.len() > MAX_SINGLE_SYNCS {
+        match disk.sync_filesystem(top) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {}
+            synced => return synced.or_cannot("sync", top),
+        }
+    }
+    for (path, kind) in all {
+        match kind {
+            Kind::Directory => disk.sync_entry(&path.join("any"))?,
+            Kind::File => (disk.open_to_sync(&path)?.iter())
+                .try_for_each(|file| file.sync(SyncSite::StagedFile).or_cannot("sync", &path))?,
+            Kind::Symlink | Kind::Special => {}
+        }
+    }
+    disk.sync_entry(&top.join("any"))
+}
