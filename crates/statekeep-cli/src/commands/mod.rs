@@ -2,6 +2,7 @@
 
 mod archive;
 mod audit;
+mod backup;
 mod commit;
 mod completions;
 mod doc;
@@ -67,6 +68,7 @@ commands! {
     Archive => archive,
     Purge => purge,
     Audit => audit,
+    Backup => backup,
 
     Completions => completions,
     Man => man,

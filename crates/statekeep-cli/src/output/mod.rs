@@ -115,7 +115,6 @@ impl Output {
     }
 
     /// Whether to draw a progress bar.
-    #[allow(dead_code)]
     pub fn shows_progress(&self) -> bool {
         !self.json && !self.quiet && io::stderr().is_terminal()
     }

@@ -1,0 +1,176 @@
+//! Putting files into an archive: pinned ones from the cut, and the others as they are now.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::MutexGuard;
+
+use statekeep::transfer::{Cut, Entry, EntryKind};
+use statekeep::{App, Error, Result, Warning};
+
+use crate::archive::{Attributes, Writer, is_counted};
+use crate::progress::Meter;
+use crate::sqlite;
+
+/// What is to go into one archive.
+pub(crate) struct Packing<'a> {
+    app: &'a App,
+    cut: Option<&'a Cut>,
+    parts: Vec<Part<'a>>,
+    _databases: Option<MutexGuard<'static, ()>>,
+}
+
+/// An entry, the directory that it was listed in, and the folder that it gets in the archive.
+pub(crate) struct Part<'a> {
+    pub entry: &'a Entry,
+    pub from: &'a Path,
+    pub under: &'static str,
+}
+
+impl Part<'_> {
+    fn source(&self) -> PathBuf {
+        self.from.join(self.entry.path())
+    }
+
+    fn is_loose(&self) -> bool {
+        *self.entry.kind() == EntryKind::Loose
+    }
+}
+
+impl<'a> Packing<'a> {
+    pub fn new(
+        app: &'a App,
+        cut: Option<&'a Cut>,
+        mut parts: Vec<Part<'a>>,
+    ) -> Result<Packing<'a>> {
+        let loose: Vec<_> = parts.iter().filter(|part| part.is_loose()).map(Part::source).collect();
+        let claimed = sqlite::claim(&loose.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+        parts.retain(|part| {
+            let owner = sqlite::owner_of(&part.source()).filter(|_| part.is_loose());
+            let owner = owner.filter(|owner| owner.is_file()).and_then(|it| File::open(it).ok());
+            !owner.is_some_and(|owner| sqlite::is_database(&owner))
+        });
+        Ok(Packing { app, cut, parts, _databases: claimed })
+    }
+
+    pub fn files(&self) -> u64 {
+        let is_file = |part: &&Part| *part.entry.kind() != EntryKind::Folder;
+        self.parts.iter().filter(is_file).filter(|part| is_counted(part.entry.path())).count()
+            as u64
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.parts.iter().map(|part| part.entry.bytes()).sum()
+    }
+
+    pub fn write(&self, writer: &mut Writer, meter: &mut Meter) -> Result<()> {
+        for part @ Part { entry, under, .. } in &self.parts {
+            let path = Path::new(under).join(entry.path());
+            let attributes = Attributes { path, mode: entry.mode(), modified: entry.modified() };
+            match (entry.kind(), self.cut) {
+                (EntryKind::Folder, _) => writer.folder(&attributes)?,
+                (EntryKind::Link(target), _) => writer.link(&attributes, target)?,
+                (EntryKind::Pinned, Some(cut)) => {
+                    let mut file = cut.read(entry)?;
+                    writer.file(&attributes, file.remaining(), &mut file, &mut |n| {
+                        meter.advance(n)
+                    })?;
+                }
+                _ => self.write_loose(&part.source(), attributes, writer, meter)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn write_loose(
+        &self,
+        source: &Path,
+        mut attributes: Attributes,
+        writer: &mut Writer,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        let Some(file) = open(source)? else { return Ok(()) };
+        attributes.modified =
+            file.metadata().and_then(|it| it.modified()).unwrap_or(attributes.modified);
+        if !sqlite::is_database(&file) {
+            return self.write_as_is(&file, source, &attributes, writer, meter);
+        }
+        let cause = match sqlite::copy(source)? {
+            Ok(copy) => return self.write_as_is(&copy.file, source, &attributes, writer, meter),
+            Err(cause) => cause,
+        };
+        let message =
+            format!("SQLite cannot read the database ({cause}), so it is copied as it is");
+        let hint = "the copy is whole only if nothing was writing it";
+        self.app.warn(Warning::new("copied_raw", message).with_path(source).with_hint(hint));
+        self.write_as_is(&file, source, &attributes, writer, meter)?;
+        for (side, path) in
+            sqlite::side_files(source).iter().zip(sqlite::side_files(&attributes.path))
+        {
+            if let Some(file) = open(side)? {
+                let attributes = Attributes { path, ..attributes.clone() };
+                self.write_as_is(&file, side, &attributes, writer, meter)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_as_is(
+        &self,
+        mut file: &File,
+        source: &Path,
+        attributes: &Attributes,
+        writer: &mut Writer,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        let failed = |cause| Error::io("read", source, cause);
+        let before = file.rewind().and_then(|()| file.metadata()).map_err(failed)?;
+        let mut content = Padded { file, source };
+        writer.file(attributes, before.len(), &mut content, &mut |count| meter.advance(count))?;
+        // One that has only grown was most likely appended to, and its start is a fair copy.
+        let after = file.metadata().map_err(failed)?;
+        let is_rewritten =
+            after.len() <= before.len() && after.modified().ok() != before.modified().ok();
+        if is_rewritten && is_counted(&attributes.path) {
+            self.app.warn(
+                Warning::new("changed", "another program changed the file while it was copied")
+                    .with_path(source)
+                    .with_hint(
+                        "its copy may mix two versions; back up again when that program is idle",
+                    ),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// `None` if the file has gone since it was listed.
+fn open(path: &Path) -> Result<Option<File>> {
+    match path.metadata().and_then(|found| found.is_file().then(|| File::open(path)).transpose()) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        opened => opened.map_err(|cause| {
+            Error::io("read", path, cause)
+                .with_hint("make it readable, or list it under `ignore` in the manifest")
+        }),
+    }
+}
+
+/// A file that goes on with zeros if it shrinks, since its length is in the archive already.
+struct Padded<'a> {
+    file: &'a File,
+    source: &'a Path,
+}
+
+impl Read for Padded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.file.read(buffer) {
+            Ok(0) => {
+                buffer.fill(0);
+                Ok(buffer.len())
+            }
+            read => read.map_err(|cause| io::Error::other(Error::io("read", self.source, cause))),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Writing an archive's entries into an empty folder, and nowhere else.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use statekeep::{Error, Result};
+
+use crate::archive::{Attributes, Item, damaged};
+
+/// Links are made last, once the archive is known to be sound, so no path leads through one.
+pub(crate) struct Unpacker<'a> {
+    root: PathBuf,
+    location: &'a str,
+    folders: Vec<Attributes>,
+    links: Vec<(PathBuf, PathBuf)>,
+}
+
+impl<'a> Unpacker<'a> {
+    pub fn new(root: PathBuf, location: &'a str) -> Unpacker<'a> {
+        Unpacker { root, location, folders: Vec::new(), links: Vec::new() }
+    }
+
+    pub fn take(&mut self, item: Item) -> Result<()> {
+        match item {
+            Item::Header(_) => {}
+            Item::Link(link, target) => self.links.push((link.path.clone(), target.to_owned())),
+            Item::Folder(folder) => {
+                self.at(&folder.path, create_private_folder)?;
+                self.folders.push(folder.clone());
+            }
+            Item::File(attributes, content) => {
+                let file = self.at(&attributes.path, create_private)?;
+                let written = copy(content, &file).and_then(|()| stamp(&file, attributes));
+                written.map_err(|cause| self.failed(&attributes.path, cause))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the links, and gives the folders their modes and times, innermost first.
+    pub fn finish(self) -> Result<()> {
+        for (path, target) in &self.links {
+            // With an earlier link in the way, this one would be made wherever that leads.
+            if path
+                .ancestors()
+                .any(|step| step != Path::new("") && self.root.join(step).is_symlink())
+            {
+                return Err(self.failed(path, ErrorKind::AlreadyExists.into()));
+            }
+            self.at(path, |path| link(target, path))?;
+        }
+        for folder in self.folders.iter().rev().filter(|_| cfg!(unix)) {
+            let stamped =
+                File::open(self.root.join(&folder.path)).and_then(|it| stamp(&it, folder));
+            stamped.map_err(|cause| self.failed(&folder.path, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Creates something, and first the folders on its way if the archive has not named them.
+    fn at<T>(&self, relative: &Path, create: impl Fn(&Path) -> io::Result<T>) -> Result<T> {
+        let path = self.root.join(relative);
+        let created = create(&path).or_else(|cause| {
+            if cause.kind() != ErrorKind::NotFound {
+                return Err(cause);
+            }
+            let missing: Vec<_> = path.ancestors().skip(1).take_while(|up| !up.exists()).collect();
+            missing.into_iter().rev().try_for_each(create_private_folder)?;
+            create(&path)
+        });
+        created.map_err(|cause| self.failed(relative, cause))
+    }
+
+    fn failed(&self, relative: &Path, cause: io::Error) -> Error {
+        cause.downcast::<Error>().unwrap_or_else(|cause| match cause.kind() {
+            ErrorKind::AlreadyExists | ErrorKind::NotADirectory => {
+                damaged(format!("two of its entries claim {relative:?}"), self.location)
+            }
+            _ => Error::io("write", self.root.join(relative), cause),
+        })
+    }
+}
+
+fn copy(content: &mut dyn BufRead, mut file: &File) -> io::Result<()> {
+    while let piece @ [_, ..] = content.fill_buf()? {
+        file.write_all(piece)?;
+        let count = piece.len();
+        content.consume(count);
+    }
+    Ok(())
+}
+
+fn stamp(file: &File, attributes: &Attributes) -> io::Result<()> {
+    file.set_modified(attributes.modified)?;
+    let found = file.metadata()?;
+    let mut permissions = found.permissions();
+    cfg_select! {
+        unix => {
+            // Under `sudo`, an archive must not be able to plant a set-user-id program.
+            let kept = if found.is_dir() { 0o3777 } else { 0o777 };
+            std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, attributes.mode & kept);
+        }
+        _ => permissions.set_readonly(attributes.mode & 0o222 == 0),
+    }
+    match file.set_permissions(permissions) {
+        // FAT and some shares have no modes.
+        Err(cause)
+            if matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) =>
+        {
+            Ok(())
+        }
+        done => done,
+    }
+}
+
+/// A new file that only its owner can read.
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create_new(true).open(path).inspect(|_| inherit_owner(path))
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    let builder = &mut fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    builder.create(path).inspect(|()| inherit_owner(path))
+}
+
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    cfg_select! {
+        unix => std::os::unix::fs::symlink(target, path).inspect(|()| inherit_owner(path)),
+        _ => match path.with_file_name(target).is_dir() {
+            true => std::os::windows::fs::symlink_dir(target, path),
+            false => std::os::windows::fs::symlink_file(target, path),
+        },
+    }
+}
+
+/// What `sudo` makes in a user's folder is that user's. Nobody but root is allowed to do this.
+#[cfg(unix)]
+fn inherit_owner(path: &Path) {
+    use std::os::unix::fs::{MetadataExt, lchown};
+    let folder = path.parent().and_then(|folder| folder.metadata().ok());
+    if let Some(folder) = folder.filter(|folder| folder.uid() != 0)
+        && path.symlink_metadata().is_ok_and(|made| made.uid() == 0)
+    {
+        let _ = lchown(path, Some(folder.uid()), Some(folder.gid()));
+    }
+}
+
+#[cfg(not(unix))]
+fn inherit_owner(_: &Path) {}

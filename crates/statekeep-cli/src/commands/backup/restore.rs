@@ -1,0 +1,50 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+use statekeep_backup::{Restore, Restored};
+
+use super::keys::Decrypt;
+use crate::commands::status;
+use crate::context::Context;
+use crate::exit::{Outcome, Status};
+
+/// Check a backup, then put it in the data directory; the app must be stopped
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file, a directory or s3://bucket/key; in a directory, the store's newest backup
+    location: PathBuf,
+    /// Take the place of the data that is there, which moves under .statekeep/replaced
+    #[arg(long)]
+    replace: bool,
+    /// Make a new, active store of the backup, with an id of its own
+    #[arg(long)]
+    new_id: bool,
+    #[command(flatten)]
+    decrypt: Decrypt,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    status: &'a statekeep::Status,
+    #[serde(flatten)]
+    restored: &'a Restored,
+}
+
+impl Args {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let (app, options) = (cx.app()?, Restore::new().replace(self.replace).new_id(self.new_id));
+        let restored =
+            self.decrypt.apply_or_ask(super::at(cx, &app, &self.location)?)?.restore(options)?;
+        let status = app.inspect()?.status()?;
+        cx.out.result(&Report { status: &status, restored: &restored }, || {
+            let Restored { backup, previous, .. } = &restored;
+            cx.out.note(format_args!("Restored {}, from {}", backup.location, backup.created_at));
+            if let Some(previous) = previous {
+                cx.out.note(format_args!("The replaced files are in {}", previous.display()));
+            }
+            status::describe(cx, &status)
+        })?;
+        Ok(Status::SUCCESS)
+    }
+}
