@@ -107,6 +107,7 @@ mod schema;
 #[cfg(test)]
 mod simulation;
 mod store;
+mod sync;
 pub mod transfer;
 mod warning;
 

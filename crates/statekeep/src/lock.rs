@@ -8,6 +8,9 @@ use crate::error::{Code, Error, IoContext, Result};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How often a wait asks whether it may go on.
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+
 const FIRST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
@@ -118,8 +121,12 @@ pub(crate) fn poll(
         return Ok(true);
     }
     let deadline = disk.uptime().saturating_add(timeout);
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, mut checked_at) = (FIRST_PAUSE, disk.uptime());
     while disk.uptime() < deadline {
+        if disk.uptime() >= checked_at + CHECK_INTERVAL {
+            disk.may_wait_on()?;
+            checked_at = disk.uptime();
+        }
         disk.pause(pause);
         if attempt()? {
             return Ok(true);

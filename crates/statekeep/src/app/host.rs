@@ -114,6 +114,17 @@ impl Host {
         self
     }
 
+    /// Lets `check` end a wait for a lock, as after Ctrl-C.
+    ///
+    /// The waiting thread calls it about every 20 ms. Its error becomes that of the call that was
+    /// waiting, which has then applied nothing. Once it has failed, it should go on failing until
+    /// that call returns.
+    #[must_use]
+    pub fn on_wait(mut self, check: fn() -> Result<()>) -> Host {
+        self.disk = Arc::new(RealDisk::interrupted_by(check));
+        self
+    }
+
     /// One of the process's variables. For those of `.env` files too, see [`App::env`](crate::App::env).
     pub fn var(&self, key: impl AsRef<OsStr>) -> Option<&OsStr> {
         self.entry(key.as_ref()).map(|(_, value)| value.as_os_str())

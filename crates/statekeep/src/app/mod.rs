@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use dirs::{Dir, DirSource, Paths};
@@ -28,6 +27,7 @@ pub(crate) use secret_files::SecretFiles;
 
 use crate::disk::{Disk, Kind, Open};
 use crate::error::{Error, IoContext, Issue, Result};
+use crate::sync::Mutex;
 use crate::warning::{Warning, Warnings};
 use crate::{dotenv, json, lock};
 use manifest::{Attachment, Definition, Extra, Manifest};

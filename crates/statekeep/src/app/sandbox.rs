@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tempfile::TempDir;
 
 use super::{App, Host};
 use crate::error::{IoContext, Result};
+use crate::sync::Mutex;
 use crate::warning::Warning;
 
 /// A temporary home, working directory and environment, removed when dropped.

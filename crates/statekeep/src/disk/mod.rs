@@ -59,6 +59,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     /// Time since some fixed moment. It never runs backwards.
     fn uptime(&self) -> Duration;
     fn pause(&self, duration: Duration);
+    /// Asked during a long wait for a lock, which its error ends.
+    fn may_wait_on(&self) -> crate::error::Result<()> {
+        Ok(())
+    }
     fn random(&self) -> u128;
     /// A simulation replays from its seed, so it allows no thread that it does not drive.
     fn allows_threads(&self) -> bool;

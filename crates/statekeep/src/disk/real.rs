@@ -16,11 +16,18 @@ mod platform;
 #[derive(Debug)]
 pub(crate) struct RealDisk {
     started: Instant,
+    on_wait: fn() -> crate::error::Result<()>,
+}
+
+impl RealDisk {
+    pub fn interrupted_by(on_wait: fn() -> crate::error::Result<()>) -> RealDisk {
+        RealDisk { started: Instant::now(), on_wait }
+    }
 }
 
 impl Default for RealDisk {
     fn default() -> RealDisk {
-        RealDisk { started: Instant::now() }
+        RealDisk::interrupted_by(|| Ok(()))
     }
 }
 
@@ -156,6 +163,10 @@ impl Disk for RealDisk {
 
     fn pause(&self, duration: Duration) {
         std::thread::sleep(duration);
+    }
+
+    fn may_wait_on(&self) -> crate::error::Result<()> {
+        (self.on_wait)()
     }
 
     fn random(&self) -> u128 {

@@ -13,12 +13,11 @@ mod stray;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 pub use check::Check;
 
 use crate::app::App;
 use crate::error::{Level, Result};
+use crate::sync::Mutex;
 use crate::warning::Warning;
 
 /// Adds its findings. If it fails, its error is a finding too, and the other topics go on.

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
-use parking_lot::Mutex;
-
 use super::drafts::{Drafts, Opened};
 use super::handle::Handle;
 use super::history::History;
@@ -15,6 +13,7 @@ use crate::error::{Code, Result};
 use crate::json::MAX_DOCUMENT_BYTES;
 use crate::lock::LockFile;
 use crate::quarantine::Quarantine;
+use crate::sync::Mutex;
 
 /// Beside a secret document, the folder that takes any copy of its bytes.
 pub(crate) const QUARANTINE_DIR: &str = ".statekeep-quarantine";

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
-
 use super::handle::{Handle, Rules};
 use super::view::View;
 use crate::disk::{Content, nanoseconds};
@@ -12,6 +10,7 @@ use crate::error::{Code, Error, Result};
 use crate::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
 use crate::name::FileName;
 use crate::store::Revision;
+use crate::sync::Mutex;
 
 /// The cache is emptied when it passes this, so that a store of many documents stays small.
 const CACHE_BYTES: usize = 64 << 20;

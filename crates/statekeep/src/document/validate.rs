@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -12,6 +11,7 @@ use crate::app::{CollectionSpec, Validator};
 use crate::error::{Issue, Result};
 use crate::json::{self, Pointer, Text};
 use crate::schema::Schema;
+use crate::sync::Mutex;
 
 /// Each one costs another pass over the document.
 const MAX_HUGE_NUMBERS: usize = 32;

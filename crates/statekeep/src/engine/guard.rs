@@ -5,8 +5,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use parking_lot::MutexGuard;
-
 use super::Engine;
 use super::publish::OpenLogs;
 use crate::disk::{Disk, LockMode, Signature};
@@ -14,6 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::journal::{Position, Progress};
 use crate::lock::timed_out;
 use crate::name::FileName;
+use crate::sync::TimedGuard;
 
 /// How long a handle may go on taking the lock without letting a waiting process in.
 const TURN: Duration = Duration::from_millis(4);
@@ -53,7 +52,7 @@ impl Writer {
 /// Holds the store's lock, against threads and processes.
 pub(crate) struct Guard<'a> {
     pub(super) engine: &'a Engine,
-    pub(super) writer: MutexGuard<'a, Writer>,
+    pub(super) writer: TimedGuard<'a, Writer>,
     pub(super) progress: Progress,
     /// The files whose operations could not be published, and why.
     pub(super) parked: Vec<(Option<FileName>, Error)>,
@@ -89,11 +88,11 @@ impl Engine {
             .with_path(&self.folder.path)
             .with_hint("write through the transaction, or after the closure has returned"));
         }
-        let Some(mut writer) = self.writer.try_lock_for(timeout) else {
+        let disk = self.folder.disk();
+        let Some(mut writer) = self.writer.lock_within(timeout, || disk.may_wait_on())? else {
             let holder = self.lock.holder().or(Some(std::process::id()));
             return Err(timed_out(&self.folder.path, holder, timeout));
         };
-        let disk = self.folder.disk();
         let in_turn = disk.uptime().saturating_sub(writer.turn_began) < TURN;
         if !(in_turn && self.lock.try_acquire(LockMode::Exclusive)?) {
             self.queue_for_lock(&mut writer, timeout)?;
@@ -122,7 +121,7 @@ impl Engine {
     /// Whether this thread holds the store's lock.
     pub fn is_held_here(&self) -> bool {
         let is_this =
-            |(disk, path): &(u64, PathBuf)| *disk == self.process() && *path == self.folder.path;
+            |(disk, path): &(u64, PathBuf)| *disk == self.process() && *path == self.real_path;
         HELD.try_with(|held| held.borrow().iter().any(is_this)).unwrap_or(false)
     }
 
@@ -134,11 +133,11 @@ impl Engine {
 }
 
 impl<'a> Guard<'a> {
-    fn new(engine: &'a Engine, writer: MutexGuard<'a, Writer>) -> Guard<'a> {
+    fn new(engine: &'a Engine, writer: TimedGuard<'a, Writer>) -> Guard<'a> {
         if engine.signs_lock {
             engine.lock.sign();
         }
-        let entry = (engine.process(), engine.folder.path.clone());
+        let entry = (engine.process(), engine.real_path.clone());
         let _ = HELD.try_with(|held| held.borrow_mut().push(entry));
         Guard { engine, writer, progress: Progress::default(), parked: Vec::new() }
     }
@@ -162,8 +161,7 @@ impl Drop for Guard<'_> {
         self.engine.lock.release();
         let _ = HELD.try_with(|held| {
             let mut held = held.borrow_mut();
-            if let Some(index) = held.iter().rposition(|(_, path)| *path == self.engine.folder.path)
-            {
+            if let Some(index) = held.iter().rposition(|(_, path)| *path == self.engine.real_path) {
                 held.remove(index);
             }
         });

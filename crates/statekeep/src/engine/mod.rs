@@ -22,8 +22,6 @@ use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 pub(crate) use commit::{Append, Changes, FileWrite};
 pub(crate) use epoch::Appended;
 use epoch::Epoch;
@@ -38,6 +36,7 @@ use crate::error::{Code, Error, Result};
 use crate::journal::{Journal, Position, Progress, ProgressFile};
 use crate::lock::{LockFile, poll};
 use crate::name::FileName;
+use crate::sync::{Mutex, TimedMutex};
 use crate::warning::Warning;
 
 /// How long a read waits for a live writer to publish, before it goes on with what is committed.
@@ -45,6 +44,8 @@ const READ_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Engine {
     pub folder: Folder,
+    /// The same for every handle on this store, through whichever symlink it was opened.
+    real_path: std::path::PathBuf,
     lock: LockFile,
     /// Held shared by each handle that may write, so an opener can tell that it is alone.
     presence: Option<LockFile>,
@@ -55,7 +56,7 @@ pub(crate) struct Engine {
     journal: Journal,
     progress: ProgressFile,
     /// Stands in front of `lock`, which the threads of one handle share.
-    writer: Mutex<Writer>,
+    writer: TimedMutex<Writer>,
     epoch: Mutex<Epoch>,
     warned_of_recovery: AtomicBool,
 }
@@ -120,13 +121,14 @@ impl Engine {
     fn open(folder: Folder, how: Open) -> Result<Engine> {
         let disk = folder.disk();
         Ok(Engine {
+            real_path: disk.canonicalize(&folder.path).unwrap_or_else(|_| folder.path.clone()),
             lock: LockFile::open(disk, &folder.own("write.lock"), how)?,
             presence: None,
             turnstile: LockFile::open(disk, &folder.own("turn.lock"), how).ok(),
             signs_lock: false,
             journal: Journal::open(disk, &folder.own("journal"), how)?,
             progress: ProgressFile::open(disk, &folder.own("progress"), how)?,
-            writer: Mutex::new(Writer::new(disk)),
+            writer: TimedMutex::new(Writer::new(disk)),
             epoch: Mutex::default(),
             warned_of_recovery: AtomicBool::new(false),
             folder,

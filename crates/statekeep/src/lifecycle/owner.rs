@@ -6,7 +6,6 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{LockMode, Open};
@@ -15,6 +14,7 @@ use crate::lock::{LockFile, describe_holder};
 use crate::name::FileName;
 use crate::own_file;
 use crate::store::{FileWrite, Plan, State, Store};
+use crate::sync::Mutex;
 
 const TICK: Duration = Duration::from_secs(1);
 /// A longer gap between two ticks was downtime: the process was stopped, or the machine slept.

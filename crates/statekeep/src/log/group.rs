@@ -1,15 +1,15 @@
 //! Group commit: threads that append at the same time share one record and one sync.
 
-use std::sync::Arc;
+use std::sync::{Arc, Condvar};
 use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex};
 
 use super::append::Intakes;
 use super::intake::Batch;
 use super::{Appended, RawLog};
 use crate::error::{Code, Error, Result};
+use crate::lock::CHECK_INTERVAL;
 use crate::store::{Locked, Participant, Plan};
+use crate::sync::{Mutex, wait_while};
 
 /// How long a leader waits for as many writers as the last round had.
 const LINGER: Duration = Duration::from_micros(200);
@@ -48,14 +48,17 @@ impl Mailbox {
         self.arrived.notify_one();
     }
 
-    fn receive(&self) -> Message {
-        let mut slot = self.message.lock();
-        loop {
-            match slot.take() {
-                Some(message) => return message,
-                None => self.arrived.wait(&mut slot),
-            }
-        }
+    fn receive(&self) -> Option<Message> {
+        wait_while(&self.arrived, self.message.lock(), CHECK_INTERVAL, |it| it.is_none()).take()
+    }
+}
+
+impl Waiting {
+    /// Takes a request back, unless a round has it or it is to lead the next.
+    fn withdraw(&mut self, mailbox: &Arc<Mailbox>) -> bool {
+        let found = self.requests.iter().position(|it| Arc::ptr_eq(&it.mailbox, mailbox));
+        let found = found.filter(|_| mailbox.message.lock().is_none());
+        found.map(|index| self.requests.remove(index)).is_some()
     }
 }
 
@@ -77,13 +80,20 @@ impl RawLog {
             let mut waiting = queue.0.lock();
             waiting.requests.push(request);
             if !std::mem::replace(&mut waiting.has_leader, true) {
-                mailbox.send(Message::Lead);
+                // This thread is awake, and a signal costs a system call.
+                *mailbox.message.lock() = Some(Message::Lead);
             }
         }
         loop {
             match mailbox.receive() {
-                Message::Done(result) => return result,
-                Message::Lead => Round { queue: &queue, requests: Vec::new() }.lead(self, deadline),
+                Some(Message::Done(result)) => return result,
+                Some(Message::Lead) => {
+                    Round { queue: &queue, requests: Vec::new() }.lead(self, deadline);
+                }
+                None => match store.disk().may_wait_on() {
+                    Err(error) if queue.0.lock().withdraw(&mailbox) => return Err(error),
+                    _ => {}
+                },
             }
         }
     }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::index::{Index, Known, Table};
 use super::parts::Place;
 use super::record::id_of;
@@ -13,6 +11,7 @@ use crate::engine::{Append, Lines};
 use crate::error::{Code, Error, Result};
 use crate::json;
 use crate::store::{Locked, Plan};
+use crate::sync::Mutex;
 
 /// Checked records on their way to a log, which are taken whole or not at all.
 #[derive(Default)]

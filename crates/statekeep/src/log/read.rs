@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -18,6 +17,7 @@ use super::survey::Survey;
 use super::{Cursor, Log, Query, RawLog};
 use crate::error::{Error, Result};
 use crate::json;
+use crate::sync::Mutex;
 use crate::warning::Warning;
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(25);

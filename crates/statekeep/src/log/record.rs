@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use parking_lot::Mutex;
-
 use super::RawLog;
 use crate::disk::nanoseconds;
 use crate::error::{Code, Error, Level, Result};
@@ -11,6 +9,7 @@ use crate::json::strict::{self, Stop};
 use crate::json::{self, Kind, Pointer, Text};
 use crate::jsonl::MAX_RECORD_BYTES;
 use crate::schema::{self, Schema};
+use crate::sync::Mutex;
 
 /// Refuses what no log takes as a record: anything but one strict JSON object within the limits.
 ///

@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 use super::RawLog;
 use super::index::Index;
 use super::ledger::Ledger;
@@ -15,6 +13,7 @@ use crate::engine::{Appended, LogMark, Moment};
 use crate::error::{Code, IoContext, Result};
 use crate::name::FileName;
 use crate::store::Store;
+use crate::sync::Mutex;
 use crate::warning::Warning;
 
 /// Each holds a few files open, and a store may have tens of thousands of logs.

@@ -3,7 +3,6 @@
 use std::io::ErrorKind;
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::identity::{check_assertion, check_id, mismatch};
@@ -13,6 +12,7 @@ use crate::disk::{File, Open, Signature};
 use crate::engine::{Engine, Folder};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::own_file;
+use crate::sync::Mutex;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Access<'a> {

@@ -14,8 +14,6 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::{Mutex, RwLock};
-
 use attach::Known;
 pub(crate) use attach::{Access, read_copy, read_identity};
 pub(crate) use identity::Identity;
@@ -31,6 +29,7 @@ use crate::engine::{Engine, Folder, Moment};
 use crate::error::Result;
 use crate::name::FileName;
 pub(crate) use crate::quarantine::Quarantine;
+use crate::sync::{Mutex, RwLock};
 use crate::warning::Warning;
 
 /// An open data directory, from [`App::open`] or [`App::inspect`].

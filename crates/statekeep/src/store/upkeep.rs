@@ -1,15 +1,14 @@
 //! The checkpoints that nobody asks for: after an idle second, and on close.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Condvar, OnceLock, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex};
 
 use super::{Shared, Store};
 use crate::disk::Case;
 use crate::error::{Code, Result};
+use crate::sync::Mutex;
 
 const IDLE: Duration = Duration::from_secs(1);
 /// A lock that stays busy has a holder that will checkpoint, or an opener will recover.
@@ -73,14 +72,17 @@ impl Store {
         let mut closing = upkeep.closing.lock();
         while !*closing {
             if !upkeep.due.load(Ordering::SeqCst) {
-                upkeep.wake.wait(&mut closing);
+                closing = upkeep.wake.wait(closing).unwrap_or_else(PoisonError::into_inner);
                 continue;
             }
             upkeep.busy.store(false, Ordering::Relaxed);
-            let waited = upkeep.wake.wait_for(&mut closing, IDLE).timed_out();
-            if waited && !upkeep.busy.load(Ordering::Relaxed) {
-                parking_lot::MutexGuard::unlocked(&mut closing, || self.tidy(Duration::ZERO));
+            let woken = upkeep.wake.wait_timeout(closing, IDLE);
+            let (guard, waited) = woken.unwrap_or_else(PoisonError::into_inner);
+            drop(guard);
+            if waited.timed_out() && !upkeep.busy.load(Ordering::Relaxed) {
+                self.tidy(Duration::ZERO);
             }
+            closing = upkeep.closing.lock();
         }
     }
 

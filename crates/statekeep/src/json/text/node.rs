@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::container::{Body, Container};
 use super::trivia::margin;
 use crate::json::value::Kind;
 use crate::json::walk::{children, locate, skip_trivia};
+use crate::sync::Mutex;
 
 /// Below this size, stepping through a container again is cheaper than remembering its spans.
 const REMEMBERED_BYTES: usize = 512;

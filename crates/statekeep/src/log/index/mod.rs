@@ -10,7 +10,6 @@ mod table;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use chain::Chain;
@@ -24,6 +23,7 @@ use crate::disk::Signature;
 use crate::error::{Code, IoContext, Result};
 use crate::json::{self, Pointer};
 use crate::jsonl::{self, LineReader};
+use crate::sync::Mutex;
 
 /// About 9 MiB.
 const MAX_IN_MEMORY: usize = 200_000;
