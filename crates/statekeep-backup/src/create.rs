@@ -5,14 +5,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use statekeep::transfer::EntryKind;
+use statekeep::transfer::{Entry, EntryKind};
 use statekeep::{Code, Error, Result, Store, Warning};
 
 use crate::archive::{Header, Kind, Writer};
 use crate::backups::Backups;
 use crate::key;
 use crate::naming::{DatedName, Series};
-use crate::packing::{Packing, Part};
+use crate::packing::{Packing, Part, Parts};
 use crate::recognition::{Content, Recognizer, audit_target, sniff};
 use crate::shelf::{Shelf, Stored, taken};
 
@@ -81,13 +81,15 @@ impl Backups {
         attempt: u32,
     ) -> Result<Created> {
         let cut = if attempt > CHEAP_CUTS { store.cut_by_copying() } else { store.cut() }?;
-        let parts = (cut.entries().iter())
-            .filter(|entry| {
-                *entry.kind() != EntryKind::Loose
-                    || !destination.recognizer.is_backup(&store.dir().join(entry.path()))
-            })
-            .map(|entry| Part { entry, from: store.dir(), under: "" });
-        let packing = Packing::new(store.app(), Some(&cut), parts.collect())?;
+        let is_backup = |entry: &Entry| {
+            *entry.kind() == EntryKind::Loose
+                && destination.recognizer.is_backup(&store.dir().join(entry.path()))
+        };
+        let list = || -> Parts {
+            let entries = cut.entries().filter(|entry| !entry.as_ref().is_ok_and(is_backup));
+            Box::new(entries.map(|entry| Ok(Part { entry: entry?, from: store.dir(), under: "" })))
+        };
+        let packing = Packing::new(store.app(), Some(&cut), &list)?;
         let header = Header::new(Kind::Data, cut.id(), cut.app(), cut.taken_at());
         let created = self.deliver(store, destination, header, packing)?;
         Ok(Created { skipped_secrets: cut.skipped_secrets().to_vec(), ..created })
@@ -128,11 +130,11 @@ impl Backups {
             }
         };
         let location = shelf.locate(&name);
-        header.files = packing.files();
+        header.files = packing.files;
         let encryptor = key::encryptor(&self.keys)?;
-        let mut upload = shelf.begin(&name, packing.bytes())?;
+        let mut upload = shelf.begin(&name, packing.bytes)?;
         let mut writer = Writer::begin(&mut upload, encryptor, &header, &location)?;
-        packing.write(&mut writer, &mut self.meter("copying", packing.bytes()))?;
+        packing.write(&mut writer, &mut self.meter("copying", packing.bytes))?;
         drop(packing);
         let files = writer.finish()?;
         let bytes = upload.finish(may_replace)?;

@@ -11,7 +11,7 @@ use statekeep::{Code, Error, Result, Store, Warning};
 use crate::archive::{Header, Item, Kind, damaged, scratch, scratch_failed};
 use crate::backups::Backups;
 use crate::create::{Created, Destination, is_within};
-use crate::packing::{Packing, Part};
+use crate::packing::{Packing, Part, Parts};
 use crate::recognition::audit_target;
 use crate::sqlite;
 
@@ -74,11 +74,13 @@ impl Backups {
                 ),
             }
         }
-        let parts = found.iter().flat_map(|(entries, from, under)| {
-            entries.iter().map(move |entry| Part { entry, from, under })
-        });
-        let packing = Packing::new(store.app(), None, parts.collect())?;
-        if packing.files() == 0 {
+        let list = || -> Parts {
+            Box::new(found.iter().flat_map(|(entries, from, under)| {
+                entries.iter().map(move |entry| Ok(Part { entry: entry.clone(), from, under }))
+            }))
+        };
+        let packing = Packing::new(store.app(), None, &list)?;
+        if packing.files == 0 {
             return Err(Error::new(Code::NotFound, "the app has no secret files").with_hint(
                 "check --app and --config-dir; `statekeep paths` shows the directories",
             ));

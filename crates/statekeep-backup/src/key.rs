@@ -59,7 +59,9 @@ impl Key {
 
     /// Private keys, as `age-keygen` writes them, which only decrypt. Anything else is `invalid`.
     pub fn identity(text: &str) -> Result<Key> {
-        let text = SecretString::from(text.trim_start_matches('\u{feff}'));
+        // age takes no stray space, which a key gets easily in a password manager or a mail.
+        let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
+        let text = SecretString::from(Vec::from_iter(lines).join("\n"));
         match identities(&text).is_empty() {
             false => Ok(Key(Secret::Identities(text))),
             true => Err(invalid("this is not an age private key").with_hint(

@@ -16,13 +16,19 @@ use crate::sqlite;
 pub(crate) struct Packing<'a> {
     app: &'a App,
     cut: Option<&'a Cut>,
-    parts: Vec<Part<'a>>,
+    list: &'a dyn Fn() -> Parts<'a>,
+    /// How many files there are, statekeep's own aside.
+    pub files: u64,
+    pub bytes: u64,
     _databases: Option<MutexGuard<'static, ()>>,
 }
 
+/// They are listed once for each pass, since all of them need not fit in memory.
+pub(crate) type Parts<'a> = Box<dyn Iterator<Item = Result<Part<'a>>> + 'a>;
+
 /// An entry, the directory that it was listed in, and the folder that it gets in the archive.
 pub(crate) struct Part<'a> {
-    pub entry: &'a Entry,
+    pub entry: Entry,
     pub from: &'a Path,
     pub under: &'static str,
 }
@@ -35,36 +41,41 @@ impl Part<'_> {
     fn is_loose(&self) -> bool {
         *self.entry.kind() == EntryKind::Loose
     }
+
+    /// Whether the copy of a database takes this file in.
+    fn is_side_file(&self) -> bool {
+        let owner = self.is_loose().then(|| sqlite::owner_of(&self.source())).flatten();
+        let owner = owner.filter(|owner| owner.is_file()).and_then(|it| File::open(it).ok());
+        owner.is_some_and(|owner| sqlite::is_database(&owner))
+    }
 }
 
 impl<'a> Packing<'a> {
     pub fn new(
         app: &'a App,
         cut: Option<&'a Cut>,
-        mut parts: Vec<Part<'a>>,
+        list: &'a dyn Fn() -> Parts<'a>,
     ) -> Result<Packing<'a>> {
-        let loose: Vec<_> = parts.iter().filter(|part| part.is_loose()).map(Part::source).collect();
-        let claimed = sqlite::claim(&loose.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
-        parts.retain(|part| {
-            let owner = sqlite::owner_of(&part.source()).filter(|_| part.is_loose());
-            let owner = owner.filter(|owner| owner.is_file()).and_then(|it| File::open(it).ok());
-            !owner.is_some_and(|owner| sqlite::is_database(&owner))
-        });
-        Ok(Packing { app, cut, parts, _databases: claimed })
-    }
-
-    pub fn files(&self) -> u64 {
-        let is_file = |part: &&Part| *part.entry.kind() != EntryKind::Folder;
-        self.parts.iter().filter(is_file).filter(|part| is_counted(part.entry.path())).count()
-            as u64
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.parts.iter().map(|part| part.entry.bytes()).sum()
+        let mut databases = Vec::new();
+        for part in list() {
+            let loose = Some(part?).filter(Part::is_loose);
+            databases.extend(loose.and_then(|part| sqlite::suggested_by(part.source())));
+        }
+        let _databases = sqlite::claim(databases)?;
+        let mut packing = Packing { app, cut, list, files: 0, bytes: 0, _databases };
+        for part in parts(list) {
+            let entry = part?.entry;
+            packing.files +=
+                u64::from(*entry.kind() != EntryKind::Folder && is_counted(entry.path()));
+            packing.bytes += entry.bytes();
+        }
+        Ok(packing)
     }
 
     pub fn write(&self, writer: &mut Writer, meter: &mut Meter) -> Result<()> {
-        for part @ Part { entry, under, .. } in &self.parts {
+        for part in parts(self.list) {
+            let part = part?;
+            let Part { entry, under, .. } = &part;
             let path = Path::new(under).join(entry.path());
             let attributes = Attributes { path, mode: entry.mode(), modified: entry.modified() };
             match (entry.kind(), self.cut) {
@@ -142,6 +153,10 @@ impl<'a> Packing<'a> {
         }
         Ok(())
     }
+}
+
+fn parts<'a>(list: &dyn Fn() -> Parts<'a>) -> Parts<'a> {
+    Box::new(list().filter(|part| !part.as_ref().is_ok_and(Part::is_side_file)))
 }
 
 /// `None` if the file has gone since it was listed.

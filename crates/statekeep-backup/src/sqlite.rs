@@ -38,18 +38,19 @@ pub(crate) fn side_files(database: &Path) -> [PathBuf; 3] {
     })
 }
 
+/// The database that a file's name suggests, if any. Opening it to be sure may do harm.
+pub(crate) fn suggested_by(file: PathBuf) -> Option<PathBuf> {
+    let is_usual = (file.extension())
+        .is_some_and(|it| ["db", "db3", "sqlite", "sqlite3"].iter().any(|usual| it == *usual));
+    if is_usual { Some(file) } else { owner_of(&file) }
+}
+
 /// Refuses a database that this process has open, and keeps other backups in it from opening one.
 ///
 /// On Unix, closing any descriptor of a file drops all of the process's locks on it. Reading the
 /// app's database from inside the app would so leave it open to corruption.
-pub(crate) fn claim(files: &[&Path]) -> Result<Option<MutexGuard<'static, ()>>> {
+pub(crate) fn claim(likely: Vec<PathBuf>) -> Result<Option<MutexGuard<'static, ()>>> {
     static BACKUPS: Mutex<()> = Mutex::new(());
-    let has_usual_name = |path: &&&Path| {
-        path.extension()
-            .is_some_and(|it| ["db", "db3", "sqlite", "sqlite3"].iter().any(|usual| it == *usual))
-    };
-    let mut likely: Vec<_> = files.iter().filter_map(|path| owner_of(path)).collect();
-    likely.extend(files.iter().filter(has_usual_name).map(|path| path.to_path_buf()));
     if likely.is_empty() {
         return Ok(None);
     }

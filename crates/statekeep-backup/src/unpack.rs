@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use statekeep::{Error, Result};
 
-use crate::archive::{Attributes, Item, damaged};
+use crate::archive::{Attributes, Item, claimed_twice, is_counted};
 
 /// Links are made last, once the archive is known to be sound, so no path leads through one.
 pub(crate) struct Unpacker<'a> {
@@ -74,8 +74,10 @@ impl<'a> Unpacker<'a> {
 
     fn failed(&self, relative: &Path, cause: io::Error) -> Error {
         cause.downcast::<Error>().unwrap_or_else(|cause| match cause.kind() {
+            // The reader has compared the paths, so this filesystem tells fewer names apart.
             ErrorKind::AlreadyExists | ErrorKind::NotADirectory => {
-                damaged(format!("two of its entries claim {relative:?}"), self.location)
+                claimed_twice(relative, self.location)
+                    .with_hint("restore it on a filesystem that tells capitals from small letters")
             }
             _ => Error::io("write", self.root.join(relative), cause),
         })
@@ -95,13 +97,16 @@ fn stamp(file: &File, attributes: &Attributes) -> io::Result<()> {
     file.set_modified(attributes.modified)?;
     let found = file.metadata()?;
     let mut permissions = found.permissions();
+    // The backup may be of a read-only copy, and the restore has to write statekeep's own files.
+    let needed = if found.is_dir() { 0o700 } else { 0o600 };
+    let mode = attributes.mode | if is_counted(&attributes.path) { 0 } else { needed };
     cfg_select! {
         unix => {
             // Under `sudo`, an archive must not be able to plant a set-user-id program.
             let kept = if found.is_dir() { 0o3777 } else { 0o777 };
-            std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, attributes.mode & kept);
+            std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode & kept);
         }
-        _ => permissions.set_readonly(attributes.mode & 0o222 == 0),
+        _ => permissions.set_readonly(mode & 0o222 == 0),
     }
     match file.set_permissions(permissions) {
         // FAT and some shares have no modes.

@@ -100,6 +100,10 @@ pub(crate) fn damaged(why: impl std::fmt::Display, location: &str) -> Error {
         .with_hint("use another backup, or copy this one from its source again")
 }
 
+pub(crate) fn claimed_twice(path: &Path, location: &str) -> Error {
+    damaged(format!("two of its entries claim {path:?}"), location)
+}
+
 /// A failure of the disk or the server arrives as our own error. Any other is the archive's fault.
 pub(crate) fn unreadable(cause: io::Error, location: &str) -> Error {
     cause.downcast::<Error>().unwrap_or_else(|cause| match cause.kind() {

@@ -1,7 +1,7 @@
 //! Reading an archive as a stream. Nothing in it is trusted until the whole has been checked.
 
 use std::cell::Cell;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -12,8 +12,8 @@ use statekeep::{Code, Error, Result};
 use tar::EntryType;
 
 use super::{
-    Attributes, BUFFER_BYTES, FORMAT, HASHES_PATH, HEADER_PATH, Hashed, Header, damaged,
-    is_counted, scratch, scratch_failed, unreadable,
+    Attributes, BUFFER_BYTES, FORMAT, HASHES_PATH, HEADER_PATH, Hashed, Header, claimed_twice,
+    damaged, is_counted, scratch, scratch_failed, unreadable,
 };
 use crate::key::{self, AGE_MAGIC, Key};
 
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
         take(Item::Header(&header))?;
         let mut found = BufWriter::new(scratch());
         found.write_all(&hashed.line()).map_err(scratch_failed)?;
-        let mut links = HashSet::new();
+        let mut claims = Claims::default();
         header.files = 0;
         loop {
             self.ration.set(MAX_METADATA_BYTES);
@@ -80,15 +80,13 @@ impl<'a> Reader<'a> {
             let mut entry = entries.next().ok_or_else(no_list)?.map_err(bad)?;
             let attributes = attributes(&mut entry, location)?;
             let path = &attributes.path;
-            if path.ancestors().any(|step| links.contains(step)) {
-                return Err(leads_outside(path, location));
-            }
             self.ration.set(entry.size());
             let kind = entry.header().entry_type();
             if path == Path::new(HASHES_PATH) {
                 compare(found, BufReader::new(entry), location)?;
                 break;
             }
+            claims.add(path, kind, location)?;
             let hashed = if kind == EntryType::Regular {
                 let (left, hasher) = (entry.size(), blake3::Hasher::new());
                 let content = Content { source: &mut entry, left, hasher, location };
@@ -104,7 +102,6 @@ impl<'a> Reader<'a> {
                 (kind, entry.link_name().map_err(bad)?)
             {
                 take(Item::Link(&attributes, &target))?;
-                links.insert(path.clone());
                 Hashed::new(path, None, Some(&target))
             } else {
                 return Err(damaged(format!("{path:?} is no file, folder or symlink"), location));
@@ -174,6 +171,29 @@ fn leads_outside(path: &Path, location: &str) -> Error {
     let shown: String = path.to_string_lossy().chars().take(200).collect();
     damaged(format!("the entry {shown:?} leads outside the directory"), location)
         .with_hint("statekeep did not write this archive; do not unpack it")
+}
+
+/// What the entries so far have put at each path, by the path's hash, which takes little memory.
+#[derive(Default)]
+struct Claims(HashMap<[u8; 12], EntryType>);
+
+impl Claims {
+    /// Refuses an entry whose place is taken, or that lies below a file or a link.
+    fn add(&mut self, path: &Path, kind: EntryType, location: &str) -> Result<()> {
+        for step in path.ancestors() {
+            let mut key = [0; 12];
+            key.copy_from_slice(
+                &blake3::hash(step.as_os_str().as_encoded_bytes()).as_bytes()[..12],
+            );
+            match self.0.insert(key, if step == path { kind } else { EntryType::Directory }) {
+                None => {}
+                Some(EntryType::Directory) if step != path => break,
+                Some(EntryType::Symlink) => return Err(leads_outside(path, location)),
+                Some(_) => return Err(claimed_twice(step, location)),
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Compares the entries that were found with the archive's list of them.

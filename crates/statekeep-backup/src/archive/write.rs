@@ -15,9 +15,9 @@ use super::{
 };
 
 const COMPRESSION_LEVEL: i32 = 3;
-/// With jobs of this size, so many workers keep the process well under 64 MiB.
-const MAX_WORKERS: u32 = 3;
-const JOB_BYTES: u32 = 2 << 20;
+/// zstd holds about a dozen jobs' worth of buffers, and the process must stay under 64 MiB.
+const MAX_WORKERS: u32 = 2;
+const JOB_BYTES: u32 = 512 << 10;
 /// What fits in a tar header.
 const SHORT_LINK_BYTES: usize = 100;
 

@@ -1,6 +1,5 @@
 //! A prefix in an S3 bucket as a shelf.
 
-use std::collections::VecDeque;
 use std::io::{self, BufRead, Cursor, Read, Write};
 use std::path::Path;
 
@@ -17,10 +16,9 @@ use super::{Location, Shelf, Stored, Upload};
 /// S3 takes no smaller part, and no more than 10,000 of them.
 const MIN_PART_BYTES: u64 = 5 << 20;
 const MAX_PLANNED_PARTS: u64 = 9_000;
-const MAX_PARTS_IN_FLIGHT: usize = 2;
 /// Enough for an archive's header, which is all that a listing reads.
 const FIRST_RANGE_BYTES: u64 = 256 << 10;
-const RANGE_BYTES: u64 = 8 << 20;
+const RANGE_BYTES: u64 = 4 << 20;
 
 struct Prefix {
     client: AmazonS3,
@@ -128,7 +126,7 @@ impl Shelf for Prefix {
             part_bytes: (expected / MAX_PLANNED_PARTS).max(MIN_PART_BYTES) as usize,
             part: Vec::new(),
             upload: None,
-            in_flight: VecDeque::new(),
+            in_flight: None,
             bytes: 0,
         }))
     }
@@ -192,13 +190,14 @@ struct Parts<'a> {
     part_bytes: usize,
     part: Vec<u8>,
     upload: Option<Box<dyn MultipartUpload>>,
-    in_flight: VecDeque<JoinHandle<object_store::Result<()>>>,
+    /// One at a time, since each is in memory.
+    in_flight: Option<JoinHandle<object_store::Result<()>>>,
     bytes: u64,
 }
 
 impl Parts<'_> {
     fn send_part(&mut self) -> Result<()> {
-        self.settle(MAX_PARTS_IN_FLIGHT - 1)?;
+        self.settle()?;
         let (prefix, path) = (self.prefix, self.prefix.path(&self.name)?);
         let upload = match &mut self.upload {
             Some(upload) => upload,
@@ -207,18 +206,14 @@ impl Parts<'_> {
             }
         };
         let request = upload.put_part(std::mem::take(&mut self.part).into());
-        self.in_flight.push_back(prefix.runtime.spawn(request));
+        self.in_flight = Some(prefix.runtime.spawn(request));
         Ok(())
     }
 
-    /// Waits until no more than so many parts are on their way.
-    fn settle(&mut self, allowed: usize) -> Result<()> {
-        while self.in_flight.len() > allowed
-            && let Some(part) = self.in_flight.pop_front()
-        {
-            self.prefix.run(WRITE, &self.name, async { part.await? })?;
-        }
-        Ok(())
+    /// Waits for the part that is on its way.
+    fn settle(&mut self) -> Result<()> {
+        let Some(part) = self.in_flight.take() else { return Ok(()) };
+        self.prefix.run(WRITE, &self.name, async { part.await? })
     }
 }
 
@@ -251,7 +246,7 @@ impl Upload for Parts<'_> {
                 .map(|_| self.bytes);
         }
         self.send_part()?;
-        self.settle(0)?;
+        self.settle()?;
         if let Some(upload) = &mut self.upload {
             prefix.run(WRITE, &self.name, upload.complete())?;
         }

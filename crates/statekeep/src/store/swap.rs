@@ -46,7 +46,7 @@ enum Phase {
 /// Other programs' files may have names that are not text.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum StoredPath {
+pub(crate) enum StoredPath {
     Text(String),
     Bytes(OsString),
 }
@@ -228,16 +228,20 @@ impl Swap {
 }
 
 impl StoredPath {
-    fn of(path: PathBuf) -> StoredPath {
+    pub fn of(path: PathBuf) -> StoredPath {
         path.into_os_string().into_string().map_or_else(StoredPath::Bytes, StoredPath::Text)
+    }
+
+    pub fn as_path(&self) -> &Path {
+        match self {
+            StoredPath::Text(text) => Path::new(text),
+            StoredPath::Bytes(bytes) => Path::new(bytes),
+        }
     }
 
     /// A store may have been copied from anywhere, so its plan is not trusted.
     fn get(&self) -> Result<&Path> {
-        let path = match self {
-            StoredPath::Text(text) => Path::new(text),
-            StoredPath::Bytes(bytes) => Path::new(bytes),
-        };
+        let path = self.as_path();
         match stays_inside(path) {
             true => Ok(path),
             false => Err(Error::new(Code::Damaged, "a restore's plan leads out of the directory")),

@@ -1,13 +1,16 @@
 //! A store at one moment between commits, to be copied while writers go on.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::listing::{Entry, EntryKind, Listing};
-use super::pin::{Hold, Pin, PinnedFile, Scratch, is_log};
-use crate::disk::{Disk, Stat};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::listing::{Entry, EntryKind, Found, Listing};
+use super::pin::{Hold, Pin, PinnedFile, is_log};
+use super::scratch::Scratch;
+use crate::disk::{Disk, Signature, Stat};
 use crate::error::{Code, Error, Result};
 use crate::name::OWN_DIR;
 use crate::store::{State, Store};
@@ -25,7 +28,8 @@ pub struct Cut {
     id: Option<String>,
     app: Option<String>,
     taken_at: SystemTime,
-    entries: Vec<Entry>,
+    /// Places in the scratch file.
+    entries: Vec<u64>,
     secrets: Vec<String>,
     scratch: Scratch,
 }
@@ -58,18 +62,12 @@ impl Store {
                 .with_hint("check --app and --dir, and that the volume is mounted"));
         }
         let scratch = Scratch::new(self)?;
-        let mut pinner = Pinner { store: self, hold, scratch, open: 0, early: BTreeMap::new() };
+        let (to_keep_open, early) = Default::default();
+        let mut pinner = Pinner { store: self, hold, scratch, to_keep_open, early };
 
         // Most of the work is done before the lock, where only what has changed is done again.
         let (mut entries, mut first) = (Vec::new(), Listing::new(self, true));
-        first.walk(|entry, stat| {
-            match entry.kind {
-                EntryKind::Pinned => pinner.prepare(entry, stat)?,
-                EntryKind::Loose | EntryKind::Link(_) => entries.push(entry),
-                EntryKind::Folder => {}
-            }
-            Ok(())
-        })?;
+        first.walk(|found| pinner.prepare(found))?;
 
         let guard = self.hold_still()?;
         self.engine().map_or(Ok(()), |engine| engine.check_finished())?;
@@ -77,19 +75,11 @@ impl Store {
         if identity.as_ref().is_some_and(|identity| identity.state == State::Purged) {
             return Err(State::Purged.refusal(self.dir()));
         }
-        Listing::new(self, false).walk(|entry, stat| {
-            entries.extend(match entry.kind {
-                EntryKind::Pinned => pinner.pin(entry, stat)?,
-                _ => Some(entry),
-            });
-            Ok(())
-        })?;
+        Listing::new(self, false)
+            .walk(|found| pinner.settle(found).map(|at| entries.extend(at)))?;
         drop(guard);
 
         first.warnings.into_iter().for_each(|warning| self.warn(warning));
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        // A loose file may have given way to a folder between the two passes.
-        entries.dedup_by(|a, b| a.path == b.path);
         let declared = || self.app().declared_name().map(str::to_owned);
         Ok(Cut {
             disk: self.folder().disk.clone(),
@@ -108,42 +98,63 @@ struct Pinner<'a> {
     store: &'a Store,
     hold: Hold,
     scratch: Scratch,
-    open: usize,
-    /// What was pinned before the lock, and `None` for the files that are to be kept open.
-    early: BTreeMap<PathBuf, Option<Box<Pin>>>,
+    to_keep_open: HashSet<PathBuf>,
+    /// Where the entries from before the lock are in the scratch file, by their [`key`].
+    early: HashMap<[u8; 16], u64>,
+}
+
+/// A pinned file that has changed has another key. Any other entry is known by its path alone.
+fn key(path: &Path, signature: Option<Signature>) -> [u8; 16] {
+    let Signature { inode, len, modified_ns, changed_ns } = signature.unwrap_or_default();
+    let numbers = [inode, len, modified_ns as u64, changed_ns as u64].map(u64::to_le_bytes);
+    xxh3_128(&[numbers.as_flattened(), path.as_os_str().as_encoded_bytes()].concat()).to_le_bytes()
 }
 
 impl Pinner<'_> {
-    fn prepare(&mut self, entry: Entry, stat: &Stat) -> Result<()> {
-        if stat.signature.len == 0 || is_read_late(&entry) {
-            return Ok(());
-        }
-        let is_large = stat.signature.len > LARGE_BYTES;
-        if is_large && self.hold == Hold::Cheaply && self.open < MAX_OPEN_FILES {
-            self.open += 1;
-            self.early.insert(entry.path, None);
-        } else if let Some(pin) = self.take(&entry.path, self.hold)? {
-            self.early.insert(entry.path, Some(Box::new(pin)));
+    fn prepare(&mut self, found: Found) -> Result<()> {
+        let Found::Examined(entry, stat) = found else { return Ok(()) };
+        let may_keep_open = self.hold == Hold::Cheaply && self.to_keep_open.len() < MAX_OPEN_FILES;
+        let entry = match entry.kind {
+            EntryKind::Loose | EntryKind::Link(_) => Some(entry),
+            _ if entry.kind == EntryKind::Folder || is_read_late(&entry) => None,
+            _ if may_keep_open && entry.stat_len > LARGE_BYTES => {
+                self.to_keep_open.insert(entry.path);
+                None
+            }
+            _ => self.pin(entry, stat, self.hold)?,
+        };
+        if let Some(entry) = entry.filter(|it| it.pin.as_ref().is_none_or(|pin| pin.is_settled)) {
+            let key = key(&entry.path, entry.pin.as_ref().map(|pin| pin.signature));
+            self.early.insert(key, self.scratch.put(entry)?);
         }
         Ok(())
     }
 
-    fn pin(&mut self, mut entry: Entry, stat: &Stat) -> Result<Option<Entry>> {
-        if is_read_late(&entry) {
-            entry.kind = EntryKind::Loose;
-            return Ok(Some(entry));
-        }
-        let pin = match self.early.remove(&entry.path) {
-            _ if stat.signature.len == 0 => Some(Pin::empty(*stat)),
-            Some(Some(pin)) if pin.is_current(stat) => Some(*pin),
-            Some(None) => self.take(&entry.path, Hold::Open)?,
-            _ => self.take(&entry.path, self.hold)?,
+    /// Under the lock: where the entry is in the scratch file, or `None` if there is none.
+    fn settle(&mut self, found: Found) -> Result<Option<u64>> {
+        let (entry, stat) = match found {
+            Found::Unbound(path) => return Ok(self.early.get(&key(&path, None)).copied()),
+            Found::Examined(entry, stat) => (entry, stat),
         };
-        Ok(pin.map(|pin| entry.pinned(pin)))
+        if let Some(at) = self.early.get(&key(&entry.path, Some(stat.signature))) {
+            return Ok(Some(*at));
+        }
+        let entry = match entry.kind {
+            EntryKind::Folder => Some(entry),
+            _ if is_read_late(&entry) => Some(Entry { kind: EntryKind::Loose, ..entry }),
+            _ if self.to_keep_open.contains(&entry.path) => self.pin(entry, stat, Hold::Open)?,
+            _ => self.pin(entry, stat, self.hold)?,
+        };
+        entry.map(|entry| self.scratch.put(entry)).transpose()
     }
 
-    fn take(&mut self, path: &Path, hold: Hold) -> Result<Option<Pin>> {
-        Pin::take(self.store.disk(), &self.store.dir().join(path), hold, &mut self.scratch)
+    fn pin(&mut self, entry: Entry, stat: Stat, hold: Hold) -> Result<Option<Entry>> {
+        let path = self.store.dir().join(&entry.path);
+        let pin = match stat.signature.len {
+            0 => Some((Pin::empty(stat.signature), stat)),
+            _ => Pin::take(self.store.disk(), &path, hold, &mut self.scratch)?,
+        };
+        Ok(pin.map(|pin| entry.pinned(pin)))
     }
 }
 
@@ -171,9 +182,11 @@ impl Cut {
         self.taken_at
     }
 
-    /// Everything to be copied, sorted by path.
-    pub fn entries(&self) -> &[Entry] {
-        &self.entries
+    /// Everything to be copied, each folder followed by what is in it.
+    ///
+    /// They are read back from a temporary file, which may fail with `io`.
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry>> {
+        self.entries.iter().map(|at| self.scratch.get(*at))
     }
 
     /// The secret files that were left out, by their paths under the data directory.

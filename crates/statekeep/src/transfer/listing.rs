@@ -17,14 +17,14 @@ use crate::warning::Warning;
 pub(super) const LOST_AND_FOUND: &str = "lost+found";
 
 /// A file, folder or link to be backed up.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub(super) path: PathBuf,
     pub(super) kind: EntryKind,
-    mode: u32,
+    pub(super) mode: u32,
     pub(super) stat_len: u64,
-    modified_ns: i64,
-    pub(super) pin: Option<Box<Pin>>,
+    pub(super) modified_ns: i64,
+    pub(super) pin: Option<Pin>,
 }
 
 /// What an [`Entry`] is, and so how to copy it.
@@ -89,13 +89,23 @@ pub(super) fn is_committable(name: &str) -> bool {
     [".json", ".jsonc", ".jsonl"].iter().any(|extension| name.ends_with(extension))
 }
 
+fn is_bound(path: &Path, name: &str) -> bool {
+    is_committable(name) || path.starts_with(OWN_DIR)
+}
+
 /// A path as patterns match it.
 pub(super) fn slashed(path: &Path) -> String {
     let text = path.to_string_lossy();
     if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
 }
 
-/// One pass over the directory.
+pub(super) enum Found {
+    Examined(Entry, Stat),
+    /// A file or link that no commit binds, in a pass that does not look at those.
+    Unbound(PathBuf),
+}
+
+/// One pass over the directory, in which each folder is followed by what is in it, as `tar` needs.
 pub(super) struct Listing<'a> {
     store: &'a Store,
     /// Whether to look at the files that no commit binds.
@@ -109,7 +119,7 @@ impl<'a> Listing<'a> {
         Listing { store, with_loose, secrets: Vec::new(), warnings: Vec::new() }
     }
 
-    pub fn walk(&mut self, mut take: impl FnMut(Entry, &Stat) -> Result<()>) -> Result<()> {
+    pub fn walk(&mut self, mut take: impl FnMut(Found) -> Result<()>) -> Result<()> {
         let contents = self.store.contents();
         self.walk_from(PathBuf::new(), &mut take, |listing, name, kind| {
             if name == OWN_DIR || name == LOST_AND_FOUND {
@@ -132,7 +142,7 @@ impl<'a> Listing<'a> {
         let Some(own_dir) = self.store.disk().stat_if_present(&self.store.own_dir())? else {
             return Ok(());
         };
-        take(Entry::new(OWN_DIR.into(), EntryKind::Folder, &own_dir), &own_dir)?;
+        take(Found::Examined(Entry::new(OWN_DIR.into(), EntryKind::Folder, &own_dir), own_dir))?;
         self.walk_from(OWN_DIR.into(), &mut take, |_, name, _| {
             name.split('/').nth(1).is_some_and(is_lasting) && !secret_copies.contains(name)
         })
@@ -141,21 +151,29 @@ impl<'a> Listing<'a> {
     fn walk_from(
         &mut self,
         top: PathBuf,
-        take: &mut impl FnMut(Entry, &Stat) -> Result<()>,
+        take: &mut impl FnMut(Found) -> Result<()>,
         is_wanted: impl Fn(&mut Self, &str, Kind) -> bool,
     ) -> Result<()> {
-        let mut folders = vec![top];
-        while let Some(folder) = folders.pop() {
-            for (file, kind) in self.list(&folder)? {
-                let path = folder.join(file);
-                let name = slashed(&path);
-                if is_temporary(&name) || !is_wanted(self, &name, kind) {
-                    continue;
+        let mut folders = vec![(self.list(&top)?.into_iter(), top)];
+        while let Some((files, folder)) = folders.last_mut() {
+            let Some((file, kind)) = files.next() else {
+                folders.pop();
+                continue;
+            };
+            let path = folder.join(file);
+            let name = slashed(&path);
+            if is_temporary(&name) || !is_wanted(self, &name, kind) {
+                continue;
+            }
+            if kind != Kind::Directory && !self.with_loose && !is_bound(&path, &name) {
+                take(Found::Unbound(path))?;
+            } else if let Some((entry, stat)) =
+                self.examine(path, &name, kind).map_err(unreadable)?
+            {
+                if entry.kind == EntryKind::Folder {
+                    folders.push((self.list(&entry.path)?.into_iter(), entry.path.clone()));
                 }
-                if let Some((entry, stat)) = self.examine(path, &name, kind).map_err(unreadable)? {
-                    folders.extend((entry.kind == EntryKind::Folder).then(|| entry.path.clone()));
-                    take(entry, &stat)?;
-                }
+                take(Found::Examined(entry, stat))?;
             }
         }
         Ok(())
@@ -171,10 +189,7 @@ impl<'a> Listing<'a> {
 
     fn examine(&mut self, path: PathBuf, name: &str, kind: Kind) -> Result<Option<(Entry, Stat)>> {
         let (disk, full) = (self.store.disk(), self.store.dir().join(&path));
-        let is_bound = is_committable(name) || path.starts_with(OWN_DIR);
-        if kind != Kind::Directory && !is_bound && !self.with_loose {
-            return Ok(None);
-        }
+        let is_bound = is_bound(&path, name);
         if kind == Kind::Symlink && !is_bound {
             return self.link(path, &full);
         }

@@ -7,8 +7,11 @@ mod cut;
 mod listing;
 mod pin;
 mod restoration;
+mod scratch;
 mod secrets;
 mod sorting;
+#[cfg(test)]
+mod tests;
 
 pub use cut::Cut;
 pub use listing::{Entry, EntryKind};

@@ -8,23 +8,25 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::listing::{Entry, unreadable};
-use crate::disk::{Content, Disk, File, Kind, Open, Stat, nanoseconds, parent_of, temporary_for};
+use super::scratch::Scratch;
+use crate::disk::{Content, Disk, File, Kind, Open, Signature, Stat, nanoseconds, parent_of};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::jsonl::Tail;
-use crate::store::Store;
 
 /// Up to this, a log costs no more to copy than to note.
 const SMALL_LOG_BYTES: u64 = 4 << 10;
 /// How much of a noted log's end is hashed, since a new file may get a removed one's inode.
 const FINGERPRINT_BYTES: u64 = 4 << 10;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Pin {
-    stat: Stat,
-    taken_at_ns: i64,
+    pub signature: Signature,
+    /// Whether a file with this signature is sure to hold the pinned bytes.
+    pub is_settled: bool,
     body: Body,
     /// The body is the file's first so many bytes.
     body_len: u64,
@@ -32,10 +34,10 @@ pub(super) struct Pin {
     torn: Range<u64>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Body {
     Copied { at: u64 },
-    Open(Box<dyn File>),
+    Open { index: usize },
     Noted { fingerprint: u64 },
 }
 
@@ -46,47 +48,6 @@ pub(super) enum Hold {
     Open,
     /// Whatever it costs, after the cheap way has failed.
     Copy,
-}
-
-/// The copies, one after the other in a file without a name.
-#[derive(Debug)]
-pub(super) struct Scratch {
-    file: Box<dyn File>,
-    len: u64,
-}
-
-impl Scratch {
-    pub fn new(store: &Store) -> Result<Scratch> {
-        let disk = store.disk();
-        // A container may have no temporary folder that it can write.
-        let in_store = |first: io::Error| {
-            let path = temporary_for(&store.folder().own(&format!("{:032x}", disk.random())));
-            let file = disk.open(&path, Open::CreateNew).map_err(|_| scratch_failed(first))?;
-            disk.remove_if_present(&path).map(|_| file)
-        };
-        Ok(Scratch { file: disk.scratch().or_else(in_store)?, len: 0 })
-    }
-
-    /// Copies a range, or as much of it as the file still has.
-    fn keep(&mut self, file: &dyn File, range: Range<u64>, path: &Path) -> Result<Range<u64>> {
-        let start = self.len;
-        let mut buffer = vec![0; (range.end - range.start).min(256 << 10) as usize];
-        loop {
-            let offset = range.start + (self.len - start);
-            let wanted = (range.end - offset).min(buffer.len() as u64) as usize;
-            let count = file.read_at(&mut buffer[..wanted], offset).or_cannot("read", path)?;
-            if count == 0 {
-                return Ok(start..self.len);
-            }
-            self.file.write_at(&buffer[..count], self.len).map_err(scratch_failed)?;
-            self.len += count as u64;
-        }
-    }
-}
-
-fn scratch_failed(cause: io::Error) -> Error {
-    Error::io("write a temporary file", "$TMPDIR", cause)
-        .with_hint("set TMPDIR to a folder with room for the store's documents")
 }
 
 pub(super) fn is_log(path: &Path) -> bool {
@@ -100,8 +61,8 @@ impl Pin {
         path: &Path,
         hold: Hold,
         scratch: &mut Scratch,
-    ) -> Result<Option<Pin>> {
-        let taken_at_ns = nanoseconds(disk.now());
+    ) -> Result<Option<(Pin, Stat)>> {
+        let read_at_ns = nanoseconds(disk.now());
         let file = disk.open(path, Open::Read).if_present("read", path).map_err(unreadable)?;
         let Some(file) = file else { return Ok(None) };
         let stat = file.stat().or_cannot("read", path)?;
@@ -111,7 +72,10 @@ impl Pin {
         let mut body_len = tail.filter(Tail::is_torn).map_or(len, |tail| tail.line_start);
         let torn = scratch.keep(&*file, body_len..len, path)?;
         let body = match hold {
-            Hold::Open => Body::Open(file),
+            Hold::Open => {
+                scratch.kept_open.push(file);
+                Body::Open { index: scratch.kept_open.len() - 1 }
+            }
             Hold::Cheaply if is_log(path) && len > SMALL_LOG_BYTES => {
                 Body::Noted { fingerprint: fingerprint(&*file, body_len).or_cannot("read", path)? }
             }
@@ -121,18 +85,14 @@ impl Pin {
                 Body::Copied { at: copy.start }
             }
         };
-        Ok(Some(Pin { stat, taken_at_ns, body, body_len, torn }))
+        let signature = stat.signature;
+        let is_settled =
+            Content { bytes: Default::default(), stat, read_at_ns }.is_current(&signature);
+        Ok(Some((Pin { signature, is_settled, body, body_len, torn }, stat)))
     }
 
-    pub fn empty(stat: Stat) -> Pin {
-        Pin { stat, taken_at_ns: 0, body: Body::Copied { at: 0 }, body_len: 0, torn: 0..0 }
-    }
-
-    /// Whether a file with this `stat` is sure to hold the pinned bytes.
-    pub fn is_current(&self, stat: &Stat) -> bool {
-        let taken =
-            Content { bytes: Default::default(), stat: self.stat, read_at_ns: self.taken_at_ns };
-        taken.is_current(&stat.signature)
+    pub fn empty(signature: Signature) -> Pin {
+        Pin { signature, is_settled: true, body: Body::Copied { at: 0 }, body_len: 0, torn: 0..0 }
     }
 
     pub fn open<'a>(
@@ -143,7 +103,9 @@ impl Pin {
     ) -> Result<PinnedFile<'a>> {
         let (source, start) = match &self.body {
             Body::Copied { at } => (Source::Held(&*scratch.file), *at),
-            Body::Open(file) => (Source::Held(&**file), 0),
+            Body::Open { index } => {
+                (Source::Held(&**scratch.kept_open.get(*index).ok_or_else(|| changed(&path))?), 0)
+            }
             Body::Noted { fingerprint } => {
                 (Source::Found(self.find(disk, &path, *fingerprint)?), 0)
             }
@@ -159,7 +121,7 @@ impl Pin {
         let open = |path: &Path| -> Result<Option<Box<dyn File>>> {
             let Some(file) = disk.open_regular(path, Open::Read)? else { return Ok(None) };
             let now = file.stat().or_cannot("read", path)?.signature;
-            let is_same = now.inode == self.stat.signature.inode
+            let is_same = now.inode == self.signature.inode
                 && now.len >= self.body_len
                 && fingerprint(&*file, self.body_len).or_cannot("read", path)? == expected;
             Ok(is_same.then_some(file))
@@ -207,10 +169,8 @@ fn changed(path: &Path) -> Error {
 }
 
 impl Entry {
-    pub(super) fn pinned(mut self, pin: Pin) -> Entry {
-        self = Entry::new(self.path, self.kind, &pin.stat);
-        self.pin = Some(Box::new(pin));
-        self
+    pub(super) fn pinned(self, (pin, stat): (Pin, Stat)) -> Entry {
+        Entry { pin: Some(pin), ..Entry::new(self.path, self.kind, &stat) }
     }
 }
 
@@ -252,10 +212,12 @@ impl PinnedFile<'_> {
         }
         range.start += wanted as u64;
         // A document is written in place if it is bind-mounted, and by some editors.
-        if let (Body::Open(file), false) = (&self.pin.body, is_log(&self.path)) {
-            let (now, then) = (file.stat().or_cannot("read", &self.path)?, &self.pin.stat);
-            let looks = |stat: &Stat| (stat.signature.len, stat.signature.modified_ns);
-            if looks(&now) != looks(then) {
+        if let (Body::Open { .. }, Source::Held(file)) = (&self.pin.body, &self.source)
+            && !is_log(&self.path)
+        {
+            let looks = |signature: Signature| (signature.len, signature.modified_ns);
+            let now = file.stat().or_cannot("read", &self.path)?.signature;
+            if looks(now) != looks(self.pin.signature) {
                 return Err(changed(&self.path));
             }
         }

@@ -188,8 +188,8 @@ impl Restoration {
     /// A journal, a `.env` or a link in a document's place would act beyond the restored files.
     fn drop_what_no_backup_holds(&self, staged: &Folder) -> Result<()> {
         let (disk, always_secret) = (staged.disk(), SecretFiles::default());
-        for (path, kind) in tree(disk, &staged.path)? {
-            let name = slashed(path.strip_prefix(&staged.path).unwrap_or(&path));
+        walk(disk, &staged.path, |path, kind| {
+            let name = slashed(path.strip_prefix(&staged.path).unwrap_or(path));
             let mut steps = name.split('/');
             let is_own = steps.next().is_some_and(|top| top.eq_ignore_ascii_case(OWN_DIR));
             let is_unfit = match kind {
@@ -198,17 +198,15 @@ impl Restoration {
                 Kind::Directory => false,
                 _ => always_secret.contains(&name),
             };
-            if !is_unfit {
-                continue;
-            }
             match kind {
-                Kind::Directory => disk.remove_tree(&path)?,
-                _ => drop(disk.remove_if_present(&path)?),
+                _ if !is_unfit => return Ok(()),
+                Kind::Directory => disk.remove_tree(path)?,
+                _ => drop(disk.remove_if_present(path)?),
             }
             let warning = Warning::new("skipped", "no backup may hold this, so it is not restored");
             self.folder.warn(warning.with_path(self.folder.path.join(name)));
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Gives the staged store its identity, which remembers the replaced one's secret patterns.
@@ -288,36 +286,41 @@ fn hold_closed(folder: &Folder) -> Result<(LockFile, LockFile)> {
         .with_hint("stop the app and `statekeep serve`, or restore into another directory"))
 }
 
-/// All that is in a directory, each folder before its content. No symlink is followed.
-pub(super) fn tree(disk: &dyn Disk, top: &Path) -> Result<Vec<(PathBuf, Kind)>> {
-    let (mut all, mut folders) = (Vec::new(), vec![top.to_owned()]);
+/// Visits all that is in a directory, each folder before its content. No symlink is followed.
+fn walk(
+    disk: &dyn Disk,
+    top: &Path,
+    mut visit: impl FnMut(&Path, Kind) -> Result<()>,
+) -> Result<()> {
+    let mut folders = vec![top.to_owned()];
     while let Some(folder) = folders.pop() {
         let listed = disk.list(&folder).if_present("list the folder", &folder)?;
-        let mut listed = listed.unwrap_or_default();
-        listed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        for (name, kind) in listed {
-            folders.extend((kind == Kind::Directory).then(|| folder.join(&name)));
-            all.push((folder.join(name), kind));
+        for (name, kind) in listed.into_iter().flatten() {
+            let path = folder.join(name);
+            visit(&path, kind)?;
+            folders.extend((kind == Kind::Directory).then_some(path));
         }
     }
-    Ok(all)
+    Ok(())
 }
 
 fn sync_tree(disk: &dyn Disk, top: &Path) -> Result<()> {
-    let all = tree(disk, top)?;
-    if all.len() > MAX_SINGLE_SYNCS {
+    let mut count = 0;
+    walk(disk, top, |_, _| {
+        count += 1;
+        Ok(())
+    })?;
+    if count > MAX_SINGLE_SYNCS {
         match disk.sync_filesystem(top) {
             Err(error) if error.kind() == ErrorKind::Unsupported => {}
             synced => return synced.or_cannot("sync", top),
         }
     }
-    for (path, kind) in all {
-        match kind {
-            Kind::Directory => disk.sync_entry(&path.join("any"))?,
-            Kind::File => (disk.open_to_sync(&path)?.iter())
-                .try_for_each(|file| file.sync(SyncSite::StagedFile).or_cannot("sync", &path))?,
-            Kind::Symlink | Kind::Special => {}
-        }
-    }
+    walk(disk, top, |path, kind| match kind {
+        Kind::Directory => disk.sync_entry(&path.join("any")),
+        Kind::File => (disk.open_to_sync(path)?.iter())
+            .try_for_each(|file| file.sync(SyncSite::StagedFile).or_cannot("sync", path)),
+        Kind::Symlink | Kind::Special => Ok(()),
+    })?;
     disk.sync_entry(&top.join("any"))
 }

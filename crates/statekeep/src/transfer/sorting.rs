@@ -74,7 +74,12 @@ impl<'a> Sorting<'a> {
             }
             match kept.get(&path) {
                 None => self.new.push(path),
-                Some(true) if kind == Kind::Directory => self.sort_staged(&path, kept)?,
+                Some(true) if kind == Kind::Directory => {
+                    // Its files are to leave it, which a read-only mode forbids.
+                    let emptied = swap::staging(self.folder).join(&path);
+                    let _ = self.folder.disk().set_mode(&emptied, 0o700);
+                    self.sort_staged(&path, kept)?;
+                }
                 Some(true) => {
                     let message =
                         "the backup has a file here, where a folder holds files that stay";
