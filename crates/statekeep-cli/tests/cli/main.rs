@@ -1,6 +1,7 @@
 //! The `statekeep` binary, run as a user would run it.
 
 mod agents;
+mod backup;
 mod documents;
 mod env;
 mod harness;

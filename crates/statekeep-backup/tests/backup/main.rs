@@ -1,0 +1,12 @@
+//! Backups through the library. The CLI's tests add S3, other programs, kills and full disks.
+#![cfg(unix)]
+
+mod archives;
+mod content;
+mod credentials;
+mod fixture;
+mod folders;
+mod keys;
+mod restoring;
+mod sqlite;
+mod writers;

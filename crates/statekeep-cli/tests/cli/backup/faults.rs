@@ -1,0 +1,167 @@
+//! Kills and full disks.
+#![cfg(target_os = "linux")]
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{ADVANCE, app_in, lacks, names_in, noise, skip, tick, under};
+use crate::harness::Shell;
+
+/// The calls that change what a directory holds, or make it last. `?` is for older names.
+const STEPS: [&str; 5] =
+    ["renameat2", "?rename,?renameat", "?unlink,?rmdir,unlinkat", "fsync", "fdatasync"];
+
+/// Runs the command, killing it as it makes one of these calls for the `count`th time.
+/// Says whether it got that far.
+fn killed_at(calls: &str, count: u32, command: &Command) -> bool {
+    let (trace, inject) =
+        (format!("trace={calls}"), format!("inject={calls}:signal=KILL:when={count}"));
+    let output = under(&["strace", "-e", &trace, "-e", &inject], command).output().unwrap();
+    assert!(output.status.success() || output.status.signal() == Some(9), "{output:?}");
+    !output.status.success()
+}
+
+#[test]
+fn a_restore_killed_at_each_step_leaves_the_old_store_or_the_new() {
+    if lacks(&["strace"]) {
+        return;
+    }
+    let shell = Shell::new();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("notes/a.txt"), "1");
+    shell.run(&["backup", "create", "b.tar.zst"]).ok();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("notes/a.txt"), "2");
+    shell.write(shell.data().join("notes/.env"), "K=1");
+
+    let (copy, mut seen) = (shell.cwd().join("copy"), BTreeSet::new());
+    let restore = shell.command(&["--dir", "copy", "backup", "restore", "b.tar.zst", "--replace"]);
+    for calls in STEPS {
+        for count in 1.. {
+            assert!(
+                Command::new("cp")
+                    .arg("-a")
+                    .args([&shell.data(), &copy])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            let was_killed = killed_at(calls, count, &restore);
+            let now = tick(&app_in(&copy).inspect().unwrap());
+            let files = [shell.read("copy/notes/a.txt"), shell.read("copy/notes/.env")];
+            assert_eq!(files, [&*now.to_string(), "K=1"], "{calls} {count}");
+            assert!(!copy.join(".statekeep/restore").exists(), "{calls} {count}");
+            if now == 1 {
+                let replaced = copy.join(".statekeep/replaced");
+                let previous = replaced.join(&names_in(&replaced)[0]);
+                assert_eq!(tick(&app_in(previous).inspect().unwrap()), 2, "{calls} {count}");
+            }
+            seen.insert((was_killed, now));
+            fs::remove_dir_all(&copy).unwrap();
+            if !was_killed {
+                break;
+            }
+        }
+    }
+    assert_eq!(seen, [(false, 1), (true, 1), (true, 2)].into());
+}
+
+#[test]
+fn a_killed_backup_has_no_name_and_the_next_one_clears_it_away() {
+    if lacks(&["strace"]) {
+        return;
+    }
+    let shell = Shell::new();
+    shell.feed(&["commit"], ADVANCE).ok();
+    let create = ["backup", "create", "shelf", "--keep", "1"];
+    shell.run(&create).ok();
+    for calls in STEPS {
+        for count in (1..).take_while(|count| killed_at(calls, *count, &shell.command(&create))) {
+            let mut named = names_in(shell.cwd().join("shelf"));
+            named.retain(|name| !name.starts_with('.'));
+            assert!(!named.is_empty(), "{calls} {count}");
+            for name in named {
+                shell.run(&["backup", "verify", &format!("shelf/{name}")]).ok();
+            }
+        }
+        assert_eq!(names_in(shell.cwd().join("shelf")).len(), 1, "{calls}");
+    }
+}
+
+/// A filesystem in memory, with so much room.
+struct SmallDisk(PathBuf);
+
+impl SmallDisk {
+    fn mount(point: PathBuf, size: &str) -> Option<SmallDisk> {
+        fs::create_dir_all(&point).unwrap();
+        let mut mount = Command::new("mount");
+        mount.args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs"]).arg(&point);
+        if mount.output().is_ok_and(|output| output.status.success()) {
+            return Some(SmallDisk(point));
+        }
+        skip("mounting a small disk needs root");
+        None
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
+    }
+}
+
+#[test]
+fn a_backup_that_fills_the_disk_leaves_the_earlier_one_and_nothing_else() {
+    let mut shell = Shell::new();
+    let Some(disk) = SmallDisk::mount(shell.cwd().join("small"), "256k") else { return };
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.run(&["backup", "create", "small"]).ok();
+    let before = names_in(&disk.0);
+    shell.write(shell.data().join("large.bin"), noise(1 << 20));
+    shell.json(&["backup", "create", "small", "--keep", "1"]).refused(7, "disk_full");
+    shell.json(&["backup", "create", &format!("small/{}", before[0])]).refused(7, "disk_full");
+    shell.run(&["backup", "verify", "small"]).ok();
+
+    for n in 0..4 {
+        shell.write(shell.data().join(format!("{n}.json")), "1".repeat(100_000));
+    }
+    shell.set("TMPDIR", &disk.0);
+    let error = shell.json(&["backup", "create", "roomy"]).refused(7, "disk_full");
+    assert!(error["hint"].as_str().unwrap().contains("TMPDIR"), "{error}");
+    assert_eq!(names_in(&disk.0), before);
+}
+
+#[test]
+fn a_mount_point_is_restored_into_and_stays_as_it_was_when_it_fills_up() {
+    let shell = Shell::new();
+    let Some(disk) = SmallDisk::mount(shell.cwd().join("small"), "20m") else { return };
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.run(&["backup", "create", "first.tar.zst"]).ok();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("large.bin"), vec![0; 21 << 20]);
+    shell.run(&["backup", "create", "large.tar.zst"]).ok();
+
+    let restore =
+        |archive| shell.json(&["--dir", "small", "backup", "restore", archive, "--replace"]);
+    restore("large.tar.zst").refused(7, "disk_full");
+    assert_eq!(names_in(&disk.0), [""; 0]);
+    restore("first.tar.zst").ok();
+    restore("large.tar.zst").refused(7, "disk_full");
+    let store = app_in(&disk.0).open().unwrap();
+    assert_eq!(tick(&store), 1);
+    store.commit(ADVANCE).unwrap();
+}
+
+#[test]
+fn a_store_on_a_full_disk_can_be_backed_up_to_another() {
+    let shell = Shell::new();
+    let Some(disk) = SmallDisk::mount(shell.data(), "20m") else { return };
+    shell.feed(&["commit"], ADVANCE).ok();
+    fs::write(disk.0.join("filler"), vec![0; 21 << 20]).unwrap_err();
+    assert_eq!(shell.json(&["backup", "create", "b.tar.zst"]).ok().warnings(), ["unaudited"]);
+    shell.run(&["--dir", "new", "backup", "restore", "b.tar.zst"]).ok();
+    assert_eq!(tick(&app_in(shell.cwd().join("new")).inspect().unwrap()), 1);
+}

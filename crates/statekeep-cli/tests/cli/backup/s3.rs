@@ -1,0 +1,158 @@
+//! Backups in S3.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::seaweed::{KEY_ID, SECRET, Seaweed, listen, shell_for};
+use super::{ADVANCE, app_in, lacks, noise, tick};
+use crate::harness::Shell;
+
+/// Several parts up, and several ranges down.
+const LARGE_BYTES: usize = 11 << 20;
+
+/// The cases share one server, which takes seconds to start.
+#[test]
+fn against_a_real_server() {
+    if lacks(&["weed"]) {
+        return;
+    }
+    let seaweed = Seaweed::start();
+    a_store_that_is_being_written_comes_back_elsewhere(&seaweed);
+    thread::scope(|threads| {
+        let cases = [
+            a_prefix_keeps_the_newest,
+            a_wrong_key_bucket_or_name_is_told,
+            a_server_that_goes_away_during_a_backup_leaves_no_object,
+            a_server_that_goes_away_during_a_restore_leaves_the_store,
+            a_lost_connection_is_ridden_out,
+        ];
+        for case in cases {
+            let seaweed = &seaweed;
+            threads.spawn(move || case(seaweed));
+        }
+    });
+}
+
+fn with_large_store(shell: Shell) -> Shell {
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("large.bin"), noise(LARGE_BYTES));
+    shell
+}
+
+fn a_store_that_is_being_written_comes_back_elsewhere(seaweed: &Seaweed) {
+    let here = with_large_store(shell_for(seaweed.address));
+    let (store, is_done) = (app_in(here.data()).open().unwrap(), AtomicBool::new(false));
+    let created = thread::scope(|threads| {
+        threads.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                store.commit(ADVANCE).unwrap();
+                thread::sleep(Duration::from_millis(2));
+            }
+        });
+        let created = here.json(&["backup", "create", "s3://bucket/live"]);
+        is_done.store(true, Ordering::Relaxed);
+        created.ok().value()
+    });
+    assert!(created["bytes"].as_u64().unwrap() > LARGE_BYTES as u64);
+
+    let there = shell_for(seaweed.address);
+    let restored = there.json(&["backup", "restore", "s3://bucket/live"]).ok().value();
+    assert_eq!(restored["id"].as_str(), store.id().unwrap().as_deref());
+    there.run(&["verify"]).ok();
+    assert!(tick(&app_in(there.data()).inspect().unwrap()) < tick(&store));
+    assert!(fs::read(there.data().join("large.bin")).unwrap() == noise(LARGE_BYTES));
+}
+
+fn a_prefix_keeps_the_newest(seaweed: &Seaweed) {
+    let shell = shell_for(seaweed.address);
+    let prefix = "s3://bucket/kept é+%/";
+    shell.feed(&["commit"], ADVANCE).ok();
+    let named = format!("{prefix}by hand.tar.zst");
+    shell.run(&["backup", "create", &named]).ok();
+    let create = |()| shell.json(&["backup", "create", prefix, "--keep", "2"]).ok().value();
+    let [_, second, third] = [(); 3].map(create).map(|mut created| created["location"].take());
+    let listed = shell.json(&["backup", "list", prefix]).ok().value();
+    let listed = listed.as_array().unwrap().iter().map(|backup| backup["location"].clone());
+    assert_eq!(Vec::from_iter(listed), [third.clone(), second, Value::from(&*named)]);
+    assert_eq!(shell.json(&["backup", "verify", prefix]).ok().value()["location"], third);
+
+    shell.run(&["--dir", "other", "init"]).ok();
+    shell.json(&["--dir", "other", "backup", "create", &named]).refused(4, "exists");
+    shell.run(&["env", "set", "KEY", "1"]).ok();
+    shell.write("phrase", "correct horse");
+    let beside = ["backup", "credentials", "create", prefix, "--passphrase-file", "phrase"];
+    shell.json(&beside).refused(3, "invalid");
+}
+
+fn a_wrong_key_bucket_or_name_is_told(seaweed: &Seaweed) {
+    let mut shell = shell_for(seaweed.address);
+    shell.feed(&["commit"], ADVANCE).ok();
+    for location in ["s3://bucket/absent.tar.zst", "s3://bucket/absent/", "s3://absent/x/"] {
+        shell.json(&["backup", "verify", location]).refused(1, "not_found");
+    }
+    shell.set("AWS_SECRET_ACCESS_KEY", "canary").set("AWS_SESSION_TOKEN", "canary");
+    for location in ["s3://bucket/refused/", "s3://bucket/refused.tar.zst"] {
+        let error = shell.json(&["backup", "create", location]).refused(7, "io").to_string();
+        assert!(error.contains("check the keys") && !error.contains("canary"), "{error}");
+    }
+}
+
+fn a_server_that_goes_away_during_a_backup_leaves_no_object(seaweed: &Seaweed) {
+    let shell = with_large_store(shell_for(seaweed.relay(7 << 20, false)));
+    let error = shell.json(&["backup", "create", "s3://bucket/half.tar.zst"]).refused(7, "io");
+    assert_eq!(error["path"], "s3://bucket/half.tar.zst");
+    let stored = seaweed.ask_filer("GET /buckets/bucket/").unwrap();
+    assert!(stored.contains("/bucket/live") && !stored.contains("/bucket/half"), "{stored}");
+    assert_eq!(shell.json(&["audit"]).ok().stdout, "");
+}
+
+fn a_server_that_goes_away_during_a_restore_leaves_the_store(seaweed: &Seaweed) {
+    let mut shell = with_large_store(shell_for(seaweed.address));
+    shell.run(&["backup", "create", "s3://bucket/whole.tar.zst"]).ok();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.set("AWS_ENDPOINT_URL", format!("http://{}", seaweed.relay(1 << 20, false)));
+    shell.json(&["backup", "restore", "s3://bucket/whole.tar.zst", "--replace"]).refused(7, "io");
+    assert!(!shell.data().join(".statekeep/restore").exists());
+    assert_eq!(tick(&app_in(shell.data()).inspect().unwrap()), 2);
+}
+
+fn a_lost_connection_is_ridden_out(seaweed: &Seaweed) {
+    let mut shell = with_large_store(shell_for(seaweed.address));
+    for command in ["create", "verify"] {
+        shell.set("AWS_ENDPOINT_URL", format!("http://{}", seaweed.relay(1 << 20, true)));
+        shell.run(&["backup", command, "s3://bucket/patient.tar.zst"]).ok();
+    }
+}
+
+#[test]
+fn unfit_variables_are_refused_before_anyone_is_asked() {
+    let listener = listen();
+    let address = listener.local_addr().unwrap();
+    let with_password = format!("http://user:canary@{address}");
+    let cases: [&[(&str, &str)]; 6] = [
+        &[("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")],
+        &[("AWS_SECRET_ACCESS_KEY", " ")],
+        &[("AWS_SESSION_TOKEN", "canary\ncanary")],
+        &[("AWS_REGION", "a/b")],
+        &[("AWS_ENDPOINT_URL", &with_password)],
+        &[("AWS_CA_BUNDLE", ".env")],
+    ];
+    for variables in cases {
+        let mut shell = shell_for(address);
+        // Should the guard fail, the request for instance credentials arrives here too.
+        shell.set("AWS_METADATA_ENDPOINT", format!("http://{address}"));
+        shell
+            .write(".env", format!("AWS_ACCESS_KEY_ID={KEY_ID}\nAWS_SECRET_ACCESS_KEY={SECRET}\n"));
+        variables.iter().for_each(|(key, value)| _ = shell.set(key, value));
+        let error =
+            shell.json(&["backup", "list", "s3://bucket/"]).refused(3, "invalid").to_string();
+        assert!(error.contains(variables[0].0) && !error.contains("canary"), "{error}");
+    }
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
