@@ -1,12 +1,14 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 const CONSOLE = "crates/statekeep-server/console/**";
 const AS_TEXT = "Stored text must stay text: build elements with h().";
 
 export default [
-  { ignores: ["**/target/", "**/.venv/"] },
+  { ignores: ["**/target/", "**/.venv/", "bindings/node/dist/"] },
   js.configs.recommended,
+  ...typescript.configs.recommended.map((rules) => ({ ...rules, files: ["**/*.{ts,cts,mts}"] })),
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { ignores: [CONSOLE], languageOptions: { globals: globals.node } },
   {

@@ -1,6 +1,9 @@
 //! The project's chores.
 
+mod dist;
 mod javascript;
+mod packages;
+mod python;
 #[cfg(target_os = "linux")]
 mod rig;
 mod run;
@@ -15,6 +18,7 @@ use std::process::ExitCode;
 const USAGE: &str = "usage: cargo xtask CHORE
 
   test [STEP]...                              every check, or only the steps named
+  dist                                        the npm tarball and the wheel, in target/dist
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -24,6 +28,7 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
         ["test", ref steps @ ..] => test::run(steps),
+        ["dist"] => dist::run(),
         #[cfg(target_os = "linux")]
         ["torture", ref rest @ ..] => torture::run(rest),
         _ => Err(USAGE.into()),

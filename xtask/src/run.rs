@@ -10,6 +10,9 @@ use tempfile::NamedTempFile;
 
 use crate::Outcome;
 
+/// On Windows it is a script, which a search for `npm` does not find.
+pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
+
 /// One run of the checks.
 pub struct Run {
     /// A line for each skip. Tests in any language append theirs, through `STATEKEEP_SKIPS`.
@@ -74,8 +77,8 @@ fn search_path() -> Vec<PathBuf> {
 }
 
 pub fn is_installed(program: &str) -> bool {
-    let file = format!("{program}{}", env::consts::EXE_SUFFIX);
-    search_path().iter().any(|directory| directory.join(&file).is_file())
+    let files = [program.to_owned(), format!("{program}{}", env::consts::EXE_SUFFIX)];
+    search_path().iter().any(|folder| files.iter().any(|file| folder.join(file).is_file()))
 }
 
 /// A command that runs in the workspace's root, and finds the installed tools.
@@ -108,6 +111,18 @@ pub fn output(command: &mut Command) -> Outcome<String> {
         return Err(format!("{}: {}\n{messages}", describe(command), output.status).into());
     }
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
+
+/// Copies the files of a folder, and not the folders in it, which are caches.
+pub fn copy_folder(from: &Path, to: &Path) -> Outcome {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
 }
 
 fn describe(command: &Command) -> String {

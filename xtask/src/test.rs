@@ -11,8 +11,11 @@ const STEPS: &[Step] = &[
     ("format", crate::rust::format),
     ("dependencies", crate::rust::dependencies),
     ("javascript", crate::javascript::check),
+    ("python", crate::python::check),
+    ("workflows", crate::dist::check_workflows),
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
+    ("packages", crate::packages::check),
     #[cfg(target_os = "linux")]
     ("torture", crate::torture::check),
     ("windows", crate::windows::check),

@@ -1,0 +1,56 @@
+//! What needs no open store.
+
+use serde_json::json;
+use statekeep::{EnvTarget, Result, Store};
+use statekeep_agents::Kit;
+
+use crate::request::{Reply, Request, reply, unknown, usage};
+use crate::session::Session;
+
+pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
+    if verb == "describe" {
+        session.describe(request)?;
+    }
+    let app = session.app()?;
+    match verb {
+        "describe" => reply(app.name()),
+        "paths" => reply(&app.paths()?),
+        "open" => keep(session, app.open()?),
+        "inspect" => keep(session, app.inspect()?),
+        "init" => keep(session, app.init(request.optional_text("id")?.as_deref())?),
+        "doctor" => {
+            let mut checks = if request.flag("fix")? { app.doctor_and_fix() } else { app.doctor() };
+            // Why a store cannot be inspected is among the checks already.
+            let kit = app.inspect().and_then(|store| Kit::new(&store));
+            checks.extend(kit.iter().flat_map(Kit::doctor));
+            reply(&checks)
+        }
+        "set_env" => reply(&app.set_env(
+            &target(request)?,
+            &request.text("key")?,
+            &request.text("value")?,
+        )?),
+        "unset_env" => reply(&app.unset_env(&target(request)?, &request.text("key")?)?),
+        "trust" => reply(&app.trust(&*request.text("folder")?)?),
+        "untrust" => reply(&app.untrust(&*request.text("folder")?)?),
+        _ => Err(unknown(verb)),
+    }
+}
+
+/// By `real_dir` the host knows two handles on one store.
+fn keep(session: &Session, store: Store) -> Reply {
+    let dir = store.dir();
+    let real_dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    let opened = json!({"dir": dir.to_string_lossy(), "real_dir": real_dir.to_string_lossy()});
+    session.set_store(Some(store));
+    reply(&opened)
+}
+
+fn target(request: &Request) -> Result<EnvTarget> {
+    match (request.optional_text("layer")?, request.optional_text("file")?) {
+        (None, None) => Ok(EnvTarget::Default),
+        (Some(layer), None) => Ok(EnvTarget::Layer(layer.into())),
+        (None, Some(file)) => Ok(EnvTarget::File((*file).into())),
+        (Some(_), Some(_)) => Err(usage("give a layer or a file, not both")),
+    }
+}

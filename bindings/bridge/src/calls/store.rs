@@ -1,0 +1,66 @@
+//! The store as a whole: transactions, lifecycle, listings and locks.
+
+use std::time::Duration;
+
+use statekeep::{Result, Transaction};
+
+use crate::caller;
+use crate::request::{Reply, Request, reply, unknown};
+use crate::session::Session;
+
+pub fn call(
+    session: &Session,
+    verb: &str,
+    request: &Request,
+    tx: Option<&mut Transaction>,
+) -> Reply {
+    match verb {
+        "close" => {
+            session.set_store(None);
+            return Ok(None);
+        }
+        "unlock" => return session.locks.remove(request),
+        // Whatever the store held was released when it closed.
+        "release" => {
+            let Ok(open) = session.open() else { return Ok(None) };
+            open.readers.remove(request)?;
+            open.watches.remove(request)?;
+            return open.owners.remove(request);
+        }
+        _ => {}
+    }
+    let open = session.open()?;
+    let (store, reason) = (&open.store, request.optional_text("reason")?);
+    let reason = reason.as_deref();
+    match verb {
+        "transaction" => reply(&store.transaction(|tx| caller::ask("scope:", Some(tx)))?),
+        "snapshot" => store.snapshot(|_| caller::ask("scope:", tx)).map(|_| None),
+        "commit" => reply(&store.commit(request.value("operations")?.get())?),
+        "flush" => store.flush().map(|()| None),
+        "id" => reply(&store.id()?),
+        "state" => reply(&store.state()?),
+        "clock_ms" => reply(&store.clock()?.as_ref().map(Duration::as_millis)),
+        "status" => reply(&store.status()?),
+        "verify" => reply(&store.verify()?),
+        "audit" => reply(&store.audit()?.collect::<Result<Vec<_>>>()?),
+        "documents" => reply(&store.documents()?),
+        "collections" => reply(&store.collections()),
+        "logs" => reply(&store.logs(request.optional_text("glob")?.as_deref())?),
+        "hold" => store.hold(reason).map(|()| None),
+        "resume" => store.resume(reason).map(|()| None),
+        "archive" => store.archive(&request.text("confirm")?, reason).map(|()| None),
+        "purge" => reply(&store.purge(&request.text("confirm")?, reason)?),
+        "own" => open.owners.add(store.own()?),
+        "lock" => {
+            let name = request.text("name")?;
+            session.locks.add(match request.duration("timeout")? {
+                Some(timeout) => store.lock_within(&name, timeout)?,
+                None => store.lock(&name)?,
+            })
+        }
+        "try_lock" => {
+            store.try_lock(&request.text("name")?)?.map_or(Ok(None), |it| session.locks.add(it))
+        }
+        _ => Err(unknown(verb)),
+    }
+}

@@ -1,0 +1,32 @@
+//! What the Node and Python packages share: the library's calls, with JSON text in and out.
+//!
+//! The *host* is the language on the other side. It calls a [`Session`] directly, or through a
+//! [`Lane`], which is a thread that can hold the store's lock while the host runs its own code.
+//!
+//! | Text | Form |
+//! |---|---|
+//! | method | `document.set`, or inside a transaction `tx.document.set` |
+//! | request | a JSON object, whose keys may be in camel case or snake case |
+//! | reply | empty for no value, JSON, or `!` and an error; after any warnings, as `?`, an array and LF |
+//! | question | `change:VALUE`, `scope:`, `more:`, or `N:VALUE` for the manifest's Nth function |
+//! | answer | JSON (JSON Lines for `more`), or `!` and a label for the exception that the host holds |
+
+mod batch;
+mod caller;
+mod calls;
+mod doubles;
+mod lane;
+mod options;
+mod request;
+mod session;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use caller::Caller;
+pub use lane::Lane;
+pub use session::Session;
+
+/// A panic becomes an exception and the host goes on, so a poisoned mutex must go on too.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

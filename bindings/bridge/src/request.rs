@@ -1,0 +1,160 @@
+//! A call's arguments, each checked as it is taken, and its result.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use statekeep::{Code, Error, Result};
+
+/// JSON text, in its own key order and number spelling.
+pub type Json = Box<RawValue>;
+
+/// What a call gives the host, if anything.
+pub type Reply = Result<Option<String>>;
+
+pub fn reply<V: Serialize + ?Sized>(value: &V) -> Reply {
+    let json = serde_json::to_string(value).map_err(|cause| {
+        Error::new(Code::Invalid, format!("the result cannot be written as JSON: {cause}"))
+    });
+    json.map(Some)
+}
+
+pub fn text_of(json: Json) -> String {
+    Box::<str>::from(json).into()
+}
+
+pub fn usage(message: impl Into<String>) -> Error {
+    Error::new(Code::Usage, message)
+}
+
+pub fn unknown(method: &str) -> Error {
+    usage(format!("{method} cannot be called here"))
+}
+
+/// The members of a JSON object. No error here quotes a value, which may be a secret.
+pub struct Request<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'a> Request<'a> {
+    pub fn parse(json: &'a str) -> Result<Request<'a>> {
+        serde_json::from_str(json).map_err(|_| usage("an object with valid keys was expected"))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {
+        self.0.iter().map(|(key, value)| (&**key, *value))
+    }
+
+    /// The argument `key`, which is given here in snake case, under the name that the host uses.
+    fn member(&self, key: &str) -> Option<(&str, &'a RawValue)> {
+        let letters = || key.bytes().filter(|byte| *byte != b'_');
+        self.members().find(|(name, _)| {
+            *name == key || name.bytes().map(|byte| byte.to_ascii_lowercase()).eq(letters())
+        })
+    }
+
+    /// Any JSON, `null` included.
+    pub fn value(&self, key: &str) -> Result<&'a RawValue> {
+        self.member(key).map(|(_, value)| value).ok_or_else(|| missing(key))
+    }
+
+    pub fn is_null(&self, key: &str) -> bool {
+        self.member(key).is_some_and(|(_, value)| value.get() == "null")
+    }
+
+    /// `None` for an argument that is absent or `null`.
+    pub fn optional<T: Deserialize<'a>>(&self, key: &str, wanted: &str) -> Result<Option<T>> {
+        let Some((name, value)) = self.member(key) else { return Ok(None) };
+        serde_json::from_str(value.get())
+            .map_err(|_| usage(format!("{name} must be {wanted}, not {}", describe(value))))
+    }
+
+    pub fn optional_text(&self, key: &str) -> Result<Option<Cow<'a, str>>> {
+        Ok(self.optional::<Text>(key, "a string")?.map(|text| text.0))
+    }
+
+    pub fn text(&self, key: &str) -> Result<Cow<'a, str>> {
+        self.optional_text(key)?.ok_or_else(|| usage(format!("{key} must be a string")))
+    }
+
+    pub fn texts(&self, key: &str) -> Result<Vec<String>> {
+        Ok(self.optional(key, "a list of strings")?.unwrap_or_default())
+    }
+
+    pub fn parsed<T: FromStr<Err = Error>>(&self, key: &str) -> Result<Option<T>> {
+        self.optional_text(key)?.map(|text| text.parse()).transpose()
+    }
+
+    pub fn optional_flag(&self, key: &str) -> Result<Option<bool>> {
+        self.optional(key, "a boolean")
+    }
+
+    pub fn flag(&self, key: &str) -> Result<bool> {
+        Ok(self.optional_flag(key)?.unwrap_or(false))
+    }
+
+    pub fn count(&self, key: &str) -> Result<Option<u64>> {
+        self.optional(key, "a whole number, 0 or more")
+    }
+
+    /// Seconds under `key`, as Python counts, or milliseconds under `key_ms`, as Node does.
+    pub fn duration(&self, key: &str) -> Result<Option<Duration>> {
+        let in_milliseconds = format!("{key}_ms");
+        let seconds = match self.optional::<f64>(&in_milliseconds, "a number")? {
+            Some(milliseconds) => Some(milliseconds / 1000.0),
+            None => self.optional(key, "a number")?,
+        };
+        match seconds {
+            Some(seconds) if seconds < 0.0 => Err(usage("a timeout cannot be negative")),
+            _ => Ok(seconds.map(|it| Duration::try_from_secs_f64(it).unwrap_or(Duration::MAX))),
+        }
+    }
+}
+
+fn missing(key: &str) -> Error {
+    usage(format!("{key} is missing"))
+}
+
+fn describe(value: &RawValue) -> &'static str {
+    let text = value.get();
+    match text.as_bytes().first() {
+        Some(b'"') if serde_json::from_str::<String>(text).is_err() => "broken Unicode",
+        Some(b'"') => "a string",
+        Some(b'[') => "this list",
+        Some(b'{') => "an object",
+        Some(b't' | b'f') => "a boolean",
+        Some(b'-') => "a negative number",
+        _ if text.contains('.') => "a fraction",
+        _ => "this number",
+    }
+}
+
+/// A string that is borrowed unless it has escapes.
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Deserialize<'a> for Request<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Members;
+
+        impl<'a> Visitor<'a> for Members {
+            type Value = Request<'a>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
+                let mut members = Vec::new();
+                while let Some((Text(key), value)) = map.next_entry()? {
+                    members.push((key, value));
+                }
+                Ok(Request(members))
+            }
+        }
+
+        deserializer.deserialize_map(Members)
+    }
+}

@@ -1,0 +1,190 @@
+import { Backups, type BackupOptions } from "./backups";
+import { Channel, StoreChannel } from "./channel";
+import { Env, type EnvOptions } from "./env";
+import { placed, type Warning } from "./errors";
+import { isObject, type Manifest, separate } from "./manifest";
+import { checkFunction, data, type Fields, filePath, known } from "./request";
+import type { Check, Edited, Paths } from "./results";
+import { Store } from "./store";
+
+/**
+ * A manifest, a preset's name, a manifest's path, or any other name, which gets the defaults.
+ * With `null` and a `dir`, the store's own copy of its manifest rules.
+ */
+export type AppSource = Manifest | string | URL | null;
+
+export interface AppOptions {
+  /** The data directory, whatever the variables say. */
+  dir?: string | URL;
+  /** The config directory, which holds the secrets. */
+  configDir?: string | URL;
+  /** Insists that an option or a variable names the config directory. */
+  service?: boolean;
+  /** How long to wait for a lock before failing with `lock_timeout`. The default is 30,000. */
+  lockTimeoutMs?: number;
+  /** Hears what was skipped, repaired or overridden, in place of `process.emitWarning`. */
+  onWarning?: (warning: Warning) => void;
+}
+
+/** Which `.env` file to change. The default is the layer that the manifest marks `edit`. */
+export interface EnvTarget {
+  layer?: string;
+  file?: string;
+}
+
+const APP_OPTIONS = ["dir", "configDir", "service", "lockTimeoutMs", "onWarning"] as const;
+const ENV_OPTIONS = ["files", "expand", "override", "project"] as const;
+
+/** Opens an app's store, creating it or adopting the files that are there. */
+export function open(app: AppSource, options?: AppOptions): Store {
+  return new App(app, options).open();
+}
+
+/** Opens a store to read it. This creates nothing, so the directory may be read-only or missing. */
+export function inspect(app: AppSource, options?: AppOptions): Store {
+  return new App(app, options).inspect();
+}
+
+/** Reads an app's variables from the process and its `.env` files. It changes neither. */
+export function loadEnv(app: AppSource, options?: AppOptions & EnvOptions): Env {
+  const all = known(options, ...APP_OPTIONS, ...ENV_OPTIONS);
+  const { files, expand, override, project, ...rest } = all;
+  return new App(app, rest).env({ files, expand, override, project });
+}
+
+/** The keys and values of one `.env` file's text. */
+export function parseEnv(
+  text: string,
+  options?: Pick<AppOptions & EnvOptions, "expand" | "onWarning">,
+): Record<string, string> {
+  const { expand, onWarning } = known(options, "expand", "onWarning");
+  const channel = describe("env", { onWarning });
+  channel.direct("env.parse", { text, expand });
+  return channel.direct("env.values");
+}
+
+/** Where an app's state lives, and what is in it. Making one touches no directory. */
+export class App {
+  readonly #channel: Channel;
+
+  constructor(app: AppSource, options?: AppOptions) {
+    this.#channel = describe(app, options);
+  }
+
+  /** The data and config directories, and what chose each. They need not exist yet. */
+  paths(): Paths {
+    return this.#channel.direct("app.paths");
+  }
+
+  /** As {@link loadEnv}. */
+  env(options?: EnvOptions): Env {
+    const channel = this.#channel.sibling();
+    channel.direct("env.load", known(options, ...ENV_OPTIONS));
+    return new Env(channel);
+  }
+
+  /** As {@link open}. Fails with `identity_mismatch` if the directory is another store. */
+  open(): Store {
+    return this.#store("app.open");
+  }
+
+  /** As {@link inspect}. */
+  inspect(): Store {
+    return this.#store("app.inspect");
+  }
+
+  /** As {@link open}, and gives a new store this id. It also starts again after a purge. */
+  init(id?: string): Store {
+    return this.#store("app.init", { id });
+  }
+
+  #store(method: string, fields?: Fields): Store {
+    const channel = this.#channel.sibling();
+    const opened = channel.blocking<{ dir: string; real_dir: string }>(method, fields);
+    return new Store(new StoreChannel(channel, opened.real_dir), opened.dir);
+  }
+
+  /** The backups in a file or a folder. To make one, see {@link Store.backup}. */
+  backups(location: string | URL, options?: BackupOptions): Backups {
+    return new Backups(this.#channel, location, options);
+  }
+
+  /** Checks the directories, env and store. With `fix`, it mends what it can without any loss. */
+  async doctor(options?: { fix?: boolean }): Promise<Check[]> {
+    return this.#channel.aside("app.doctor", known(options, "fix"));
+  }
+
+  doctorSync(options?: { fix?: boolean }): Check[] {
+    return this.#channel.blocking("app.doctor", known(options, "fix"));
+  }
+
+  /** Durably sets a key in a `.env` file, and leaves every other byte of it. */
+  async setEnv(key: string, value: string, target?: EnvTarget): Promise<Edited> {
+    return this.#channel.write("app.set_env", { key, value, ...known(target, "layer", "file") });
+  }
+
+  setEnvSync(key: string, value: string, target?: EnvTarget): Edited {
+    const fields = { key, value, ...known(target, "layer", "file") };
+    return this.#channel.writeSync("app.set_env", fields);
+  }
+
+  /** Durably removes a key from a `.env` file. */
+  async unsetEnv(key: string, target?: EnvTarget): Promise<Edited> {
+    return this.#channel.write("app.unset_env", { key, ...known(target, "layer", "file") });
+  }
+
+  unsetEnvSync(key: string, target?: EnvTarget): Edited {
+    return this.#channel.writeSync("app.unset_env", { key, ...known(target, "layer", "file") });
+  }
+
+  /** Lifts the guard from a project's `.env`, so that it may set sensitive variables too. */
+  async trust(folder = "."): Promise<Edited> {
+    return this.#channel.write("app.trust", { folder });
+  }
+
+  trustSync(folder = "."): Edited {
+    return this.#channel.writeSync("app.trust", { folder });
+  }
+
+  /** Guards a project's `.env` again. */
+  async untrust(folder = "."): Promise<Edited> {
+    return this.#channel.write("app.untrust", { folder });
+  }
+
+  untrustSync(folder = "."): Edited {
+    return this.#channel.writeSync("app.untrust", { folder });
+  }
+}
+
+function describe(app: AppSource, options?: AppOptions): Channel {
+  const { dir, configDir, onWarning = emitWarning, ...rest } = known(options, ...APP_OPTIONS);
+  checkFunction(onWarning, "onWarning");
+  const { plain, places, functions = [] } = isObject(app) ? separate(app) : {};
+  const warn = (warning: Warning) => {
+    try {
+      onWarning(warning);
+    } catch (error) {
+      // The call that warned may have committed, so it must not seem to have failed.
+      emitWarning(warning);
+      process.emitWarning(`onWarning threw ${String(error)}`, "StatekeepWarning");
+    }
+  };
+  const channel = new Channel({ functions, warn, lockTimeoutMs: rest.lockTimeoutMs ?? 30_000 });
+  const variables = Object.entries(process.env).filter(([, value]) => value !== undefined);
+  channel.direct("app.describe", {
+    ...rest,
+    app: plain ? data(plain) : (filePath(app) ?? null),
+    dir: filePath(dir),
+    configDir: filePath(configDir),
+    functions: places,
+    variables: Object.fromEntries(variables.map(([key, value]) => [key, String(value)])),
+  });
+  return channel;
+}
+
+function emitWarning(warning: Warning): void {
+  // Node prints it, and a file's name or key may hold a terminal's control characters.
+  const printable = (text?: string) => text?.replace(/\p{Cc}/gu, "\ufffd");
+  const options = { type: "StatekeepWarning", code: warning.code, detail: printable(warning.hint) };
+  process.emitWarning(printable(placed(warning)) ?? "", options);
+}

@@ -1,0 +1,114 @@
+import type { Channel } from "./channel";
+import { type Fields, filePath, known } from "./request";
+
+export interface BackupOptions {
+  /** After a backup into a folder, only the newest so many of that store stay. */
+  keep?: number;
+  /** Encrypts to these age public keys (`age1…`). */
+  recipients?: readonly string[];
+  /** Decrypts with this age secret key (`AGE-SECRET-KEY-…`). */
+  identity?: string;
+  /** Encrypts or decrypts. */
+  passphrase?: string;
+}
+
+export interface Created {
+  location: string;
+  id: string | null;
+  created_at: string;
+  files: number;
+  bytes: number;
+  skipped_secrets: string[];
+  /** The older backups that `keep` removed. */
+  removed: string[];
+}
+
+export interface Backup {
+  name: string;
+  location: string;
+  id: string | null;
+  app: string | null;
+  created_at: string;
+  files: number;
+  bytes: number;
+  encrypted: boolean;
+}
+
+export interface Restored {
+  backup: Backup;
+  /** The directory that holds the replaced files. */
+  previous: string | null;
+}
+
+export interface RestoredCredentials {
+  location: string;
+  restored: string[];
+  unchanged: string[];
+  /** The copies of the replaced files. */
+  previous: string[];
+}
+
+export interface RestoreOptions {
+  /** Without it, restoring over data is `exists`. */
+  replace?: boolean;
+  /** Gives the restored store an id of its own. */
+  newId?: boolean;
+}
+
+/** A backup's file, or a folder of them, where `verify` and `restore` take the newest. */
+export class Backups {
+  readonly #channel: Channel;
+  readonly #fields: Fields;
+
+  /** @internal */
+  constructor(channel: Channel, location: string | URL, options?: BackupOptions) {
+    this.#channel = channel;
+    this.#fields = backupFields(location, options);
+  }
+
+  /** Newest first. */
+  async list(): Promise<Backup[]> {
+    return this.#channel.aside("backup.list", this.#fields);
+  }
+
+  listSync(): Backup[] {
+    return this.#channel.direct("backup.list", this.#fields);
+  }
+
+  /** Reads the whole backup. A bad one is `damaged`. */
+  async verify(): Promise<Backup> {
+    return this.#channel.aside("backup.verify", this.#fields);
+  }
+
+  verifySync(): Backup {
+    return this.#channel.direct("backup.verify", this.#fields);
+  }
+
+  /** Verifies, then restores into the data directory, which no process may have open. */
+  async restore(options?: RestoreOptions): Promise<Restored> {
+    return this.#channel.aside("backup.restore", this.#with(options, "replace", "newId"));
+  }
+
+  restoreSync(options?: RestoreOptions): Restored {
+    return this.#channel.blocking("backup.restore", this.#with(options, "replace", "newId"));
+  }
+
+  /** Restores the secret files from a backup of credentials. */
+  async restoreCredentials(options?: { replace?: boolean }): Promise<RestoredCredentials> {
+    return this.#channel.aside("backup.restore_credentials", this.#with(options, "replace"));
+  }
+
+  restoreCredentialsSync(options?: { replace?: boolean }): RestoredCredentials {
+    return this.#channel.blocking("backup.restore_credentials", this.#with(options, "replace"));
+  }
+
+  #with(options: RestoreOptions | undefined, ...keys: (keyof RestoreOptions)[]): Fields {
+    return { ...this.#fields, ...known(options, ...keys) };
+  }
+}
+
+/** @internal */
+export function backupFields(location: string | URL, options?: BackupOptions): Fields {
+  const keys = known(options, "keep", "recipients", "identity", "passphrase");
+  return { location: filePath(location), ...keys };
+}

@@ -1,0 +1,271 @@
+import { inspect } from "node:util";
+
+import { changed, checkCallback } from "./callbacks";
+import type { StoreChannel } from "./channel";
+import type { StatekeepError } from "./errors";
+import { checkFunction, data, encode, type Fields, known } from "./request";
+import type { HistoryEntry, Quarantined, View, Written } from "./results";
+import type { At, Change, MergePatch, PatchOperation, Untyped } from "./values";
+
+const WATCH_INTERVAL_MS = 25;
+
+export interface WriteOptions {
+  /** Fails with `conflict` unless the file is at this revision, or for `null` is absent. */
+  ifRevision?: string | null;
+}
+
+export interface WatchOptions {
+  /** `false` lets the process exit while the watch is running. */
+  persistent?: boolean;
+  /** Stops the watch. */
+  signal?: AbortSignal;
+}
+
+/**
+ * One JSON file. A path is dotted (`ui.theme`), or a JSON Pointer if it starts with `/`.
+ *
+ * Reads are synchronous and cached, see outside edits, and give a fresh copy. A write is durable
+ * when it resolves, and leaves the bytes that it does not concern alone. One that fails changes
+ * nothing, unless its code is `outcome_unknown`.
+ */
+export class Document<T = Untyped> {
+  /** The name, with its extension. */
+  readonly name: string;
+  /** Where the file is, or will be. */
+  readonly path: string;
+  /** Whether it is kept out of transactions, history and data backups. */
+  readonly secret: boolean;
+  readonly #channel: StoreChannel;
+  readonly #name: string;
+  readonly #getPrefix: string;
+
+  /** @internal */
+  constructor(channel: StoreChannel, name: string) {
+    const request = encode({ name });
+    const described = channel.peek<Document>("document.describe", request);
+    this.name = described.name;
+    this.path = described.path;
+    this.secret = described.secret;
+    this.#channel = channel;
+    this.#name = name;
+    this.#getPrefix = `${request.slice(0, -1)},"path":`;
+  }
+
+  /** @internal */
+  get address() {
+    return { channel: this.#channel, fields: { name: this.#name } };
+  }
+
+  /** The whole value, over its defaults. With no file and no defaults, it is `not_found`. */
+  get(): T;
+  /** The value at `path`, if there is one. */
+  get<Path extends string>(path: Path): At<T, Path> | undefined;
+  get<Path extends string, F>(path: Path, fallback: F): Exclude<At<T, Path>, undefined> | F;
+  get(path?: string, fallback?: unknown): unknown {
+    const value =
+      typeof path === "string"
+        ? this.#channel.peek("document.get", `${this.#getPrefix}${JSON.stringify(path)}}`)
+        : this.#read("get", { path });
+    return value === undefined ? fallback : value;
+  }
+
+  /** Whether there is a value at `path`, if only a default. */
+  has(path: string): boolean {
+    return this.get(path) !== undefined;
+  }
+
+  /** Whether there is a file, damaged or not. */
+  exists(): boolean {
+    return this.#read("exists");
+  }
+
+  /** The value with its revision and its problems: now, or at a revision of the history. */
+  view(revision?: string): View<T> {
+    return this.#read("view", { revision });
+  }
+
+  /** The file's text, with its comments, damaged or not. */
+  text(): string | undefined {
+    return this.#read("text");
+  }
+
+  /** The last 50 revisions, newest first. */
+  history(): HistoryEntry[] {
+    return this.#read("history");
+  }
+
+  /** A unified diff. By default it runs from the previous revision to the file as it is now. */
+  diff(from?: string, to?: string): string {
+    return this.#read("diff", { from, to });
+  }
+
+  /** The copies of this document's damaged bytes, newest first. */
+  quarantined(): Quarantined[] {
+    return this.#read("quarantined");
+  }
+
+  /**
+   * Calls `listener` after each change, whoever made it, until the returned function is called or
+   * the store is closed. Quick changes may arrive as one, and the last always arrives. The value
+   * is `undefined` once the file is removed, unless there are defaults. What the listener throws
+   * becomes a process warning, and the watch goes on.
+   */
+  watch(listener: (value: T | undefined, view: View<T>) => void, options?: WatchOptions) {
+    checkFunction(listener, "the listener");
+    const { persistent = true, signal } = known(options, "persistent", "signal");
+    const channel = this.#channel;
+    const id = this.#read<number>("watch");
+    let reported: string | undefined;
+    const look = () => {
+      try {
+        const view = this.#read<View<T> | undefined>("next_change", { id });
+        reported = undefined;
+        return view;
+      } catch (error) {
+        const { code, message, hint } = error as StatekeepError;
+        if (message !== reported) channel.context.warn({ code, message, hint });
+        reported = message;
+      }
+    };
+    const tell = async (view: View<T>) => listener(view.value, view);
+    const stop = (): void => {
+      clearInterval(timer);
+      if (channel.stoppers.delete(stop)) channel.release(id);
+      signal?.removeEventListener("abort", stop);
+    };
+    signal?.addEventListener("abort", stop);
+    const timer = setInterval(() => {
+      const view = look();
+      if (view) tell(view).catch(reportListener);
+    }, WATCH_INTERVAL_MS);
+    channel.stoppers.add(stop);
+    if (!persistent) timer.unref();
+    if (signal?.aborted) stop();
+    return stop;
+  }
+
+  /** Stores `value` at `path`, even if it equals the default, and creates missing parents. */
+  async set<Path extends string>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+    return this.#write("set", { path, value: data(value) }, options);
+  }
+
+  setSync<Path extends string>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+    return this.#writeSync("set", { path, value: data(value) }, options);
+  }
+
+  /** Removes the stored value at `path`, so that its default shows again. */
+  async unset(path: string, options?: WriteOptions) {
+    return this.#write("unset", { path }, options);
+  }
+
+  unsetSync(path: string, options?: WriteOptions) {
+    return this.#writeSync("unset", { path }, options);
+  }
+
+  /** Adds to the number at `path`, exactly. A missing one counts as 0. */
+  async increment(path: string, by: number | bigint = 1, options?: WriteOptions) {
+    return this.#write("increment", { path, value: data(by) }, options);
+  }
+
+  incrementSync(path: string, by: number | bigint = 1, options?: WriteOptions) {
+    return this.#writeSync("increment", { path, value: data(by) }, options);
+  }
+
+  /** Lets `change` alter the value while other writers wait, and stores only the difference. */
+  async update(change: Change<T>, options?: WriteOptions) {
+    return this.#write("update", {}, options, change);
+  }
+
+  updateSync(change: Change<T>, options?: WriteOptions) {
+    return this.#writeSync("update", {}, options, change);
+  }
+
+  /** Replaces the whole value. This works on a damaged file too, whose bytes go to quarantine. */
+  async put(value: T, options?: WriteOptions) {
+    return this.#write("put", { value: data(value) }, options);
+  }
+
+  putSync(value: T, options?: WriteOptions) {
+    return this.#writeSync("put", { value: data(value) }, options);
+  }
+
+  /** Replaces the file with exactly this text, comments and all, once it is found valid. */
+  async putText(text: string, options?: WriteOptions) {
+    return this.#write("put_text", { text }, options);
+  }
+
+  putTextSync(text: string, options?: WriteOptions) {
+    return this.#writeSync("put_text", { text }, options);
+  }
+
+  /** Applies a JSON Merge Patch. */
+  async merge(patch: MergePatch<T>, options?: WriteOptions) {
+    return this.#write("merge", { value: data(patch) }, options);
+  }
+
+  mergeSync(patch: MergePatch<T>, options?: WriteOptions) {
+    return this.#writeSync("merge", { value: data(patch) }, options);
+  }
+
+  /** Applies a JSON Patch, whole or not at all. A failed `test` is `conflict`. */
+  async patch(operations: readonly PatchOperation[], options?: WriteOptions) {
+    return this.#write("patch", { value: data(operations) }, options);
+  }
+
+  patchSync(operations: readonly PatchOperation[], options?: WriteOptions) {
+    return this.#writeSync("patch", { value: data(operations) }, options);
+  }
+
+  /** Removes the file. Its history stays, so `undo` brings it back. */
+  async remove(options?: WriteOptions) {
+    return this.#write("remove", {}, options);
+  }
+
+  removeSync(options?: WriteOptions) {
+    return this.#writeSync("remove", {}, options);
+  }
+
+  /** Goes back one revision. Repeating it walks further back, until `not_found`. */
+  async undo(options?: WriteOptions) {
+    return this.#write("undo", {}, options);
+  }
+
+  undoSync(options?: WriteOptions) {
+    return this.#writeSync("undo", {}, options);
+  }
+
+  /** Writes the bytes of an earlier revision again. */
+  async revert(revision: string, options?: WriteOptions) {
+    return this.#write("revert", { revision }, options);
+  }
+
+  revertSync(revision: string, options?: WriteOptions) {
+    return this.#writeSync("revert", { revision }, options);
+  }
+
+  #read<R>(verb: string, fields?: Fields): R {
+    return this.#channel.peek(`document.${verb}`, encode({ name: this.#name, ...fields }));
+  }
+
+  #write(...call: Write<T>): Promise<Written> {
+    return this.#channel.write(...this.#prepare(...call));
+  }
+
+  #writeSync(...call: Write<T>): Written {
+    return this.#channel.writeSync(...this.#prepare(...call));
+  }
+
+  #prepare(...[verb, fields, options, change]: Write<T>) {
+    if (verb === "update") checkCallback(change);
+    const all = { name: this.#name, ...fields, ...known(options, "ifRevision") };
+    return [`document.${verb}`, all, change && ((json: string) => changed(json, change))] as const;
+  }
+}
+
+/** Nobody is there to catch it, and an outside edit must not be able to end the process. */
+function reportListener(failure: unknown): void {
+  const detail = failure instanceof Error ? failure.stack : inspect(failure);
+  process.emitWarning("a watch's listener threw", { type: "StatekeepWarning", detail });
+}
+
+type Write<T> = [verb: string, fields: Fields, options?: WriteOptions, change?: Change<T>];

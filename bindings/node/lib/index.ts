@@ -1,0 +1,25 @@
+/**
+ * An app's local state with the guarantees of a database, in files that people can open.
+ *
+ * Start at {@link open} or {@link loadEnv}.
+ */
+
+export { App, inspect, loadEnv, open, parseEnv } from "./app";
+export { StatekeepError } from "./errors";
+
+export type * from "./agents";
+export type * from "./agents-model";
+export type { AppOptions, AppSource, EnvTarget } from "./app";
+export type * from "./backups";
+export type { Collection } from "./collection";
+export type * from "./document";
+export type * from "./env";
+export type { Code, Issue, Warning } from "./errors";
+export type { Claim, LockOptions } from "./locks";
+export type { Log, Query, ReadOptions, Where } from "./log";
+export type { CollectionRules, DocumentRules, LogRules, Manifest } from "./manifest";
+export type { Migration, Validator, Verdict } from "./manifest";
+export type * from "./results";
+export type * from "./store";
+export type * from "./transaction";
+export type * from "./values";

@@ -1,0 +1,124 @@
+import type { Responder } from "./call";
+import { callNow, checkCallback, migrated } from "./callbacks";
+import type { Issue } from "./errors";
+import { parse, stringify } from "./json";
+import type { PatchOperation, Untyped } from "./values";
+
+/** Where an app's state lives and what is in it: the JSON manifest, with room for functions. */
+export interface Manifest {
+  $schema?: string;
+  name: string;
+  dirs?: Partial<Record<"data" | "config", DirectoryRules>>;
+  id_env?: string;
+  env?: EnvRules;
+  /** By name, or by a glob such as `chats/*`. */
+  documents?: Record<string, DocumentRules>;
+  collections?: Record<string, CollectionRules>;
+  logs?: Record<string, LogRules>;
+  secrets?: readonly string[];
+  ignore?: readonly string[];
+  clock?: boolean;
+  kits?: readonly string[];
+}
+
+interface DirectoryRules {
+  env?: string;
+  default?: string;
+  peek?: string;
+  relative_to?: string;
+}
+
+interface EnvRules {
+  layers?: readonly {
+    name: string;
+    file?: string;
+    edit?: boolean;
+    guarded?: boolean;
+    allow?: readonly string[];
+  }[];
+  aliases?: Record<string, string>;
+  blank?: "skip" | "keep";
+  duplicates?: "last" | "first";
+  grammar?: "standard" | "simple";
+  expand?: boolean;
+  required?: readonly string[];
+}
+
+export interface DocumentRules {
+  /** They lie under the stored value, and are not written. */
+  defaults?: unknown;
+  /** JSON Schema 2020-12. */
+  schema?: object | boolean;
+  validate?: Validator;
+  migrations?: readonly (readonly PatchOperation[] | Migration)[];
+  version_field?: string;
+  on_damage?: "protect" | "recover" | "refuse";
+  hot?: boolean;
+  secret?: boolean;
+}
+
+/** Here `schema`, `validate` and `migrations` are of one item. */
+export interface CollectionRules extends Omit<DocumentRules, "defaults"> {
+  key: string;
+  builtins?: readonly object[];
+  missing?: "restore" | "stay_deleted";
+  scoped?: string;
+}
+
+export interface LogRules {
+  /** The path of a record's id, which switches deduplication on. */
+  id?: string;
+  schema?: object | boolean;
+  segment_mb?: number;
+  retain_days?: number;
+}
+
+/** Alters the stored value in place, or returns a new one. It may run more than once. */
+export type Migration = (value: Untyped) => unknown;
+
+/** Checks a value, with its defaults. It may run more than once for a write. */
+export type Validator = (value: Untyped) => Verdict | void;
+
+/** `false`, a message or an issue refuses the value. Nothing, `true` or `[]` accepts it. */
+export type Verdict =
+  undefined | null | boolean | string | (Partial<Issue> & { message: string }) | readonly Verdict[];
+
+/** @internal The manifest as JSON can hold it, and the functions that were taken out of it. */
+export function separate(manifest: object) {
+  const places: { name: string; step?: number }[] = [];
+  const functions: Responder[] = [];
+
+  function separateRules(name: string, rules: unknown): unknown {
+    if (!isObject(rules)) return rules;
+    const { validate, ...plain } = rules as DocumentRules;
+    if (validate !== undefined) {
+      checkCallback(validate, `the validator of ${name}`);
+      places.push({ name });
+      functions.push((json) => stringify(callNow(validate, parse(json)) ?? null));
+    }
+    if (!Array.isArray(plain.migrations)) return plain;
+    const migrations = plain.migrations.map((migration: unknown, step) => {
+      if (typeof migration !== "function") return migration;
+      checkCallback(migration, `a migration of ${name}`);
+      places.push({ name, step });
+      functions.push((json) => migrated(json, migration as Migration));
+      return "function";
+    });
+    return { ...plain, migrations };
+  }
+
+  const plain: Record<string, unknown> = { ...manifest };
+  for (const section of ["documents", "collections"]) {
+    const declared = plain[section];
+    if (!isObject(declared)) continue;
+    plain[section] = Object.fromEntries(
+      Object.entries(declared).map(([name, rules]) => [name, separateRules(name, rules)]),
+    );
+  }
+  return { plain, places, functions };
+}
+
+/** @internal */
+export function isObject(value: unknown): value is object {
+  return Object.prototype.toString.call(value) === "[object Object]";
+}

@@ -1,0 +1,100 @@
+// Iterators over a reader that the addon holds, a page at a time.
+
+import { setTimeout as sleep } from "node:timers/promises";
+
+import type { StoreChannel } from "./channel";
+import { Lane } from "./lane";
+import type { Fields } from "./request";
+
+const FOLLOW_INTERVAL_MS = 25;
+const DONE = { done: true, value: undefined } as const;
+
+/** Frees the files of a reader that the app dropped before its end. */
+const abandoned = new FinalizationRegistry<() => void>((release) => release());
+
+/** `undefined` at the end, and empty while a followed log is quiet. */
+type Page<T> = T[] | undefined;
+
+export function records<T>(channel: StoreChannel, page: Fields, id: number): IterableIterator<T> {
+  const release = () => channel.release(id);
+  const iterator = pages();
+  abandoned.register(iterator, release);
+  return iterator;
+
+  function* pages() {
+    try {
+      for (let all; (all = channel.read<Page<T>>("log.next_page", { ...page, id }));) yield* all;
+    } finally {
+      release();
+    }
+  }
+}
+
+/** Not a generator, whose `return` would wait for a record that a quiet log may never bring. */
+export class AsyncRecords<T> implements AsyncIterableIterator<T> {
+  readonly #lane = new Lane();
+  #page: T[] = [];
+  #taken = 0;
+  #loading?: Promise<void>;
+  #hasEnded = false;
+  readonly #release: () => void;
+
+  constructor(
+    private readonly channel: StoreChannel,
+    private readonly fields: Fields,
+    private readonly opened: Promise<number>,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.#release = releaser(channel, opened);
+    // A failure to open is the first `next`'s to report.
+    opened.catch(() => {});
+    abandoned.register(this, this.#release);
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  async next(): Promise<IteratorResult<T, undefined>> {
+    try {
+      while (!this.#hasEnded) {
+        this.signal?.throwIfAborted();
+        if (this.#taken < this.#page.length) {
+          return { done: false, value: this.#page[this.#taken++] as T };
+        }
+        await (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));
+      }
+    } catch (error) {
+      await this.return();
+      throw error;
+    }
+    return DONE;
+  }
+
+  async return(): Promise<IteratorResult<T, undefined>> {
+    if (!this.#hasEnded) this.#release();
+    this.#hasEnded = true;
+    return DONE;
+  }
+
+  async #load(): Promise<void> {
+    const fields = { ...this.fields, id: await this.opened };
+    let page: Page<T>;
+    try {
+      page = await this.channel.aside("log.next_page", fields, this.#lane);
+    } catch (error) {
+      // To follow a log has no other end, so closing the store is no failure there.
+      const isOver = this.channel.isClosed && this.fields.follow === true;
+      if (!isOver && !this.#hasEnded) throw error;
+    }
+    this.#page = page ?? [];
+    this.#taken = 0;
+    if (!page) await this.return();
+    else if (page.length === 0) await sleep(FOLLOW_INTERVAL_MS);
+  }
+}
+
+/** Made here, so that it holds no reference to the iterator. */
+function releaser(channel: StoreChannel, opened: Promise<number>): () => void {
+  return () => void opened.then((id) => channel.release(id)).catch(() => {});
+}

@@ -1,0 +1,205 @@
+import { changed, checkCallback } from "./callbacks";
+import type { StoreChannel } from "./channel";
+import { Collection, wholeReset } from "./collection";
+import { Document } from "./document";
+import { usage } from "./errors";
+import { Log, type Query } from "./log";
+import { data, Encoded, type Fields } from "./request";
+import type { Appended, Upgraded } from "./results";
+import type { At, Change, MergePatch, PatchOperation, Untyped } from "./values";
+
+/** @internal The time during which a callback holds the store's lock. */
+export class Scope {
+  hasEnded = false;
+
+  constructor(readonly channel: StoreChannel) {}
+
+  call<R>(method: string, target: unknown, fields?: Fields): R {
+    return this.channel.writeSync(method, { ...this.address(target), ...fields });
+  }
+
+  /** In two calls, so that `change` may use the transaction too. */
+  update<T>(subject: string, target: unknown, fields: Fields, change: Change<T>): T {
+    checkCallback(change);
+    const before = this.call<string>(`tx.${subject}.begin_update`, target, fields);
+    const after = new Encoded(changed(before, change));
+    return this.call(`tx.${subject}.end_update`, target, { ...fields, before, after });
+  }
+
+  address(target: unknown): Fields {
+    if (this.hasEnded) {
+      throw usage("the transaction or snapshot has ended", "use it only inside its callback");
+    }
+    if (!(target instanceof Document || target instanceof Log || target instanceof Collection)) {
+      return { name: target };
+    }
+    if (target.address.channel.lane !== this.channel.lane) {
+      throw usage(`${target.name} belongs to another store`, "a transaction covers one store");
+    }
+    return target.address.fields;
+  }
+}
+
+/**
+ * Changes to any documents and logs of one store, applied together or not at all.
+ *
+ * Each method acts as the one of the same name on the document, log or collection, which is given
+ * by handle or by name. Reads see the transaction's own changes. A call that throws leaves the
+ * transaction as it was, and validation comes at the end.
+ */
+export class Transaction {
+  readonly #scope: Scope;
+
+  /** @internal */
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  get<T = Untyped>(document: Document<T> | string): T;
+  get<T = Untyped, Path extends string = string>(
+    document: Document<T> | string,
+    path: Path,
+  ): At<T, Path> | undefined;
+  get(document: Document | string, path?: string): unknown {
+    return this.#scope.call("tx.document.get", document, { path });
+  }
+
+  exists(document: Document | string): boolean {
+    return this.#scope.call("tx.document.exists", document);
+  }
+
+  set<T = Untyped, Path extends string = string>(
+    document: Document<T> | string,
+    path: Path,
+    value: At<T, Path>,
+  ): void {
+    this.#scope.call("tx.document.set", document, { path, value: data(value) });
+  }
+
+  unset(document: Document | string, path: string): void {
+    this.#scope.call("tx.document.unset", document, { path });
+  }
+
+  increment(document: Document | string, path: string, by: number | bigint = 1): void {
+    this.#scope.call("tx.document.increment", document, { path, value: data(by) });
+  }
+
+  update<T = Untyped>(document: Document<T> | string, change: Change<T>): void {
+    this.#scope.update("document", document, {}, change);
+  }
+
+  put<T = Untyped>(document: Document<T> | string, value: T): void {
+    this.#scope.call("tx.document.put", document, { value: data(value) });
+  }
+
+  merge<T = Untyped>(document: Document<T> | string, patch: MergePatch<T>): void {
+    this.#scope.call("tx.document.merge", document, { value: data(patch) });
+  }
+
+  patch(document: Document | string, operations: readonly PatchOperation[]): void {
+    this.#scope.call("tx.document.patch", document, { value: data(operations) });
+  }
+
+  /** Changes nothing, and fails with `conflict` unless the value at `path` equals `value`. */
+  test(document: Document | string, path: string, value: unknown): void {
+    this.#scope.call("tx.document.test", document, { path, value: data(value) });
+  }
+
+  remove(document: Document | string): void {
+    this.#scope.call("tx.document.remove", document);
+  }
+
+  /** If all of a transaction's records are exact retries, nothing in it is applied again. */
+  append<T = Untyped>(log: Log<T> | string, record: T): Appended {
+    return this.#scope.call("tx.log.append", log, { record: data(record) });
+  }
+
+  items<T = Untyped>(collection: Collection<T> | string): Items<T> {
+    return new Items(this.#scope, collection);
+  }
+}
+
+/** A collection's list inside a transaction. */
+export class Items<T = Untyped> {
+  readonly #scope: Scope;
+  readonly #collection: unknown;
+
+  /** @internal */
+  constructor(scope: Scope, collection: unknown) {
+    this.#scope = scope;
+    this.#collection = collection;
+  }
+
+  list(): T[] {
+    return this.#call("list");
+  }
+
+  get(key: string): T | undefined {
+    return this.#call("get", { key });
+  }
+
+  save(item: T): T {
+    return this.#call("save", { item: data(item) });
+  }
+
+  update(key: string, change: Change<T>): T {
+    return this.#scope.update("collection", this.#collection, { key }, change);
+  }
+
+  remove(key: string): T {
+    return this.#call("remove", { key });
+  }
+
+  duplicate(key: string): T {
+    return this.#call("duplicate", { key });
+  }
+
+  resetItem(key: string): T {
+    return this.#call("reset_item", { key });
+  }
+
+  reset(...none: []): T[] {
+    return this.#call(wholeReset(none));
+  }
+
+  upgrade(key?: string): Upgraded<T>[] {
+    return this.#call("upgrade", { key });
+  }
+
+  detach(): boolean {
+    return this.#call("detach");
+  }
+
+  #call<R>(verb: string, fields?: Fields): R {
+    return this.#scope.call(`tx.collection.${verb}`, this.#collection, fields);
+  }
+}
+
+/** One moment of a store. While it lasts, plain reads through any handle see that moment too. */
+export class Snapshot {
+  readonly #scope: Scope;
+
+  /** @internal */
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  get<T = Untyped>(document: Document<T> | string): T;
+  get<T = Untyped, Path extends string = string>(
+    document: Document<T> | string,
+    path: Path,
+  ): At<T, Path> | undefined;
+  get(document: Document | string, path?: string): unknown {
+    return this.#scope.call("document.get", document, { path });
+  }
+
+  list<T = Untyped>(collection: Collection<T> | string): T[] {
+    return this.#scope.call("collection.list", collection);
+  }
+
+  /** The reader ends where the log does now, so it can be returned and read later. */
+  read<T = Untyped>(log: Log<T> | string, query?: Omit<Query, "cursors">): IterableIterator<T> {
+    const { name } = this.#scope.address(log);
+    return new Log<T>(this.#scope.channel, name as string).readSync(query);
+  }
+}

@@ -1,0 +1,103 @@
+//! The addon: the bridge's two types, for the package's TypeScript to build on.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use napi::bindgen_prelude::{Function, FunctionRef};
+use napi::threadsafe_function::ThreadsafeFunctionCallMode;
+use napi::{Env, Result};
+use napi_derive::napi;
+use statekeep_bridge as bridge;
+
+/// Answers the questions of direct calls. Each worker thread has its own.
+struct Host {
+    env: Env,
+    answer: FunctionRef<String, String>,
+}
+
+impl bridge::Caller for Host {
+    fn ask(&self, question: &str) -> String {
+        let answer = self.answer.borrow_back(&self.env).and_then(|it| it.call(question.to_owned()));
+        // The function catches what the app throws, so only a worker's termination ends up here.
+        answer.unwrap_or_else(|_| "!because its thread is ending".to_owned())
+    }
+}
+
+/// Holds the host, so that it is released with its environment.
+#[napi]
+pub struct Port(Rc<Host>);
+
+#[napi]
+impl Port {
+    #[napi(constructor)]
+    pub fn new(env: Env, answer: FunctionRef<String, String>) -> Port {
+        Port(Rc::new(Host { env, answer }))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn session(&self) -> Session {
+        Session { session: Arc::default(), host: self.0.clone() }
+    }
+}
+
+#[napi]
+pub struct Session {
+    session: Arc<bridge::Session>,
+    host: Rc<Host>,
+}
+
+#[napi]
+impl Session {
+    #[napi(catch_unwind)]
+    pub fn sibling(&self) -> Session {
+        Session { session: Arc::new(self.session.sibling()), host: self.host.clone() }
+    }
+
+    #[napi(catch_unwind)]
+    pub fn call(&self, method: String, request: String) -> String {
+        self.session.call(&method, &request, self.host.clone())
+    }
+}
+
+#[napi]
+#[derive(Default)]
+pub struct Lane(bridge::Lane);
+
+#[napi]
+impl Lane {
+    #[napi(constructor)]
+    pub fn new() -> Lane {
+        Lane::default()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn submit(&self, session: &Session, method: String, request: String) {
+        self.0.submit(session.session.clone(), method, request);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn call_inside(&self, session: &Session, method: String, request: String) {
+        self.0.call_inside(session.session.clone(), method, request);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn answer(&self, answer: String) {
+        self.0.answer(answer);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn next(&self, timeout_ms: u32) -> Option<String> {
+        self.0.next(Duration::from_millis(timeout_ms.into()))
+    }
+
+    /// The process stays alive until `waker` has been called, and no longer.
+    #[napi(catch_unwind)]
+    pub fn wake(&self, waker: Function<(), ()>) -> Result<()> {
+        let waker = waker.build_threadsafe_function().build()?;
+        self.0.wake(move || {
+            waker.call((), ThreadsafeFunctionCallMode::NonBlocking);
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! `statekeep._native`: the bridge's two types, for the package's Python to build on.
+//!
+//! Whatever can wait does so without the GIL.
+
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use statekeep_bridge as bridge;
+
+/// Answers the questions of one direct call.
+struct Host {
+    answer: Py<PyAny>,
+    /// What a signal's handler raised, such as `KeyboardInterrupt`.
+    raised: OnceLock<PyErr>,
+}
+
+struct Attached(Arc<Host>);
+
+impl Attached {
+    fn run<T>(&self, work: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
+        if self.0.raised.get().is_some() {
+            return None;
+        }
+        Python::try_attach(work)?.map_err(|raised| self.0.raised.set(raised)).ok()
+    }
+}
+
+impl bridge::Caller for Attached {
+    fn ask(&self, question: &str) -> String {
+        let answer = self.run(|py| self.0.answer.call1(py, (question,))?.extract(py));
+        answer.unwrap_or_else(|| format!("!an interrupt ({:?})", std::time::Instant::now()))
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.run(|py| py.check_signals()).is_none()
+    }
+}
+
+/// Dropped only by the process that made it. After a fork, its mutexes may be locked for good.
+struct Owned<T> {
+    value: Arc<T>,
+    process: u32,
+}
+
+impl<T> Owned<T> {
+    fn new(value: T) -> Owned<T> {
+        Owned { value: Arc::new(value), process: std::process::id() }
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            std::mem::forget(self.value.clone());
+        }
+    }
+}
+
+#[pyclass(frozen, module = "statekeep._native")]
+struct Session(Owned<bridge::Session>);
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new() -> Session {
+        Session(Owned::new(bridge::Session::default()))
+    }
+
+    fn sibling(&self) -> Session {
+        Session(Owned::new(self.0.value.sibling()))
+    }
+
+    fn renewed(&self) -> Session {
+        Session(Owned::new(self.0.value.renewed()))
+    }
+
+    fn call(&self, py: Python, method: &str, request: &str, answer: Py<PyAny>) -> PyResult<String> {
+        let host = Arc::new(Host { answer, raised: OnceLock::new() });
+        let call = || self.0.value.call(method, request, Rc::new(Attached(host.clone())));
+        // That one copies the environment, which only the GIL keeps other threads from changing.
+        let reply = if method == "app.describe" { call() } else { py.detach(call) };
+        host.raised.get().map_or(Ok(reply), |raised| Err(raised.clone_ref(py)))
+    }
+}
+
+#[pyclass(frozen, module = "statekeep._native")]
+struct Lane(Owned<bridge::Lane>);
+
+#[pymethods]
+impl Lane {
+    #[new]
+    fn new() -> Lane {
+        Lane(Owned::new(bridge::Lane::default()))
+    }
+
+    fn submit(&self, session: &Session, method: String, request: String) {
+        self.0.value.submit(session.0.value.clone(), method, request);
+    }
+
+    fn call_inside(&self, session: &Session, method: String, request: String) {
+        self.0.value.call_inside(session.0.value.clone(), method, request);
+    }
+
+    fn answer(&self, answer: String) {
+        self.0.value.answer(answer);
+    }
+
+    /// Waits for the next event, or for a signal whose handler raises.
+    fn next(&self, py: Python) -> PyResult<String> {
+        loop {
+            match py.detach(|| self.0.value.next(Duration::from_millis(20))) {
+                Some(event) => return Ok(event),
+                None => py.check_signals()?,
+            }
+        }
+    }
+
+    fn cancel(&self) {
+        self.0.value.cancel();
+    }
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Lane, Session};
+}

@@ -1,0 +1,62 @@
+"""An app's local state with the guarantees of a database, in files that people can open.
+
+Start at `open` or `load_env`. The shapes of results are in `statekeep.types`.
+"""
+
+from . import types
+from ._agents import Agents, Envelope, KitList, Projects
+from ._app import App, inspect, load_env, open, parse_env
+from ._backups import Backups
+from ._collection import Collection, Items
+from ._document import Document, Watch
+from ._env import Env
+from ._errors import (
+    ConflictError,
+    DamagedError,
+    Error,
+    InvalidError,
+    LockTimeoutError,
+    NotFoundError,
+    RefusedError,
+    StatekeepWarning,
+    StorageError,
+    UsageError,
+)
+from ._log import Log, Records
+from ._store import Claim, Store
+from ._transaction import Snapshot, Transaction
+
+__all__ = [
+    "Agents",
+    "App",
+    "Backups",
+    "Claim",
+    "Collection",
+    "ConflictError",
+    "DamagedError",
+    "Document",
+    "Env",
+    "Envelope",
+    "Error",
+    "InvalidError",
+    "Items",
+    "KitList",
+    "LockTimeoutError",
+    "Log",
+    "NotFoundError",
+    "Projects",
+    "Records",
+    "RefusedError",
+    "Snapshot",
+    "StatekeepWarning",
+    "StorageError",
+    "Store",
+    "Transaction",
+    "UsageError",
+    "Watch",
+    "inspect",
+    "load_env",
+    "open",
+    "parse_env",
+    "types",
+]

@@ -1,0 +1,140 @@
+"""The ways to call a session, and the choice among them that keeps a thread from deadlocking."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ._call import Call, Context
+from ._callbacks import Responder, changed, check_callback
+from ._errors import usage
+from ._fork import note_open
+from ._json import Fields, data, parse, request
+from ._lane import Lane
+from ._native import Session
+
+
+class Channel:
+    """A session of an app. In a forked child it becomes a new one."""
+
+    def __init__(self, context: Context, session: Session) -> None:
+        self.context = context
+        self._sessions = {os.getpid(): session}
+        self._origin = session
+
+    @property
+    def session(self) -> Session:
+        process = os.getpid()
+        # Threads may race here, and all must end up with the same one.
+        return self._sessions.get(process) or self._sessions.setdefault(process, self._renew())
+
+    def _renew(self) -> Session:
+        return self._origin.renewed()
+
+    def call(
+        self,
+        method: str,
+        fields: Fields | None = None,
+        *,
+        callback: Responder | None = None,
+        default: object = None,
+    ) -> Any:
+        call = Call(self.context, callback)
+        text = request(fields) if fields else "{}"
+        if Lane.is_any_engaged() and (lane := self._engaged_lane()):
+            return call.result(lane.call(call, self.session, method, text), default)
+        return call.result(self.session.call(method, text, call.answer), default)
+
+    def direct(
+        self, method: str, fields: Fields | None = None, session: Session | None = None
+    ) -> Any:
+        """For a call that takes no lock of the store."""
+        call, session = Call(self.context), session or self.session
+        return call.result(session.call(method, request(fields or {}), call.answer))
+
+    def _engaged_lane(self) -> Lane | None:
+        return Lane.engaged(os.path.realpath(self.direct("app.paths")["data"]["path"]))
+
+    def sibling(self) -> "Channel":
+        return Channel(self.context, self.session.sibling())
+
+
+@dataclass
+class Block:
+    """The time during which the app's code holds the store's lock."""
+
+    lane: Lane
+    json: str
+    """What the block was given, and at its end what it gives back."""
+    result: Any = None
+
+
+class StoreChannel(Channel):
+    """A session with an open store."""
+
+    def __init__(self, app: Channel, method: str, fields: Fields | None = None) -> None:
+        opener = app.sibling()
+        opened = opener.call(method, fields)
+        super().__init__(app.context, opener.session)
+        self.dir: str = opened["dir"]
+        self.real_dir: str = opened["real_dir"]
+        self.is_inspected = method == "app.inspect"
+        self.is_closed = False
+        note_open(self, self.real_dir)
+
+    def _renew(self) -> Session:
+        session = super()._renew()
+        if not self.is_closed:
+            self.direct("app.inspect" if self.is_inspected else "app.open", session=session)
+        return session
+
+    def _engaged_lane(self) -> Lane | None:
+        return Lane.engaged(self.real_dir)
+
+    def close(self) -> None:
+        if self._engaged_lane():
+            raise usage("a store cannot be closed inside its block", "close it after the block")
+        self.is_closed = True
+        self.direct("store.close")
+
+    @contextmanager
+    def block(self, method: str, fields: Fields | None = None) -> Iterator[Block]:
+        """Makes a call that waits, holding the lock, until the `with` block has ended."""
+        lane, call = self._engaged_lane() or Lane(self.real_dir), Call(self.context)
+        depth = lane.depth
+        try:
+            event = lane.call(call, self.session, method, request(fields or {}))
+            if not event.startswith("@"):
+                call.result(event)
+            block = Block(lane, event.partition(":")[2])
+            yield block
+            if lane.depth > depth + 1:
+                lane.cancel()
+                message = "the block ended before one that began inside it, and neither applied"
+                raise usage(message, "do not await or yield inside a block")
+            block.result = call.result(lane.answer(call, block.json or "null"))
+        finally:
+            if lane.depth == depth + 1:
+                lane.abandon(call)
+            elif lane.depth > depth:
+                lane.cancel()
+
+    @contextmanager
+    def edit(self, method: str, fields: Fields) -> Iterator[Any]:
+        with self.block(method, fields) as block:
+            yield (value := editable(block.json))
+            block.json = data(value)
+
+    def update(self, method: str, fields: Fields, change: Callable[[Any], object]) -> Any:
+        check_callback(change)
+        with self.block(method, fields) as block:
+            block.json = changed(block.json, change)
+        return block.result
+
+
+def editable(json: str) -> Any:
+    value = parse(json)
+    if not isinstance(value, (dict, list)):
+        raise usage("only an object or an array can be edited in place", "use update or put")
+    return value

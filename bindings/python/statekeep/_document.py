@@ -1,0 +1,176 @@
+"""Documents, and watches on them."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import EllipsisType
+from typing import Any, Generic, TypeAlias, TypeVar, cast, overload
+
+from ._channel import StoreChannel
+from ._errors import usage
+from ._json import Fields, data
+from ._resource import Resource
+from .types import HistoryEntry, Quarantined, View, Written
+
+T = TypeVar("T")
+
+Expected: TypeAlias = str | EllipsisType | None
+
+
+class Document(Generic[T]):
+    """One JSON file. A path is dotted (`ui.theme`), or a JSON Pointer if it starts with `/`.
+
+    Reads are cached, see outside edits, and give a fresh copy. A write is durable when it returns,
+    and leaves the bytes that it does not concern alone. One that fails changes nothing, unless its
+    code is `outcome_unknown`. With `if_revision`, it is a `ConflictError` unless the file is at
+    that revision, or for `None` is absent.
+    """
+
+    def __init__(self, channel: StoreChannel, name: str) -> None:
+        self._channel = channel
+        self._fields: Fields = {"name": name}
+        described = self._call("describe")
+        self.name: str = described["name"]
+        self.path: str = described["path"]
+        self.secret: bool = described["secret"]
+
+    def __repr__(self) -> str:
+        return f"<statekeep.Document {self.path!r}>"
+
+    @overload
+    def get(self) -> T: ...
+    @overload
+    def get(self, path: str, default: object = None) -> Any: ...
+    def get(self, path: str | None = None, default: object = None) -> Any:
+        """The value at `path`, else `default`. Or the whole value, over its defaults.
+
+        With no file and no defaults, the whole value is a `NotFoundError`.
+        """
+        return self._channel.call("document.get", {**self._fields, "path": path}, default=default)
+
+    def has(self, path: str) -> bool:
+        """Whether there is a value at `path`, if only a default or `null`."""
+        return self.get(path, ...) is not ...
+
+    def __contains__(self, path: str) -> bool:
+        return self.has(path)
+
+    def exists(self) -> bool:
+        """Whether there is a file, damaged or not."""
+        return cast(bool, self._call("exists"))
+
+    def view(self, revision: str | None = None) -> View:
+        """The value with its revision and its problems: now, or at a revision of the history."""
+        return _view(self._call("view", revision=revision))
+
+    def text(self) -> str | None:
+        """The file's text, with its comments, damaged or not."""
+        return cast(str | None, self._call("text"))
+
+    def history(self) -> list[HistoryEntry]:
+        """The last 50 revisions, newest first."""
+        return cast(list[HistoryEntry], self._call("history"))
+
+    def diff(self, from_: str | None = None, to: str | None = None) -> str:
+        """A unified diff. By default it runs from the previous revision to the file as it is."""
+        return cast(str, self._call("diff", **{"from": from_, "to": to}))
+
+    def quarantined(self) -> list[Quarantined]:
+        """The copies of this document's damaged bytes, newest first."""
+        return cast(list[Quarantined], self._call("quarantined"))
+
+    def watch(self) -> "Watch":
+        """The changes from now on, whoever makes them."""
+        return Watch(self._channel, "document.watch", self._fields)
+
+    def set(self, path: str, value: object, *, if_revision: Expected = ...) -> Written:
+        """Stores `value` at `path`, even if it equals the default, and creates missing parents."""
+        return self._write("set", if_revision, path=path, value=data(value))
+
+    def unset(self, path: str, *, if_revision: Expected = ...) -> Written:
+        """Removes the stored value at `path`, so that its default shows again."""
+        return self._write("unset", if_revision, path=path)
+
+    def increment(self, path: str, by: float = 1, *, if_revision: Expected = ...) -> Written:
+        """Adds to the number at `path`, exactly. A missing one counts as 0."""
+        return self._write("increment", if_revision, path=path, value=data(by))
+
+    def edit(self, *, if_revision: Expected = ...) -> AbstractContextManager[T]:
+        """Gives the value to a `with` block while other writers wait, and stores the difference.
+
+        If the block raises, nothing is written.
+        """
+        return self._channel.edit("document.update", self._expecting(if_revision))
+
+    def update(self, change: Callable[[T], object], *, if_revision: Expected = ...) -> Written:
+        """As `edit`, with a function that alters the value or returns a replacement."""
+        fields = self._expecting(if_revision)
+        return cast(Written, self._channel.update("document.update", fields, change))
+
+    def put(self, value: T, *, if_revision: Expected = ...) -> Written:
+        """Replaces the whole value. This works on a damaged file too, which goes to quarantine."""
+        return self._write("put", if_revision, value=data(value))
+
+    def put_text(self, text: str, *, if_revision: Expected = ...) -> Written:
+        """Replaces the file with exactly this text, comments and all, once it is found valid."""
+        return self._write("put_text", if_revision, text=text)
+
+    def merge(self, patch: Mapping[str, object], *, if_revision: Expected = ...) -> Written:
+        """Applies a JSON Merge Patch: objects merge, and `None` removes a key."""
+        return self._write("merge", if_revision, value=data(patch))
+
+    def patch(
+        self, operations: Sequence[Mapping[str, object]], *, if_revision: Expected = ...
+    ) -> Written:
+        """Applies a JSON Patch, whole or not at all. A failed `test` is a `ConflictError`."""
+        return self._write("patch", if_revision, value=data(operations))
+
+    def remove(self, *, if_revision: Expected = ...) -> Written:
+        """Removes the file. Its history stays, so `undo` brings it back."""
+        return self._write("remove", if_revision)
+
+    def undo(self, *, if_revision: Expected = ...) -> Written:
+        """Goes back one revision. Repeating it walks further back, until a `NotFoundError`."""
+        return self._write("undo", if_revision)
+
+    def revert(self, revision: str, *, if_revision: Expected = ...) -> Written:
+        """Writes the bytes of an earlier revision again."""
+        return self._write("revert", if_revision, revision=revision)
+
+    def _expecting(self, revision: Expected) -> Fields:
+        return {**self._fields, "if_revision": None if revision is ... else data(revision)}
+
+    def _write(self, verb: str, if_revision: Expected, **fields: object) -> Written:
+        return cast(Written, self._call(verb, **self._expecting(if_revision), **fields))
+
+    def _call(self, verb: str, **fields: object) -> Any:
+        return self._channel.call(f"document.{verb}", {**self._fields, **fields})
+
+
+class Watch(Resource, Iterator[View]):
+    """Waits for each change, until it or its store is closed.
+
+    Quick changes may arrive as one, and the last always arrives. Damage is a warning.
+    """
+
+    def wait(self, timeout: float | None = None) -> View | None:
+        """The document after its next change, or `None` after `timeout` seconds or `close`."""
+        if timeout is not None and not (isinstance(timeout, (int, float)) and timeout >= 0):
+            raise usage("timeout must be a number, 0 or more")
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (view := self._poll("document.next_change", ends_with_store=True)) is None:
+            left = deadline - time.monotonic()
+            if left <= 0 or not self._release.alive:
+                return None
+            self._pause(left)
+        return _view(view)
+
+    def __next__(self) -> View:
+        if (view := self.wait()) is None:
+            raise StopIteration
+        return view
+
+
+def _view(shown: dict[str, Any]) -> View:
+    return cast(View, {"value": None, **shown})

@@ -1,0 +1,165 @@
+"""Logs, and their readers."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Generic, Literal, TypeVar, cast, overload
+
+from ._channel import StoreChannel
+from ._errors import usage
+from ._json import Fields, data
+from ._resource import Resource
+from .types import Appended, Positioned, Pruned, Repaired, Verification, Where
+
+_CHUNK_LENGTH = 256 << 10
+
+T = TypeVar("T")
+
+
+class Log(Generic[T]):
+    """One append-only JSON Lines file, plus its sealed segments. Without a file it is empty.
+
+    Readers skip damage, and report it as warnings.
+    """
+
+    def __init__(self, channel: StoreChannel, name: str) -> None:
+        self._channel = channel
+        self._fields: Fields = {"name": name}
+        described = self._call("describe")
+        self.name: str = described["name"]
+        self.path: str = described["path"]
+
+    def __repr__(self) -> str:
+        return f"<statekeep.Log {self.path!r}>"
+
+    def append(self, record: T, *, buffered: bool = False) -> Appended:
+        """Appends a record, which is durable when this returns. Threads share their syncs.
+
+        With `buffered` the record survives a kill, and a power cut may drop it until the next
+        flush. In a log with an `id`, an exact retry is a duplicate, and other content is a
+        `ConflictError`.
+        """
+        if not isinstance(buffered, bool):
+            raise usage("buffered must be a boolean")
+        verb = "append_buffered" if buffered else "append"
+        return cast(Appended, self._call(verb, record=data(record)))
+
+    def append_all(self, records: Iterable[T]) -> Appended:
+        """Appends all the records or none, in constant memory."""
+        if not isinstance(records, Iterable) or isinstance(records, (str, bytes, Mapping)):
+            raise usage("records must be a list, or another iterable of records")
+        rest = iter(records)
+        appended = self._channel.call(
+            "log.append_stream", self._fields, callback=lambda _: _next_chunk(rest)
+        )
+        return cast(Appended, appended)
+
+    def get(self, id: object) -> T | None:
+        """The record with this id, found through the index. The log must declare an `id`."""
+        return cast("T | None", self._call("get", id=data(id)))
+
+    def count(
+        self, where: Where | None = None, *, after: str | None = None, before: str | None = None
+    ) -> int:
+        return cast(int, self._call("count", where=where, after=after, before=before))
+
+    @overload
+    def read(
+        self,
+        where: Where | None = None,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        tail: int | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+        follow: bool = False,
+        cursors: Literal[False] = False,
+    ) -> "Records[T]": ...
+    @overload
+    def read(
+        self,
+        where: Where | None = None,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        tail: int | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+        follow: bool = False,
+        cursors: Literal[True],
+    ) -> "Records[Positioned]": ...
+    def read(
+        self,
+        where: Where | None = None,
+        *,
+        after: str | None = None,
+        before: str | None = None,
+        tail: int | None = None,
+        limit: int | None = None,
+        newest_first: bool = False,
+        follow: bool = False,
+        cursors: bool = False,
+    ) -> "Records[Any]":
+        """Streams records from the log as it is now.
+
+        The cursors `after` and `before` bound the range, `where` picks in it, `tail` keeps the
+        last so many, and `limit` ends. `follow` waits for more, from any process, until the reader
+        or the store is closed. `cursors` gives each record with its cursor.
+        """
+        query = {key: value for key, value in locals().items() if key != "self"}
+        return Records(self._channel, {**self._fields, **query})
+
+    def __iter__(self) -> "Records[T]":
+        return self.read()
+
+    def verify(self) -> Verification:
+        """Checks every line, and compares the files with what statekeep wrote."""
+        return cast(Verification, self._call("verify"))
+
+    def prune(self, *, keep_segments: int | None = None) -> Pruned:
+        """Removes sealed segments: those past `retain_days`, and all but `keep_segments`."""
+        return cast(Pruned, self._call("prune", keep_segments=keep_segments))
+
+    def repair(self) -> Repaired:
+        """Rewrites the log without its damaged lines, which go to quarantine."""
+        return cast(Repaired, self._call("repair"))
+
+    def remove(self) -> None:
+        """Removes the log, with all its segments."""
+        self._call("remove")
+
+    def _call(self, verb: str, **fields: object) -> Any:
+        return self._channel.call(f"log.{verb}", {**self._fields, **fields})
+
+
+class Records(Resource, Iterator[T]):
+    """A reader. Its files close at its end, or when it is closed or dropped."""
+
+    def __init__(self, channel: StoreChannel, query: Fields) -> None:
+        super().__init__(channel, "log.read", query)
+        self._follows = query["follow"] is True
+        self._with_cursors = query["cursors"]
+        self._page: deque[T] = deque()
+
+    def __next__(self) -> T:
+        while self._release.alive:
+            if self._page:
+                return self._page.popleft()
+            page = self._poll("log.next_page", self._follows, cursors=self._with_cursors)
+            if page is None:
+                self.close()
+            elif page:
+                self._page.extend(page)
+            else:
+                self._pause()
+        raise StopIteration
+
+
+def _next_chunk(records: Iterator[object]) -> str:
+    lines, length = [], 0
+    for record in records:
+        lines.append(data(record) + "\n")
+        length += len(lines[-1])
+        if length >= _CHUNK_LENGTH:
+            break
+    return "".join(lines)

@@ -1,0 +1,68 @@
+"""Calls inside a transaction or a snapshot."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ._call import Call
+from ._callbacks import changed, check_callback
+from ._channel import StoreChannel, editable
+from ._errors import usage
+from ._json import Encoded, Fields, data, request
+from ._lane import Lane
+
+
+class Scope:
+    """Has the calls of a `StoreChannel`. Any thread may make them, until the block ends."""
+
+    def __init__(self, channel: StoreChannel, lane: Lane, prefix: str = "") -> None:
+        self.channel = channel
+        self._lane: Lane | None = lane
+        self._prefix = prefix
+
+    def end(self) -> None:
+        if lane := self._lane:
+            with lane.turn:
+                self._lane = None
+
+    def address(self, target: object) -> Fields:
+        """The fields that name a document, log or collection, given by handle or by name."""
+        self._current_lane()
+        channel = getattr(target, "_channel", None)
+        if not isinstance(channel, StoreChannel):
+            return {"name": target}
+        if channel.real_dir != self.channel.real_dir:
+            raise usage(f"{target!r} belongs to another store", "a transaction covers one store")
+        fields: Fields = getattr(target, "_fields", {})
+        return fields
+
+    def call(self, method: str, fields: Fields, *, default: object = None) -> Any:
+        call, text = Call(self.channel.context), request(fields)
+        with self._current_lane().turn:
+            reply = self._current_lane().call(
+                call, self.channel.session, self._prefix + method, text
+            )
+        return call.result(reply, default)
+
+    @contextmanager
+    def edit(self, method: str, fields: Fields) -> Iterator[Any]:
+        before = self._begin(method, fields)
+        yield (value := editable(before))
+        self._finish(method, fields, before, data(value))
+
+    def update(self, method: str, fields: Fields, change: Callable[[Any], object]) -> Any:
+        check_callback(change)
+        before = self._begin(method, fields)
+        return self._finish(method, fields, before, changed(before, change))
+
+    def _begin(self, method: str, fields: Fields) -> str:
+        return str(self.call(method.replace(".", ".begin_"), fields))
+
+    def _finish(self, method: str, fields: Fields, before: str, after: str) -> Any:
+        fields = {**fields, "before": before, "after": Encoded(after)}
+        return self.call(method.replace(".", ".end_"), fields)
+
+    def _current_lane(self) -> Lane:
+        if self._lane is None:
+            raise usage("the transaction or snapshot has ended", "use it only inside its block")
+        return self._lane

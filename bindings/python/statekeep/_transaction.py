@@ -1,0 +1,105 @@
+"""What a `with` block of a transaction or a snapshot is given."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar, cast
+
+from ._collection import Collection, Items
+from ._document import Document
+from ._errors import usage
+from ._json import data
+from ._log import Log, Records
+from ._scope import Scope
+from .types import Appended, Commit, Where
+
+T = TypeVar("T")
+
+
+class _Reads:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def get(
+        self, document: Document[Any] | str, path: str | None = None, default: object = None
+    ) -> Any:
+        fields = {**self._scope.address(document), "path": path}
+        return self._scope.call("document.get", fields, default=default)
+
+    def exists(self, document: Document[Any] | str) -> bool:
+        return cast(bool, self._call("document.exists", document))
+
+    def _call(self, method: str, target: object, **fields: object) -> Any:
+        return self._scope.call(method, {**self._scope.address(target), **fields})
+
+
+class Transaction(_Reads):
+    """Changes to any documents and logs of one store, applied together or not at all.
+
+    Each method acts as the one of the same name on the document or log, which is given by handle
+    or by name. Reads see the transaction's own changes. A call that raises leaves the transaction
+    as it was, and validation comes at the end.
+    """
+
+    _result: Commit | None = None
+
+    @property
+    def result(self) -> Commit:
+        """What was committed, once the block has ended."""
+        if self._result is None:
+            raise usage("the transaction has not been committed", "ask after its block")
+        return self._result
+
+    def set(self, document: Document[Any] | str, path: str, value: object) -> None:
+        self._call("document.set", document, path=path, value=data(value))
+
+    def unset(self, document: Document[Any] | str, path: str) -> None:
+        self._call("document.unset", document, path=path)
+
+    def increment(self, document: Document[Any] | str, path: str, by: float = 1) -> None:
+        self._call("document.increment", document, path=path, value=data(by))
+
+    def edit(self, document: Document[T] | str) -> AbstractContextManager[T]:
+        return self._scope.edit("document.update", self._scope.address(document))
+
+    def update(self, document: Document[T] | str, change: Callable[[T], object]) -> None:
+        self._scope.update("document.update", self._scope.address(document), change)
+
+    def put(self, document: Document[T] | str, value: T) -> None:
+        self._call("document.put", document, value=data(value))
+
+    def merge(self, document: Document[Any] | str, patch: Mapping[str, object]) -> None:
+        self._call("document.merge", document, value=data(patch))
+
+    def patch(
+        self, document: Document[Any] | str, operations: Sequence[Mapping[str, object]]
+    ) -> None:
+        self._call("document.patch", document, value=data(operations))
+
+    def test(self, document: Document[Any] | str, path: str, value: object) -> None:
+        """Changes nothing, and is a `ConflictError` unless the value at `path` equals `value`."""
+        self._call("document.test", document, path=path, value=data(value))
+
+    def remove(self, document: Document[Any] | str) -> None:
+        self._call("document.remove", document)
+
+    def append(self, log: Log[T] | str, record: T) -> Appended:
+        """If all of a transaction's records are exact retries, nothing in it is applied again."""
+        return cast(Appended, self._call("log.append", log, record=data(record)))
+
+    def items(self, collection: Collection[T] | str) -> Items[T]:
+        return Items(self._scope, self._scope.address(collection))
+
+
+class Snapshot(_Reads):
+    """One moment of a store. While it lasts, plain reads through any handle see that moment too."""
+
+    def list(self, collection: Collection[T] | str) -> builtins.list[T]:
+        return cast(list[T], self._call("collection.list", collection))
+
+    def read(self, log: Log[T] | str, where: Where | None = None, **query: Any) -> Records[T]:
+        """As `Log.read`. The reader ends where the log does now, so it can be read later."""
+        name = cast(str, self._scope.address(log)["name"])
+        return cast("Records[T]", Log(self._scope.channel, name).read(where, **query))

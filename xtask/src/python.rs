@@ -1,0 +1,38 @@
+//! Formatting, lints and types of all the project's Python.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Outcome;
+use crate::run::{Run, command, root, succeed, target_dir};
+
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
+pub fn check(run: &mut Run) -> Outcome {
+    let Some(tools) = tools(run, "ruff and mypy")? else { return Ok(()) };
+    succeed(command(tools.join("ruff")).args(["format", "--check", "--no-cache"]))?;
+    succeed(command(tools.join("ruff")).args(["check", "--no-cache"]))?;
+    succeed(command(tools.join("mypy")).arg("--cache-dir").arg(target_dir().join("mypy")))
+}
+
+/// The folder of the programs that `tools.txt` lists, installed if that has changed.
+///
+/// Without Python, `what` is recorded as skipped.
+pub fn tools(run: &mut Run, what: &str) -> Outcome<Option<PathBuf>> {
+    if !run.needs(what, PYTHON)? {
+        return Ok(None);
+    }
+    let environment = target_dir().join("python-tools");
+    let (wanted, installed) = (root().join("bindings/python/tools.txt"), environment.join("list"));
+    let programs = programs_of(&environment);
+    if fs::read(&installed).ok() != Some(fs::read(&wanted)?) {
+        succeed(command(PYTHON).args(["-m", "venv", "--clear"]).arg(&environment))?;
+        succeed(command(programs.join("pip")).args(["install", "--quiet", "-r"]).arg(&wanted))?;
+        fs::copy(wanted, installed)?;
+    }
+    Ok(Some(programs))
+}
+
+fn programs_of(environment: &Path) -> PathBuf {
+    environment.join(if cfg!(windows) { "Scripts" } else { "bin" })
+}
