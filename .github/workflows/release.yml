@@ -1,0 +1,88 @@
+# Builds the command, the npm tarball and the wheel for each platform.
+# A tag also gets a draft release with all of them.
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # What is built on Linux needs at least the builder's glibc, so the builders are old.
+          - { runner: ubuntu-22.04, platform: linux-x64 }
+          - { runner: ubuntu-22.04-arm, platform: linux-arm64 }
+          - { runner: macos-15, platform: darwin-arm64 }
+          - { runner: macos-15-intel, platform: darwin-x64 }
+          - { runner: windows-2022, platform: win32-x64 }
+    runs-on: ${{ matrix.runner }}
+    env:
+      PLATFORM: ${{ matrix.platform }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+          package-manager-cache: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+
+      - name: Build
+        run: |
+          cargo xtask dist
+          cargo build --release --locked --package statekeep-cli
+          cd target/dist
+          for tarball in *.tgz; do mv "$tarball" "${tarball%.tgz}-$PLATFORM.tgz"; done
+          command=statekeep
+          if [[ $PLATFORM == win32-* ]]; then command=statekeep.exe; fi
+          tar -czf "statekeep-cli-$PLATFORM.tar.gz" -C ../release "$command" -C ../.. LICENSE
+
+      - name: Write one store with all three
+        run: |
+          cp -R target/dist "$RUNNER_TEMP/trial" && cd "$RUNNER_TEMP/trial"
+          tar -xzf statekeep-cli-*.tar.gz
+          echo '{}' > package.json
+          npm install --offline ./*.tgz
+          python -m pip install --no-index ./*.whl
+          export TRIAL_DATA_DIR="$RUNNER_TEMP/data"
+          node -e 'require("statekeep").open("trial").document("count").incrementSync("n")'
+          python -c 'import statekeep; statekeep.open("trial").document("count").increment("n")'
+          test "$(./statekeep --app trial doc get count n)" = 2
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: target/dist/*
+          if-no-files-found: error
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          sha256sum statekeep* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --verify-tag \
+            --title "$GITHUB_REF_NAME" --generate-notes statekeep* SHA256SUMS
