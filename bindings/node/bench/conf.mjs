@@ -1,0 +1,166 @@
+// The package against conf. It prints the rows that `cargo xtask bench node` reads.
+//
+//   node bindings/node/bench/conf.mjs [--dir DIR] [--quick] [--no-build]
+
+import assert from "node:assert/strict";
+import { execFile, execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs, promisify } from "node:util";
+
+const { values: options } = parseArgs({
+  options: {
+    dir: { type: "string", default: tmpdir() },
+    quick: { type: "boolean" },
+    "no-build": { type: "boolean" },
+    "increment-with": { type: "string" },
+  },
+});
+const ROUNDS = options.quick ? 3 : 15;
+const [WRITERS, INCREMENTS] = [4, 250];
+const SIZES = [
+  {
+    size: "4 KiB",
+    bytes: 4 << 10,
+    set: { times: 100, reach: 0.9 },
+    get: { times: 2000, reach: 5 },
+  },
+  { size: "1 MiB", bytes: 1 << 20, set: { times: 5, reach: 4 }, get: { times: 10, reach: 100 } },
+];
+
+if (!options["no-build"]) {
+  const build = fileURLToPath(new URL("../build.mjs", import.meta.url));
+  execFileSync(process.execPath, [build], { stdio: "inherit" });
+}
+const { open } = await import("../dist/index.js");
+const { default: Conf } = await import("conf");
+
+/** Each keeps `config.json` in a directory. Both sync a write before it returns. */
+const CONTESTANTS = {
+  /** @param {string} dir */
+  statekeep(dir) {
+    const store = open("bench", { dir, configDir: dir });
+    const config = store.document("config");
+    return {
+      get: (path) => config.get(path),
+      set: (path, value) => config.setSync(path, value),
+      increment: () => config.updateSync((value) => void (value.n = (value.n ?? 0) + 1)),
+      close: () => store.close(),
+    };
+  },
+  /** @param {string} dir */
+  conf(dir) {
+    const config = new Conf({ cwd: dir });
+    return {
+      get: (path) => config.get(path),
+      set: (path, value) => config.set(path, value),
+      increment: () => config.set("n", config.get("n", 0) + 1),
+      close() {},
+    };
+  },
+};
+
+if (options["increment-with"]) {
+  const writer = CONTESTANTS[options["increment-with"]](options.dir);
+  for (let count = 0; count < INCREMENTS; count++) writer.increment();
+} else {
+  const scratch = mkdtempSync(join(options.dir, "statekeep-node-"));
+  try {
+    const rows = SIZES.flatMap((size) => measure(scratch, size));
+    const kept = {
+      statekeep: await keeps(scratch, "statekeep"),
+      conf: await keeps(scratch, "conf"),
+    };
+    console.error(`of ${WRITERS} x ${INCREMENTS} concurrent increments, these were kept:`, kept);
+    assert.equal(kept.statekeep, WRITERS * INCREMENTS);
+    console.log(JSON.stringify({ rows, kept }, null, 2));
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
+}
+
+/**
+ * @param {string} scratch
+ * @param {(typeof SIZES)[0]} plan
+ */
+function measure(scratch, { size, bytes, set, get }) {
+  const { text, paths } = settingsOf(bytes);
+  const both = Object.values(CONTESTANTS).map((contestant) => {
+    const dir = mkdtempSync(join(scratch, "size-"));
+    const file = join(dir, "config.json");
+    writeFileSync(file, text);
+    return { ...contestant(dir), file, turn: 0 };
+  });
+  const pathAt = (turn) => paths[(turn * 7919) % paths.length];
+  const setting = race(both, set.times, (it) => it.set(pathAt(++it.turn), it.turn));
+  assert.deepEqual(...both.map(({ file }) => JSON.parse(readFileSync(file, "utf8"))));
+  const getting = race(both, get.times, (it) => assert.ok(it.get(pathAt(++it.turn)) >= 0));
+  for (const it of both) {
+    writeFileSync(it.file, '{"outside": true}');
+    assert.equal(it.get("outside"), true);
+    it.close();
+  }
+  return [
+    { work: `Node: set one value, ${size}`, ...setting, reach: set.reach },
+    { work: `Node: get one value, ${size}`, ...getting, reach: get.reach },
+  ];
+}
+
+/**
+ * Sections of mixed values, laid out as conf writes them, and the path of a number in each.
+ * @param {number} bytes
+ */
+function settingsOf(bytes) {
+  const section = (n) => ({ title: `Section ${n}`, enabled: true, size: n, tags: ["one", "two"] });
+  const textOf = (count) => {
+    const sections = Array.from({ length: count }, (_, n) => [`section${n}`, section(n)]);
+    return JSON.stringify(Object.fromEntries(sections), null, "\t");
+  };
+  let count = 100;
+  for (let pass = 0; pass < 3; pass++) count = Math.round((count * bytes) / textOf(count).length);
+  return {
+    text: textOf(count),
+    paths: Array.from({ length: count }, (_, n) => `section${n}.size`),
+  };
+}
+
+/**
+ * Times the two in turns, after a round to warm up. The ratio is the median of the rounds' ratios.
+ * @template T
+ * @param {T[]} both
+ * @param {number} times
+ * @param {(contestant: T) => void} work
+ */
+function race(both, times, work) {
+  const rounds = Array.from({ length: ROUNDS + 1 }, (_, round) => {
+    const microseconds = [];
+    for (const index of round % 2 ? [0, 1] : [1, 0]) {
+      const started = performance.now();
+      for (let count = 0; count < times; count++) work(both[index]);
+      microseconds[index] = ((performance.now() - started) * 1000) / times;
+    }
+    return microseconds;
+  }).slice(1);
+  const median = (of) => rounds.map(of).sort((a, b) => a - b)[ROUNDS >> 1];
+  return {
+    peer: "conf",
+    ours_us: median(([ours]) => ours),
+    peer_us: median(([, peer]) => peer),
+    ratio: median(([ours, peer]) => peer / ours),
+  };
+}
+
+/**
+ * How many increments are in the file after several processes have made them at once.
+ * @param {string} scratch
+ * @param {keyof CONTESTANTS} name
+ */
+async function keeps(scratch, name) {
+  const dir = mkdtempSync(join(scratch, "count-"));
+  const words = [process.argv[1], "--no-build", "--increment-with", name, "--dir", dir];
+  const write = () => promisify(execFile)(process.execPath, words);
+  await Promise.all(Array.from({ length: WRITERS }, write));
+  return JSON.parse(readFileSync(join(dir, "config.json"), "utf8")).n;
+}
