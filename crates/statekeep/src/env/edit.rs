@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{CandidateStatus, Env};
 use crate::app::manifest::{LayerRule, suggest};
 use crate::app::{App, lossy};
-use crate::disk::{Kind, parent_of};
+use crate::disk::{Kind, SyncSite, parent_of};
 use crate::dotenv::{self, Editor};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::lock::LockFile;
@@ -117,6 +117,9 @@ impl App {
         let Some(after) = changed_from(before.as_deref())? else {
             return Ok(Edited { path, changed: false });
         };
+        if before.is_none() {
+            disk.sync_way_to(parent_of(&real), SyncSite::NewDirectory)?;
+        }
         disk.replace(&path, &after, || {
             if read()? == before {
                 return Ok(());

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::disk::{Kind, directories_up_to, temporary_for};
+use crate::disk::{Kind, directories_up_to, is_temporary, temporary_for};
 use crate::engine::LogMark;
 use crate::error::{IoContext, Result};
 use crate::log::owner_of;
@@ -89,6 +89,12 @@ impl Locked<'_> {
         for file in files.chain(store.folder().written_names()?).collect::<BTreeSet<_>>() {
             let path = store.dir().join(&file);
             let target = disk.follow_links(&path)?;
+            // What a killed commit left may be all that there is of a document.
+            if is_temporary(&file) && !store.is_secret(&file) {
+                disk.remove_if_present(&path)?;
+                folders.insert(crate::disk::parent_of(&path).to_owned());
+                continue;
+            }
             if !store.is_content(&file)? {
                 purged.left.extend(disk.stat_if_present(&path)?.map(|_| file));
                 continue;

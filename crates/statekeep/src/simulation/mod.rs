@@ -8,8 +8,12 @@ mod content;
 mod model;
 mod person;
 mod process;
+mod scenes;
+#[cfg(test)]
 mod script;
+#[cfg(test)]
 mod tests;
+pub(crate) mod vandal;
 
 use std::fmt;
 use std::io::ErrorKind;

@@ -20,7 +20,7 @@ impl Store {
     /// As `files`, without the cost of a `stat` for the names that are not wanted.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
         let contents = self.contents();
-        self.walk(|name| !contents.is_ignored(name), wanted)
+        self.walk(|name| !is_temporary(name) && !contents.is_ignored(name), wanted)
     }
 
     pub(crate) fn walk(
@@ -40,7 +40,7 @@ impl Store {
             };
             for (entry, kind) in entries {
                 let name = format!("{prefix}{entry}");
-                if entry.eq_ignore_ascii_case(OWN_DIR) || is_temporary(&entry) || !visible(&name) {
+                if entry.eq_ignore_ascii_case(OWN_DIR) || !visible(&name) {
                     continue;
                 }
                 if kind == Kind::Directory {

@@ -57,9 +57,9 @@ impl SimulatedDisk {
         self.machine.state().processes[self.process].operations
     }
 
-    /// How many of its operations were attempts to change something.
-    pub fn changes(&self) -> u64 {
-        self.machine.state().processes[self.process].changes
+    /// Which of its operations were attempts to change or sync something.
+    pub fn changes(&self) -> Vec<u64> {
+        self.machine.state().processes[self.process].changes.clone()
     }
 
     pub(super) fn operate<T>(
@@ -96,7 +96,7 @@ impl SimulatedDisk {
         if process.is_dead {
             return Err(killed());
         }
-        process.changes += u64::from(effect == Effect::Changes);
+        process.changes.extend((effect != Effect::Looks).then_some(process.operations - 1));
         if fault.take_if(|fault| matches!(fault, Fault::FailedSync)).is_some() {
             process.fails_next_sync = true;
         }

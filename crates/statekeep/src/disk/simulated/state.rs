@@ -50,7 +50,8 @@ pub(super) struct Process {
     pub is_outsider: bool,
     pub fails_next_sync: bool,
     pub operations: u64,
-    pub changes: u64,
+    /// The operations that changed or synced something, or tried to.
+    pub changes: Vec<u64>,
     pub faults: BTreeMap<u64, Fault>,
 }
 

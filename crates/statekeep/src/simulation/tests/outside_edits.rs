@@ -1,0 +1,50 @@
+//! A person's edit at each instant of a commit.
+
+use crate::disk::simulated::Fault;
+use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, plain_document};
+use crate::simulation::person::Meddling;
+use crate::simulation::{Intruder, Simulation};
+
+/// At how many of a commit's operations an edit is in neither the file nor the quarantine afterwards.
+///
+/// With `kill_after`, the writer dies that many operations after the edit.
+fn instants_that_lose_an_edit(
+    name: &'static str,
+    logs: &[&'static str],
+    kill_after: Option<u64>,
+) -> usize {
+    let mut losses = 0;
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(operation, Default::default());
+        let (action, value) = (simulation.draft(&[name], logs), Serial(1000));
+        let edit = Meddling::Edit { name, value, in_place: operation % 2 == 0, synced: true };
+        let kill = Vec::from_iter(kill_after.map(|delay| (operation + delay, Fault::Kill)));
+        let process = simulation.process(0);
+        let start = process.disk.operations();
+        simulation.step(0, &action, kill, Some((operation, Intruder::Person(edit))));
+        if process.disk.operations() <= start + operation {
+            break;
+        }
+        simulation.check(Some(1));
+        let machine = &simulation.machine;
+        let is_in_file = plain_document(machine, name).flatten().unwrap().contains_key("theirs");
+        let mut copies = machine.files(format!("{DATA}/.statekeep/quarantine")).into_iter();
+        let has_edit =
+            |path| String::from_utf8(machine.read(path).unwrap()).unwrap().contains(&value.text());
+        losses += usize::from(!is_in_file && !copies.any(has_edit));
+    }
+    losses
+}
+
+#[test]
+fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
+    for kill_after in [None, Some(1), Some(4)] {
+        assert_eq!(instants_that_lose_an_edit(HOT, &[], kill_after), 0);
+        assert_eq!(instants_that_lose_an_edit(PLAIN, &[WITH_IDS], kill_after), 0);
+    }
+}
+
+#[test]
+fn a_lone_document_loses_no_edit() {
+    assert_eq!(instants_that_lose_an_edit(PLAIN, &[], None), 0);
+}

@@ -1,0 +1,127 @@
+//! What recovery does with each thing that it can find, and what it says about it.
+
+use serde_json::Value;
+
+use crate::disk::simulated::{Fault, Luck, Machine};
+use crate::simulation::Simulation;
+use crate::simulation::content::{HOT, PLAIN, Serial, document_path, log_path};
+use crate::simulation::process::{Action, Process};
+
+/// A store whose power was cut after a commit that only the journal holds.
+struct Crashed {
+    machine: Machine,
+    path: String,
+    before: Vec<u8>,
+    committed: Vec<u8>,
+}
+
+impl Crashed {
+    fn after(documents: &[&'static str], logs: &[&'static str], path: String) -> Crashed {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let (machine, before) = (simulation.machine.clone(), simulation.machine.read(&path));
+        simulation.commit(0, documents, logs);
+        let committed = machine.read(&path).unwrap();
+        machine.set_luck(Luck::Nothing);
+        machine.cut_power();
+        Crashed { machine, path, before: before.unwrap(), committed }
+    }
+
+    fn document() -> Crashed {
+        Crashed::after(&[HOT], &[], document_path(HOT))
+    }
+
+    fn log() -> Crashed {
+        Crashed::after(&[], &["notes"; 3], log_path("notes"))
+    }
+
+    /// Puts `found` in the file and recovers. Gives the file, and the codes of the warnings.
+    fn recover_from(&self, found: &[u8]) -> (Vec<u8>, Vec<&'static str>) {
+        self.machine.write(&self.path, found);
+        let process = Process::start(&self.machine);
+        process.app.inspect().unwrap();
+        let codes = process.warnings().iter().map(|warning| warning.code).collect();
+        (self.machine.read(&self.path).unwrap(), codes)
+    }
+
+    fn new_lines(&self) -> Vec<&[u8]> {
+        self.committed[self.before.len()..].split_inclusive(|byte| *byte == b'\n').collect()
+    }
+}
+
+#[test]
+fn a_document_that_is_empty_all_nul_or_as_before_gets_ours_with_a_warning() {
+    for found in [vec![], vec![0; 512], Crashed::document().before] {
+        let crashed = Crashed::document();
+        assert_eq!(crashed.recover_from(&found), (crashed.committed.clone(), vec!["recovered"]));
+    }
+}
+
+#[test]
+fn an_edited_document_stays_and_ours_goes_to_quarantine() {
+    let (crashed, theirs) = (Crashed::document(), b"{\"theirs\": 1}");
+    assert_eq!(crashed.recover_from(theirs), (theirs.to_vec(), vec!["edited_after_crash"]));
+    let store = Process::start(&crashed.machine).store().unwrap();
+    let copies = store.document::<Value>(HOT).unwrap().quarantined().unwrap();
+    assert_eq!(crashed.machine.read(&copies[0].path).unwrap(), crashed.committed);
+}
+
+#[test]
+fn a_nul_tail_and_a_nul_hole_in_a_log_are_overwritten() {
+    for later in [&b""[..], b"{\"theirs\":1}\n"] {
+        let crashed = Crashed::log();
+        let nuls = vec![0; crashed.committed.len() - crashed.before.len()];
+        let (file, codes) = crashed.recover_from(&[&crashed.before, &nuls, later].concat());
+        assert_eq!((file, codes), ([&crashed.committed, later].concat(), vec!["recovered"]));
+    }
+}
+
+#[test]
+fn other_lines_where_ours_should_be_stay_and_only_our_missing_ones_are_added() {
+    let crashed = Crashed::log();
+    let ours = crashed.new_lines();
+    let found = [&crashed.before, &b"{\"theirs\":1}\n"[..], ours[0]].concat();
+    let (file, codes) = crashed.recover_from(&found);
+    assert_eq!((file, codes), ([&found, ours[1], ours[2]].concat(), vec!["recovered"]));
+}
+
+#[test]
+fn a_reader_that_may_not_write_says_that_the_store_needs_recovery() {
+    let crashed = Crashed::document();
+    let reader = Process::start(&crashed.machine);
+    reader.disk.forbid_changes();
+    reader.app.inspect().unwrap();
+    assert!(reader.has_warned("needs_recovery"));
+    assert_eq!(crashed.machine.read(&crashed.path).unwrap(), crashed.before);
+}
+
+#[test]
+fn a_record_that_cannot_be_published_blocks_only_its_own_files() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.commit(0, &[HOT], &["notes"]);
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    let set_mode = |simulation: &Simulation, mode| {
+        let disk = simulation.machine.outsider();
+        crate::disk::Disk::set_mode(&*disk, document_path(HOT).as_ref(), mode).unwrap();
+    };
+    set_mode(&simulation, 0o400);
+    simulation.commit(0, &[PLAIN], &["notes"]);
+    let store = simulation.process(0).store().unwrap();
+    let refused = store.document::<Value>(HOT).unwrap().set("a", &Serial(0).text()).unwrap_err();
+    assert!(refused.message().contains("read-only"), "{refused:?}");
+    simulation.cut_power();
+    set_mode(&simulation, 0o600);
+    simulation.check(None);
+}
+
+#[test]
+fn a_failed_sync_is_never_trusted_after_a_retry() {
+    for seed in 0..40 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        simulation.commit(0, &[HOT], &["notes"]);
+        simulation.step(0, &Action::Flush, vec![(0, Fault::FailedSync)], None);
+        simulation.act(seed as usize % 2, Action::Flush);
+        simulation.cut_power();
+        simulation.check(None);
+    }
+}
