@@ -215,7 +215,8 @@ impl Guard<'_> {
             outcome_unknown(error)
         })?;
         if needs_checkpoint {
-            match self.checkpoint() {
+            // A failed sync may have dropped the pages that other programs are about to read.
+            match self.checkpoint().or_else(|error| self.resolve_doubt().and(Err(error))) {
                 Ok(()) => spools.iter().for_each(|spool| spool.keep(false)),
                 Err(error) => folder.warn(error.into()),
             }
