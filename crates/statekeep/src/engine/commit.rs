@@ -201,6 +201,7 @@ impl Guard<'_> {
             // Readers on other threads must find the mark and our own notes in agreement.
             let mut epoch = self.engine.epoch.lock();
             self.progress.applied = frame.end;
+            left.iter().for_each(|left| self.progress.note_log(*left));
             self.save_progress()?;
             epoch.note(&operations, frame.end);
             for (append, left) in changes.appends.iter().zip(left) {

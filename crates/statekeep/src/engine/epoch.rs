@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::disk::Signature;
 use crate::error::Result;
-use crate::journal::{self, Journal, Operation, Position};
+use crate::journal::{self, Journal, Operation, Position, Progress};
 use crate::name::FileName;
 
 #[derive(Clone, Default)]
@@ -31,12 +31,12 @@ pub(crate) struct Appended {
     pub start: u64,
     pub end: u64,
     inode: u64,
-    /// The file as this handle left it, if the last append was its own.
+    /// The file as the last append left it, if that is known.
     pub(super) left: Option<Signature>,
 }
 
 impl Appended {
-    /// Whether this handle made the last append, and its lines went where the record says.
+    /// Whether the last append is known to have gone where the record says.
     pub fn is_undisturbed(&self) -> bool {
         self.left.is_some_and(|left| left.len == self.end)
     }
@@ -57,8 +57,9 @@ impl Epoch {
         self.documents.contains_key(name) || self.logs.contains_key(name)
     }
 
-    /// Reads on to `applied`. False if the journal ends anywhere else.
-    pub fn catch_up(&mut self, journal: &Journal, applied: Position) -> Result<bool> {
+    /// Reads on to the applied mark. False if the journal ends anywhere else.
+    pub fn catch_up(&mut self, journal: &Journal, progress: &Progress) -> Result<bool> {
+        let applied = progress.applied;
         if self.position.start() != applied.start() || self.position.offset > applied.offset {
             *self = Epoch::at(applied.start());
         }
@@ -74,6 +75,12 @@ impl Epoch {
                 return Ok(false);
             }
             self.note(&operations, frame.end);
+            for operation in &operations {
+                if let Some(log) = self.logs.get_mut(operation.name()) {
+                    let is_this = |left: &Signature| (left.inode, left.len) == (log.inode, log.end);
+                    log.left = progress.logs.iter().copied().find(is_this);
+                }
+            }
         }
         Ok(self.position == applied)
     }

@@ -207,7 +207,7 @@ impl Engine {
             progress = Some(Progress { applied: start, ..Progress::default() });
         }
         let Some(progress) = progress else { return Ok(None) };
-        let whole = epoch.catch_up(&self.journal, progress.applied)?;
+        let whole = epoch.catch_up(&self.journal, &progress)?;
         Ok((whole && !progress.in_doubt).then_some(progress))
     }
 }

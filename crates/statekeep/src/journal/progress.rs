@@ -8,14 +8,16 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Position, u64_at};
-use crate::disk::{Disk, File, Open};
+use crate::disk::{Disk, File, Open, Signature};
 use crate::error::{IoContext, Result};
 use crate::name::FileName;
 
-/// The checksum, the position, then the flags and the name's length.
+/// The checksum, the position, then the flags, the name's length and the number of logs.
 const FIXED_BYTES: usize = 48;
 /// Room for the longest name, written when the file is made so that a full disk cannot refuse it.
 const FILE_BYTES: usize = 1280;
+const LOG_BYTES: usize = 32;
+const MAX_LOGS: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Progress {
@@ -28,6 +30,17 @@ pub(crate) struct Progress {
     pub parked: bool,
     /// A document is being replaced without the journal, and its entry may not be durable.
     pub replacing: Option<FileName>,
+    /// The logs last appended to, as their writers left them, the newest first. By these, other
+    /// processes notice an outside edit that keeps a log's length.
+    pub logs: Vec<Signature>,
+}
+
+impl Progress {
+    pub fn note_log(&mut self, left: Signature) {
+        self.logs.retain(|log| log.inode != left.inode);
+        self.logs.truncate(MAX_LOGS - 1);
+        self.logs.insert(0, left);
+    }
 }
 
 #[derive(Debug)]
@@ -48,33 +61,49 @@ impl ProgressFile {
         self.file.read_at(&mut bytes, 0).or_cannot("read", &self.path)?;
         let field = |index: usize| u64_at(&bytes, index * 8);
         let (flags, name_len) = (field(5) & 0xff, usize::from((field(5) >> 8) as u16));
-        let Some(covered) = bytes.get(8..FIXED_BYTES + name_len) else { return Ok(None) };
+        let name_end = FIXED_BYTES + name_len;
+        let len = name_end + usize::from((field(5) >> 24) as u8) * LOG_BYTES;
+        let Some(covered) = bytes.get(8..len) else { return Ok(None) };
         if xxh3_64(covered) != field(0) {
             return Ok(None);
         }
-        let name = str::from_utf8(&covered[FIXED_BYTES - 8..]).ok();
+        let name = str::from_utf8(&bytes[FIXED_BYTES..name_end]).ok();
+        let logs = bytes[name_end..len].chunks(LOG_BYTES).map(|log| Signature {
+            inode: u64_at(log, 0),
+            len: u64_at(log, 8),
+            modified_ns: u64_at(log, 16) as i64,
+            changed_ns: u64_at(log, 24) as i64,
+        });
         Ok(Some(Progress {
             applied: Position { epoch: field(1), salt: field(2), offset: field(3), link: field(4) },
             in_doubt: flags & 1 != 0,
             buffered: flags & 2 != 0,
             parked: flags & 4 != 0,
             replacing: name.and_then(FileName::stored),
+            logs: logs.collect(),
         }))
     }
 
     pub fn write(&self, progress: &Progress) -> Result<()> {
         let Position { epoch, salt, offset, link } = progress.applied;
         let name = progress.replacing.as_ref().map_or("", FileName::as_str);
+        let name_end = FIXED_BYTES + name.len();
+        let logs = &progress.logs[..progress.logs.len().min((FILE_BYTES - name_end) / LOG_BYTES)];
         let flags = u64::from(progress.in_doubt)
             | u64::from(progress.buffered) << 1
             | u64::from(progress.parked) << 2
-            | (name.len() as u64) << 8;
+            | (name.len() as u64) << 8
+            | (logs.len() as u64) << 24;
         let mut bytes = [0; FILE_BYTES];
         for (slot, field) in bytes[8..].chunks_mut(8).zip([epoch, salt, offset, link, flags]) {
             slot.copy_from_slice(&field.to_le_bytes());
         }
-        let len = FIXED_BYTES + name.len();
-        bytes[FIXED_BYTES..len].copy_from_slice(name.as_bytes());
+        bytes[FIXED_BYTES..name_end].copy_from_slice(name.as_bytes());
+        for (slot, log) in bytes[name_end..].chunks_mut(LOG_BYTES).zip(logs) {
+            let fields = [log.inode, log.len, log.modified_ns as u64, log.changed_ns as u64];
+            slot.copy_from_slice(fields.map(u64::to_le_bytes).as_flattened());
+        }
+        let len = name_end + logs.len() * LOG_BYTES;
         let checksum = xxh3_64(&bytes[8..len]);
         bytes[..8].copy_from_slice(&checksum.to_le_bytes());
         self.file.write_at(&bytes, 0).or_cannot("write", &self.path)
