@@ -147,7 +147,7 @@ impl Engine {
     /// Sees to it that no commit is half published, taking the lock only if its writer is dead.
     pub fn settle(&self, log: Option<&FileName>) -> Result<Moment> {
         let mut failure = None;
-        poll(self.folder.disk(), READ_PATIENCE, || {
+        let is_settled = poll(self.folder.disk(), READ_PATIENCE, || {
             if self.observe()?.is_some_and(|progress| !progress.parked) {
                 // The next unfinished commit deserves a warning of its own.
                 if self.may_write() && self.warned_of_recovery.load(Ordering::Relaxed) {
@@ -166,7 +166,10 @@ impl Engine {
             };
             Ok(true)
         })?;
-        if let Some(cause) = failure {
+        if !is_settled {
+            let cause = Error::new(Code::LockTimeout, "the process that is finishing it is slow");
+            self.warn_of_recovery(Some(cause));
+        } else if let Some(cause) = failure {
             self.warn_of_recovery(cause);
         }
         let epoch = self.epoch.lock();
