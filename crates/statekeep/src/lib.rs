@@ -104,7 +104,8 @@ mod operations;
 mod own_file;
 mod quarantine;
 mod schema;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
 mod simulation;
 mod store;
 mod sync;

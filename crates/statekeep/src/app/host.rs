@@ -108,7 +108,7 @@ impl Host {
         self
     }
 
-    #[cfg(test)]
+    #[cfg(any(test, fuzzing))]
     pub(crate) fn with_disk(mut self, disk: Arc<dyn Disk>) -> Host {
         self.disk = disk;
         self

@@ -16,6 +16,9 @@ macro_rules! listed {
     };
 }
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use listed;
+
 listed! {
     /// Each reason to sync, so that tests can count syncs and leave each kind out in turn.
     enum SyncSite {

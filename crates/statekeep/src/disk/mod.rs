@@ -6,7 +6,8 @@ mod files;
 mod landmarks;
 mod real;
 mod replace;
-#[cfg(test)]
+#[cfg(any(test, fuzzing))]
+#[cfg_attr(fuzzing, allow(dead_code))]
 pub(crate) mod simulated;
 
 use std::ffi::OsString;
@@ -16,6 +17,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use files::{Content, directories_up_to, parent_of};
+#[cfg(any(test, fuzzing))]
+pub(crate) use landmarks::listed;
 pub(crate) use landmarks::{Case, SyncSite};
 pub(crate) use real::RealDisk;
 pub(crate) use replace::{

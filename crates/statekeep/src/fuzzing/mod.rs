@@ -3,10 +3,17 @@
 //! Only `cargo fuzz` builds this, and the tests, which run each target on its seeds.
 
 mod dotenv;
+mod index;
+mod journal;
 mod json;
+mod salvage;
+mod simulated_log;
 
 pub use dotenv::dotenv;
+pub use index::index;
+pub use journal::journal;
 pub use json::json;
+pub use salvage::salvage;
 
 /// An input is a file's bytes, then the arguments of edits, with this byte between them.
 const SEPARATOR: u8 = 0x1f;
@@ -45,5 +52,20 @@ mod tests {
     #[test]
     fn json() {
         run_on_seeds("json", super::json, 100);
+    }
+
+    #[test]
+    fn salvage() {
+        run_on_seeds("salvage", super::salvage, 30);
+    }
+
+    #[test]
+    fn journal() {
+        run_on_seeds("journal", super::journal, 5);
+    }
+
+    #[test]
+    fn index() {
+        run_on_seeds("index", super::index, 10);
     }
 }

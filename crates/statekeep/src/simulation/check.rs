@@ -4,10 +4,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Simulation;
 use super::content::{self, DATA, DOCUMENTS, LINKED, LOGS, MOUNTED, SECRET, Serial, WITH_IDS};
 use super::model::World;
 use super::process::{Process, read_document, read_log};
+use super::{Sighting, Simulation};
+use crate::disk::Case;
 use crate::disk::simulated::Machine;
 use crate::{Result, State, Store};
 
@@ -128,10 +129,12 @@ impl Simulation {
         }
         let world = observe(&Process::start(&copy).store().unwrap(), &copy).unwrap();
         assert!(model.live.contains(&world), "a copy holds {world:?}\nbut {model:?}");
+        let has_recovered = copy.times_reached(Case::RecoveredAlone) > 0;
+        self.sightings.extend(has_recovered.then_some(Sighting::CopyRecovered));
     }
 }
 
-fn contains(bytes: &[u8], text: &str) -> bool {
+pub(super) fn contains(bytes: &[u8], text: &str) -> bool {
     memchr::memmem::find(bytes, text.as_bytes()).is_some()
 }
 

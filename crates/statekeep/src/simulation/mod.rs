@@ -11,6 +11,7 @@ mod process;
 mod scenes;
 #[cfg(test)]
 mod script;
+mod sightings;
 #[cfg(test)]
 mod tests;
 pub(crate) mod vandal;
@@ -28,10 +29,14 @@ use content::{LINKED, MOUNTED, SECRET, Serial, WITH_IDS};
 use model::{Change, Event, Model, World};
 use person::Meddling;
 use process::{Action, Process};
+use sightings::Sighting;
 
 /// Small enough for a few commits to fill the journal, spool and write an index.
 const SMALL: Sizes =
     Sizes { journal: 5 << 10, full_journal: 12 << 10, inline: 3 << 10, unindexed: 1 << 10 };
+
+/// The number of an operation that no step gets to, for a fault that is aimed.
+const NEVER: u64 = 1 << 32;
 
 struct Simulation {
     machine: Machine,
@@ -45,6 +50,7 @@ struct Simulation {
     is_hampered: bool,
     is_traced: bool,
     kills: u64,
+    sightings: Vec<Sighting>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -103,6 +109,7 @@ impl Simulation {
             is_hampered: false,
             is_traced: false,
             kills: 0,
+            sightings: Vec::new(),
         }
     }
 
@@ -146,13 +153,15 @@ impl Simulation {
         let intrusion = intruder.map(|(at, intruder)| self.arrange(&process, at, intruder));
         self.note_attempt(action);
 
+        let before = self.milestones();
         let (event, error) = process.perform(action);
+        self.note_sightings(action, &event, error.as_ref(), before);
         let were_reached = !process.disk.clear_faults();
         self.say(format_args!("{slot}: {event:?} {error:?}"));
         assert!(!is_calm || error.is_none(), "{action:?} failed for no reason: {error:?}");
         let intrusion = intrusion.and_then(|intrusion| intrusion.lock().take());
         self.record(&event, intrusion.as_ref());
-        if is_calm || intrusion.is_none() {
+        if intrusion.is_none() && !process.disk.is_dead() {
             self.note_outcome(action, &event);
         }
         let meddling = ["edited_after_crash", "displaced"];
@@ -267,6 +276,10 @@ impl Simulation {
     }
 
     fn note_meddling(&mut self, meddling: Meddling) {
+        if let Meddling::DeleteOldestSegment = meddling {
+            let doomed = self.machine.read(&content::segments(&self.machine)[0]).unwrap();
+            self.past.their_lines.retain(|(_, line)| !check::contains(&doomed, &line.text()));
+        }
         self.past.has_meddled |= matches!(meddling, Meddling::Edit { .. });
         self.past.may_have_bad_lines |= matches!(meddling, Meddling::Append { .. });
     }

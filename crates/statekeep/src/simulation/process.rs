@@ -27,6 +27,8 @@ pub(super) enum Action {
     Become(State),
     ReadDocument(&'static str),
     ReadLog(&'static str),
+    /// An append through the log's own handle, inside a transaction.
+    Nested(&'static str),
 }
 
 /// It opens the store when it first needs it.
@@ -112,6 +114,12 @@ impl Process {
             }
             Action::ReadLog(name) => {
                 self.saw(read_log(&store, name).map(|it| Event::SawLog(name, it)))
+            }
+            Action::Nested(log) => {
+                let append = || store.log(log)?.append(&Serial(0).record());
+                let error = store.transaction(|_| append()).expect_err("a nested write went in");
+                let is_refused = error.code() == Code::Usage || is_expected(&error);
+                (Event::Nothing, (!is_refused).then_some(error))
             }
             Action::Close => unreachable!(),
         }

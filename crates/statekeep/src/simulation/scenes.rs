@@ -3,7 +3,9 @@
 use super::content::{HOT, PLAIN, WITH_IDS};
 use super::model::Commit;
 use super::process::Action;
-use super::{Setting, Simulation};
+use super::{NEVER, Setting, Simulation};
+use crate::disk::SyncSite;
+use crate::disk::simulated::{Aim, Fault};
 
 impl Simulation {
     pub fn ordinary(seed: u64) -> Simulation {
@@ -29,6 +31,11 @@ impl Simulation {
     pub fn commit(&mut self, slot: usize, documents: &[&'static str], logs: &[&'static str]) {
         let action = self.draft(documents, logs);
         self.act(slot, action);
+    }
+
+    pub fn fail_at_sync(&mut self, slot: usize, action: &Action, site: SyncSite, fault: Fault) {
+        self.process(slot).disk.aim_at(Aim::Sync(site));
+        assert!(self.step(slot, action, vec![(NEVER, fault)], None), "no {site:?} in {action:?}");
     }
 
     pub fn seal_segments(&mut self, count: usize) {

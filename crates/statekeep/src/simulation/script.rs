@@ -9,9 +9,10 @@ use super::content::{self, DOCUMENTS, LOGS, MOUNTED, SECRET, WITH_IDS};
 use super::model::Commit;
 use super::person::Meddling;
 use super::process::Action;
-use super::{Intruder, Setting, Simulation};
+use super::{Intruder, NEVER, Setting, Simulation};
 use crate::State;
-use crate::disk::simulated::Fault;
+use crate::disk::SyncSite;
+use crate::disk::simulated::{Aim, Fault};
 
 const STEPS: u32 = 60;
 /// Past this many possibilities, the run finds out which is true.
@@ -114,10 +115,27 @@ impl Script {
             self.simulation.calm();
             return self.simulation.act(slot, action);
         }
-        let faults = if self.one_in(self.fault_odds) { self.faults(true) } else { Vec::new() };
+        let mut faults = if self.one_in(self.fault_odds) { self.faults(true) } else { Vec::new() };
+        if let Some((at, _)) = faults.last_mut().filter(|_| self.one_in(3)) {
+            *at = NEVER;
+            let sites = if self.one_in(2) { SyncSite::ALL } else { &[SyncSite::JournalRecord] };
+            let site = sites[self.random().usize(..sites.len())];
+            self.simulation.process(slot).disk.aim_at(Aim::Sync(site));
+        }
         let is_simple = !matches!(action, Action::Prune | Action::RemoveLog(_));
-        let intruder =
+        let mut intruder =
             (is_simple && self.one_in(5)).then(|| (self.operation(), self.intruder(slot)));
+        // By chance alone, a person would hardly ever edit a document while it is being committed.
+        if let Action::Commit(commit) = &action
+            && let Some(&(name, _)) = commit.edits.first().filter(|_| !commit.is_secret())
+            && self.has_person
+            && self.one_in(8)
+        {
+            let (value, in_place) = (self.simulation.serial(), self.one_in(2));
+            let edit = Meddling::Edit { name, value, in_place, synced: true };
+            intruder = Some((self.operation(), Intruder::Person(edit)));
+            self.simulation.process(slot).disk.aim_at(Aim::Exchange);
+        }
         self.simulation.step(slot, &action, faults, intruder);
     }
 
@@ -147,7 +165,8 @@ impl Script {
                 let (edits, appends) = (self.random().usize(..3), self.random().usize(1..4));
                 self.commit(edits, appends)
             }
-            50..53 => self.commit(2, 0),
+            50..52 => self.commit(2, 0),
+            52 => self.commit(4, 12),
             53..58 => {
                 let count = self.random().usize(2..16);
                 let appends = (0..count).map(|_| (log, self.simulation.serial())).collect();
@@ -172,6 +191,7 @@ impl Script {
                 self.remember(Commit { edits: vec![], appends: vec![(log, serial)] });
                 Action::Buffered(log, serial)
             }
+            92 => Action::Nested(log),
             other if other % 2 == 0 => Action::ReadDocument(document),
             _ => Action::ReadLog(log),
         }

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::content::{DATA, HOT, PLAIN, WITH_IDS};
+use super::content::{DATA, HOT, PLAIN, Serial, WITH_IDS};
 use super::model::World;
 use super::process::{Action, Process, read_document, read_log};
 use super::{Setting, Simulation};
+use crate::disk::Open;
 use crate::disk::simulated::Luck;
+use crate::journal::{Frame, Journal};
 use crate::{Code, Result, Store};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +51,27 @@ impl Scene {
 
     pub fn files(&self) -> Vec<PathBuf> {
         self.simulation.machine.files(format!("{DATA}/.statekeep"))
+    }
+
+    /// Recovers a copy of the store whose journal has one more record, with a sound checksum.
+    ///
+    /// Whatever it says, a file outside the store stays as it is.
+    pub fn recover_with_record(&self, body: &[u8]) {
+        let machine = self.simulation.machine.after_power_cut(0);
+        let path = Path::new(DATA).join(".statekeep/journal");
+        let journal = Journal::open(&*machine.outsider(), &path, Open::Write).unwrap();
+        let start = journal.start().unwrap().unwrap();
+        let end = journal.read_all(start).unwrap().last().map_or(start, |last| last.end);
+        journal.write(&Frame::seal([&Frame::blank(), body].concat(), end, 0)).unwrap();
+        machine.write("/home/other.json", "{}");
+        if let Ok(store) = Process::start(&machine).app.open() {
+            let _ = store.verify();
+            let _ = store.document::<Value>(HOT).and_then(|document| document.set("a", &1));
+            let _ = store.log(WITH_IDS).and_then(|log| log.append(&Serial(1000).record()));
+        }
+        let outside = machine.files("/").into_iter().filter(|path| !path.starts_with(DATA));
+        assert!(outside.eq([PathBuf::from("/home/other.json")]));
+        assert_eq!(machine.read("/home/other.json").unwrap(), b"{}");
     }
 
     /// Spoils one file in a copy of the store, then reads and writes the copy.
@@ -98,7 +121,7 @@ fn read<'a>(store: &Store, worlds: &'a [World]) -> Result<&'a World> {
 
 fn write(store: &Store, world: &World) -> Result<()> {
     let (log, mut records) = (store.log::<Value>(WITH_IDS)?, world.logs[WITH_IDS].clone());
-    let new = super::content::Serial(1000);
+    let new = Serial(1000);
     records.push(new);
     assert_eq!(log.append_all(records.iter().map(|serial| serial.record()))?.appended, 1);
     assert_eq!(read_log(store, WITH_IDS)?, records);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::process::{Effect, SimulatedDisk};
-use super::state::{Handle, State};
+use super::state::{Aim, Handle, State};
 use super::tree::NodeId;
 use crate::disk::{File, Kind, LockMode, Open, Stat, SyncSite};
 
@@ -120,6 +120,7 @@ impl File for SimulatedFile {
     }
 
     fn sync(&self, site: SyncSite) -> io::Result<()> {
+        self.disk.bring_fault_forward(Aim::Sync(site));
         self.disk.operate_or_fail(
             Effect::Syncs,
             format_args!("sync {:?} {site:?}", self.path),

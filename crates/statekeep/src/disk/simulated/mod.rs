@@ -8,6 +8,7 @@ mod file;
 mod pages;
 mod process;
 mod state;
+#[cfg(test)]
 mod tests;
 mod tree;
 
@@ -20,7 +21,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use pages::Luck;
 pub(crate) use process::SimulatedDisk;
-pub(crate) use state::Fault;
+pub(crate) use state::{Aim, Fault};
 
 use super::{Case, Kind, Sizes, SyncSite, parent_of};
 use state::{BOOT_NS, Process, State};
@@ -105,6 +106,14 @@ impl Machine {
     /// The syncs since the last call, in order.
     pub fn take_syncs(&self) -> Vec<SyncSite> {
         std::mem::take(&mut self.state().syncs)
+    }
+
+    pub fn times_synced(&self, site: SyncSite) -> usize {
+        self.state().syncs.iter().filter(|done| **done == site).count()
+    }
+
+    pub fn failed_syncs(&self) -> u64 {
+        self.state().failed_syncs
     }
 
     pub fn times_reached(&self, case: Case) -> u64 {

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use super::Machine;
 use super::file::SimulatedFile;
-use super::state::{BOOT_NS, ENTRY_BYTES, Fault, State};
+use super::state::{Aim, BOOT_NS, ENTRY_BYTES, Fault, State};
 use super::tree::{Found, NodeId};
 use crate::disk::{Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite};
 
@@ -33,9 +33,15 @@ impl SimulatedDisk {
         process.faults.insert(process.operations + n, fault);
     }
 
+    /// Has the last of the faults that are set come early, if this operation does.
+    pub fn aim_at(&self, aim: Aim) {
+        self.machine.state().processes[self.process].aim = Some(aim);
+    }
+
     /// Calls off the faults that have not happened, and says whether there were any.
     pub fn clear_faults(&self) -> bool {
         let process = &mut self.machine.state().processes[self.process];
+        process.aim = None;
         !std::mem::take(&mut process.faults).is_empty()
             | std::mem::take(&mut process.fails_next_sync)
     }
@@ -108,6 +114,7 @@ impl SimulatedDisk {
                 Err(ErrorKind::ReadOnlyFilesystem.into())
             }
             Some(Fault::Error(kind)) => {
+                state.failed_syncs += u64::from(effect == Effect::Syncs);
                 partial(&mut state);
                 Err(kind.into())
             }
@@ -130,6 +137,15 @@ impl SimulatedDisk {
             println!("    [{}] {label}{}", self.process, error.unwrap_or_default());
         }
         result
+    }
+
+    pub(super) fn bring_fault_forward(&self, next: Aim) {
+        let process = &mut self.machine.state().processes[self.process];
+        if process.aim.take_if(|aim| *aim == next).is_some()
+            && let Some((_, fault)) = process.faults.pop_last()
+        {
+            process.faults.insert(process.operations, fault);
+        }
     }
 
     fn move_name(&self, from: &Path, to: &Path, may_replace: bool) -> io::Result<()> {
@@ -270,6 +286,7 @@ impl Disk for SimulatedDisk {
     }
 
     fn exchange(&self, one: &Path, other: &Path) -> io::Result<()> {
+        self.bring_fault_forward(Aim::Exchange);
         self.operate(Effect::Changes, format_args!("exchange {one:?} and {other:?}"), |state| {
             if !state.has_exchange {
                 return Err(ErrorKind::Unsupported.into());
@@ -301,6 +318,7 @@ impl Disk for SimulatedDisk {
     }
 
     fn sync_dir(&self, path: &Path, site: SyncSite) -> io::Result<()> {
+        self.bring_fault_forward(Aim::Sync(site));
         self.operate(Effect::Syncs, format_args!("sync folder {path:?} {site:?}"), |state| {
             let node = state.tree.resolve(path)?.existing()?;
             if state.begin_sync(site) {
@@ -319,6 +337,8 @@ impl Disk for SimulatedDisk {
     }
 
     fn uptime(&self) -> Duration {
+        // Or a loop that only watches the clock would never end.
+        self.machine.advance(Duration::from_micros(1));
         Duration::from_nanos(self.machine.state().uptime_ns as u64)
     }
 

@@ -43,12 +43,20 @@ impl fmt::Debug for Fault {
     }
 }
 
+/// An operation that a fault drawn by its number would rarely meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aim {
+    Exchange,
+    Sync(SyncSite),
+}
+
 #[derive(Default)]
 pub(super) struct Process {
     pub is_dead: bool,
     pub is_read_only: bool,
     pub is_outsider: bool,
     pub fails_next_sync: bool,
+    pub aim: Option<Aim>,
     pub operations: u64,
     /// The operations that changed or synced something, or tried to.
     pub changes: Vec<u64>,
@@ -78,6 +86,7 @@ pub(super) struct State {
     pub syncs: Vec<SyncSite>,
     pub cases: BTreeMap<Case, u64>,
     pub power_cuts: u64,
+    pub failed_syncs: u64,
     pub is_traced: bool,
 }
 
@@ -99,6 +108,7 @@ impl State {
             syncs: Vec::new(),
             cases: BTreeMap::new(),
             power_cuts: 0,
+            failed_syncs: 0,
             is_traced: false,
         }
     }

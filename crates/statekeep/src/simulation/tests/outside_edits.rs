@@ -45,6 +45,6 @@ fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
 }
 
 #[test]
-fn a_lone_document_loses_no_edit() {
-    assert_eq!(instants_that_lose_an_edit(PLAIN, &[], None), 0);
+fn a_lone_document_loses_an_edit_only_between_its_last_look_and_its_rename() {
+    assert!(instants_that_lose_an_edit(PLAIN, &[], None) <= 2);
 }

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::disk::simulated::{Fault, Luck, Machine};
-use crate::simulation::Simulation;
+use crate::disk::SyncSite;
+use crate::disk::simulated::{Aim, Fault, Luck, Machine};
 use crate::simulation::content::{HOT, PLAIN, Serial, document_path, log_path};
 use crate::simulation::process::{Action, Process};
+use crate::simulation::{Intruder, NEVER, Simulation};
 
 /// A store whose power was cut after a commit that only the journal holds.
 struct Crashed {
@@ -92,6 +93,20 @@ fn a_reader_that_may_not_write_says_that_the_store_needs_recovery() {
     reader.app.inspect().unwrap();
     assert!(reader.has_warned("needs_recovery"));
     assert_eq!(crashed.machine.read(&crashed.path).unwrap(), crashed.before);
+}
+
+#[test]
+fn a_read_that_gives_up_waiting_for_a_recovery_says_so() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.act(1, Action::Flush);
+    simulation.act(2, Action::Flush);
+    let commit = simulation.draft(&[], &["notes"]);
+    simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::Kill);
+    simulation.process(1).disk.aim_at(Aim::Sync(SyncSite::JournalRewrite));
+    let read = Intruder::Process(2, Action::ReadLog("notes"), Vec::new());
+    simulation.step(1, &Action::Flush, Vec::new(), Some((NEVER, read)));
+    assert!(simulation.process(2).has_warned("needs_recovery"));
+    simulation.check(Some(2));
 }
 
 #[test]

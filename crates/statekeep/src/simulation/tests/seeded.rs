@@ -1,12 +1,26 @@
 //! Whole seeded runs. CI takes a short share; the variables here ask for more.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::disk::Case;
 use crate::simulation::script::Script;
+use crate::simulation::{Sighting, Simulation};
+
+const MAX_FAILURES: usize = 20;
+const MAX_EXTENDED_RUNS: u64 = 1000;
 
 fn number_in(variable: &str) -> Option<u64> {
     Some(std::env::var(variable).ok()?.parse().expect(variable))
+}
+
+/// How often a run reached each part of the protocol.
+fn counts(simulation: &Simulation) -> impl Iterator<Item = (String, u64)> {
+    let reached = |case: &Case| (format!("{case:?}"), simulation.machine.times_reached(*case));
+    let seen = |kind: &Sighting| {
+        (format!("{kind:?}"), simulation.sightings.iter().filter(|it| *it == kind).count() as u64)
+    };
+    Case::ALL.iter().map(reached).chain(Sighting::ALL.iter().map(seen))
 }
 
 #[test]
@@ -18,7 +32,7 @@ fn nothing_acknowledged_is_lost_and_no_transaction_is_torn() {
     }
     let crashes = number_in("STATEKEEP_CRASHES").unwrap_or(2000);
     let (mut runs, mut kills, mut cuts, mut failed) = (0, 0, 0, Vec::new());
-    let mut reached: Vec<_> = Case::ALL.iter().map(|case| (*case, 0)).collect();
+    let mut totals = BTreeMap::<String, u64>::new();
     for seed in number_in("STATEKEEP_FIRST_SEED").unwrap_or(0).. {
         let mut script = Script::new(seed);
         if catch_unwind(AssertUnwindSafe(|| script.run())).is_err() {
@@ -26,17 +40,32 @@ fn nothing_acknowledged_is_lost_and_no_transaction_is_torn() {
             failed.push(seed);
         }
         runs += 1;
-        for (case, count) in &mut reached {
-            *count += script.simulation.machine.times_reached(*case);
+        for (name, count) in counts(&script.simulation) {
+            *totals.entry(name).or_default() += count;
         }
         kills += script.simulation.kills;
         cuts += script.simulation.machine.power_cuts();
-        if kills + cuts >= crashes || failed.len() == 20 {
+        // A short share goes on, within reason, until it has met the rare cases too.
+        let is_complete = totals.values().all(|count| *count > 0) || runs >= MAX_EXTENDED_RUNS;
+        if kills + cuts >= crashes && is_complete || failed.len() == MAX_FAILURES {
             break;
         }
     }
-    println!("{runs} runs, {kills} kills, {cuts} power cuts\n{reached:?}");
+    totals.iter().for_each(|(name, count)| println!("{count:>9} {name}"));
+    println!("{runs} runs, {kills} kills, {cuts} power cuts");
     assert_eq!(failed, [0; 0]);
-    reached.retain(|(_, count)| *count == 0);
-    assert_eq!(reached, [], "these were never reached");
+    totals.retain(|_, count| *count == 0);
+    assert_eq!(totals, BTreeMap::new(), "these were never reached");
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let run = |seed| {
+        let mut script = Script::new(seed);
+        script.run();
+        let machine = script.simulation.machine;
+        let files = machine.files("/").into_iter().map(|path| (machine.read(&path), path));
+        (files.collect::<Vec<_>>(), machine.take_syncs())
+    };
+    assert!((0..4).all(|seed| run(seed) == run(seed)) && run(0) != run(1));
 }

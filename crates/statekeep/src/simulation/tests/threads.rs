@@ -5,12 +5,14 @@ use std::thread;
 
 use serde_json::Value;
 
+use crate::disk::Case;
 use crate::disk::simulated::{Fault, Machine};
 use crate::simulation::content::{Serial, WITH_IDS};
 use crate::simulation::process::{Process, read_log};
 
 #[test]
 fn threads_that_share_syncs_are_acknowledged_only_for_what_is_durable() {
+    let mut shared_syncs = 0;
     for seed in 0..60 {
         let machine = Machine::new(seed);
         let process = Process::start(&machine);
@@ -27,9 +29,12 @@ fn threads_that_share_syncs_are_acknowledged_only_for_what_is_durable() {
                 (0..8).map(|nth| scope.spawn(move || append_some(nth * 5))).collect();
             threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
         });
+        let commits = machine.times_reached(Case::Journal) as usize;
+        shared_syncs += acknowledged.len().saturating_sub(commits);
         machine.cut_power();
         let found = read_log(&Process::start(&machine).app.open().unwrap(), WITH_IDS).unwrap();
         let distinct = BTreeSet::from_iter(found.iter().copied());
         assert!(acknowledged.is_subset(&distinct) && distinct.len() == found.len(), "{found:?}");
     }
+    assert!(shared_syncs > 0, "no two appends were grouped");
 }
