@@ -81,6 +81,7 @@
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
 mod app;
+mod changes;
 mod collection;
 mod disk;
 mod doctor;
@@ -113,10 +114,12 @@ pub mod transfer;
 mod warning;
 
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
+pub use changes::{Change, Changes};
 pub use collection::{Collection, Items, Upgraded};
 pub use doctor::Check;
 pub use document::{
-    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Source, View, Watch, Written,
+    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Remark, Source, View, Watch,
+    Written,
 };
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,

@@ -247,7 +247,7 @@ impl Draft {
     }
 }
 
-fn findings(handle: &Handle, reading: Reading) -> Result<Vec<Finding>> {
+pub(super) fn findings(handle: &Handle, reading: Reading) -> Result<Vec<Finding>> {
     let whole = reading.get(handle.defaults(), &Pointer::root());
     whole.map_or(Ok(Vec::new()), |json| handle.findings(&json))
 }

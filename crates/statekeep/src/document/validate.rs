@@ -158,6 +158,17 @@ impl Finding {
         issue
     }
 
+    /// Where in the whole document it is. A validator may name its place in any notation.
+    pub fn pointer(&self) -> Pointer {
+        // `phases[2] build` is the third of `phases`, with its name for people.
+        let place = &self.issue.place;
+        let indexed = place.split_once(']').filter(|_| !place.starts_with('/'));
+        let place = indexed.map_or(place.clone(), |(start, _)| start.replace('[', "."));
+        let inner = Pointer::parse(&place).unwrap_or_else(|_| Pointer::root());
+        let item = self.item.iter().map(|item| item.index.to_string());
+        item.chain(inner.segments().iter().cloned()).collect()
+    }
+
     /// What must agree for two findings to be the same, or `None` if `likeness` cannot tell.
     fn identity(&self, likeness: Likeness) -> Option<(Option<&str>, &str, String, u64)> {
         // A bad object stays the same violation while its other keys change. A bad scalar that

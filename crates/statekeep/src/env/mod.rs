@@ -95,9 +95,18 @@ impl Env {
 
     /// The keys that files define and that have a value, sorted. The process may still outrank them.
     pub fn keys(&self) -> Vec<&str> {
-        let defined = self.layers.iter().flat_map(Layer::entries).map(|(key, _)| key);
-        let defined: BTreeSet<&str> = defined.collect();
-        defined.into_iter().filter(|key| self.winner(key).is_some()).collect()
+        self.assigned_keys().into_iter().filter(|key| self.winner(key).is_some()).collect()
+    }
+
+    /// As [`Env::keys`], with those that have no value because their file may not set them.
+    pub fn assigned_keys(&self) -> Vec<&str> {
+        let assigned = self.layers.iter().flat_map(Layer::entries).map(|(key, _)| key);
+        assigned.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The names of the layers, highest first.
+    pub fn layer_names(&self) -> Vec<&str> {
+        self.layers.iter().map(|layer| layer.name.as_str()).collect()
     }
 
     /// The name of the layer whose value for `key` is in use.

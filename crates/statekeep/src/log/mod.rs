@@ -97,6 +97,11 @@ impl<T> Log<T> {
         &self.raw.path
     }
 
+    /// Whether the manifest counts its file among the secrets.
+    pub fn is_secret(&self) -> bool {
+        self.raw.store.is_secret(self.name())
+    }
+
     /// The same log with another record type.
     pub fn typed<U>(&self) -> Log<U> {
         Log { raw: self.raw.clone(), record: PhantomData }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod changes;
 mod directories;
 mod doctor;
 mod documents;

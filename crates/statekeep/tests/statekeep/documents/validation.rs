@@ -102,3 +102,25 @@ fn a_number_that_no_float_holds_does_not_switch_validation_off() {
     f.doc().set("name", "a").unwrap();
     assert!(f.text().contains("1e999"));
 }
+
+#[test]
+fn a_text_is_checked_as_a_save_would_check_it() {
+    use statekeep::Level::{Error, Warning};
+    let f = fixture();
+    for (text, expected) in [
+        ("{}", vec![]),
+        ("{\n\"name\": 5}", vec![(Warning, 2)]),
+        ("{\n\"name\": 5,\n// high\n\"port\": 70000}", vec![(Error, 4), (Warning, 2)]),
+        ("{\"users\": [\n{\"id\": 1},\n{}]}", vec![(Error, 3)]),
+        ("{\n\n\"port\" 1}", vec![(Error, 3)]),
+        ("", vec![(Error, 1)]),
+    ] {
+        f.type_in(r#"{"name": 5}"#);
+        let remarks = f.doc().check_text(text.as_bytes()).unwrap();
+        let found: Vec<_> = remarks.iter().map(|it| (it.issue.level, it.line)).collect();
+        assert_eq!(found, expected, "{text}");
+        assert_eq!(f.text(), r#"{"name": 5}"#);
+        let has_error = found.iter().any(|(level, _)| *level == Error);
+        assert_eq!(f.doc().put_text(text.as_bytes()).is_err(), has_error, "{text}");
+    }
+}
