@@ -1,7 +1,9 @@
 //! The project's chores.
 
+mod console;
 mod dist;
 mod javascript;
+mod load;
 mod packages;
 mod python;
 #[cfg(target_os = "linux")]
@@ -19,6 +21,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
 
   test [STEP]...                              every check, or only the steps named
   dist                                        the npm tarball and the wheel, in target/dist
+  load [SECONDS]                              64 clients commit to the server, and nothing is lost
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
     let outcome = match arguments[..] {
         ["test", ref steps @ ..] => test::run(steps),
         ["dist"] => dist::run(),
+        ["load", ref rest @ ..] => load::run(rest),
         #[cfg(target_os = "linux")]
         ["torture", ref rest @ ..] => torture::run(rest),
         _ => Err(USAGE.into()),

@@ -64,6 +64,15 @@ pub fn target_dir() -> PathBuf {
     root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 
+/// The binary that the `rust` step built, or else a new one.
+pub fn debug_binary(run: &Run) -> Outcome<PathBuf> {
+    let binary = target_dir().join(format!("debug/statekeep{}", env::consts::EXE_SUFFIX));
+    if !binary.is_file() {
+        run.execute("cargo build --package statekeep-cli --locked")?;
+    }
+    Ok(binary)
+}
+
 /// Where `.ci/setup` installs what the system's packages lack.
 pub fn tools_dir() -> PathBuf {
     let cache = env::var_os("XDG_CACHE_HOME")

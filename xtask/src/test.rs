@@ -16,6 +16,8 @@ const STEPS: &[Step] = &[
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
     ("packages", crate::packages::check),
+    ("console", crate::console::check),
+    ("load", crate::load::check),
     #[cfg(target_os = "linux")]
     ("torture", crate::torture::check),
     ("windows", crate::windows::check),

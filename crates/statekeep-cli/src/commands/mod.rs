@@ -18,6 +18,7 @@ mod paths;
 mod purge;
 mod resume;
 mod run;
+mod serve;
 mod status;
 mod verify;
 
@@ -69,6 +70,7 @@ commands! {
     Purge => purge,
     Audit => audit,
     Backup => backup,
+    Serve => serve,
 
     Completions => completions,
     Man => man,

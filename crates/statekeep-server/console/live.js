@@ -1,0 +1,59 @@
+// The store's status, kept current, and the changes that any process makes.
+
+import { ask, stream } from "./api.js";
+import { paced, whileVisible } from "./pace.js";
+
+const changes = new EventTarget();
+
+export const live = {
+  status: /** @type {Status} */ ({}),
+  isConnected: true,
+};
+
+/**
+ * Listens for the server's events, and for `status` and `connection`, which are made here.
+ * After `reset`, anything may have changed.
+ * @type {(kinds: string, handle: (data: any) => unknown, signal?: AbortSignal) => void}
+ */
+export function on(kinds, handle, signal) {
+  for (const kind of kinds.split(" ")) {
+    const listen = (/** @type {Event} */ event) =>
+      handle(/** @type {CustomEvent} */ (event).detail);
+    changes.addEventListener(kind, listen, { signal });
+  }
+}
+
+/** @type {(kind: string, detail?: unknown) => void} */
+export const tell = (kind, detail = {}) =>
+  void changes.dispatchEvent(new CustomEvent(kind, { detail }));
+
+export async function refreshStatus() {
+  live.status = await ask("/status");
+  tell("status");
+}
+
+export const hasKit = () => live.status.kits.includes("agents") && live.status.state !== "purged";
+
+/** @param {boolean} isConnected */
+function setConnected(isConnected) {
+  live.isConnected = isConnected;
+  tell("connection");
+}
+
+export function connect() {
+  on("document log state backup reset", paced(refreshStatus, 700));
+  on("clock", ({ clock_ms }) => (live.status.clock_ms = clock_ms));
+  whileVisible(async (signal) => {
+    try {
+      for await (const batch of stream("/events", { signal })) {
+        for (const { event, data } of batch) {
+          if (event === "ready") setConnected(true);
+          if (event) tell(event === "ready" ? "reset" : event, JSON.parse(data));
+        }
+      }
+    } catch {
+      // The banner says so, and the next round tries again.
+    }
+    if (!signal.aborted) setConnected(false);
+  });
+}

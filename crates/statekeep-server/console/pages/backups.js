@@ -1,0 +1,147 @@
+// The backups in the location that the server was started with.
+
+import { ask, problemOf, route, send } from "../api.js";
+import { bytes, counted, dated, duration } from "../format.js";
+import { live, on, refreshStatus } from "../live.js";
+import { paced } from "../pace.js";
+import { h, redraw } from "../ui/dom.js";
+import {
+  ago,
+  badge,
+  button,
+  card,
+  command,
+  empty,
+  heading,
+  problem,
+  prose,
+  table,
+  tile,
+} from "../ui/parts.js";
+import { toast } from "../ui/toast.js";
+
+const MOST_SHOWN = 200;
+
+/** @param {View} view */
+export async function backups({ signal }) {
+  await refreshStatus();
+  if (!live.status.backup) {
+    const example = command("statekeep serve --backup-to ~/backups --backup-every 6h --keep 28");
+    const help =
+      "Start it with a location, on another disk or in S3, and it makes them while your app runs:";
+    return [
+      heading("Backups", "Whole copies of the store, each from one moment."),
+      h("div", { class: "card" }, empty("backups", "This server makes no backups", help, example)),
+    ];
+  }
+  const [summary, list] = [h("div", { class: "stack" }), h("div")];
+  /** What each verification found: a problem, or null. @type {Map<string, Problem | null>} */
+  const verdicts = new Map();
+  /** @type {Backup[]} */
+  let found = [];
+
+  function draw() {
+    const { last_at, next_at, every_ms, running, error } = /** @type {Schedule} */ (
+      live.status.backup
+    );
+    const size = found.reduce((sum, backup) => sum + backup.bytes, 0);
+    redraw(
+      summary,
+      error &&
+        h(
+          "div",
+          { class: "card inset" },
+          problem({ ...error, message: `The last backup failed: ${error.message}` }),
+        ),
+      h(
+        "div",
+        { class: "tiles" },
+        tile("Last backup", last_at ? ago(last_at) : "None yet", last_at && dated(last_at)),
+        tile("Next", running ? "Under way…" : ago(next_at), `every ${duration(every_ms)}`),
+        tile("Kept", found.length, bytes(size)),
+      ),
+    );
+  }
+
+  /** @param {Backup} backup */
+  function row({ name, id, created_at, files, encrypted, ...backup }) {
+    const verdict = verdicts.get(name);
+    const notes = [
+      encrypted && badge("encrypted"),
+      id && id !== live.status.id && badge("another store", "warning"),
+    ];
+    return [
+      [
+        h("div", { class: "row" }, h("span", { class: "mono" }, name), notes),
+        verdict && problem(verdict),
+      ],
+      h("span", { class: "whole" }, ago(created_at)),
+      h(
+        "span",
+        { class: "whole" },
+        bytes(backup.bytes),
+        files > 0 && h("span", { class: "muted" }, ` · ${counted(files, "file")}`),
+      ),
+      h(
+        "div",
+        { class: "row end" },
+        verdict === null ? badge("verified", "ok") : button("Verify", () => verify(name)),
+      ),
+    ];
+  }
+
+  async function load() {
+    try {
+      found = await ask("/backups", { signal });
+      const rows = found.slice(0, MOST_SHOWN).map(row);
+      redraw(
+        list,
+        rows.length
+          ? table(["Name", "Made", "Size", ""], rows)
+          : empty("backups", "No backups here yet"),
+      );
+    } catch (error) {
+      redraw(list, problem(problemOf(error)));
+    }
+    draw();
+  }
+
+  /** @param {string} name */
+  async function verify(name) {
+    verdicts.set(
+      name,
+      await send("POST", route`/backups/${name}/verify`).then(() => null, problemOf),
+    );
+    await load();
+  }
+
+  async function create() {
+    const made = await send("POST", "/backups");
+    const secrets = made.skipped_secrets.length;
+    const hint = secrets
+      ? `A data backup holds no secrets, so it leaves out ${counted(secrets, "file")}.`
+      : undefined;
+    toast("ok", { message: `Backed up ${counted(made.files, "file")}`, hint });
+  }
+
+  on("status", draw, signal);
+  on("backup reset", paced(load, 300, signal), signal);
+  await load();
+  const canCreate = live.status.state !== "purged";
+  return [
+    heading(
+      "Backups",
+      ["In ", h("code", {}, live.status.backup.location)],
+      canCreate && button("Back up now", create, { class: "primary" }),
+    ),
+    summary,
+    card("Archives", [
+      list,
+      h(
+        "p",
+        { class: "muted small" },
+        prose("To go back to one, stop the server and run `statekeep backup restore`."),
+      ),
+    ]),
+  ];
+}

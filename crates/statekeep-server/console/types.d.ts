@@ -1,0 +1,149 @@
+// The API's replies, as docs/openapi.json describes them, and what the console's parts share.
+
+type Level = "ok" | "warning" | "error";
+type Child = Node | string | number | false | null | undefined | Child[];
+/** A stored object. It may have keys that the console does not know, which must survive. */
+type Stored = Record<string, any>;
+
+interface Issue {
+  level: Level;
+  where: string;
+  message: string;
+  line?: number;
+  column?: number;
+}
+
+interface Problem {
+  code?: string;
+  message: string;
+  hint?: string;
+  path?: string;
+  line?: number;
+  issues?: Issue[];
+}
+
+interface Check extends Problem {
+  id: string;
+  level: Level;
+}
+
+interface FileInfo {
+  name: string;
+  bytes: number;
+  modified_at: string;
+  secret?: boolean;
+  problem?: Problem | null;
+  segments?: number;
+}
+
+interface Schedule {
+  location: string;
+  every_ms: number;
+  running: boolean;
+  next_at: string;
+  last_at: string | null;
+  failed_at: string | null;
+  error: Problem | null;
+}
+
+interface Status {
+  app: string;
+  dir: string;
+  id: string;
+  state: "active" | "held" | "archived" | "purged";
+  created_at: string;
+  clock_ms: number | null;
+  documents: FileInfo[];
+  logs: FileInfo[];
+  kits: string[];
+  owner: boolean;
+  backup: Schedule | null;
+}
+
+interface Backup {
+  name: string;
+  id: string | null;
+  created_at: string;
+  files: number;
+  bytes: number;
+  encrypted: boolean;
+}
+
+interface HistoryEntry {
+  revision: string;
+  at: string;
+  source: string;
+  bytes: number;
+}
+
+interface Timeline {
+  field: string | null;
+  step_ms: number;
+  first_ms: number | null;
+  last_ms: number | null;
+  buckets: [number, number][];
+  records: number;
+  cursor: string | null;
+  more: boolean;
+}
+
+interface Candidate {
+  layer: string;
+  status: "used" | "shadowed" | "blank" | "blocked";
+  value: string;
+  reason: string;
+  path?: string;
+  line?: number;
+  alias?: string;
+}
+
+interface Explained {
+  key: string;
+  candidates: Candidate[];
+}
+
+interface EnvOverview {
+  layers: string[];
+  files: { layer: string; path: string; exists: boolean; guarded: boolean }[];
+  keys: Explained[];
+  warnings: Problem[];
+  missing: Problem[];
+}
+
+interface RenderedPhase {
+  phase: string;
+  agent: string;
+  model: string;
+  systemPrompt: string;
+  userPrompt: string;
+}
+
+/** A record as the text that is stored. */
+interface Entry {
+  cursor: string;
+  text: string;
+}
+
+/** One visit to a page. All that it starts ends with `signal`. */
+interface View {
+  /** What follows the page in the address, such as a document's name. */
+  name: string;
+  params: URLSearchParams;
+  signal: AbortSignal;
+  /** Says whether leaving would lose typing. A page may replace it. */
+  isDirty: () => boolean;
+}
+
+interface Page {
+  /** Its part of the address. */
+  key: string;
+  title: string;
+  icon: string;
+  isOfKit: boolean;
+  isAvailable: () => boolean;
+  show: (view: View) => Promise<Child>;
+}
+
+interface JSON {
+  rawJSON?: (text: string) => unknown;
+}

@@ -1,0 +1,13 @@
+//! HTTP itself: connections, who is let in, and the forms of requests and replies.
+
+mod connection;
+mod guard;
+mod limits;
+mod reply;
+mod request;
+
+pub use connection::accept;
+pub use guard::{Guard, guarded};
+pub use limits::{Limits, Shares};
+pub use reply::{Answer, Refusal, json, json_text, status_of, with_revision};
+pub use request::{Params, Payload, Preconditions};

@@ -1,0 +1,77 @@
+//! What every request is served from.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use statekeep::{Code, Error, Store};
+use tokio::sync::watch;
+
+use crate::events::Events;
+use crate::http::{Answer, Shares};
+use crate::schedule::Schedule;
+use crate::warnings::{self, Warnings};
+
+pub struct Service {
+    pub store: Store,
+    pub is_owner: bool,
+    pub schedule: Option<Schedule>,
+    pub events: Arc<Events>,
+    pub warnings: Arc<Warnings>,
+    pub shares: Shares,
+    pub stopping: watch::Receiver<bool>,
+}
+
+impl Service {
+    /// Runs the backups, if there is a schedule, until the server stops.
+    pub async fn back_up_on_schedule(self: Arc<Service>) {
+        let step = |work: fn(&Schedule, &Service)| {
+            let service = self.clone();
+            tokio::task::spawn_blocking(move || {
+                service.schedule.iter().for_each(|schedule| work(schedule, &service));
+            })
+        };
+        let Some(schedule) = &self.schedule else { return };
+        let _ = step(|schedule, service| schedule.resume(&service.store)).await;
+        while !*self.stopping.borrow() {
+            match schedule.pause() {
+                Some(pause) => tokio::time::sleep(pause).await,
+                // A failure is kept for the status, and was warned about.
+                None => drop(step(|it, on| drop(it.run(&on.store, &on.events))).await),
+            }
+        }
+    }
+}
+
+/// A handler's way to the store, which keeps its blocking work off the async threads.
+pub struct Cx(pub Arc<Service>);
+
+impl Cx {
+    /// Answers with what `work` gives, and with the warnings that it caused.
+    pub async fn run(self, work: impl FnOnce(&Service) -> Answer + Send + 'static) -> Response {
+        let outcome = tokio::task::spawn_blocking(move || warnings::during(|| work(&self.0)));
+        match outcome.await {
+            Ok((answer, warnings)) => (warnings, answer).into_response(),
+            Err(_) => {
+                let error = Error::new(Code::Io, "the server failed while handling the request")
+                    .with_hint("this is a fault in statekeep; read again to see what was applied");
+                Answer::Err(error.into()).into_response()
+            }
+        }
+    }
+}
+
+impl FromRequestParts<Arc<Service>> for Cx {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(_: &mut Parts, on: &Arc<Service>) -> Result<Cx, Self::Rejection> {
+        Ok(Cx(on.clone()))
+    }
+}
+
+impl axum::extract::FromRef<Arc<Service>> for Shares {
+    fn from_ref(service: &Arc<Service>) -> Shares {
+        service.shares.clone()
+    }
+}

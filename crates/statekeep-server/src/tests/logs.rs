@@ -1,0 +1,68 @@
+//! Paging, following and charting logs.
+
+use serde_json::{Value, json};
+
+use super::client::Site;
+
+/// Record `n` is dated `n` minutes after a whole hour.
+fn site_with(count: u64) -> Site {
+    let site = Site::new(json!({"logs": {"l": {"segment_mb": 0.002}}}));
+    let lines = |from: u64| (from..count.min(from + 50)).map(|n| (n, 1_767_268_800 + n * 60));
+    for from in (0..count).step_by(50) {
+        let body: String =
+            lines(from).map(|(n, at)| format!("{{\"n\":{n},\"ts\":{at}}}\n")).collect();
+        site.send_with("POST /api/logs/l", &[("content-type", "application/jsonl")], &body).ok();
+    }
+    site
+}
+
+fn numbers(page: &Value) -> Vec<u64> {
+    let entries = page["records"].as_array().unwrap().iter();
+    entries.map(|entry| entry["record"]["n"].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn pages_cover_a_log_once_in_either_direction() {
+    let site = site_with(250);
+    assert!(site.get("/api/logs")[0]["segments"].as_u64() > Some(1));
+    for (size, bound, is_backwards) in [("limit", "after", false), ("tail", "before", true)] {
+        let (mut pages, mut from) = (Vec::new(), String::new());
+        loop {
+            let page = site.get(&format!("/api/logs/l?where=n%3E%3D10&{size}=40{from}"));
+            pages.insert(if is_backwards { 0 } else { pages.len() }, numbers(&page));
+            let edge = &page["records"][if is_backwards { 0 } else { 39 }];
+            from = format!("&{bound}={}", edge["cursor"].as_str().unwrap());
+            if page["more"] == false {
+                break;
+            }
+        }
+        assert_eq!(pages.concat(), (10..250).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_follower_misses_nothing_and_can_resume() {
+    let site = site_with(3);
+    let mut follower = site.listen("/api/log/follow/l?tail=1&where=n!%3D4", &[]);
+    let other = site.app.open().unwrap().log("l").unwrap();
+    for n in 3..40 {
+        other.append(&json!({"n": n, "text": "x\r\n".repeat(40)})).unwrap();
+    }
+    let told: Vec<_> = (2..40).filter(|n| *n != 4).map(|n| (n, follower.next("record"))).collect();
+    assert!(told.iter().all(|(n, (_, record))| record["n"] == *n), "{told:?}");
+    let mut resumed = site.listen("/api/log/follow/l", &[("last-event-id", &told[1].1.0)]);
+    assert_eq!(resumed.next("record").1["n"], 4);
+}
+
+#[test]
+fn a_timeline_finds_its_field_and_counts_each_record_once() {
+    let site = site_with(300);
+    let timeline = site.get("/api/log/timeline/l");
+    assert_eq!((&timeline["field"], &timeline["step_ms"]), (&json!("ts"), &json!(300_000)));
+    let expected: Vec<_> = (0..60).map(|at| [1_767_268_800_000_i64 + at * 300_000, 5]).collect();
+    assert_eq!(timeline["buckets"], json!(expected));
+    site.send("POST /api/logs/l", r#"{"n": 300}"#).ok();
+    let rest =
+        site.get(&format!("/api/log/timeline/l?after={}", timeline["cursor"].as_str().unwrap()));
+    assert_eq!((&rest["records"], &rest["buckets"]), (&json!(1), &json!([])));
+}

@@ -1,0 +1,9 @@
+//! The API, over real connections on loopback.
+
+mod access;
+mod backups;
+mod client;
+mod documents;
+mod limits;
+mod logs;
+mod reference;
