@@ -1,5 +1,6 @@
 //! The project's chores.
 
+mod bench;
 mod console;
 mod dist;
 mod javascript;
@@ -22,6 +23,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
   test [STEP]...                              every check, or only the steps named
   dist                                        the npm tarball and the wheel, in target/dist
   load [SECONDS]                              64 clients commit to the server, and nothing is lost
+  bench [--quick] [GROUP]... | publish        statekeep beside its peers
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         ["test", ref steps @ ..] => test::run(steps),
         ["dist"] => dist::run(),
         ["load", ref rest @ ..] => load::run(rest),
+        ["bench", ref rest @ ..] => bench::run(rest),
         #[cfg(target_os = "linux")]
         ["torture", ref rest @ ..] => torture::run(rest),
         _ => Err(USAGE.into()),

@@ -1,0 +1,124 @@
+//! Time and peak memory of whole processes, at the usual size and at ten times that.
+
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+
+use crate::Outcome;
+use crate::race::timed;
+use crate::records::{RARE_KIND, Records, document, id_of};
+use crate::report::{Cost, Figures, Growth};
+use crate::setting::{Ground, installed, output};
+
+const MAX_MIB: f64 = 64.0;
+const MAX_LOADING_MIB: f64 = 128.0;
+
+pub fn tenfold(ground: &Ground) -> Outcome<Figures> {
+    let (usual, tenfold) = (costs(ground, 1)?, costs(ground, 10)?);
+    let growth = (usual.into_iter().zip(tenfold)).map(|((work, usual), (_, tenfold))| Growth {
+        work: work.to_owned(),
+        usual,
+        tenfold,
+    });
+    Ok(Figures { rows: Vec::new(), growth: growth.collect() })
+}
+
+struct Meter<'a> {
+    ground: &'a Ground,
+    costs: Vec<(&'static str, Cost)>,
+}
+
+fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
+    let mut meter = Meter { ground, costs: Vec::new() };
+    meter.one_log(ground.sized(1_000_000) * times, times == 1)?;
+    meter.one_document(ground.sized(1 << 20) * times)?;
+    meter.many_logs(ground.sized(1000) * times)?;
+    for store in ["store", "restored", "foreign", "chats", "backups"] {
+        fs::remove_dir_all(ground.path(store))?;
+    }
+    Ok(meter.costs)
+}
+
+impl Meter<'_> {
+    fn one_log(&mut self, records: usize, is_usual: bool) -> Outcome {
+        let ground = self.ground;
+        fs::create_dir(ground.path("foreign"))?;
+        fs::create_dir(ground.path("backups"))?;
+        let input = ground.path("foreign/events.jsonl");
+        Records::seeded(1).write_to(&input, records)?;
+        // A batch holds its ids in memory, so only the usual size has a bound.
+        let bound = if is_usual { MAX_LOADING_MIB } else { f64::INFINITY };
+        let load = ground.statekeep("store", &["log", "append", "events"])?;
+        self.measure("Load 1M records with ids", &load, File::open(input)?.into(), bound)?;
+
+        let first = Records::seeded(1).several(1)?.remove(0);
+        let get = ["log", "get", "events", id_of(&first)];
+        let condition = format!("kind={RARE_KIND}");
+        let filter = ["log", "read", "events", "--where", &condition];
+        let steps: [(_, _, &[&str]); 9] = [
+            ("Read them all", "store", &["log", "read", "events"]),
+            ("Filter them, 1% match", "store", &filter),
+            ("Read the last ten", "store", &["log", "read", "events", "--tail", "10"]),
+            ("Fetch one by id", "store", &get),
+            ("Verify them", "store", &["log", "verify", "events"]),
+            ("Back them up", "store", &["backup", "create", "backups/log.tar.zst"]),
+            ("Restore them", "restored", &["backup", "restore", "backups/log.tar.zst"]),
+            ("Fetch one there, which rebuilds the index", "restored", &get),
+            ("Filter them in a folder that is no store", "foreign", &filter),
+        ];
+        for (work, store, words) in steps {
+            self.measure(work, &ground.statekeep(store, words)?, Stdio::null(), MAX_MIB)?;
+        }
+        Ok(())
+    }
+
+    fn one_document(&mut self, bytes: usize) -> Outcome {
+        fs::write(self.ground.path("store/large.json"), document(bytes))?;
+        let steps: [(_, &[&str]); 2] = [
+            ("Get a value from a 1 MiB document", &["doc", "get", "large", "count"]),
+            ("Set a value in it", &["doc", "set", "large", "count", "1"]),
+        ];
+        for (work, words) in steps {
+            let command = self.ground.statekeep("store", words)?;
+            self.measure(work, &command, Stdio::null(), f64::INFINITY)?;
+        }
+        Ok(())
+    }
+
+    fn many_logs(&mut self, logs: usize) -> Outcome {
+        let ground = self.ground;
+        let mut write = ground.program(std::env::current_exe()?, &["worker", "chats"]);
+        write.arg(ground.path("chats")).arg(logs.to_string());
+        let back_up = ground.statekeep("chats", &["backup", "create", "backups/chats.tar.zst"])?;
+        for (work, command) in [
+            ("Create 1,000 logs, and fetch from each", write),
+            ("Verify them", ground.statekeep("chats", &["verify"])?),
+            ("Back them up", back_up),
+        ] {
+            self.measure(work, &command, Stdio::null(), MAX_MIB)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a command within 256 open files. Passing the bound on memory is an error.
+    fn measure(
+        &mut self,
+        work: &'static str,
+        command: &Command,
+        input: Stdio,
+        max_mib: f64,
+    ) -> Outcome {
+        // GNU time is the parent because a child's peak starts from its parent's size.
+        let script = r#"ulimit -n 256 && exec "$@" >/dev/null"#;
+        let mut limited = self.ground.program(installed("sh")?, &["-c", script, "sh"]);
+        limited.arg(installed("time")?).args(["-f", "%M", "-o", "peak"]);
+        limited.arg(command.get_program()).args(command.get_args()).stdin(input);
+        let microseconds = timed(1, || output(&mut limited).map(drop))?;
+        let peak_kib: f64 = fs::read_to_string(self.ground.path("peak"))?.trim().parse()?;
+        let peak_mib = peak_kib / 1024.0;
+        if peak_mib > max_mib {
+            return Err(format!("{work}: {peak_mib:.0} MiB, past the bound of {max_mib}").into());
+        }
+        self.costs.push((work, Cost { microseconds, peak_mib }));
+        Ok(())
+    }
+}
