@@ -200,9 +200,7 @@ impl RawLog {
         let _ = file.imitate(&stat);
         disk.sync_entry(&self.path)?;
 
-        let mut ledger = (*survey.ledger).clone();
-        ledger.next_segment = number + 1;
-        ledger.segments.push(Segment {
+        let sealed = Segment {
             number,
             len: mark.len,
             crc: mark.crc,
@@ -210,7 +208,12 @@ impl RawLog {
             sealed_ns: nanoseconds(disk.now()),
             clean: mark.clean,
             pruning: false,
-        });
+        };
+        // Another program may have appended up to the instant of the rename.
+        let grown = self.measure_segment(number, Some(&sealed))?.filter(|it| it.len > sealed.len);
+        let mut ledger = (*survey.ledger).clone();
+        ledger.next_segment = number + 1;
+        ledger.segments.push(grown.unwrap_or(sealed));
         self.save_ledger(&mut ledger)?;
         let signature = file.stat().or_cannot("read", &self.path)?.signature;
         let next = LogMark {

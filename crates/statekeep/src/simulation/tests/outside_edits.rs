@@ -1,5 +1,6 @@
 //! A person's edit at each instant of a commit.
 
+use crate::disk::Case;
 use crate::disk::simulated::Fault;
 use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, plain_document};
 use crate::simulation::person::Meddling;
@@ -47,4 +48,23 @@ fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
 #[test]
 fn a_lone_document_loses_an_edit_only_between_its_last_look_and_its_rename() {
     assert!(instants_that_lose_an_edit(PLAIN, &[], None) <= 2);
+}
+
+#[test]
+fn an_append_at_any_instant_of_a_seal_is_kept_and_alters_nothing() {
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let action = simulation.draft(&[], &[WITH_IDS; 24]);
+        let line =
+            Meddling::Append { name: WITH_IDS, value: Serial(1000), torn: false, synced: true };
+        let (process, seals) =
+            (simulation.process(0), simulation.machine.times_reached(Case::Sealed));
+        let start = process.disk.operations();
+        simulation.step(0, &action, Vec::new(), Some((operation, Intruder::Person(line))));
+        if process.disk.operations() <= start + operation {
+            return assert!(simulation.machine.times_reached(Case::Sealed) > seals);
+        }
+        simulation.past.their_lines.push((WITH_IDS, Serial(1000)));
+        simulation.check(Some(1));
+    }
 }
