@@ -116,7 +116,8 @@ pub fn succeed(command: &mut Command) -> Outcome {
 pub fn output(command: &mut Command) -> Outcome<String> {
     let output = command.output().map_err(|error| format!("{}: {error}", describe(command)))?;
     if !output.status.success() {
-        let messages = String::from_utf8_lossy(&output.stderr);
+        let messages =
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         return Err(format!("{}: {}\n{messages}", describe(command), output.status).into());
     }
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())

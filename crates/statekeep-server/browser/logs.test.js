@@ -14,8 +14,8 @@ const range = (from, to) => records(from, to).map(({ n }) => n);
 
 const shown = (site) =>
   site.page
-    .locator(".record")
-    .evaluateAll((rows) => rows.map((row) => +/n (\d+)/.exec(row.textContent)[1]));
+    .locator(".record .clip")
+    .evaluateAll((rows) => rows.map((row) => +/^n (\d+)/.exec(row.textContent)[1]));
 const shows = (site, numbers) =>
   eventually(async () => assert.deepEqual(await shown(site), numbers));
 

@@ -3,6 +3,7 @@
 type Level = "ok" | "warning" | "error";
 type Child = Node | string | number | false | null | undefined | Child[];
 /** A stored object. It may have keys that the console does not know, which must survive. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- the server checks its shape
 type Stored = Record<string, any>;
 
 interface Issue {
