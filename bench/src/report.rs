@@ -49,7 +49,7 @@ pub struct Cost {
 }
 
 impl Row {
-    pub fn to_reach(self, ratio: f64) -> Row {
+    pub fn must_reach(self, ratio: f64) -> Row {
         Row { reach: Some(ratio), ..self }
     }
 

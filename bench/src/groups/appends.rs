@@ -48,7 +48,7 @@ pub fn alone(ground: &Ground) -> Outcome<Figures> {
     let [ours, theirs, limit] =
         race(ROUNDS, [&mut ours, &mut theirs, &mut || limit.synced(count / 3, 1)])?;
     let row = ours.against("SQLite", &theirs, "One durable append");
-    Ok([row.to_reach(1.0).with_limit(&limit)].into())
+    Ok([row.must_reach(1.0).with_limit(&limit)].into())
 }
 
 pub fn from_threads(ground: &Ground) -> Outcome<Figures> {
@@ -64,7 +64,7 @@ pub fn from_threads(ground: &Ground) -> Outcome<Figures> {
     let [ours, theirs, limit] =
         race(ROUNDS, [&mut ours, &mut theirs, &mut || limit.synced(each, THREADS)])?;
     let row = ours.against("SQLite", &theirs, "Durable appends from 16 threads");
-    Ok([row.to_reach(5.0).with_limit(&limit)].into())
+    Ok([row.must_reach(5.0).with_limit(&limit)].into())
 }
 
 fn share_out(records: &[Record], append: impl Fn(&Record) -> Outcome + Sync) -> Outcome {
@@ -98,7 +98,7 @@ pub fn from_processes(ground: &Ground) -> Outcome<Figures> {
     )?;
     expect(log.count(&statekeep::Query::new())?, (ROUNDS * PROCESSES * each) as u64)?;
     let row = ours.against("SQLite", &theirs, "Durable appends from 4 processes");
-    Ok([row.to_reach(1.5).with_limit(&limit)].into())
+    Ok([row.must_reach(1.5).with_limit(&limit)].into())
 }
 
 pub fn buffered(ground: &Ground) -> Outcome<Figures> {
@@ -113,5 +113,5 @@ pub fn buffered(ground: &Ground) -> Outcome<Figures> {
     let mut limit = || Ok(limit.streamed(count, RECORD_BYTES)? / count as f64);
     let [ours, theirs, limit] = race(ROUNDS, [&mut ours, &mut theirs, &mut limit])?;
     let row = ours.against("SQLite `NORMAL`", &theirs, "Buffered append");
-    Ok([row.to_reach(4.0).with_limit(&limit)].into())
+    Ok([row.must_reach(4.0).with_limit(&limit)].into())
 }

@@ -51,7 +51,7 @@ fn load(ground: &Ground, limit: &Limit) -> Outcome<Figures> {
         race(3, [&mut library, &mut command, &mut theirs, &mut limit])?;
     let library = library.against("SQLite", &theirs, "Load 1M records in one transaction");
     let command = command.against("SQLite", &theirs, "Load 1M records with `log append`");
-    Ok([library.to_reach(2.0).with_limit(&limit), command.with_limit(&limit)].into())
+    Ok([library.must_reach(2.0).with_limit(&limit), command.with_limit(&limit)].into())
 }
 
 fn batches(ground: &Ground, limit: &Limit) -> Outcome<Figures> {
@@ -69,5 +69,5 @@ fn batches(ground: &Ground, limit: &Limit) -> Outcome<Figures> {
     let [ours, theirs, limit] =
         race(5, [&mut ours, &mut theirs, &mut || limit.synced(batches, BATCH)])?;
     let row = ours.against("SQLite", &theirs, "Batches of 1,000 into 1M, a record");
-    Ok([row.to_reach(8.0).with_limit(&limit)].into())
+    Ok([row.must_reach(8.0).with_limit(&limit)].into())
 }

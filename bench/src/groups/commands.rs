@@ -31,7 +31,7 @@ pub fn start_up(ground: &Ground) -> Outcome<Figures> {
     let mut ours = printing(1, ground.statekeep("store", &["doc", "get", "settings", "count"])?);
     let jq = ground.program(installed("jq")?, &[".count", "store/settings.json"]);
     let [ours, theirs] = race(ground.sized(100), [&mut ours, &mut printing(1, jq)])?;
-    Ok([run.to_reach(0.5), ours.against("jq", &theirs, "`doc get` of one value")].into())
+    Ok([run.must_reach(0.5), ours.against("jq", &theirs, "`doc get` of one value")].into())
 }
 
 fn fill(ground: &Ground) -> Outcome<Vec<Record>> {
@@ -70,5 +70,5 @@ pub fn back_up(ground: &Ground) -> Outcome<Figures> {
     let pipeline = "tar -C store -cf - events.jsonl | zstd -3 -q -o archive.tar.zst";
     let mut theirs = backing_up(ground.program(installed("sh")?, &["-c", pipeline]));
     let [ours, theirs] = race(5, [&mut ours, &mut theirs])?;
-    Ok([ours.against("`tar` into `zstd -3`", &theirs, "Back up 200 MB").to_reach(0.8)].into())
+    Ok([ours.against("`tar` into `zstd -3`", &theirs, "Back up 200 MB").must_reach(0.8)].into())
 }

@@ -13,13 +13,15 @@ const KEYS: usize = LINES / 10 * 9;
 
 pub fn parse(_: &Ground) -> Outcome<Figures> {
     let text = file_of(LINES);
-    let mut ours = || timed(1, || expect(Env::parse(text.as_bytes())?.keys().len(), KEYS));
+    expect(Env::parse(text.as_bytes())?.keys().len(), KEYS)?;
+    let last = format!("SERVICE_{}_KEY", LINES - 1);
+    let mut ours = || timed(1, || expect(Env::parse(text.as_bytes())?.get(&last).is_some(), true));
     let mut theirs = || {
         let pairs = || dotenvy::from_read_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
         timed(1, || expect(pairs()?.len(), KEYS))
     };
     let [ours, theirs] = race(51, [&mut ours, &mut theirs])?;
-    Ok([ours.against("dotenvy", &theirs, "Parse a 5,000-line `.env`").to_reach(5.0)].into())
+    Ok([ours.against("dotenvy", &theirs, "Parse a 5,000-line `.env`").must_reach(5.0)].into())
 }
 
 fn file_of(lines: usize) -> String {

@@ -25,7 +25,7 @@ pub fn all(ground: &Ground) -> Outcome<Figures> {
     let rare = filter("1%", &log, &format!("kind={RARE_KIND}"), &sqlite, &rare)?;
     let half =
         filter("50%", &log, "tokens>=500", &sqlite, "json_extract(body, '$.tokens') >= 500")?;
-    Ok([opening, against_sqlite, against_redb, rare.to_reach(8.0), half].into())
+    Ok([opening, against_sqlite, against_redb, rare.must_reach(8.0), half].into())
 }
 
 /// Times fetching random records. Every contestant is asked for the same ones.
@@ -57,7 +57,7 @@ fn open_and_fetch(ground: &Ground, records: &[Record]) -> Outcome<Row> {
         fetching(records, count, |id| text_from(&app_in(&data)?.open()?.log("events")?, id));
     let mut theirs = fetching(records, count, |id| Sqlite::open(&path)?.get(id));
     let [ours, theirs] = race(9, [&mut ours, &mut theirs])?;
-    Ok(ours.against("SQLite", &theirs, "Open the store and fetch one of 1M").to_reach(1.0))
+    Ok(ours.against("SQLite", &theirs, "Open the store and fetch one of 1M").must_reach(1.0))
 }
 
 fn fetch(
@@ -82,7 +82,7 @@ fn fetch(
     let mut from_sqlite = fetching(records, count, |id| sqlite.get(id));
     let [ours, sqlite, redb] = race(9, [&mut ours, &mut from_sqlite, &mut from_redb])?;
     let work = "Fetch by id among 1M";
-    Ok([ours.against("SQLite", &sqlite, work).to_reach(1.0), ours.against("redb", &redb, work)])
+    Ok([ours.against("SQLite", &sqlite, work).must_reach(1.0), ours.against("redb", &redb, work)])
 }
 
 fn filter(

@@ -11,6 +11,8 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How often a wait asks whether it may go on.
 pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
+/// About as long as another process takes to append without a sync.
+const BRIEF_ATTEMPTS: usize = 24;
 const FIRST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
@@ -40,6 +42,17 @@ impl LockFile {
 
     pub fn try_acquire(&self, mode: LockMode) -> Result<bool> {
         self.file.try_lock(mode).or_cannot("lock", &self.path)
+    }
+
+    /// Tries for less time than the shortest sleep takes.
+    pub fn try_briefly(&self, disk: &dyn Disk) -> Result<bool> {
+        for _ in 0..if disk.allows_threads() { BRIEF_ATTEMPTS } else { 1 } {
+            if self.try_acquire(LockMode::Exclusive)? {
+                return Ok(true);
+            }
+            std::thread::yield_now();
+        }
+        Ok(false)
     }
 
     /// Whether the lock came within `timeout`. The kernel has no timed wait, so this polls.
@@ -111,7 +124,7 @@ pub(crate) fn timed_out(path: &Path, holder: Option<u32>, timeout: Duration) -> 
         .with_hint("wait for that process or end it; never delete the lock file")
 }
 
-/// Repeats `attempt` with growing pauses until it succeeds or `timeout` has passed.
+/// Repeats `attempt` until it succeeds or `timeout` has passed, adding at most an eighth to the wait.
 pub(crate) fn poll(
     disk: &dyn Disk,
     timeout: Duration,
@@ -120,18 +133,17 @@ pub(crate) fn poll(
     if attempt()? {
         return Ok(true);
     }
-    let deadline = disk.uptime().saturating_add(timeout);
-    let (mut pause, mut checked_at) = (FIRST_PAUSE, disk.uptime());
+    let began = disk.uptime();
+    let (deadline, mut checked_at) = (began.saturating_add(timeout), began);
     while disk.uptime() < deadline {
         if disk.uptime() >= checked_at + CHECK_INTERVAL {
             disk.may_wait_on()?;
             checked_at = disk.uptime();
         }
-        disk.pause(pause);
+        disk.pause((disk.uptime().saturating_sub(began) / 8).clamp(FIRST_PAUSE, LONGEST_PAUSE));
         if attempt()? {
             return Ok(true);
         }
-        pause = (pause * 2).min(LONGEST_PAUSE);
     }
     Ok(false)
 }

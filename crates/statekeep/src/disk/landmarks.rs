@@ -67,6 +67,8 @@ listed! {
         Buffered,
         /// A retry is acknowledged, or the like, while its original is only buffered.
         BufferedMadeDurable,
+        /// A record that was published first gets its sync, with nobody else to share it.
+        RoundSynced,
         SpooledInput,
         SpooledPayload,
         /// A document's timestamp was too recent to trust, and its bytes were the same.
@@ -97,5 +99,7 @@ listed! {
         LogHadNulTail,
         LogHadNulHole,
         LogHadOtherLines,
+        /// A power cut left NULs where an unsynced record was.
+        DebrisCleared,
     }
 }

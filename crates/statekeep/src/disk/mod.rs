@@ -69,6 +69,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn random(&self) -> u128;
     /// A simulation replays from its seed, so it allows no thread that it does not drive.
     fn allows_threads(&self) -> bool;
+    /// A writer that waited this long for the lock expects others to be waiting too.
+    fn long_wait(&self) -> Duration {
+        Duration::from_micros(300)
+    }
     /// Only a simulation keeps count.
     fn reached(&self, _: Case) {}
     fn sizes(&self) -> Sizes {

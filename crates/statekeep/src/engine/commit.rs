@@ -15,8 +15,17 @@ use crate::name::FileName;
 pub(crate) struct Changes {
     pub writes: Vec<FileWrite>,
     pub appends: Vec<Append>,
-    /// Skips the sync, so that a power cut may drop the commit.
-    pub buffered: bool,
+    pub syncing: Syncing,
+}
+
+/// When a commit's record is synced. Until then, a power cut may drop it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Syncing {
+    #[default]
+    AtOnce,
+    /// Perhaps after the lock is let go: the caller then awaits the open round.
+    InRound,
+    Later,
 }
 
 pub(crate) struct FileWrite {
@@ -59,7 +68,7 @@ impl FileWrite {
 }
 
 impl Guard<'_> {
-    /// Applies all of the changes or none. They are durable when this returns, unless buffered.
+    /// Applies all of the changes or none. They are durable as `changes.syncing` says.
     pub fn commit(&mut self, changes: &mut Changes) -> Result<()> {
         self.resolve_doubt()?;
         changes.names().try_for_each(|name| self.check_free(name))?;
@@ -190,7 +199,13 @@ impl Guard<'_> {
         changes.writes.iter().try_for_each(|write| write.check_unchanged(folder))?;
         spools.iter().for_each(|spool| spool.keep(true));
 
-        let published = self.write_record(&frame, changes.buffered).and_then(|()| {
+        let buffered = match changes.syncing {
+            Syncing::AtOnce => false,
+            // Recovery clears a lost record's debris only from the logs that the journal names.
+            Syncing::InRound => changes.names().all(|name| self.engine.epoch.lock().names(name)),
+            Syncing::Later => true,
+        };
+        let published = self.write_record(&frame, buffered).and_then(|()| {
             let mut needs_checkpoint = !spools.is_empty();
             for document in documents {
                 needs_checkpoint |= document.publish(folder, &mut self.writer.published)?;
@@ -243,6 +258,7 @@ impl Guard<'_> {
         }
         self.engine.journal.sync(SyncSite::JournalRecord)?;
         (self.progress.in_doubt, self.progress.buffered) = (false, false);
+        self.progress.rounds.complete();
         Ok(())
     }
 

@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Engine;
@@ -21,7 +22,7 @@ const TURNSTILE_PATIENCE: Duration = Duration::from_millis(50);
 
 thread_local! {
     /// The stores whose lock this thread holds, through any handle: waiting for one cannot end.
-    static HELD: RefCell<Vec<(u64, PathBuf)>> = const { RefCell::new(Vec::new()) };
+    static HELD: RefCell<Vec<(u64, Arc<Path>)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// What a handle keeps from one commit to the next.
@@ -33,7 +34,9 @@ pub(super) struct Writer {
     pub published: HashMap<FileName, Signature>,
     /// Documents whose note under `written/` is known to be durable.
     pub replaced: HashSet<FileName>,
-    turn_began: Duration,
+    turn_ends: Duration,
+    /// Another process had the lock for a while before this hold of it.
+    pub was_kept_waiting: bool,
 }
 
 impl Writer {
@@ -44,7 +47,8 @@ impl Writer {
             open_logs: OpenLogs::default(),
             published: HashMap::new(),
             replaced: HashSet::new(),
-            turn_began: disk.uptime(),
+            turn_ends: Duration::ZERO,
+            was_kept_waiting: false,
         }
     }
 }
@@ -56,6 +60,7 @@ pub(crate) struct Guard<'a> {
     pub(super) progress: Progress,
     /// The files whose operations could not be published, and why.
     pub(super) parked: Vec<(Option<FileName>, Error)>,
+    is_signed: bool,
 }
 
 impl Engine {
@@ -71,6 +76,7 @@ impl Engine {
     /// As `lock`, except that reads go on when leftovers cannot be finished.
     pub fn lock_to_read(&self, timeout: Duration) -> Result<Guard<'_>> {
         let mut guard = self.lock_as_found(timeout)?;
+        guard.sign();
         if self.may_write()
             && let Err(cause) = guard.finish_leftovers().and_then(|()| guard.none_parked())
         {
@@ -93,11 +99,17 @@ impl Engine {
             let holder = self.lock.holder().or(Some(std::process::id()));
             return Err(timed_out(&self.folder.path, holder, timeout));
         };
-        let in_turn = disk.uptime().saturating_sub(writer.turn_began) < TURN;
-        if !(in_turn && self.lock.try_acquire(LockMode::Exclusive)?) {
+        let began = disk.uptime();
+        let is_quick = began < writer.turn_ends && self.lock.try_briefly(disk)?;
+        if !is_quick {
             self.queue_for_lock(&mut writer, timeout)?;
         }
-        Ok(Guard::new(self, writer))
+        writer.was_kept_waiting = writer.turn_ends.saturating_sub(began + TURN) >= disk.long_wait();
+        let mut guard = Guard::new(self, writer);
+        if !is_quick {
+            guard.sign();
+        }
+        Ok(guard)
     }
 
     /// A waiter holds the turnstile, so a busy writer cannot take the lock back for ever.
@@ -109,7 +121,7 @@ impl Engine {
         });
         let acquired = self.lock.acquire(disk, LockMode::Exclusive, timeout);
         turnstile.inspect(|turnstile| turnstile.release());
-        writer.turn_began = disk.uptime();
+        writer.turn_ends = disk.uptime() + TURN;
         acquired
     }
 
@@ -121,7 +133,7 @@ impl Engine {
     /// Whether this thread holds the store's lock.
     pub fn is_held_here(&self) -> bool {
         let is_this =
-            |(disk, path): &(u64, PathBuf)| *disk == self.process() && *path == self.real_path;
+            |(disk, path): &(u64, Arc<Path>)| *disk == self.process() && *path == self.real_path;
         HELD.try_with(|held| held.borrow().iter().any(is_this)).unwrap_or(false)
     }
 
@@ -134,12 +146,22 @@ impl Engine {
 
 impl<'a> Guard<'a> {
     fn new(engine: &'a Engine, writer: TimedGuard<'a, Writer>) -> Guard<'a> {
-        if engine.signs_lock {
-            engine.lock.sign();
-        }
         let entry = (engine.process(), engine.real_path.clone());
         let _ = HELD.try_with(|held| held.borrow_mut().push(entry));
-        Guard { engine, writer, progress: Progress::default(), parked: Vec::new() }
+        Guard {
+            engine,
+            writer,
+            progress: Progress::default(),
+            parked: Vec::new(),
+            is_signed: false,
+        }
+    }
+
+    /// Names this process to whoever gives up waiting. Quick appends in a row do without.
+    pub fn sign(&mut self) {
+        if self.engine.signs_lock && !std::mem::replace(&mut self.is_signed, true) {
+            self.engine.lock.sign();
+        }
     }
 
     pub fn position(&self) -> Position {
@@ -161,7 +183,8 @@ impl Drop for Guard<'_> {
         self.engine.lock.release();
         let _ = HELD.try_with(|held| {
             let mut held = held.borrow_mut();
-            if let Some(index) = held.iter().rposition(|(_, path)| *path == self.engine.real_path) {
+            let path = &self.engine.real_path;
+            if let Some(index) = held.iter().rposition(|(_, held)| Arc::ptr_eq(held, path)) {
                 held.remove(index);
             }
         });

@@ -5,6 +5,7 @@
 
 mod checkpoint;
 mod commit;
+mod debris;
 mod epoch;
 mod folder;
 mod guard;
@@ -14,6 +15,7 @@ mod publish;
 mod recovery;
 mod replay_document;
 mod replay_log;
+mod round;
 mod spool;
 mod vouch;
 mod written;
@@ -22,13 +24,14 @@ use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub(crate) use commit::{Append, Changes, FileWrite};
+pub(crate) use commit::{Append, Changes, FileWrite, Syncing};
 pub(crate) use epoch::Appended;
 use epoch::Epoch;
 pub(crate) use folder::Folder;
 pub(crate) use guard::Guard;
 use guard::Writer;
 pub(crate) use log_mark::LogMark;
+pub(crate) use round::LINGER;
 pub(crate) use spool::Lines;
 
 use crate::disk::{Case, LockMode, Open};
@@ -45,7 +48,7 @@ const READ_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Engine {
     pub folder: Folder,
     /// The same for every handle on this store, through whichever symlink it was opened.
-    real_path: std::path::PathBuf,
+    real_path: std::sync::Arc<std::path::Path>,
     lock: LockFile,
     /// Held shared by each handle that may write, so an opener can tell that it is alone.
     presence: Option<LockFile>,
@@ -121,7 +124,10 @@ impl Engine {
     fn open(folder: Folder, how: Open) -> Result<Engine> {
         let disk = folder.disk();
         Ok(Engine {
-            real_path: disk.canonicalize(&folder.path).unwrap_or_else(|_| folder.path.clone()),
+            real_path: disk
+                .canonicalize(&folder.path)
+                .unwrap_or_else(|_| folder.path.clone())
+                .into(),
             lock: LockFile::open(disk, &folder.own("write.lock"), how)?,
             presence: None,
             turnstile: LockFile::open(disk, &folder.own("turn.lock"), how).ok(),

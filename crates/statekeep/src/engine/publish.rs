@@ -154,6 +154,12 @@ impl OpenLogs {
             disk.open_disposable(&target, Open::Create).or_cannot("create", &path)?;
         }
         let log = self.open(folder, append)?;
+        if let Some(Signature { inode, len, .. }) = append.before
+            && inode == log.inode
+            && len + append.lines.len() <= log.reserved_to
+        {
+            return Ok((inode, len));
+        }
         let now = log.file.stat().or_cannot("append to", &log.path)?.signature;
         if append.before.map_or(now.len != 0, |before| before.inode != now.inode) {
             return Err(outside_edit(folder, log.path.clone()));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Folder, spool};
+use super::{Folder, debris, spool};
 use crate::disk::{Case, File, Open, SyncSite};
 use crate::error::{IoContext, Result};
 use crate::journal::{Operation, Payload};
@@ -46,6 +46,10 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
             break;
         }
         replay.rewrite(*offset, lines)?;
+        if index + 1 == appends.len() {
+            // What cannot be cleared is damage like any other, which readers skip and report.
+            let _ = debris::clear(folder, name, &*replay.file, offset + lines.len());
+        }
     }
     replay.file.sync(SyncSite::Checkpointed).or_cannot("sync", path)?;
     disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;

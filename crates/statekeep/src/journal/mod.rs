@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-pub(crate) use progress::{Progress, ProgressFile};
+pub(crate) use progress::{Progress, ProgressFile, Rounds};
 pub(crate) use record::{Digest, Operation, Payload, decode, encode};
 
 use crate::disk::{Disk, File, Open, SyncSite};

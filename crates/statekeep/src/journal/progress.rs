@@ -26,6 +26,7 @@ pub(crate) struct Progress {
     pub in_doubt: bool,
     /// Buffered records have not been synced.
     pub buffered: bool,
+    pub rounds: Rounds,
     /// Some files wait for operations that could not be published.
     pub parked: bool,
     /// A document is being replaced without the journal, and its entry may not be durable.
@@ -41,6 +42,17 @@ impl Progress {
         self.logs.truncate(MAX_LOGS - 1);
         self.logs.insert(0, left);
     }
+}
+
+/// How the processes of this epoch have been sharing their syncs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Rounds {
+    /// Counts the journal's syncs, and wraps.
+    pub synced: u16,
+    /// How many writers wait for the next one.
+    pub waiting: u8,
+    /// How many shared the last one.
+    pub last: u8,
 }
 
 #[derive(Debug)]
@@ -78,6 +90,11 @@ impl ProgressFile {
             applied: Position { epoch: field(1), salt: field(2), offset: field(3), link: field(4) },
             in_doubt: flags & 1 != 0,
             buffered: flags & 2 != 0,
+            rounds: Rounds {
+                synced: (field(5) >> 32) as u16,
+                waiting: (field(5) >> 48) as u8,
+                last: (field(5) >> 56) as u8,
+            },
             parked: flags & 4 != 0,
             replacing: name.and_then(FileName::stored),
             logs: logs.collect(),
@@ -90,6 +107,9 @@ impl ProgressFile {
         let name_end = FIXED_BYTES + name.len();
         let logs = &progress.logs[..progress.logs.len().min((FILE_BYTES - name_end) / LOG_BYTES)];
         let flags = u64::from(progress.in_doubt)
+            | u64::from(progress.rounds.synced) << 32
+            | u64::from(progress.rounds.waiting) << 48
+            | u64::from(progress.rounds.last) << 56
             | u64::from(progress.buffered) << 1
             | u64::from(progress.parked) << 2
             | (name.len() as u64) << 8

@@ -9,7 +9,7 @@ use super::MAX_RECORD_BYTES;
 use crate::disk::File;
 
 /// Reads start small, so that fetching one record stays cheap, and grow to this.
-const FIRST_READ_BYTES: u64 = 1 << 10;
+const FIRST_READ_BYTES: u64 = 512;
 const LARGEST_READ_BYTES: u64 = 128 << 10;
 /// A record, with room for a BOM and a line end.
 const MAX_LINE_BYTES: u64 = MAX_RECORD_BYTES as u64 + 8;

@@ -6,13 +6,12 @@ use std::time::Duration;
 use super::append::Intakes;
 use super::intake::Batch;
 use super::{Appended, RawLog};
+use crate::disk::outcome_unknown;
+use crate::engine::{LINGER, Syncing};
 use crate::error::{Code, Error, Result};
 use crate::lock::CHECK_INTERVAL;
 use crate::store::{Locked, Participant, Plan};
 use crate::sync::{Mutex, wait_while};
-
-/// How long a leader waits for as many writers as the last round had.
-const LINGER: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 struct Queue(Mutex<Waiting>);
@@ -27,7 +26,6 @@ struct Waiting {
 struct Request {
     log: RawLog,
     batch: Batch,
-    buffered: bool,
     mailbox: Arc<Mailbox>,
 }
 
@@ -66,13 +64,16 @@ impl RawLog {
     /// Commits a batch as a transaction of its own.
     pub(super) fn submit(&self, batch: Batch, buffered: bool) -> Result<Appended> {
         let (store, mailbox) = (&self.store, Arc::<Mailbox>::default());
-        let mut request = Request { log: self.clone(), batch, buffered, mailbox: mailbox.clone() };
+        let mut request = Request { log: self.clone(), batch, mailbox: mailbox.clone() };
         // Queueing behind a leader that waits for this very thread's lock would never end.
         let is_nested = store.engine().is_some_and(|engine| engine.is_held_here());
         if buffered || is_nested || request.batch.lines.is_spooled() {
-            let mut results =
-                commit(&mut store.lock_for_writing()?, std::slice::from_mut(&mut request))?;
-            return results.remove(0);
+            let mut locked = store.lock_for_writing_within(store.folder().lock_timeout)?;
+            if !buffered {
+                locked.guard.sign();
+            }
+            let syncing = if buffered { Syncing::Later } else { Syncing::AtOnce };
+            return commit(&mut locked, std::slice::from_mut(&mut request), syncing)?.remove(0);
         }
         let deadline = store.disk().uptime().saturating_add(store.folder().lock_timeout);
         let queue = store.extension::<Queue>();
@@ -88,7 +89,7 @@ impl RawLog {
             match mailbox.receive() {
                 Some(Message::Done(result)) => return result,
                 Some(Message::Lead) => {
-                    Round { queue: &queue, requests: Vec::new() }.lead(self, deadline);
+                    Turn { queue: &queue, requests: Vec::new() }.lead(self, deadline);
                 }
                 None => match store.disk().may_wait_on() {
                     Err(error) if queue.0.lock().withdraw(&mailbox) => return Err(error),
@@ -100,12 +101,12 @@ impl RawLog {
 }
 
 /// One leader's turn. However it ends, its requests are answered and the next leader is woken.
-struct Round<'a> {
+struct Turn<'a> {
     queue: &'a Queue,
     requests: Vec<Request>,
 }
 
-impl Round<'_> {
+impl Turn<'_> {
     /// The leader's own request is the first in the queue.
     fn lead(mut self, log: &RawLog, deadline: Duration) {
         let disk = log.store.disk();
@@ -117,9 +118,9 @@ impl Round<'_> {
         self.requests.push(self.queue.0.lock().requests.remove(0));
         let results = match log.store.lock_for_writing_within(deadline.saturating_sub(began)) {
             Err(error) => vec![Err(error)],
-            Ok(mut locked) => {
+            Ok(locked) => {
                 self.requests.append(&mut self.queue.0.lock().requests);
-                commit_together_or_alone(&mut locked, &mut self.requests)
+                commit_durably(locked, &mut self.requests)
             }
         };
         self.queue.0.lock().last_round = self.requests.len();
@@ -129,7 +130,7 @@ impl Round<'_> {
     }
 }
 
-impl Drop for Round<'_> {
+impl Drop for Turn<'_> {
     fn drop(&mut self) {
         for request in &self.requests {
             let error = Error::new(Code::OutcomeUnknown, "the thread that was committing panicked")
@@ -142,32 +143,57 @@ impl Drop for Round<'_> {
     }
 }
 
-/// One log that cannot be written must not fail the appends to the others.
-fn commit_together_or_alone(
-    locked: &mut Locked,
-    requests: &mut [Request],
-) -> Vec<Result<Appended>> {
-    match commit(locked, requests) {
-        Ok(results) => results,
-        Err(error) if requests.len() == 1 || error.code() == Code::OutcomeUnknown => {
-            vec![Err(error); requests.len()]
-        }
-        Err(_) => {
-            requests.chunks_mut(1).flat_map(|one| commit_together_or_alone(locked, one)).collect()
+/// Where other processes are appending too, the sync comes after the lock is let go.
+fn commit_durably(mut locked: Locked, requests: &mut [Request]) -> Vec<Result<Appended>> {
+    // A power cut before the sync could leave a part of a batch, but not of a record.
+    let is_shared = requests.iter().all(|it| it.batch.records == 1) && locked.guard.join_round();
+    let syncing = if is_shared { Syncing::InRound } else { Syncing::AtOnce };
+    let results = commit_together_or_alone(&mut locked, requests, syncing);
+    let Some(round) = locked.guard.open_round().filter(|_| is_shared) else { return results };
+    let engine = locked.store().engine();
+    drop(locked);
+    let written = requests.iter().zip(&results).filter(|(_, result)| result.is_ok());
+    let logs = written.map(|(request, _)| &request.log.name);
+    match engine.map_or(Ok(()), |engine| engine.await_round(round, logs)) {
+        Ok(()) => results,
+        Err(error) => {
+            let error = outcome_unknown(error);
+            results.into_iter().map(|result| result.and(Err(error.clone()))).collect()
         }
     }
 }
 
-fn commit(locked: &mut Locked, requests: &mut [Request]) -> Result<Vec<Result<Appended>>> {
+/// One log that cannot be written must not fail the appends to the others.
+fn commit_together_or_alone(
+    locked: &mut Locked,
+    requests: &mut [Request],
+    syncing: Syncing,
+) -> Vec<Result<Appended>> {
+    match commit(locked, requests, syncing) {
+        Ok(results) => results,
+        Err(error) if requests.len() == 1 || error.code() == Code::OutcomeUnknown => {
+            vec![Err(error); requests.len()]
+        }
+        Err(_) => requests
+            .chunks_mut(1)
+            .flat_map(|one| commit_together_or_alone(locked, one, syncing))
+            .collect(),
+    }
+}
+
+fn commit(
+    locked: &mut Locked,
+    requests: &mut [Request],
+    syncing: Syncing,
+) -> Result<Vec<Result<Appended>>> {
     let (mut intakes, mut plan) = (Intakes::default(), Plan::default());
     let is_alone = requests.len() == 1;
     let results = (requests.iter_mut())
         .map(|request| intakes.of(&request.log, locked)?.offer(&mut request.batch, is_alone))
         .collect();
     intakes.prepare(locked, &mut plan)?;
-    if requests.iter().all(|request| request.buffered) {
-        plan.skip_sync();
-    } else if plan.is_empty() && plan.duplicates > 0 {
+    plan.sync(syncing);
+    if syncing == Syncing::AtOnce && plan.is_empty() && plan.duplicates > 0 {
         // A duplicate is acknowledged only once its original is durable.
         locked.guard.sync_buffered()?;
     }

@@ -6,6 +6,7 @@ mod adopt;
 mod append;
 mod audit;
 mod cursor;
+mod fetch;
 mod filter;
 mod group;
 mod index;

@@ -106,6 +106,10 @@ impl Parts {
         Ok(self.last_opened.as_ref().map(|(_, file)| file.clone()))
     }
 
+    pub fn close_sealed(&mut self) {
+        self.last_opened = None;
+    }
+
     /// The line that has the byte at `place`, with its LF. It is empty if there is no such file.
     pub fn line_around(&mut self, log: &RawLog, place: Place) -> Result<Range<Place>> {
         let (segment, offset) = (place.segment(), place.offset());

@@ -54,12 +54,7 @@ impl<T: DeserializeOwned> Log<T> {
     /// Fails with `invalid` if the log declares no `id`, or the record does not fit `T`.
     pub fn get<I: Serialize + ?Sized>(&self, id: &I) -> Result<Option<T>> {
         let log = &self.raw;
-        let mut survey = log.pin_for_index(false)?;
-        let Some(index) = log.index(&survey)? else {
-            return Err(Error::invalid(format!("the manifest gives the log {} no id", log.name))
-                .with_hint("declare its `id`, or search it with `log read --where`"));
-        };
-        let record = index.lock().get(log, &mut survey, json::to_string(id)?.as_bytes())?;
+        let record = log.fetch(json::to_string(id)?.as_bytes())?;
         let typed = record.map(|record| json::from_slice(&record)).transpose();
         typed.map_err(|error| error.with_path(&**log.path))
     }

@@ -29,6 +29,8 @@ struct Recent(Mutex<Vec<(FileName, Arc<Mutex<Tracked>>)>>);
 pub(super) struct Tracked {
     loaded: Option<Loaded>,
     pub index: Option<Arc<Mutex<Index>>>,
+    /// The log as the last fetch found it, which `index` covers.
+    pub fetched_from: Option<Survey>,
 }
 
 /// What was read from `.statekeep`. Only a checkpoint or a log's first append after one changes it.
@@ -132,7 +134,7 @@ impl RawLog {
         adopted.or_else(|_| self.pin(list))
     }
 
-    fn signature(&self) -> Result<Option<Signature>> {
+    pub(super) fn signature(&self) -> Result<Option<Signature>> {
         Ok(self.store.disk().stat_if_present(&self.path)?.map(|stat| stat.signature))
     }
 
@@ -150,6 +152,7 @@ impl RawLog {
                 return Ok(survey);
             }
         }
+        tracked.fetched_from = None;
         let loaded = tracked.loaded.insert(self.load(moment, list)?);
         Ok(loaded.with_active(loaded.survey.signature, moment))
     }

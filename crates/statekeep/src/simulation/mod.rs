@@ -58,12 +58,14 @@ struct Setting {
     lacks_exchange: bool,
     is_linked: bool,
     is_mounted: bool,
+    is_crowded: bool,
 }
 
 /// What has happened that the model of the content does not show.
 #[derive(Default)]
 struct Past {
     has_meddled: bool,
+    /// A record was published before its sync.
     has_buffered: bool,
     may_have_bad_lines: bool,
     /// The lines that a person durably added, which must stay in the log or go to quarantine.
@@ -89,6 +91,9 @@ impl Simulation {
         if setting.lacks_exchange {
             machine.remove_exchange();
         }
+        if setting.is_crowded {
+            machine.crowd();
+        }
         if setting.is_linked {
             machine.write("/dotfiles/readme", "");
             machine.symlink(content::document_path(LINKED), "../../dotfiles/linked.json");
@@ -103,7 +108,7 @@ impl Simulation {
             random: Rng::with_seed(!seed),
             setting,
             model: Model::of(world),
-            past: Past::default(),
+            past: Past { has_buffered: setting.is_crowded, ..Past::default() },
             processes: Default::default(),
             serials: 0,
             is_hampered: false,

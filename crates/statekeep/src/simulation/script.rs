@@ -40,6 +40,7 @@ impl Script {
             lacks_exchange: sometimes(),
             is_linked: !sometimes(),
             is_mounted: sometimes(),
+            is_crowded: sometimes(),
         };
         let mut some_of = |names: &[&'static str]| {
             let count = random.usize(1..=names.len());

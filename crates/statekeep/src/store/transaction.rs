@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{FileWrite, Revision, State, Store};
-use crate::engine::{Append, Changes, Guard};
+use crate::engine::{Append, Changes, Guard, Syncing};
 use crate::error::{Code, Error, Result};
 
 /// Changes to any documents and logs of one store, applied together or not at all.
@@ -128,9 +128,12 @@ impl Store {
     }
 
     pub(crate) fn lock_for_writing(&self) -> Result<Locked<'_>> {
-        self.lock_for_writing_within(self.folder().lock_timeout)
+        let mut locked = self.lock_for_writing_within(self.folder().lock_timeout)?;
+        locked.guard.sign();
+        Ok(locked)
     }
 
+    /// For a short hold, which runs none of the caller's code.
     pub(crate) fn lock_for_writing_within(&self, timeout: Duration) -> Result<Locked<'_>> {
         self.check_writable()?;
         let (locked, state) = self.lock_for_upkeep(timeout)?;
@@ -251,8 +254,8 @@ impl Plan {
         self.revisions.insert(name, revision);
     }
 
-    pub fn skip_sync(&mut self) {
-        self.changes.buffered = true;
+    pub fn sync(&mut self, syncing: Syncing) {
+        self.changes.syncing = syncing;
     }
 
     pub fn is_empty(&self) -> bool {

@@ -92,6 +92,11 @@ impl Machine {
         self.state().has_exchange = false;
     }
 
+    /// Has every writer expect others, and so share its syncs.
+    pub fn crowd(&self) {
+        self.state().is_crowded = true;
+    }
+
     /// Makes a file a mount point, which cannot be renamed, replaced or removed.
     pub fn bind_mount(&self, path: impl AsRef<Path>) {
         let node = self.node(path.as_ref()).expect("only an existing file can be mounted");

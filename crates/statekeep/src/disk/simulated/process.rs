@@ -366,6 +366,10 @@ impl Disk for SimulatedDisk {
     fn allows_threads(&self) -> bool {
         false
     }
+
+    fn long_wait(&self) -> Duration {
+        if self.machine.state().is_crowded { Duration::ZERO } else { Duration::MAX }
+    }
 }
 
 impl Debug for SimulatedDisk {

@@ -2,8 +2,8 @@
 
 use std::io::ErrorKind;
 
-use crate::disk::is_temporary;
 use crate::disk::simulated::Fault;
+use crate::disk::{Case, SyncSite, is_temporary};
 use crate::simulation::content::{HOT, LINKED, MOUNTED, PLAIN, SECRET, WITH_IDS};
 use crate::simulation::model::Event;
 use crate::simulation::process::Action;
@@ -13,7 +13,8 @@ use crate::{Code, State};
 /// Gets the store ready, and gives the work.
 type Scene = fn(&mut Simulation) -> Action;
 
-const SETTING: Setting = Setting { lacks_exchange: false, is_linked: true, is_mounted: false };
+const SETTING: Setting =
+    Setting { lacks_exchange: false, is_linked: true, is_mounted: false, is_crowded: false };
 
 fn cut_at_every_operation(scene: Scene) {
     for operation in 0.. {
@@ -83,6 +84,30 @@ fn faults_in_a_transaction_over_every_kind_of_file() {
 #[test]
 fn faults_in_a_write_in_place() {
     fail_at_every_change(Setting { is_mounted: true, ..SETTING }, |it| it.draft(&[MOUNTED], &[]));
+}
+
+#[test]
+fn faults_in_an_append_that_waits_for_a_shared_sync() {
+    fail_at_every_change(Setting { is_crowded: true, ..SETTING }, |it| {
+        it.commit(0, &[], &[WITH_IDS]);
+        it.draft(&[], &[WITH_IDS])
+    });
+}
+
+#[test]
+fn a_power_cut_before_a_shared_sync_leaves_no_damage_but_a_torn_last_line() {
+    let mut cleared = 0;
+    for seed in 0..150 {
+        let mut simulation = Simulation::lived_in(seed, Setting { is_crowded: true, ..SETTING });
+        (0..seed % 3).for_each(|_| simulation.commit(0, &[], &[WITH_IDS]));
+        let append = simulation.draft(&[], &[WITH_IDS]);
+        simulation.fail_at_sync(0, &append, SyncSite::JournalRecord, Fault::PowerCut);
+        simulation.check(Some(0));
+        let verification = simulation.process(0).store().unwrap().verify().unwrap();
+        assert!(verification.is_sound(), "seed {seed}: {verification:?}");
+        cleared += simulation.machine.times_reached(Case::DebrisCleared);
+    }
+    assert!(cleared > 0);
 }
 
 #[test]

@@ -140,3 +140,21 @@ fn a_failed_sync_is_never_trusted_after_a_retry() {
         simulation.check(None);
     }
 }
+
+#[test]
+fn the_debris_of_unsynced_records_is_cleared_and_whole_records_stay() {
+    for (found, left) in [
+        ("\0\0\0", ""),
+        ("{\"a\":\0\0\n\0\0", ""),
+        ("{\"a\":1}\0\0", "{\"a\":1}\n"),
+        ("{\"a\":1}\n\0\0{\"b\":2}\n", "{\"a\":1}\n  {\"b\":2}\n"),
+        ("{\"a\0\0:1}\n{\"b\":2}\n", "         {\"b\":2}\n"),
+        ("{\"a\":1}\0\0{\"b\":2}\n", "{\"a\":1}\n {\"b\":2}\n"),
+        ("{\"typo\" 1}\n\0", "{\"typo\" 1}\n"),
+    ] {
+        let crashed = Crashed::log();
+        let after_ours = |text: &str| [&crashed.committed, text.as_bytes()].concat();
+        let outcome = crashed.recover_from(&after_ours(found));
+        assert_eq!(outcome, (after_ours(left), vec!["recovered"]), "{found:?}");
+    }
+}

@@ -1,0 +1,41 @@
+//! Fetching one record by its id.
+
+use super::RawLog;
+use crate::error::{Error, Result};
+use crate::store::State;
+
+impl RawLog {
+    pub(super) fn fetch(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        if let Some(record) = self.fetch_as_before(id) {
+            return Ok(Some(record));
+        }
+        let mut survey = self.pin_for_index(false)?;
+        let Some(index) = self.index(&survey)? else {
+            return Err(Error::invalid(format!("the manifest gives the log {} no id", self.name))
+                .with_hint("declare its `id`, or search it with `log read --where`"));
+        };
+        let mut index = index.lock();
+        let record = index.get(self, &mut survey, id)?;
+        drop(index);
+        // Only the active file's signature is checked, and no other file may be held open.
+        survey.parts.close_sealed();
+        self.tracked().lock().fetched_from = Some(survey).filter(|survey| survey.untouched);
+        Ok(record)
+    }
+
+    /// A record that is in an unchanged file is committed, whatever the journal holds by now.
+    ///
+    /// Its absence proves nothing, and neither does an error: the full way has the last word.
+    fn fetch_as_before(&self, id: &[u8]) -> Option<Vec<u8>> {
+        let (mut survey, index) = {
+            let tracked = self.tracked();
+            let tracked = tracked.lock();
+            (tracked.fetched_from.clone()?, tracked.index.clone()?)
+        };
+        if self.signature().ok()? != survey.signature || self.store.state().ok()?? == State::Purged
+        {
+            return None;
+        }
+        index.lock().get(self, &mut survey, id).ok()?
+    }
+}
