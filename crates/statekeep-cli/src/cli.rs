@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, Parser};
+use clap::{Args, FromArgMatches, Parser};
 use statekeep::{Code, Error};
 
-use crate::commands::Command;
+use crate::commands::{self, Command};
 use crate::exit::Status;
 use crate::output::{Output, printable_lines};
 
@@ -43,7 +43,7 @@ pub struct Options {
 impl Cli {
     /// Reads the arguments. If they are malformed or ask for help, it says so and gives the status.
     pub fn from_process() -> Result<Cli, Status> {
-        Cli::try_parse().map_err(|refusal| {
+        Cli::parse_quickly().or_else(|_| Cli::try_parse()).map_err(|refusal| {
             let mut own = std::env::args_os().skip(1).take_while(|argument| argument != "--");
             let (json, text) = (own.any(|argument| argument == "--json"), refusal.to_string());
             if !refusal.use_stderr() {
@@ -57,6 +57,12 @@ impl Cli {
             }
             Status::of(Code::Usage)
         })
+    }
+
+    /// Defining every command would take longer than most of them run. Only help needs them all.
+    fn parse_quickly() -> Result<Cli, clap::Error> {
+        let root = Options::augment_args(clap::Command::new("statekeep"));
+        Cli::from_arg_matches(&root.subcommands(commands::deferred()).try_get_matches()?)
     }
 }
 

@@ -26,6 +26,15 @@ use kit::{agent, pipeline, project, settings};
 
 /// Makes the `Subcommand` enum of a group, and the `run` that passes on to each member's.
 macro_rules! commands {
+    (top: $($variant:ident => $module:ident,)*) => {
+        commands! { $($variant => $module,)* }
+
+        /// The commands by name alone. Each gets its arguments and its help when it is used.
+        pub fn deferred() -> impl IntoIterator<Item = clap::Command> {
+            use clap::Args;
+            [$(clap::Command::new(stringify!($module)).defer($module::Args::augment_args),)*]
+        }
+    };
     ($($variant:ident => $module:ident,)*) => {
         #[derive(clap::Subcommand)]
         pub enum Command {
@@ -44,7 +53,7 @@ macro_rules! commands {
 pub(crate) use commands;
 
 // In the order of the help.
-commands! {
+commands! { top:
     Init => init,
     Paths => paths,
     Status => status,
