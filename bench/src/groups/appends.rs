@@ -15,7 +15,7 @@ use crate::setting::Ground;
 use crate::sqlite::Sqlite;
 use crate::worker::Writer;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 11;
 const THREADS: usize = 16;
 const PROCESSES: usize = 4;
 

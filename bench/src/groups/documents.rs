@@ -29,7 +29,7 @@ pub fn set(ground: &Ground) -> Outcome<Figures> {
     };
     let (many, few) = (ground.sized(900), ground.sized(150));
     let [hot, ordinary, theirs, hot_limit, ordinary_limit] = race(
-        7,
+        11,
         [
             &mut ours("hot", many)?,
             &mut ours("ordinary", few)?,

@@ -12,8 +12,10 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// About as long as another process takes to append without a sync.
-const BRIEF_ATTEMPTS: usize = 24;
-const FIRST_PAUSE: Duration = Duration::from_micros(20);
+const BRIEF: Duration = Duration::from_micros(100);
+/// A wait begins by yielding, since on a fast disk a sync ends before a few short sleeps do.
+const YIELDING: Duration = Duration::from_micros(600);
+const FIRST_PAUSE: Duration = Duration::from_micros(75);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// A file that exists to be locked. It is never renamed or deleted.
@@ -44,15 +46,8 @@ impl LockFile {
         self.file.try_lock(mode).or_cannot("lock", &self.path)
     }
 
-    /// Tries for less time than the shortest sleep takes.
     pub fn try_briefly(&self, disk: &dyn Disk) -> Result<bool> {
-        for _ in 0..if disk.allows_threads() { BRIEF_ATTEMPTS } else { 1 } {
-            if self.try_acquire(LockMode::Exclusive)? {
-                return Ok(true);
-            }
-            std::thread::yield_now();
-        }
-        Ok(false)
+        self.wait(disk, LockMode::Exclusive, BRIEF)
     }
 
     /// Whether the lock came within `timeout`. The kernel has no timed wait, so this polls.
@@ -140,7 +135,10 @@ pub(crate) fn poll(
             disk.may_wait_on()?;
             checked_at = disk.uptime();
         }
-        disk.pause((disk.uptime().saturating_sub(began) / 8).clamp(FIRST_PAUSE, LONGEST_PAUSE));
+        match disk.uptime().saturating_sub(began) {
+            waited if waited < YIELDING && disk.allows_threads() => std::thread::yield_now(),
+            waited => disk.pause((waited / 8).clamp(FIRST_PAUSE, LONGEST_PAUSE)),
+        }
         if attempt()? {
             return Ok(true);
         }

@@ -71,7 +71,7 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn allows_threads(&self) -> bool;
     /// A writer that waited this long for the lock expects others to be waiting too.
     fn long_wait(&self) -> Duration {
-        Duration::from_micros(300)
+        Duration::from_micros(100)
     }
     /// Only a simulation keeps count.
     fn reached(&self, _: Case) {}

@@ -104,7 +104,7 @@ impl Engine {
         if !is_quick {
             self.queue_for_lock(&mut writer, timeout)?;
         }
-        writer.was_kept_waiting = writer.turn_ends.saturating_sub(began + TURN) >= disk.long_wait();
+        writer.was_kept_waiting = disk.uptime().saturating_sub(began) >= disk.long_wait();
         let mut guard = Guard::new(self, writer);
         if !is_quick {
             guard.sign();

@@ -186,6 +186,11 @@ impl Engine {
         })
     }
 
+    /// How far commits have been published. While that stays the same, none has changed the state.
+    pub fn published_to(&self) -> Option<Position> {
+        Some(self.progress.read().ok()??.applied)
+    }
+
     /// Fails unless the files show every commit. The caller holds the lock.
     pub fn check_finished(&self) -> Result<()> {
         if self.observe()?.is_some_and(|progress| !progress.parked) {

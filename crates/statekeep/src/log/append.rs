@@ -27,7 +27,7 @@ pub struct Appended {
 impl<T: Serialize> Log<T> {
     /// Appends one record. When this returns, it is durable and in the file.
     ///
-    /// Threads that append at the same time share one sync. In a log with an `id`, an exact retry
+    /// Writers that append at the same time share one sync. In a log with an `id`, an exact retry
     /// counts as a duplicate and is not written, and a record without an id gets a UUIDv7.
     ///
     /// # Errors

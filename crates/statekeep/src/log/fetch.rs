@@ -2,6 +2,7 @@
 
 use super::RawLog;
 use crate::error::{Error, Result};
+use crate::journal::Position;
 use crate::store::State;
 
 impl RawLog {
@@ -9,6 +10,7 @@ impl RawLog {
         if let Some(record) = self.fetch_as_before(id) {
             return Ok(Some(record));
         }
+        let position = self.published_to();
         let mut survey = self.pin_for_index(false)?;
         let Some(index) = self.index(&survey)? else {
             return Err(Error::invalid(format!("the manifest gives the log {} no id", self.name))
@@ -19,7 +21,7 @@ impl RawLog {
         drop(index);
         // Only the active file's signature is checked, and no other file may be held open.
         survey.parts.close_sealed();
-        self.tracked().lock().fetched_from = Some(survey).filter(|survey| survey.untouched);
+        self.tracked().lock().fetched_from = survey.untouched.then_some((survey, position));
         Ok(record)
     }
 
@@ -27,15 +29,21 @@ impl RawLog {
     ///
     /// Its absence proves nothing, and neither does an error: the full way has the last word.
     fn fetch_as_before(&self, id: &[u8]) -> Option<Vec<u8>> {
-        let (mut survey, index) = {
+        let ((mut survey, position), index) = {
             let tracked = self.tracked();
             let tracked = tracked.lock();
             (tracked.fetched_from.clone()?, tracked.index.clone()?)
         };
-        if self.signature().ok()? != survey.signature || self.store.state().ok()?? == State::Purged
+        let is_quiet = position.is_some() && self.published_to() == position;
+        if self.signature().ok()? != survey.signature
+            || !is_quiet && self.store.state().ok()?? == State::Purged
         {
             return None;
         }
         index.lock().get(self, &mut survey, id).ok()?
+    }
+
+    fn published_to(&self) -> Option<Position> {
+        self.store.engine()?.published_to()
     }
 }

@@ -11,6 +11,7 @@ use super::parts::{Part, Parts, Place, parse_segment_name};
 use crate::disk::{Signature, parent_of};
 use crate::engine::{Appended, LogMark, Moment};
 use crate::error::{Code, IoContext, Result};
+use crate::journal::Position;
 use crate::name::FileName;
 use crate::store::Store;
 use crate::sync::Mutex;
@@ -29,8 +30,8 @@ struct Recent(Mutex<Vec<(FileName, Arc<Mutex<Tracked>>)>>);
 pub(super) struct Tracked {
     loaded: Option<Loaded>,
     pub index: Option<Arc<Mutex<Index>>>,
-    /// The log as the last fetch found it, which `index` covers.
-    pub fetched_from: Option<Survey>,
+    /// The log as the last fetch found it, which `index` covers, and the commits before that.
+    pub fetched_from: Option<(Survey, Option<Position>)>,
 }
 
 /// What was read from `.statekeep`. Only a checkpoint or a log's first append after one changes it.
