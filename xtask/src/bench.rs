@@ -3,15 +3,18 @@
 use crate::Outcome;
 use crate::run::{command, succeed, target_dir};
 
+/// Without this, SQLite calls the slower fsync, and is no fair peer.
+const SQLITE_FLAGS: (&str, &str) = ("LIBSQLITE3_FLAGS", "-DHAVE_FDATASYNC");
+
 pub fn run(arguments: &[&str]) -> Outcome {
     let mut build = command("cargo");
     build.args(["build", "--release", "--locked"]);
     build.args(["--package", "statekeep-cli", "--package", "statekeep-bench"]);
-    // Without this, SQLite calls the slower fsync, and is no fair peer.
-    succeed(build.env("LIBSQLITE3_FLAGS", "-DHAVE_FDATASYNC"))?;
+    succeed(build.envs([SQLITE_FLAGS]))?;
 
     let mut bench = command(target_dir().join("release/statekeep-bench"));
-    bench.args(arguments);
+    // It builds the Node package, and other flags would have SQLite compiled twice over.
+    bench.args(arguments).envs([SQLITE_FLAGS]);
     #[cfg(target_os = "linux")]
     let _mounted = match arguments {
         ["publish"] => None,
