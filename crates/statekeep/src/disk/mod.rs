@@ -34,6 +34,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn scratch(&self) -> io::Result<Box<dyn File>>;
     /// Follows symlinks.
     fn stat(&self, path: &Path) -> io::Result<Stat>;
+    /// As `stat`, without asking for the timestamps.
+    fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
+        self.stat(path).map(|stat| (stat.signature.inode, stat.signature.len))
+    }
     /// `None` if the path is not a symlink, or is not there.
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf>;
@@ -95,6 +99,10 @@ pub(crate) trait File: Debug + Send + Sync {
     /// Makes the bytes and the length durable. After a failure, a retry proves nothing.
     fn sync(&self, site: SyncSite) -> io::Result<()>;
     fn stat(&self) -> io::Result<Stat>;
+    /// The length of a file opened with [`Open::Append`], without asking for the timestamps.
+    fn end(&self) -> io::Result<u64> {
+        self.stat().map(|stat| stat.signature.len)
+    }
     /// Takes the mode and owner of another file.
     fn imitate(&self, other: &Stat) -> io::Result<()>;
     fn try_lock(&self, mode: LockMode) -> io::Result<bool>;

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -85,6 +85,13 @@ impl Disk for RealDisk {
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
         fs::metadata(path).map(|metadata| platform::stat_of(&metadata))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+        let found = statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE)?;
+        Ok((found.stx_ino, found.stx_size))
     }
 
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
@@ -219,6 +226,10 @@ impl File for RealFile {
 
     fn stat(&self) -> io::Result<Stat> {
         self.0.metadata().map(|metadata| platform::stat_of(&metadata))
+    }
+
+    fn end(&self) -> io::Result<u64> {
+        (&self.0).seek(SeekFrom::End(0))
     }
 
     fn imitate(&self, other: &Stat) -> io::Result<()> {

@@ -7,6 +7,7 @@ use super::handle::{Handle, Rules};
 use super::view::View;
 use crate::disk::{Content, nanoseconds};
 use crate::error::{Code, Error, Result};
+use crate::journal::Position;
 use crate::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
 use crate::name::FileName;
 use crate::store::Revision;
@@ -35,6 +36,8 @@ pub(crate) struct Found {
     pub content: Option<Content>,
     pub stored: Arc<Stored>,
     seen_at_ns: i64,
+    /// The commits before a read that found the store readable.
+    read_at: Option<Position>,
 }
 
 impl Stored {
@@ -129,8 +132,31 @@ impl Cache {
 impl Handle {
     /// The file now, for a reader that holds no lock.
     pub fn find(&self) -> Result<Found> {
-        self.before_read()?;
-        self.find_on_disk()
+        if self.is_secret || self.store.engine().is_none() {
+            return self.before_read().and_then(|()| self.find_on_disk());
+        }
+        // Only a commit changes the state, and another store would have another file.
+        let position = Some(self.store.moment(None)?.position);
+        let cache = self.store.extension::<Cache>();
+        let cached = cache.0.lock().by_name.get(&self.name).cloned();
+        if let Some(found) = cached.filter(|found| found.read_at == position)
+            && self.is_still(&found)?
+        {
+            return Ok(found);
+        }
+        self.store.check_readable()?;
+        let found = self.find_on_disk()?;
+        cache.0.lock().by_name.entry(self.name.clone()).and_modify(|it| it.read_at = position);
+        Ok(found)
+    }
+
+    fn is_still(&self, found: &Found) -> Result<bool> {
+        let Some(content) = found.content.as_ref().filter(|it| it.is_current(&it.stat.signature))
+        else {
+            return Ok(false);
+        };
+        let stat = self.store.disk().stat_if_present(&self.path)?;
+        Ok(stat.is_some_and(|stat| content.is_current(&stat.signature)))
     }
 
     /// Secret documents have no commits to wait for, and the store's state does not bind them.
@@ -143,9 +169,7 @@ impl Handle {
         let (disk, cache) = (self.store.disk(), self.store.extension::<Cache>());
         let cached = cache.0.lock().by_name.get(&self.name).cloned();
         if let Some(found) = &cached
-            && let Some(content) = &found.content
-            && let Some(stat) = disk.stat_if_present(&self.path)?
-            && content.is_current(&stat.signature)
+            && self.is_still(found)?
         {
             return Ok(found.clone());
         }
@@ -166,7 +190,7 @@ impl Handle {
         if let (Some(content), Some(bytes)) = (&mut content, &stored.bytes) {
             content.bytes = bytes.clone();
         }
-        let found = Found { content, stored, seen_at_ns };
+        let found = Found { content, stored, seen_at_ns, read_at: None };
         cache.keep(&self.name, found.clone());
         Ok(found)
     }
@@ -174,7 +198,7 @@ impl Handle {
     /// Keeps the spans of what was just written. The next read still compares the file's bytes.
     pub(super) fn remember(&self, stored: Arc<Stored>) {
         let seen_at_ns = nanoseconds(self.store.disk().now());
-        let found = Found { content: None, stored, seen_at_ns };
+        let found = Found { content: None, stored, seen_at_ns, read_at: None };
         self.store.extension::<Cache>().keep(&self.name, found);
     }
 }

@@ -85,7 +85,7 @@ fn reading_an_unchanged_file_costs_one_stat() {
         work();
         disk.operations() - before
     };
-    assert_eq!(cost(&|| drop(doc.get())), cost(&|| drop(store.before_read())) + 1);
+    assert_eq!(cost(&|| drop(doc.get())), cost(&|| drop(store.moment(None))) + 1);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::burst;
 use crate::disk::Signature;
 use crate::error::Result;
 use crate::journal::{self, Journal, Operation, Position, Progress};
@@ -44,7 +45,7 @@ impl Appended {
     /// Whether the file shows no sign of another program.
     pub fn matches(&self, file: &Signature) -> bool {
         (file.len, file.inode) == (self.end, self.inode)
-            && self.left.is_none_or(|left| left == *file)
+            && self.left.is_none_or(|left| burst::is_as_left(&left, file))
     }
 }
 

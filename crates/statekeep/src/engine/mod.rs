@@ -3,6 +3,7 @@
 //! It moves bytes and knows nothing of manifests, identity or schemas. `docs/durability.md` has the
 //! protocol, and what a crash at each step leaves.
 
+mod burst;
 mod checkpoint;
 mod commit;
 mod debris;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Append, FileWrite, Folder, spool};
+use super::{Append, FileWrite, Folder, burst, spool};
 use crate::disk::{
     Case, File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of,
 };
@@ -202,7 +202,7 @@ impl OpenLogs {
             rest.clone_into(&mut held_back);
             written.or_cannot("append to", path)
         })?;
-        Ok(file.stat().or_cannot("append to", path)?.signature)
+        burst::signature_after(folder.disk(), &**file, append.before).or_cannot("append to", path)
     }
 
     fn open(&mut self, folder: &Folder, append: &Append) -> Result<&mut OpenLog> {

@@ -22,7 +22,8 @@ const MAX_ATTEMPTS: usize = 20;
 impl RawLog {
     pub(super) fn survey_locked(&self, locked: &Locked, list: bool) -> Result<Survey> {
         let (position, appended) = (locked.guard.position(), locked.guard.appended(&self.name));
-        self.survey(&Moment { position, appended, unfinished_from: None }, list)
+        let signature = appended.and_then(|it| it.at_a_glance(self.store.disk(), &self.path));
+        self.survey(&Moment { position, appended, unfinished_from: None }, list, signature)
     }
 
     /// The log, accounted for by its mark. With `to_append`, it also ends with a whole line.

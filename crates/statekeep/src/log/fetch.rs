@@ -3,7 +3,6 @@
 use super::RawLog;
 use crate::error::{Error, Result};
 use crate::journal::Position;
-use crate::store::State;
 
 impl RawLog {
     pub(super) fn fetch(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -36,7 +35,7 @@ impl RawLog {
         };
         let is_quiet = position.is_some() && self.published_to() == position;
         if self.signature().ok()? != survey.signature
-            || !is_quiet && self.store.state().ok()?? == State::Purged
+            || !is_quiet && self.store.check_readable().is_err()
         {
             return None;
         }

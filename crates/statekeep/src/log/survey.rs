@@ -105,12 +105,12 @@ impl RawLog {
             return Ok(survey);
         }
         let _still = self.store.hold_still()?;
-        self.survey(&self.store.before_reading_log(Some(&self.name))?, list)
+        self.survey(&self.store.before_reading_log(Some(&self.name))?, list, None)
     }
 
     fn try_pin(&self, list: bool) -> Result<Option<Survey>> {
         let before = self.store.before_reading_log(Some(&self.name))?;
-        let survey = self.survey(&before, list)?;
+        let survey = self.survey(&before, list, None)?;
         if survey.untouched {
             return Ok(Some(survey));
         }
@@ -139,8 +139,14 @@ impl RawLog {
         Ok(self.store.disk().stat_if_present(&self.path)?.map(|stat| stat.signature))
     }
 
-    /// Looks at the files. It costs one `stat` while they are as this handle last found them.
-    pub(super) fn survey(&self, moment: &Moment, list: bool) -> Result<Survey> {
+    /// Looks at the files. While they are as this handle last found them it costs one `stat`, or
+    /// none if the active file's signature is `known`.
+    pub(super) fn survey(
+        &self,
+        moment: &Moment,
+        list: bool,
+        known: Option<Signature>,
+    ) -> Result<Survey> {
         let tracked = self.tracked();
         let mut tracked = tracked.lock();
         let key = (moment.position.salt, moment.appended.is_some());
@@ -148,7 +154,8 @@ impl RawLog {
         if let Some(loaded) =
             tracked.loaded.as_ref().filter(|it| !list && (it.salt, it.had_appends) == key)
         {
-            let survey = loaded.with_active(self.signature()?, moment);
+            let signature = if known.is_some() { known } else { self.signature()? };
+            let survey = loaded.with_active(signature, moment);
             if survey.untouched {
                 return Ok(survey);
             }

@@ -145,11 +145,16 @@ impl Store {
             self.identity()?;
         }
         let moment = self.moment(log)?;
+        match log.is_some_and(FileName::is_own) {
+            true => self.identity().map(|_| moment),
+            false => self.check_readable().map(|()| moment),
+        }
+    }
+
+    pub(crate) fn check_readable(&self) -> Result<()> {
         match self.state()? {
-            Some(State::Purged) if !log.is_some_and(FileName::is_own) => {
-                Err(State::Purged.refusal(self.dir()))
-            }
-            _ => Ok(moment),
+            Some(State::Purged) => Err(State::Purged.refusal(self.dir())),
+            _ => Ok(()),
         }
     }
 

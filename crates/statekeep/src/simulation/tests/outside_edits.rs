@@ -1,8 +1,12 @@
 //! A person's edit at each instant of a commit.
 
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
 use crate::disk::Case;
 use crate::disk::simulated::Fault;
-use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, plain_document};
+use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, log_path, plain_document};
 use crate::simulation::person::Meddling;
 use crate::simulation::{Intruder, Simulation};
 
@@ -48,6 +52,21 @@ fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
 #[test]
 fn a_lone_document_loses_an_edit_only_between_its_last_look_and_its_rename() {
     assert!(instants_that_lose_an_edit(PLAIN, &[], None) <= 2);
+}
+
+#[test]
+fn an_edit_after_a_burst_of_appends_is_noticed_though_it_keeps_the_length() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
+    for id in 10..40 {
+        log.append(&json!({"id": format!("id-{id}")})).unwrap();
+    }
+    let (machine, path) = (&simulation.machine, log_path(WITH_IDS));
+    machine.advance(Duration::from_millis(10));
+    let text = String::from_utf8(machine.read(&path).unwrap()).unwrap();
+    machine.write(&path, text.replace("id-39", "id-99"));
+    assert_eq!(log.append(&json!({"id": "id-99"})).unwrap().duplicates, 1);
+    assert_eq!(log.get("id-39").unwrap(), None);
 }
 
 #[test]

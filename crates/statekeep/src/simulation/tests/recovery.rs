@@ -1,10 +1,13 @@
 //! What recovery does with each thing that it can find, and what it says about it.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
+use crate::State;
 use crate::disk::SyncSite;
 use crate::disk::simulated::{Aim, Fault, Luck, Machine};
-use crate::simulation::content::{HOT, PLAIN, Serial, document_path, log_path};
+use crate::simulation::content::{HOT, PLAIN, Serial, WITH_IDS, document_path, log_path};
 use crate::simulation::process::{Action, Process};
 use crate::simulation::{Intruder, NEVER, Simulation};
 
@@ -156,5 +159,30 @@ fn the_debris_of_unsynced_records_is_cleared_and_whole_records_stay() {
         let after_ours = |text: &str| [&crashed.committed, text.as_bytes()].concat();
         let outcome = crashed.recover_from(&after_ours(found));
         assert_eq!(outcome, (after_ours(left), vec!["recovered"]), "{found:?}");
+    }
+}
+
+#[test]
+fn what_a_handle_has_cached_is_refused_once_a_purge_has_begun() {
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let (reader, record) = (simulation.process(1).store().unwrap(), Serial(3));
+        let (document, log) = (reader.document::<Value>(PLAIN), reader.log::<Value>(WITH_IDS));
+        let (document, log) = (document.unwrap(), log.unwrap());
+        simulation.act(0, Action::Become(State::Held));
+        simulation.machine.advance(Duration::from_secs(5));
+        assert!(document.get().is_ok() && log.get(&record.id()).unwrap().is_some());
+        let kill = vec![(operation, Fault::Kill)];
+        let is_killed = simulation.step(0, &Action::Become(State::Purged), kill, None);
+        let witness = simulation.process(2).store().unwrap();
+        witness.flush().unwrap();
+        let is_purged = witness.state().unwrap() == Some(State::Purged);
+        assert_eq!(
+            (log.get(&record.id()).is_err(), document.get().is_err()),
+            (is_purged, is_purged)
+        );
+        if !is_killed {
+            return assert!(is_purged);
+        }
     }
 }

@@ -30,7 +30,8 @@ fn each_sync_is_missed_when_it_is_left_out() {
 fn run(site: SyncSite, seed: u64, is_left_out: bool) {
     let scene: Option<fn(&mut Simulation, u64)> = match site {
         SyncSite::JournalRewrite => Some(a_cut_while_a_dead_writers_record_is_published),
-        SyncSite::Adopted => Some(a_commit_on_an_edit_that_was_not_synced),
+        SyncSite::Adopted => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, true)),
+        SyncSite::AdoptedEntry => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, false)),
         SyncSite::LedgerFolder => Some(a_segment_is_deleted_after_it_was_taken_in),
         SyncSite::WrittenNote => Some(a_purge_after_a_cut),
         SyncSite::Spool | SyncSite::SpoolEntry => Some(a_cut_after_a_spooled_batch),
@@ -56,10 +57,11 @@ fn a_cut_while_a_dead_writers_record_is_published(it: &mut Simulation, _: u64) {
     it.fail_at_sync(1, &Action::Flush, SyncSite::CheckpointedEntry, Fault::PowerCut);
 }
 
-fn a_commit_on_an_edit_that_was_not_synced(it: &mut Simulation, seed: u64) {
+fn a_commit_on_an_unsynced_edit(it: &mut Simulation, seed: u64, in_place: bool) {
+    it.act(0, Action::Flush);
     for (first, synced) in [(1000, true), (3000, false)] {
         let value = Serial(first + 4 * seed as u32);
-        it.meddle(Meddling::Edit { name: HOT, value, in_place: true, synced });
+        it.meddle(Meddling::Edit { name: HOT, value, in_place, synced });
     }
     it.commit(0, &[HOT], &[]);
 }
