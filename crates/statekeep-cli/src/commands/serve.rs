@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Serialize;
+use statekeep::Code;
 use statekeep_backup::Backups;
 use statekeep_server::{Options, Server};
 
@@ -59,7 +60,12 @@ impl Args {
             let backups = self.encrypt.apply(Backups::at(&app, location)?, cx)?;
             options = options.backups(self.keep.into_iter().fold(backups, Backups::keep), every);
         }
-        let server = Server::start(app.clone(), options)?;
+        let server = Server::start(app.clone(), options).map_err(|error| match error.code() {
+            Code::InUse => {
+                error.with_hint("stop that process, or pass --no-owner to run beside it")
+            }
+            _ => error,
+        })?;
         let dir = app.paths()?.data.path.clone();
         cx.out.result(&Listening { url: server.url(), token: server.token() }, || {
             cx.out.note(format_args!("Serving {}. Ctrl-C stops. The console is at", dir.display()));
