@@ -27,7 +27,7 @@ pub struct Entry {
     pub(super) pin: Option<Pin>,
 }
 
-/// What an [`Entry`] is, and so how to copy it.
+/// What an [`Entry`] is, and so how to copy it. The list is closed, so a backup cannot miss a kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EntryKind {
     /// A folder, which comes before what is in it.

@@ -18,6 +18,7 @@ use crate::store::{Store, read_copy, swap};
 
 /// Which directory a secret file is found from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SecretArea {
     /// The data directory.
     Data,
