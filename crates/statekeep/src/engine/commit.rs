@@ -6,7 +6,7 @@ use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument, outside_edit};
 use super::spool::Spool;
 use super::{Folder, Guard, Lines};
 use crate::disk::{Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of};
-use crate::error::{Code, IoContext, Result};
+use crate::error::{Code, Result};
 use crate::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
 use crate::name::FileName;
 
@@ -53,8 +53,13 @@ impl Changes {
 
 impl FileWrite {
     pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
+        let unchanged = self.is_unchanged(folder)?;
+        if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
+    }
+
+    pub(super) fn is_unchanged(&self, folder: &Folder) -> Result<bool> {
         let (disk, path) = (folder.disk(), folder.file(&self.name));
-        let unchanged = match (&self.before, disk.stat_if_present(&path)?) {
+        Ok(match (&self.before, disk.stat_if_present(&path)?) {
             (None, None) => true,
             (Some(before), Some(now)) if before.is_current(&now.signature) => true,
             (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
@@ -62,8 +67,7 @@ impl FileWrite {
                 disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
             }
             _ => false,
-        };
-        if unchanged { Ok(()) } else { Err(outside_edit(folder, path)) }
+        })
     }
 }
 
@@ -231,11 +235,14 @@ impl Guard<'_> {
             outcome_unknown(error)
         })?;
         if needs_checkpoint {
+            let Err(error) = self.checkpoint() else {
+                spools.iter().for_each(|spool| spool.keep(false));
+                return Ok(());
+            };
             // A failed sync may have dropped the pages that other programs are about to read.
-            match self.checkpoint().or_else(|error| self.resolve_doubt().and(Err(error))) {
-                Ok(()) => spools.iter().for_each(|spool| spool.keep(false)),
-                Err(error) => folder.warn(error.into()),
-            }
+            self.resolve_doubt().map_err(outcome_unknown)?;
+            changes.names().try_for_each(|name| self.check_free(name)).map_err(outcome_unknown)?;
+            folder.warn(error.into());
         }
         Ok(())
     }
@@ -267,7 +274,6 @@ impl Guard<'_> {
     /// Otherwise a power cut could bring back older bytes, which recovery would take for an edit.
     fn adopt_document(&mut self, write: &FileWrite, before: Option<Digest>) -> Result<()> {
         let folder = &self.engine.folder;
-        let (disk, path) = (folder.disk(), folder.file(&write.name));
         let journalled =
             self.engine.epoch.lock().documents.get(&write.name).map(|last| last.digest);
         let is_ours = |content: &Content| {
@@ -280,10 +286,12 @@ impl Guard<'_> {
         {
             return Ok(());
         }
-        if let Some(file) = disk.open_to_sync(&path)? {
-            file.sync(SyncSite::Adopted).or_cannot("sync", &path)?;
-        }
-        disk.sync_entries_up_to(&disk.follow_links(&path)?, &folder.path, SyncSite::AdoptedEntry)
+        // If the sync fails, a second would succeed with the bytes gone: they are written anew.
+        self.progress.replacing = Some(write.name.clone());
+        self.save_progress()?;
+        folder.sync_as_found(&write.name)?;
+        self.progress.replacing = None;
+        self.save_progress()
     }
 
     /// Grows a busy journal up to its full size, and empties a full one.

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::disk::Disk;
+use crate::disk::{Disk, SyncSite};
+use crate::error::{IoContext, Result};
 use crate::name::{FileName, OWN_DIR};
 use crate::quarantine::Quarantine;
 use crate::warning::{Warning, Warnings};
@@ -36,6 +37,15 @@ impl Folder {
 
     pub fn quarantine(&self) -> Quarantine<'_> {
         Quarantine::at(self.disk(), self.own("quarantine"))
+    }
+
+    /// Makes a file durable with its name, whoever wrote it.
+    pub fn sync_as_found(&self, name: &FileName) -> Result<()> {
+        let (disk, path) = (self.disk(), self.file(name));
+        if let Some(file) = disk.open_to_sync(&path)? {
+            file.sync(SyncSite::Adopted).or_cannot("sync", &path)?;
+        }
+        disk.sync_entries_up_to(&disk.follow_links(&path)?, &self.path, SyncSite::AdoptedEntry)
     }
 
     pub fn warn(&self, warning: Warning) {

@@ -61,6 +61,12 @@ impl Guard<'_> {
         }
     }
 
+    /// Refuses if this very file is known to have one.
+    pub fn check_published(&self, name: impl Fn() -> FileName) -> Result<()> {
+        let found = self.parked.iter().find(|(blocked, _)| *blocked == Some(name()));
+        found.map_or(Ok(()), |(_, error)| Err(error.clone()))
+    }
+
     /// For a purge, which has removed the parked operations along with their files.
     pub fn forget_parked(&mut self) {
         self.parked.clear();

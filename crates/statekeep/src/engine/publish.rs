@@ -58,6 +58,7 @@ impl<'a> StagedDocument<'a> {
     ) -> Result<bool> {
         let StagedDocument { write, target, sibling } = self;
         let Some(bytes) = &write.after else {
+            keep_late_edit(folder, write)?;
             return folder.disk().remove_if_present(&target).map(|_| false);
         };
         if let Some((staged, signature)) = sibling
@@ -70,6 +71,7 @@ impl<'a> StagedDocument<'a> {
             published.insert(write.name.clone(), Signature { changed_ns: 0, ..signature });
             return Ok(false);
         }
+        keep_late_edit(folder, write)?;
         overwrite(folder, &write.name, &target, bytes).map(|()| true)
     }
 }
@@ -86,23 +88,43 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
         Err(error) if is_mount_point(&error) => return Ok(Replaced::OnlyInPlace),
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
             disk.reached(Case::RenamedWithoutExchange);
-            return staged.rename_over(target);
+            keep_late_edit(folder, write)?;
+            let replaced = staged.rename_over(target)?;
+            // It may have displaced an edit unseen, which a power cut must not bring back.
+            return disk.sync_entry(target).map(|()| replaced);
         }
         Err(error) => return Err(Error::io("replace", target, error)),
     }
     let displaced_path = staged.disown();
-    if let Some(displaced) = disk.read(&displaced_path, u64::MAX)?
-        && write.before.as_ref().is_none_or(|before| before.bytes != displaced.bytes)
-    {
-        disk.reached(Case::Displaced);
-        let copy = folder.quarantine().keep(&write.name, &displaced.bytes)?;
-        folder.warn(
-            Warning::new("displaced", "another program wrote the file at the instant of a commit")
-                .with_path(folder.file(&write.name))
-                .with_hint(format!("its version is kept in {}", copy.display())),
-        );
+    if keep_if_edited(folder, write, &displaced_path)? {
+        // Were a power cut to undo the exchange, recovery would take the edit for a later one.
+        disk.sync_entry(target)?;
     }
     disk.remove_if_present(&displaced_path).map(|_| Replaced::Yes)
+}
+
+/// Looks once more at a file that is about to go unseen, since the record's sync took a while.
+fn keep_late_edit(folder: &Folder, write: &FileWrite) -> Result<()> {
+    if !write.is_unchanged(folder)? {
+        keep_if_edited(folder, write, &folder.file(&write.name))?;
+    }
+    Ok(())
+}
+
+/// Sends the file at `path` to quarantine, unless it is what the write was built on.
+fn keep_if_edited(folder: &Folder, write: &FileWrite, path: &Path) -> Result<bool> {
+    let Some(found) = folder.disk().read(path, u64::MAX)? else { return Ok(false) };
+    if write.before.as_ref().is_some_and(|before| before.bytes == found.bytes) {
+        return Ok(false);
+    }
+    folder.disk().reached(Case::Displaced);
+    let copy = folder.quarantine().keep(&write.name, &found.bytes)?;
+    folder.warn(
+        Warning::new("displaced", "another program wrote the file at the instant of a commit")
+            .with_path(folder.file(&write.name))
+            .with_hint(format!("its version is kept in {}", copy.display())),
+    );
+    Ok(true)
 }
 
 /// Where a file's old bytes wait while it is overwritten, so that recovery can know a mixture.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::checkpoint::sync_files;
 use super::epoch::Epoch;
-use super::{Engine, Folder, Guard, parked, replay_document, replay_log, spool};
+use super::{Engine, Folder, Guard, LogMark, parked, replay_document, replay_log, spool};
 use crate::disk::{Case, SyncSite, parent_of};
 use crate::error::{Code, Error, Result};
 use crate::journal::{self, Frame, Operation, Position, Progress};
@@ -78,7 +78,7 @@ impl Guard<'_> {
             None => self.create_journal()?,
         };
         let frames = journal.read_all(start)?;
-        self.report_lost_records(frames.last().map_or(start, |last| last.end));
+        self.note_lost_records(frames.last().map_or(start, |last| last.end))?;
         if !frames.is_empty() {
             frames.iter().try_for_each(|frame| journal.write(frame))?;
             journal.sync(SyncSite::JournalRewrite)?;
@@ -118,10 +118,13 @@ impl Guard<'_> {
 
     /// The applied mark passes only synced records, buffered ones aside, so a journal that ends
     /// before it has been damaged since.
-    fn report_lost_records(&self, end: Position) {
+    fn note_lost_records(&self, end: Position) -> Result<()> {
         let Progress { applied, buffered, .. } = self.progress;
         let is_short = (end.epoch, end.offset) < (applied.epoch, applied.offset);
-        if is_short && !buffered && !applied.is_start() {
+        if is_short && buffered {
+            return sync_grown_logs(&self.engine.folder);
+        }
+        if is_short && !applied.is_start() {
             self.engine.folder.warn(
                 Warning::new(
                     "damaged",
@@ -131,6 +134,7 @@ impl Guard<'_> {
                 .with_hint("if the power was cut, check that the last changes are there"),
             );
         }
+        Ok(())
     }
 
     fn create_journal(&self) -> Result<Position> {
@@ -165,6 +169,21 @@ impl Guard<'_> {
         self.progress.replacing = None;
         self.save_progress()
     }
+}
+
+/// Buffered records that a failed sync dropped from the journal still stand in their logs, where
+/// the next flush must find them durable. Which logs those are went with the records.
+fn sync_grown_logs(folder: &Folder) -> Result<()> {
+    let (disk, marks) = (folder.disk(), folder.own("logs"));
+    for (entry, _) in disk.entries(&marks)?.iter().filter(|(entry, _)| entry.ends_with(".mark")) {
+        let Some(mark) = LogMark::read(folder, &marks.join(entry))? else { continue };
+        let Some(name) = FileName::stored(&mark.name) else { continue };
+        let found = disk.stat_if_present(&folder.file(&name))?;
+        if found.is_some_and(|found| found.signature.len > mark.len) {
+            folder.sync_as_found(&name)?;
+        }
+    }
+    Ok(())
 }
 
 /// Publishes one file's operations, however much of them it shows already, and syncs it.

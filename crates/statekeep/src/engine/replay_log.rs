@@ -1,6 +1,7 @@
 //! Recovery of one log: our lines are all there afterwards, and so are everybody else's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -12,6 +13,8 @@ use crate::journal::{Operation, Payload};
 use crate::jsonl::{self, LineReader, Tail};
 use crate::name::FileName;
 use crate::warning::Warning;
+
+const APPEND_BYTES: usize = 1 << 20;
 
 struct Replay<'a> {
     folder: &'a Folder,
@@ -40,13 +43,18 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let end = disk.open(path, Open::Append).or_cannot("append to", path)?;
     let mut replay = Replay { folder, name, path, file, end, restored: false };
     for (index, (offset, lines)) in appends.iter().enumerate() {
-        if !replay.has_place_for(*offset, lines)? {
+        let (mut offset, is_last) = (*offset, index + 1 == appends.len());
+        if !replay.has_place_for(offset, lines)? {
             disk.reached(Case::LogHadOtherLines);
-            replay.append_missing(&appends[index..])?;
-            break;
+            offset = replay.past_other_lines(offset, lines)?;
+            // An outside append ends the epoch, so it can have pushed down only the last lines.
+            if !is_last || !replay.has_place_for(offset, lines)? {
+                replay.append_missing(&appends[index..])?;
+                break;
+            }
         }
-        replay.rewrite(*offset, lines)?;
-        if index + 1 == appends.len() {
+        replay.rewrite(offset, lines)?;
+        if is_last {
             // What cannot be cleared is damage like any other, which readers skip and report.
             let _ = debris::clear(folder, name, &*replay.file, offset + lines.len());
         }
@@ -94,6 +102,30 @@ impl Replay<'_> {
         Ok(fits)
     }
 
+    /// Where the whole lines from `start` on end that are none of `ours`, and have no NULs.
+    fn past_other_lines(&self, start: u64, ours: &Payload) -> Result<u64> {
+        let mut hashes = HashSet::new();
+        spool::each_line(self.folder, ours, |line| {
+            hashes.insert(xxh3_128(line));
+            Ok(())
+        })?;
+        let len = self.len()?;
+        let (mut reader, mut end) = (LineReader::new(start.min(len)..len), start);
+        while let Some(line) = reader.next(&*self.file).or_cannot("read", self.path)? {
+            let next = line.offset + line.bytes.len() as u64 + 1;
+            let is_ours = |at: &Range<usize>| hashes.contains(&xxh3_128(&line.bytes[at.clone()]));
+            if line.oversized
+                || next > len
+                || line.bytes.contains(&0)
+                || jsonl::split(line.bytes).records().iter().any(is_ours)
+            {
+                break;
+            }
+            end = next;
+        }
+        Ok(end)
+    }
+
     /// Even bytes that look right are written again: a failed sync may have left them in memory only.
     fn rewrite(&self, mut offset: u64, lines: &Payload) -> Result<()> {
         let len = self.len()?;
@@ -128,23 +160,22 @@ impl Replay<'_> {
                 *present.entry(xxh3_128(&line.bytes[record.clone()])).or_default() += 1;
             }
         }
-        let mut line = Vec::new();
+        let mut missing = Vec::new();
         for (_, lines) in appends {
-            spool::each_chunk(self.folder, lines, |chunk| {
-                let mut missing = Vec::new();
-                for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-                    line.extend_from_slice(piece);
-                    let Some(record) = line.strip_suffix(b"\n") else { continue };
-                    match present.get_mut(&xxh3_128(record)) {
-                        Some(count @ 1..) => *count -= 1,
-                        _ => missing.extend_from_slice(&line),
-                    }
-                    line.clear();
+            spool::each_line(self.folder, lines, |record| {
+                if let Some(count @ 1..) = present.get_mut(&xxh3_128(record)) {
+                    *count -= 1;
+                    return Ok(());
                 }
-                self.restored |= !missing.is_empty();
-                self.end.append(&missing).or_cannot("append to", self.path)
+                self.restored = true;
+                missing.extend(record.iter().chain(b"\n"));
+                if missing.len() >= APPEND_BYTES {
+                    self.end.append(&missing).or_cannot("append to", self.path)?;
+                    missing.clear();
+                }
+                Ok(())
             })?;
         }
-        Ok(())
+        self.end.append(&missing).or_cannot("append to", self.path)
     }
 }

@@ -5,8 +5,8 @@
 use std::time::Duration;
 
 use super::{Engine, Guard};
-use crate::disk::{Case, SyncSite};
-use crate::error::{IoContext, Result};
+use crate::disk::Case;
+use crate::error::Result;
 use crate::journal::{Progress, Rounds};
 use crate::lock::poll;
 use crate::name::FileName;
@@ -76,15 +76,8 @@ impl Engine {
             return guard.sync_buffered();
         }
         // A recovery may have ended the epoch, after a failed sync had dropped our records.
-        for name in logs {
-            guard.check_free(name)?;
-            let path = self.folder.file(name);
-            if let Some(file) = disk.open_to_sync(&path)? {
-                file.sync(SyncSite::Adopted).or_cannot("sync", &path)?;
-                let target = disk.follow_links(&path)?;
-                disk.sync_entries_up_to(&target, &self.folder.path, SyncSite::AdoptedEntry)?;
-            }
-        }
-        Ok(())
+        logs.into_iter().try_for_each(|name| {
+            guard.check_free(name).and_then(|()| self.folder.sync_as_found(name))
+        })
     }
 }

@@ -236,3 +236,22 @@ pub(super) fn check(folder: &Folder, payload: &Payload) -> Result<()> {
             .with_hint("put the file back, or give the commit up by emptying .statekeep/parked")
     })
 }
+
+/// Visits each line of an append's payload, without its LF.
+pub(super) fn each_line(
+    folder: &Folder,
+    lines: &Payload,
+    mut visit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut line = Vec::new();
+    each_chunk(folder, lines, |chunk| {
+        for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+            line.extend_from_slice(piece);
+            if let Some(whole) = line.strip_suffix(b"\n") {
+                visit(whole)?;
+                line.clear();
+            }
+        }
+        Ok(())
+    })
+}

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Folder, LogMark, spool};
 use crate::disk::Open;
@@ -64,16 +64,10 @@ fn every_line(
     payloads: &[Payload],
     mut holds: impl FnMut(u64) -> Result<bool>,
 ) -> Result<bool> {
-    let (mut all, mut line) = (true, Xxh3::new());
+    let mut all = true;
     for payload in payloads {
-        spool::each_chunk(folder, payload, |chunk| {
-            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
-                line.update(piece.strip_suffix(b"\n").unwrap_or(piece));
-                if piece.ends_with(b"\n") {
-                    all = all && holds(line.digest())?;
-                    line.reset();
-                }
-            }
+        spool::each_line(folder, payload, |line| {
+            all = all && holds(xxh3_64(line))?;
             Ok(())
         })?;
     }

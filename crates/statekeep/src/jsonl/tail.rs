@@ -16,7 +16,7 @@ pub(crate) struct Tail {
     /// Where the last line starts if it has no LF, else the file's length.
     pub line_start: u64,
     /// Where the bytes start that belong to no whole record.
-    fragment_start: u64,
+    pub fragment_start: u64,
     lacks_line_end: bool,
 }
 

@@ -100,11 +100,7 @@ impl RawLog {
             earlier.as_ref().map_or((0, 0, true), |it| (it.len, it.crc, it.clean));
         let mut len = from;
         if let Some(file) = file {
-            if let Some(file) = disk.open_to_sync(&self.path)? {
-                file.sync(SyncSite::Adopted).or_cannot("sync", &self.path)?;
-            }
-            let target = disk.follow_links(&self.path)?;
-            disk.sync_entries_up_to(&target, self.store.dir(), SyncSite::AdoptedEntry)?;
+            self.store.folder().sync_as_found(&self.name)?;
             let tail = Tail::of(file, survey.parts.active.len).or_cannot("read", &self.path)?;
             len = tail.line_start.max(from);
             crc = file.crc(crc, from..len, &self.path)?;

@@ -253,7 +253,12 @@ impl Reader {
 
     fn is_wanted(&mut self, at: &Range<usize>) -> Result<bool> {
         let (record, place) = self.scan.record(at);
+        // Only a later commit can have put a record there, and its others may lie beyond our end.
+        let is_later = !self.follow
+            && (self.survey.fragment_start)
+                .is_some_and(|start| place >= Place::new(self.survey.parts.active.segment, start));
         Ok(self.wanted.contains(&place)
+            && !is_later
             && match &self.retries {
                 Some(index) => {
                     !index.lock().is_retry(&self.log, &mut self.survey, record, place)?

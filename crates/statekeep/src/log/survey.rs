@@ -8,10 +8,11 @@ use super::RawLog;
 use super::index::Index;
 use super::ledger::Ledger;
 use super::parts::{Part, Parts, Place, parse_segment_name};
-use crate::disk::{Signature, parent_of};
+use crate::disk::{File, Signature, parent_of};
 use crate::engine::{Appended, LogMark, Moment};
 use crate::error::{Code, IoContext, Result};
 use crate::journal::Position;
+use crate::jsonl::Tail;
 use crate::name::FileName;
 use crate::store::Store;
 use crate::sync::Mutex;
@@ -53,6 +54,8 @@ pub(super) struct Survey {
     /// The mark, if it is about the active file.
     pub mark: Option<Arc<LogMark>>,
     pub appended: Option<Appended>,
+    /// Where a torn last line began. The next writer puts its records in that line's place.
+    pub fragment_start: Option<u64>,
     /// No other program has touched the files since the mark was made.
     pub untouched: bool,
 }
@@ -170,6 +173,12 @@ impl RawLog {
         let stat =
             file.as_ref().map(|file| file.stat().or_cannot("read", &self.path)).transpose()?;
         let signature = stat.map(|stat| stat.signature);
+        let fragment_start = match (&file, signature) {
+            (Some(file), Some(found)) => {
+                fragment_in(&**file, found.len).or_cannot("read", &self.path)?
+            }
+            _ => None,
+        };
         let (ledger, ledger_damage) = self.load_ledger()?;
         let mark = LogMark::load(self.store.folder(), &self.name)?.filter(|mark| ledger.owns(mark));
 
@@ -212,6 +221,7 @@ impl RawLog {
             ledger_damage: ledger_damage.map(Arc::new),
             mark: mark.filter(|mark| mark.segment == segment).map(Arc::new),
             appended: None,
+            fragment_start,
             untouched: false,
         };
         Ok(Loaded {
@@ -240,6 +250,13 @@ impl RawLog {
     }
 }
 
+fn fragment_in(file: &dyn File, len: u64) -> std::io::Result<Option<u64>> {
+    let tail = Tail::of(file, len)?;
+    // A writer may have cut the fragment off just now.
+    let start = tail.fragment_start.min(file.stat()?.signature.len);
+    Ok((start < len).then_some(start))
+}
+
 fn segment_names(store: &Store, folder: &Path) -> Result<Vec<String>> {
     let listed = store.disk().list(folder).if_present("list the folder", folder)?;
     let names = listed.into_iter().flatten().filter_map(|(name, _)| name.into_string().ok());
@@ -261,6 +278,7 @@ impl Loaded {
                 .mark
                 .as_deref()
                 .is_some_and(|mark| !mark.cut_short && accounts_for_file(mark));
+        survey.fragment_start.take_if(|_| signature != self.survey.signature);
         let len = signature.map_or(0, |file| file.len);
         survey.parts.active.len = moment.unfinished_from.map_or(len, |start| start.min(len));
         survey.parts.active.clean =

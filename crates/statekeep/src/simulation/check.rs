@@ -48,6 +48,9 @@ impl Simulation {
         match code {
             "damaged" | "torn_tail" => self.past.may_have_bad_lines,
             "deleted" => self.past.has_deleted_segment,
+            // A failed sync can drop a line that its writer never synced, and that is reported.
+            "altered" => (self.past.failures_before_their_line)
+                .is_some_and(|before| self.machine.failed_syncs() > before),
             _ => false,
         }
     }
@@ -63,7 +66,8 @@ impl Simulation {
             );
         }
         let secret = world.documents.get(SECRET).into_iter().flat_map(|keys| keys.values());
-        let secrets: Vec<_> = secret.map(|serial| format!("<{}>", serial.0)).collect();
+        // With its quotes, or a short one would turn up in a checksum now and then.
+        let secrets: Vec<_> = secret.map(|serial| format!("\"{}\"", serial.text())).collect();
         let mut kept = Vec::new();
         let files = self.machine.files(DATA);
         for path in &files {

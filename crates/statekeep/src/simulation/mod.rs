@@ -68,6 +68,8 @@ struct Past {
     /// A record was published before its sync.
     has_buffered: bool,
     may_have_bad_lines: bool,
+    /// How many syncs had failed when a person first added a line without syncing it.
+    failures_before_their_line: Option<u64>,
     /// The lines that a person durably added, which must stay in the log or go to quarantine.
     their_lines: Vec<(&'static str, Serial)>,
     /// The segments that an acknowledged append came after.
@@ -158,8 +160,19 @@ impl Simulation {
         let intrusion = intruder.map(|(at, intruder)| self.arrange(&process, at, intruder));
         self.note_attempt(action);
 
-        let before = self.milestones();
-        let (event, error) = process.perform(action);
+        let (before, failed_syncs) = (self.milestones(), self.machine.failed_syncs());
+        let heard = process.warnings().len();
+        let (mut event, error) = process.perform(action);
+        // Another's failed sync can drop pages under a reader, which must then report damage.
+        if matches!(event, Event::SawLog(..))
+            && intrusion.is_some()
+            && self.machine.failed_syncs() > failed_syncs
+            && process.warnings()[heard..]
+                .iter()
+                .any(|it| ["damaged", "torn_tail"].contains(&it.code))
+        {
+            event = Event::Nothing;
+        }
         self.note_sightings(action, &event, error.as_ref(), before);
         let were_reached = !process.disk.clear_faults();
         self.say(format_args!("{slot}: {event:?} {error:?}"));
@@ -287,6 +300,9 @@ impl Simulation {
         }
         self.past.has_meddled |= matches!(meddling, Meddling::Edit { .. });
         self.past.may_have_bad_lines |= matches!(meddling, Meddling::Append { .. });
+        if let Meddling::Append { synced: false, .. } = meddling {
+            self.past.failures_before_their_line.get_or_insert(self.machine.failed_syncs());
+        }
     }
 
     fn note_attempt(&mut self, action: &Action) {

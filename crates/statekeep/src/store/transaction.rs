@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{FileWrite, Revision, State, Store};
+use super::{FileWrite, Identity, Revision, State, Store};
 use crate::engine::{Append, Changes, Guard, Syncing};
 use crate::error::{Code, Error, Result};
 
@@ -150,6 +150,8 @@ impl Store {
         let engine =
             self.engine().filter(|engine| engine.may_write()).ok_or_else(|| self.read_only())?;
         let guard = engine.lock(timeout)?;
+        // A change of state binds from its commit on, though its file still has the old one.
+        guard.check_published(Identity::file)?;
         let state = self.state()?.ok_or_else(|| self.read_only())?;
         Ok((Locked { store: self, guard }, state))
     }

@@ -4,11 +4,31 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::disk::Case;
-use crate::disk::simulated::Fault;
-use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, log_path, plain_document};
+use crate::disk::simulated::{Aim, Fault, Luck};
+use crate::disk::{Case, SyncSite};
+use crate::simulation::content::{
+    DATA, HOT, MOUNTED, PLAIN, Serial, WITH_IDS, log_path, plain_document,
+};
+use crate::simulation::model::Commit;
 use crate::simulation::person::Meddling;
-use crate::simulation::{Intruder, Simulation};
+use crate::simulation::process::Action;
+use crate::simulation::{Intruder, NEVER, Setting, Simulation};
+
+fn is_quarantined(simulation: &Simulation, value: Serial) -> bool {
+    let machine = &simulation.machine;
+    let has_edit =
+        |path| String::from_utf8(machine.read(path).unwrap()).unwrap().contains(&value.text());
+    machine.files(format!("{DATA}/.statekeep/quarantine")).into_iter().any(has_edit)
+}
+
+/// A commit whose record is being synced as a person saves the document.
+fn overtake(simulation: &mut Simulation, name: &'static str, value: Option<Serial>) {
+    let appends = vec![(WITH_IDS, simulation.serial())];
+    let action = Action::Commit(Commit { edits: vec![(name, value)], appends });
+    let edit = Meddling::Edit { name, value: Serial(1000), in_place: true, synced: true };
+    simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
+    assert!(simulation.step(0, &action, Vec::new(), Some((NEVER, Intruder::Person(edit)))));
+}
 
 /// At how many of a commit's operations an edit is in neither the file nor the quarantine afterwards.
 ///
@@ -33,10 +53,7 @@ fn instants_that_lose_an_edit(
         simulation.check(Some(1));
         let machine = &simulation.machine;
         let is_in_file = plain_document(machine, name).flatten().unwrap().contains_key("theirs");
-        let mut copies = machine.files(format!("{DATA}/.statekeep/quarantine")).into_iter();
-        let has_edit =
-            |path| String::from_utf8(machine.read(path).unwrap()).unwrap().contains(&value.text());
-        losses += usize::from(!is_in_file && !copies.any(has_edit));
+        losses += usize::from(!is_in_file && !is_quarantined(&simulation, value));
     }
     losses
 }
@@ -52,6 +69,55 @@ fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
 #[test]
 fn a_lone_document_loses_an_edit_only_between_its_last_look_and_its_rename() {
     assert!(instants_that_lose_an_edit(PLAIN, &[], None) <= 2);
+}
+
+#[test]
+fn an_edit_during_the_records_sync_is_kept_however_the_file_is_published() {
+    let (exchanged, next) = (Setting::default(), Some(Serial(999)));
+    let renamed = Setting { lacks_exchange: true, ..exchanged };
+    let mounted = Setting { is_mounted: true, ..exchanged };
+    for (setting, name, value) in [
+        (exchanged, PLAIN, next),
+        (exchanged, PLAIN, None),
+        (renamed, PLAIN, next),
+        (mounted, MOUNTED, next),
+    ] {
+        let mut simulation = Simulation::lived_in(1, setting);
+        overtake(&mut simulation, name, value);
+        assert!(is_quarantined(&simulation, Serial(1000)), "{setting:?} {value:?}");
+        assert!(simulation.process(0).has_warned("displaced"));
+    }
+}
+
+#[test]
+fn a_power_cut_does_not_put_a_displaced_edit_over_later_commits() {
+    for lacks_exchange in [false, true] {
+        let mut simulation =
+            Simulation::lived_in(1, Setting { lacks_exchange, ..Setting::default() });
+        overtake(&mut simulation, HOT, Some(Serial(999)));
+        simulation.commit(0, &[HOT], &[]);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.check(Some(1));
+    }
+}
+
+#[test]
+fn an_edit_whose_sync_failed_is_written_anew_before_a_commit_builds_on_it() {
+    for seed in 0..20 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        for (value, synced) in [(Serial(1000), true), (Serial(1001), false)] {
+            simulation.meddle(Meddling::Edit { name: HOT, value, in_place: true, synced });
+        }
+        let action = simulation.draft(&[HOT], &[]);
+        simulation.fail_at_sync(0, &action, SyncSite::Adopted, Fault::FailedSync);
+        simulation.process(0).perform(&action);
+        let committed = plain_document(&simulation.machine, HOT);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.machine.cut_power();
+        simulation.process(1).store().unwrap();
+        assert_eq!(plain_document(&simulation.machine, HOT), committed);
+    }
 }
 
 #[test]

@@ -1,15 +1,16 @@
 //! What recovery does with each thing that it can find, and what it says about it.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::State;
 use crate::disk::SyncSite;
 use crate::disk::simulated::{Aim, Fault, Luck, Machine};
-use crate::simulation::content::{HOT, PLAIN, Serial, WITH_IDS, document_path, log_path};
+use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, document_path, log_path};
 use crate::simulation::process::{Action, Process};
 use crate::simulation::{Intruder, NEVER, Simulation};
+use crate::{Code, State};
 
 /// A store whose power was cut after a commit that only the journal holds.
 struct Crashed {
@@ -86,6 +87,30 @@ fn other_lines_where_ours_should_be_stay_and_only_our_missing_ones_are_added() {
     let found = [&crashed.before, &b"{\"theirs\":1}\n"[..], ours[0]].concat();
     let (file, codes) = crashed.recover_from(&found);
     assert_eq!((file, codes), ([&found, ours[1], ours[2]].concat(), vec!["recovered"]));
+}
+
+#[test]
+fn lines_that_another_program_pushed_down_are_mended_there_in_order() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":1}\n"[..]);
+    let ours = crashed.new_lines();
+    let hole = vec![0; ours[0].len() + ours[1].len()];
+    let (file, codes) = crashed.recover_from(&[&crashed.before, theirs, &hole, ours[2]].concat());
+    let expected = [&crashed.before, theirs, &ours.concat()].concat();
+    assert_eq!((file, codes), (expected, vec!["recovered"]));
+}
+
+#[test]
+fn a_flush_makes_durable_the_buffered_records_that_a_failed_sync_took_from_the_journal() {
+    for seed in 0..20 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        let (buffered, commit) = (simulation.serial(), simulation.draft(&[], &["notes"]));
+        simulation.act(0, Action::Buffered("chats/one", buffered));
+        simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::FailedSync);
+        simulation.act(1, Action::Flush);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.check(Some(2));
+    }
 }
 
 #[test]
@@ -184,5 +209,21 @@ fn what_a_handle_has_cached_is_refused_once_a_purge_has_begun() {
         if !is_killed {
             return assert!(is_purged);
         }
+    }
+}
+
+#[test]
+fn a_hold_that_cannot_be_published_yet_lets_no_write_pass() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let store = simulation.process(0).store().unwrap();
+    let append = || store.log("notes")?.append(&serde_json::json!({"late": true}));
+    simulation.machine.refuse_renames(ErrorKind::PermissionDenied, 1000);
+    assert_eq!(store.hold(None).unwrap_err().code(), Code::OutcomeUnknown);
+    simulation.machine.refuse_renames(ErrorKind::PermissionDenied, 0);
+    let identity = format!("{DATA}/.statekeep/identity.json");
+    for (mode, refusal) in [(0o400, Code::Io), (0o600, Code::Held)] {
+        crate::disk::Disk::set_mode(&*simulation.machine.outsider(), identity.as_ref(), mode)
+            .unwrap();
+        assert_eq!(append().unwrap_err().code(), refusal);
     }
 }

@@ -29,6 +29,17 @@ fn a_torn_tail_moves_to_quarantine_before_an_append() {
 }
 
 #[test]
+fn a_reader_sees_none_of_a_later_batch_that_takes_a_torn_tails_place() {
+    let place = Place::new(json!({}));
+    place.write("l.jsonl", "{\"n\":1}\n{\"torn\":\"here");
+    let log = place.log();
+    let earlier = log.read().unwrap();
+    log.append_all(&[json!({"n": 2}), json!({"n": 3})]).unwrap();
+    assert_eq!(earlier.collect::<Result<Vec<_>, _>>().unwrap(), [json!({"n": 1})]);
+    assert_eq!(all(&log), [1, 2, 3]);
+}
+
+#[test]
 fn a_last_record_without_its_line_end_is_kept() {
     for (before, after) in [
         ("{\"n\":1}", "{\"n\":1}\n"),
