@@ -136,9 +136,10 @@ impl<T> Log<T> {
         log.check_known(&locked)?;
         locked.guard.check_free(&log.name)?;
         log.audit(&mut locked, "remove")?;
-        let segments =
+        let mut segments =
             if log.spec.segment_bytes.is_some() { log.segments_on_disk(None)? } else { vec![] };
-        // With the claims gone first, what a crash leaves is a log like any other.
+        segments.sort_unstable();
+        // The claims go first and then the oldest files, so a crash leaves a log with no gap.
         let mark = LogMark::path(log.store.folder(), &log.name);
         disk.remove_if_present(&mark)?;
         disk.remove_if_present(&log.ledger_path())?;

@@ -132,6 +132,14 @@ fn faults_in_a_prune() {
 }
 
 #[test]
+fn a_removal_that_is_cut_leaves_the_newest_records_with_no_gap() {
+    fail_at_every_change(SETTING, |it| {
+        it.seal_segments(3);
+        Action::RemoveLog(WITH_IDS)
+    });
+}
+
+#[test]
 fn faults_in_a_purge() {
     fail_at_every_change(SETTING, |it| {
         it.act(0, Action::Become(State::Held));
