@@ -59,7 +59,11 @@ impl<'a> StagedDocument<'a> {
         let StagedDocument { write, target, sibling } = self;
         let Some(bytes) = &write.after else {
             keep_late_edit(folder, write)?;
-            return folder.disk().remove_if_present(&target).map(|_| false);
+            if folder.disk().remove_if_present(&target)? {
+                // It may have taken an edit unseen, which a power cut must not bring back.
+                folder.disk().sync_entry(&target)?;
+            }
+            return Ok(false);
         };
         if let Some((staged, signature)) = sibling
             && swap_in(folder, write, staged, &target)? == Replaced::Yes
