@@ -42,22 +42,9 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     };
     let end = disk.open(path, Open::Append).or_cannot("append to", path)?;
     let mut replay = Replay { folder, name, path, file, end, restored: false };
-    for (index, (offset, lines)) in appends.iter().enumerate() {
-        let (mut offset, is_last) = (*offset, index + 1 == appends.len());
-        if !replay.has_place_for(offset, lines)? {
-            disk.reached(Case::LogHadOtherLines);
-            offset = replay.past_other_lines(offset, lines)?;
-            // An outside append ends the epoch, so it can have pushed down only the last lines.
-            if !is_last || !replay.has_place_for(offset, lines)? {
-                replay.append_missing(&appends[index..])?;
-                break;
-            }
-        }
-        replay.rewrite(offset, lines)?;
-        if is_last {
-            // What cannot be cleared is damage like any other, which readers skip and report.
-            let _ = debris::clear(folder, name, &*replay.file, offset + lines.len());
-        }
+    if let Some(end) = replay.put_back(&appends)? {
+        // What cannot be cleared is damage like any other, which readers skip and report.
+        let _ = debris::clear(folder, name, &*replay.file, end);
     }
     replay.file.sync(SyncSite::Checkpointed).or_cannot("sync", path)?;
     disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;
@@ -74,6 +61,42 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
 impl Replay<'_> {
     fn len(&self) -> Result<u64> {
         Ok(self.file.stat().or_cannot("read", self.path)?.signature.len)
+    }
+
+    /// Gives where our lines end, if they could all be put in their order.
+    fn put_back(&mut self, appends: &[(u64, &Payload)]) -> Result<Option<u64>> {
+        for (index, (offset, lines)) in appends.iter().enumerate() {
+            if !self.has_place_for(*offset, lines)? {
+                self.folder.disk().reached(Case::LogHadOtherLines);
+                return self.put_below_other_lines(*offset, &appends[index..]);
+            }
+            self.rewrite(*offset, lines)?;
+        }
+        Ok(appends.last().map(|(offset, lines)| offset + lines.len()))
+    }
+
+    /// Another program's lines pushed ours down, in the commit or in a recovery that was cut.
+    fn put_below_other_lines(
+        &mut self,
+        start: u64,
+        appends: &[(u64, &Payload)],
+    ) -> Result<Option<u64>> {
+        let (len, first) = (self.len()?, self.past_other_lines(start, appends)?);
+        let (mut fits, mut end) = (first <= len, first);
+        for (_, lines) in appends {
+            fits = fits && self.has_place_for(end.min(len), lines)?;
+            end += lines.len();
+        }
+        if !fits {
+            return self.append_missing(appends).map(|()| None);
+        }
+        self.write_again(start..first)?;
+        let mut offset = first;
+        for (_, lines) in appends {
+            self.rewrite(offset, lines)?;
+            offset += lines.len();
+        }
+        Ok(Some(end))
     }
 
     /// Whether the lines' place holds nothing but their own bytes and NULs.
@@ -103,12 +126,14 @@ impl Replay<'_> {
     }
 
     /// Where the whole lines from `start` on end that are none of `ours`, and have no NULs.
-    fn past_other_lines(&self, start: u64, ours: &Payload) -> Result<u64> {
+    fn past_other_lines(&self, start: u64, ours: &[(u64, &Payload)]) -> Result<u64> {
         let mut hashes = HashSet::new();
-        spool::each_line(self.folder, ours, |line| {
-            hashes.insert(xxh3_128(line));
-            Ok(())
-        })?;
+        for (_, lines) in ours {
+            spool::each_line(self.folder, lines, |line| {
+                hashes.insert(xxh3_128(line));
+                Ok(())
+            })?;
+        }
         let len = self.len()?;
         let (mut reader, mut end) = (LineReader::new(start.min(len)..len), start);
         while let Some(line) = reader.next(&*self.file).or_cannot("read", self.path)? {
@@ -138,6 +163,15 @@ impl Replay<'_> {
         })
     }
 
+    /// As `rewrite`, for bytes that only the file has.
+    fn write_again(&self, range: Range<u64>) -> Result<()> {
+        let mut offset = range.start;
+        self.file.each_chunk(range, self.path, |chunk| {
+            offset += chunk.len() as u64;
+            self.file.write_at(chunk, offset - chunk.len() as u64).or_cannot("write", self.path)
+        })
+    }
+
     /// Another program's lines stand where ours should be, so ours are looked for by content.
     fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
         let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
@@ -147,11 +181,7 @@ impl Replay<'_> {
         }
         let len = self.len()?;
         let start = appends.first().map_or(len, |(offset, _)| len.min(*offset));
-        let mut offset = start;
-        self.file.each_chunk(start..len, self.path, |chunk| {
-            offset += chunk.len() as u64;
-            self.file.write_at(chunk, offset - chunk.len() as u64).or_cannot("write", self.path)
-        })?;
+        self.write_again(start..len)?;
 
         let mut present = HashMap::<u128, u64>::new();
         let mut reader = LineReader::new(start..len);

@@ -100,6 +100,21 @@ fn lines_that_another_program_pushed_down_are_mended_there_in_order() {
 }
 
 #[test]
+fn a_recovery_that_was_cut_below_other_lines_keeps_the_order_of_several_commits() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let (machine, path) = (simulation.machine.clone(), log_path("notes"));
+    let before = machine.read(&path).unwrap();
+    (0..3).for_each(|_| simulation.commit(0, &[], &["notes"]));
+    let committed = machine.read(&path).unwrap();
+    machine.cut_power();
+    let (crashed, theirs) = (Crashed { machine, path, before, committed }, b"{\"theirs\":1}\n");
+    let ours = crashed.new_lines();
+    let found = [&crashed.before[..], theirs, &vec![0; ours[0].len()], ours[1]].concat();
+    let expected = [&crashed.before[..], theirs, &ours.concat()].concat();
+    assert_eq!(crashed.recover_from(&found), (expected, vec!["recovered"]));
+}
+
+#[test]
 fn a_flush_makes_durable_the_buffered_records_that_a_failed_sync_took_from_the_journal() {
     for seed in 0..20 {
         let mut simulation = Simulation::lived_in(seed, Default::default());
