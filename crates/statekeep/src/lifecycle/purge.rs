@@ -1,6 +1,7 @@
 //! Removing a store's content, and starting anew where it was.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Serialize;
@@ -85,10 +86,17 @@ impl Locked<'_> {
         let (disk, own_dir) = (store.disk(), store.own_dir());
         let mut purged = Purged::default();
         let mut folders = BTreeSet::new();
-        let files = store.walk(|_| true, |_| true)?.into_iter().map(|(file, _)| file);
-        for file in files.chain(store.folder().written_names()?).collect::<BTreeSet<_>>() {
+        let tree = store.tree(|_| true)?;
+        for error in tree.unreadable {
+            // A closed folder such as `lost+found` must not stop every purge.
+            if error.io_kind() != Some(ErrorKind::PermissionDenied) {
+                return Err(error);
+            }
+            store.warn(error.into());
+        }
+        let files = tree.files.into_iter().chain(store.folder().written_names()?);
+        for file in files.collect::<BTreeSet<_>>() {
             let path = store.dir().join(&file);
-            let target = disk.follow_links(&path)?;
             // What a killed commit left may be all that there is of a document.
             if is_temporary(&file) && !store.is_secret(&file) {
                 disk.remove_if_present(&path)?;
@@ -96,9 +104,10 @@ impl Locked<'_> {
                 continue;
             }
             if !store.is_content(&file)? {
-                purged.left.extend(disk.stat_if_present(&path)?.map(|_| file));
+                purged.left.extend(disk.stat(&path).is_ok().then_some(file));
                 continue;
             }
+            let target = disk.follow_links(&path)?;
             let had_temporary = disk.remove_if_present(&temporary_for(&target))?;
             if disk.remove_if_present(&path)? {
                 purged.left.extend((target != path).then(|| target.to_string_lossy().into_owned()));
@@ -113,8 +122,12 @@ impl Locked<'_> {
                 disk.sync_entry(&folder.join("any"))?;
             }
         }
-        // An earlier attempt may have removed files here without syncing.
-        disk.sync_entry(&own_dir)?;
+        // An earlier attempt, or a commit that failed, may have removed files without syncing.
+        for folder in tree.folders.iter().map(|name| store.dir().join(name)) {
+            if folder == store.dir() || !folders.contains(&folder) {
+                disk.sync_entry(&folder.join("any"))?;
+            }
+        }
 
         let audit_mark = LogMark::load(store.folder(), &FileName::own("audit.jsonl"))?;
         for (entry, kind) in disk.list(&own_dir).or_cannot("list the folder", &own_dir)? {

@@ -102,22 +102,29 @@ impl<T> Log<T> {
         let mut repaired =
             Repaired { accepted: log.losses(&survey)?.len() as u64, ..Repaired::default() };
         let mut ledger = (*survey.ledger).clone();
-        let known = std::mem::take(&mut ledger.segments);
+        let (known, mut segments) = (&survey.ledger.segments.clone(), Vec::new());
         for part in survey.parts.all().collect::<Vec<_>>() {
             let Some(file) = survey.parts.open(log, part.segment)? else { continue };
-            log.rewrite(&*file, part, &survey.parts.path(log, part.segment), &mut repaired)?;
+            let path = survey.parts.path(log, part.segment);
+            if !log.has_only_records(&*file, 0..part.len, &path)? {
+                // With the claims on it gone first, a crash cannot make our change look like a loss.
+                ledger.segments.retain(|known| known.number != part.segment);
+                log.save_ledger(&mut ledger)?;
+                log.rewrite(&*file, part, &path, &mut repaired)?;
+            }
             if part != survey.parts.active {
                 let sealed_ns =
                     known.iter().find(|it| it.number == part.segment).map(|it| it.sealed_ns);
                 let now = log.measure_segment(part.segment, None)?;
-                ledger.segments.extend(now.map(|now| Segment {
+                segments.extend(now.map(|now| Segment {
                     sealed_ns: sealed_ns.unwrap_or(now.sealed_ns),
                     clean: true,
                     ..now
                 }));
             }
         }
-        (ledger.losses, ledger.next_segment) = (Vec::new(), survey.parts.active.segment);
+        (ledger.segments, ledger.losses) = (segments, Vec::new());
+        ledger.next_segment = survey.parts.active.segment;
         log.save_ledger(&mut ledger)?;
         locked.guard.start_afresh()?;
         log.adopt(&mut locked, true).map(|_| repaired)
@@ -259,7 +266,7 @@ impl RawLog {
         if is_known { Ok(()) } else { Err(self.not_found()) }
     }
 
-    /// Replaces one file with its sound lines and salvaged records, if it has any damage.
+    /// Replaces one file with its sound lines and salvaged records.
     fn rewrite(
         &self,
         file: &dyn File,
@@ -267,9 +274,6 @@ impl RawLog {
         path: &Path,
         repaired: &mut Repaired,
     ) -> Result<()> {
-        if self.has_only_records(file, 0..part.len, path)? {
-            return Ok(());
-        }
         let (disk, quarantine) = (self.store.disk(), self.store.quarantine());
         let target = disk.follow_links(path)?;
         let before = file.stat().or_cannot("read", path)?;

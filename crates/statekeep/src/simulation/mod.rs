@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use crate::disk::Sizes;
 use crate::disk::simulated::{Fault, Machine};
 use content::{LINKED, MOUNTED, SECRET, Serial, WITH_IDS};
-use model::{Change, Event, Model, World};
+use model::{Change, Commit, Event, Model, World};
 use person::Meddling;
 use process::{Action, Process};
 use sightings::Sighting;
@@ -179,8 +179,11 @@ impl Simulation {
         assert!(!is_calm || error.is_none(), "{action:?} failed for no reason: {error:?}");
         let intrusion = intrusion.and_then(|intrusion| intrusion.lock().take());
         self.record(&event, intrusion.as_ref());
-        if intrusion.is_none() && !process.disk.is_dead() {
-            self.note_outcome(action, &event);
+        if let Event::Durable(Change::Commit(commit), Ok(0)) = &event
+            && intrusion.is_none()
+            && !process.disk.is_dead()
+        {
+            self.check_published(commit);
         }
         let meddling = ["edited_after_crash", "displaced"];
         let blames_person = meddling.iter().any(|code| process.has_warned(code));
@@ -226,6 +229,9 @@ impl Simulation {
 
     /// Two events that overlapped may count in either order.
     fn record(&mut self, event: &Event, intrusion: Option<&Event>) {
+        self.past.has_unfinished_removal |= intrusion.into_iter().chain([event]).any(
+            |it| matches!(it, Event::Uncertain(changes) if matches!(changes[..], [Change::Discard(..), ..])),
+        );
         let before = self.model.clone();
         let after = |events: &[&Event]| {
             let mut model = before.clone();
@@ -318,31 +324,22 @@ impl Simulation {
         }
     }
 
-    fn note_outcome(&mut self, action: &Action, event: &Event) {
-        match (action, event) {
-            (Action::Prune | Action::RemoveLog(_), Event::Uncertain(_)) => {
-                self.past.has_unfinished_removal = true;
+    /// When a commit returns, `cat` shows it.
+    fn check_published(&mut self, commit: &Commit) {
+        for (name, value) in &commit.edits {
+            let keys = content::plain_document(&self.machine, name).flatten();
+            assert_eq!(
+                keys.map(|it| it.values().any(|it| Some(*it) == *value)),
+                value.map(|_| true)
+            );
+        }
+        for (name, serial) in &commit.appends {
+            assert!(
+                content::plain_records(&self.machine, &content::log_path(name)).contains(serial)
+            );
+            if *name == WITH_IDS {
+                self.past.known_segments = content::segments(&self.machine);
             }
-            (_, Event::Durable(Change::Commit(commit), Ok(0))) => {
-                // When a commit returns, `cat` shows it.
-                for (name, value) in &commit.edits {
-                    let keys = content::plain_document(&self.machine, name).flatten();
-                    assert_eq!(
-                        keys.map(|it| it.values().any(|it| Some(*it) == *value)),
-                        value.map(|_| true)
-                    );
-                }
-                for (name, serial) in &commit.appends {
-                    assert!(
-                        content::plain_records(&self.machine, &content::log_path(name))
-                            .contains(serial)
-                    );
-                    if *name == WITH_IDS {
-                        self.past.known_segments = content::segments(&self.machine);
-                    }
-                }
-            }
-            _ => {}
         }
     }
 }

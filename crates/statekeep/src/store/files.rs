@@ -6,8 +6,18 @@ use std::sync::Arc;
 use super::Store;
 use crate::app::SecretFiles;
 use crate::disk::{Kind, Stat, is_temporary};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::name::OWN_DIR;
+
+/// The names under a data directory, without our own folder.
+#[derive(Default)]
+pub(crate) struct Tree {
+    /// All that is no folder, in order.
+    pub files: Vec<String>,
+    /// The folders that could be listed.
+    pub folders: Vec<String>,
+    pub unreadable: Vec<Error>,
+}
 
 impl Store {
     /// Every file but our own, ignored and temporary ones, by name.
@@ -20,42 +30,41 @@ impl Store {
     /// As `files`, without the cost of a `stat` for the names that are not wanted.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
         let contents = self.contents();
-        self.walk(|name| !is_temporary(name) && !contents.is_ignored(name), wanted)
+        let tree = self.tree(|name| !is_temporary(name) && !contents.is_ignored(name))?;
+        tree.unreadable.into_iter().for_each(|error| self.warn(error.into()));
+        let mut files = Vec::new();
+        for name in tree.files.into_iter().filter(|name| wanted(name)) {
+            match self.disk().stat_if_present(&self.dir().join(&name)) {
+                Ok(Some(stat)) if stat.kind == Kind::File => files.push((name, stat)),
+                Ok(_) => {}
+                Err(error) => self.warn(error.into()),
+            }
+        }
+        Ok(files)
     }
 
-    pub(crate) fn walk(
-        &self,
-        visible: impl Fn(&str) -> bool,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Result<Vec<(String, Stat)>> {
-        let mut files = Vec::new();
-        let mut folders = vec![String::new()];
-        while let Some(prefix) = folders.pop() {
+    pub(crate) fn tree(&self, visible: impl Fn(&str) -> bool) -> Result<Tree> {
+        let (mut tree, mut pending) = (Tree::default(), vec![String::new()]);
+        while let Some(prefix) = pending.pop() {
             let entries = match self.disk().entries(&self.dir().join(&prefix)) {
                 Err(error) if !prefix.is_empty() => {
-                    self.warn(error.into());
+                    tree.unreadable.push(error);
                     continue;
                 }
                 entries => entries?,
             };
             for (entry, kind) in entries {
                 let name = format!("{prefix}{entry}");
-                if entry.eq_ignore_ascii_case(OWN_DIR) || !visible(&name) {
-                    continue;
-                }
-                if kind == Kind::Directory {
-                    folders.push(name + "/");
-                } else if wanted(&name) {
-                    match self.disk().stat_if_present(&self.dir().join(&name)) {
-                        Ok(Some(stat)) if stat.kind == Kind::File => files.push((name, stat)),
-                        Ok(_) => {}
-                        Err(error) => self.warn(error.into()),
-                    }
+                match kind {
+                    _ if entry.eq_ignore_ascii_case(OWN_DIR) || !visible(&name) => {}
+                    Kind::Directory => pending.push(name + "/"),
+                    _ => tree.files.push(name),
                 }
             }
+            tree.folders.push(prefix);
         }
-        files.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(files)
+        tree.files.sort();
+        Ok(tree)
     }
 
     /// Whether a path under the data directory is a secret file, by any pattern ever given.

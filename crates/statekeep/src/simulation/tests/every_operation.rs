@@ -2,10 +2,11 @@
 
 use std::io::ErrorKind;
 
-use crate::disk::simulated::Fault;
+use crate::disk::simulated::{Fault, Luck};
 use crate::disk::{Case, SyncSite, is_temporary};
 use crate::simulation::content::{HOT, LINKED, MOUNTED, PLAIN, SECRET, WITH_IDS};
 use crate::simulation::model::Event;
+use crate::simulation::person::Meddling;
 use crate::simulation::process::Action;
 use crate::simulation::{Setting, Simulation};
 use crate::{Code, State};
@@ -137,6 +138,41 @@ fn a_removal_that_is_cut_leaves_the_newest_records_with_no_gap() {
         it.seal_segments(3);
         Action::RemoveLog(WITH_IDS)
     });
+}
+
+#[test]
+fn a_repair_that_is_cut_blames_no_outsider() {
+    fail_at_every_change(SETTING, |it| {
+        // The second line is glued to the torn one, and the segment is sealed with both.
+        for seals in [1, 0] {
+            for torn in [true, false] {
+                let value = it.serial();
+                it.meddle(Meddling::Append { name: WITH_IDS, value, torn, synced: true });
+            }
+            it.commit(0, &[], &[WITH_IDS]);
+            it.seal_segments(seals);
+        }
+        Action::Repair(WITH_IDS)
+    });
+}
+
+#[test]
+fn a_purge_that_meets_an_error_anywhere_leaves_nothing_in_the_end() {
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, SETTING);
+        simulation.commit(0, &["deep/plain", "deep/er/hot"], &[]);
+        simulation.act(0, Action::Become(State::Held));
+        // The notes of what was written then lack their names.
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.act(0, Action::Flush);
+        let faults = vec![(operation, Fault::Error(ErrorKind::Other))];
+        if !simulation.step(0, &Action::Become(State::Purged), faults, None) {
+            return assert!(operation > 10);
+        }
+        simulation.cut_power();
+        simulation.check(None);
+    }
 }
 
 #[test]
