@@ -1,6 +1,6 @@
 //! Recovery of one log: our lines are all there afterwards, and so are everybody else's.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -81,7 +81,7 @@ impl Replay<'_> {
         start: u64,
         appends: &[(u64, &Payload)],
     ) -> Result<Option<u64>> {
-        let (len, first) = (self.len()?, self.past_other_lines(start, appends)?);
+        let (len, first) = (self.len()?, self.find_place(start, appends)?);
         let (mut fits, mut end) = (first <= len, first);
         for (_, lines) in appends {
             fits = fits && self.has_place_for(end.min(len), lines)?;
@@ -125,30 +125,33 @@ impl Replay<'_> {
         Ok(fits)
     }
 
-    /// Where the whole lines from `start` on end that are none of `ours`, and have no NULs.
-    fn past_other_lines(&self, start: u64, ours: &[(u64, &Payload)]) -> Result<u64> {
-        let mut hashes = HashSet::new();
+    /// Where `ours` begin, going by the first of them that is left after `start`. If none is, that
+    /// is below the other lines that are whole and have no NULs.
+    fn find_place(&self, start: u64, ours: &[(u64, &Payload)]) -> Result<u64> {
+        let (mut distances, mut distance) = (HashMap::new(), 0);
         for (_, lines) in ours {
             spool::each_line(self.folder, lines, |line| {
-                hashes.insert(xxh3_128(line));
+                distances.entry(xxh3_128(line)).or_insert(distance);
+                distance += line.len() as u64 + 1;
                 Ok(())
             })?;
         }
         let len = self.len()?;
-        let (mut reader, mut end) = (LineReader::new(start.min(len)..len), start);
+        let (mut reader, mut below_others) = (LineReader::new(start.min(len)..len), start);
         while let Some(line) = reader.next(&*self.file).or_cannot("read", self.path)? {
-            let next = line.offset + line.bytes.len() as u64 + 1;
-            let is_ours = |at: &Range<usize>| hashes.contains(&xxh3_128(&line.bytes[at.clone()]));
-            if line.oversized
-                || next > len
-                || line.bytes.contains(&0)
-                || jsonl::split(line.bytes).records().iter().any(is_ours)
-            {
-                break;
+            for record in jsonl::split(line.bytes).records() {
+                if let Some(distance) = distances.get(&xxh3_128(&line.bytes[record.clone()])) {
+                    let found = line.offset + record.start as u64;
+                    return Ok(found.saturating_sub(*distance).max(start));
+                }
             }
-            end = next;
+            let next = line.offset + line.bytes.len() as u64 + 1;
+            let is_whole = !line.oversized && next <= len && !line.bytes.contains(&0);
+            if is_whole && line.offset == below_others {
+                below_others = next;
+            }
         }
-        Ok(end)
+        Ok(below_others)
     }
 
     /// Even bytes that look right are written again: a failed sync may have left them in memory only.
