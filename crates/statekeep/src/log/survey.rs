@@ -186,12 +186,15 @@ impl RawLog {
         let mut sealed = Vec::new();
         if self.spec.segment_bytes.is_some() {
             let mut numbers: Vec<u32> = ledger.segments.iter().map(|known| known.number).collect();
-            let as_marked = mark
-                .as_ref()
-                .is_some_and(|it| it.signature == signature || moment.appended.is_some());
+            // A missing file proves nothing: a seal that was cut may have renamed it.
+            let as_marked = signature.is_some()
+                && mark
+                    .as_ref()
+                    .is_some_and(|it| it.signature == signature || moment.appended.is_some());
             if list || !as_marked {
+                let never_had_file = mark.as_ref().is_none_or(|it| it.signature.is_none());
                 let is_new =
-                    !list && signature.is_none() && ledger.generation == 0 && mark.is_none();
+                    !list && signature.is_none() && ledger.generation == 0 && never_had_file;
                 numbers.extend(self.segments_on_disk(is_new.then_some(moment.position.salt))?);
                 numbers.sort_unstable();
                 numbers.dedup();

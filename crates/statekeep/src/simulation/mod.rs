@@ -185,6 +185,11 @@ impl Simulation {
         {
             self.check_published(commit);
         }
+        // One failed sync may drop a buffered record from the journal, and another from its log.
+        if self.past.has_buffered && self.machine.failed_syncs() > failed_syncs.max(1) {
+            self.model.allow_undoing();
+            self.past.may_have_bad_lines = true;
+        }
         let meddling = ["edited_after_crash", "displaced"];
         let blames_person = meddling.iter().any(|code| process.has_warned(code));
         assert!(self.past.has_meddled || !blames_person, "{:?}", process.warnings());

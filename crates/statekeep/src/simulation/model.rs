@@ -223,6 +223,12 @@ impl Model {
         self.drop_repeats();
     }
 
+    /// What was never durable may be gone, as after a power cut, or may still go.
+    pub fn allow_undoing(&mut self) {
+        self.live.extend(self.fallen.clone());
+        self.drop_repeats();
+    }
+
     /// Also allows whatever `other` does.
     pub fn widen(&mut self, other: Model) {
         if self.live.is_empty() {

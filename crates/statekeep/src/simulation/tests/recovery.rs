@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::disk::SyncSite;
 use crate::disk::simulated::{Aim, Fault, Luck, Machine};
-use crate::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS, document_path, log_path};
+use crate::disk::{Disk, SyncSite};
+use crate::simulation::content::{
+    DATA, HOT, PLAIN, Serial, WITH_IDS, document_path, log_path, plain_records,
+};
 use crate::simulation::process::{Action, Process};
 use crate::simulation::{Intruder, NEVER, Simulation};
 use crate::{Code, State};
@@ -97,6 +99,34 @@ fn lines_that_another_program_pushed_down_are_mended_there_in_order() {
     let (file, codes) = crashed.recover_from(&[&crashed.before, theirs, &hole, ours[2]].concat());
     let expected = [&crashed.before, theirs, &ours.concat()].concat();
     assert_eq!((file, codes), (expected, vec!["recovered"]));
+}
+
+#[test]
+fn lines_that_follow_another_programs_half_line_are_mended_there_in_order() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":"[..]);
+    let ours = crashed.new_lines();
+    let hole = vec![0; ours[0].len() + ours[1].len()];
+    let (file, _) = crashed.recover_from(&[&crashed.before, theirs, &hole, ours[2]].concat());
+    assert_eq!(file, [&crashed.before, theirs, &ours.concat()].concat());
+}
+
+#[test]
+fn a_segment_is_found_though_its_seal_was_cut_and_the_mark_is_from_before_the_logs_first_line() {
+    let mut simulation = Simulation::ordinary(1);
+    simulation.commit(0, &[], &[WITH_IDS; 3]);
+    let machine = simulation.machine.clone();
+    let marks = machine.files(format!("{DATA}/.statekeep/logs"));
+    let first_mark = machine.read(&marks[0]).unwrap();
+    simulation.act(0, Action::Flush);
+    simulation.cut_power();
+    machine.write(&marks[0], first_mark);
+    let segment = format!("{DATA}/{WITH_IDS}.000001.jsonl");
+    machine.outsider().rename(log_path(WITH_IDS).as_ref(), segment.as_ref()).unwrap();
+
+    let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
+    let records = plain_records(&machine, &segment);
+    assert_eq!(log.append(&records[0].record()).unwrap().duplicates, 1);
+    simulation.check(Some(0));
 }
 
 #[test]
