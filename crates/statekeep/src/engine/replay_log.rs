@@ -88,6 +88,7 @@ impl Replay<'_> {
             end += lines.len();
         }
         if !fits {
+            self.fill_holes(first, appends)?;
             return self.append_missing(appends).map(|()| None);
         }
         self.write_again(start..first)?;
@@ -117,7 +118,7 @@ impl Replay<'_> {
             }
             offset += ours.len() as u64;
             if found != ours {
-                fits &= found.iter().zip(ours).all(|(found, ours)| found == ours || *found == 0);
+                fits &= is_remnant(&found, ours);
                 self.restored |= fits;
             }
             Ok(())
@@ -152,6 +153,31 @@ impl Replay<'_> {
             }
         }
         Ok(below_others)
+    }
+
+    /// Mends our lines from `first` to the last one that is whole and in its place.
+    fn fill_holes(&self, first: u64, appends: &[(u64, &Payload)]) -> Result<()> {
+        let (mut offset, mut fits, mut end) = (first, true, first);
+        for (_, lines) in appends {
+            spool::each_line(self.folder, lines, |record| {
+                let (ours, mut found) = ([record, b"\n"].concat(), vec![0; record.len() + 1]);
+                self.file.read_at(&mut found, offset).or_cannot("read", self.path)?;
+                fits &= is_remnant(&found, &ours);
+                offset += ours.len() as u64;
+                end = if fits && found == ours { offset } else { end };
+                Ok(())
+            })?;
+        }
+        offset = first;
+        for (_, lines) in appends {
+            spool::each_chunk(self.folder, lines, |chunk| {
+                let chunk = &chunk[..(end - offset).min(chunk.len() as u64) as usize];
+                self.file.write_at(chunk, offset).or_cannot("write", self.path)?;
+                offset += chunk.len() as u64;
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     /// Even bytes that look right are written again: a failed sync may have left them in memory only.
@@ -211,4 +237,8 @@ impl Replay<'_> {
         }
         self.end.append(&missing).or_cannot("append to", self.path)
     }
+}
+
+fn is_remnant(found: &[u8], ours: &[u8]) -> bool {
+    found.iter().zip(ours).all(|(found, ours)| found == ours || *found == 0)
 }

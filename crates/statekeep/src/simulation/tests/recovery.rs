@@ -102,6 +102,15 @@ fn lines_that_another_program_pushed_down_are_mended_there_in_order() {
 }
 
 #[test]
+fn a_hole_is_mended_in_place_though_another_program_appended_to_what_was_left() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":1}\n"[..]);
+    let ours = crashed.new_lines();
+    let found = [&crashed.before, &vec![0; ours[0].len()], ours[1], theirs].concat();
+    let expected = [&crashed.before, ours[0], ours[1], theirs, ours[2]].concat();
+    assert_eq!(crashed.recover_from(&found), (expected, vec!["recovered"]));
+}
+
+#[test]
 fn lines_that_follow_another_programs_half_line_are_mended_there_in_order() {
     let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":"[..]);
     let ours = crashed.new_lines();
