@@ -1,10 +1,11 @@
 //! The checks of the Rust workspace.
 
 use crate::Outcome;
-use crate::run::Run;
+use crate::run::{Run, root, succeed, target_dir};
 
 pub fn format(run: &mut Run) -> Outcome {
-    run.execute("cargo fmt --all --check")
+    run.execute("cargo fmt --all --check")?;
+    run.execute("cargo fmt --manifest-path fuzz/Cargo.toml --check")
 }
 
 pub fn dependencies(run: &mut Run) -> Outcome {
@@ -15,7 +16,13 @@ pub fn dependencies(run: &mut Run) -> Outcome {
 }
 
 pub fn clippy(run: &mut Run) -> Outcome {
-    run.execute("cargo clippy --workspace --all-features --all-targets --locked -- -D warnings")
+    run.execute("cargo clippy --workspace --all-features --all-targets --locked -- -D warnings")?;
+    // The fuzz targets are a workspace of their own, which starts from this one's versions.
+    std::fs::copy(root().join("Cargo.lock"), root().join("fuzz/Cargo.lock"))?;
+    let mut fuzz = run.command("cargo");
+    fuzz.args(["clippy", "--manifest-path", "fuzz/Cargo.toml", "--target-dir"]);
+    fuzz.arg(target_dir().join("fuzz")).args(["--", "-D", "warnings"]);
+    succeed(fuzz.env("RUSTFLAGS", "--cfg fuzzing"))
 }
 
 /// Unit tests, integration tests and doctests. Later steps use the binaries that this builds.
