@@ -117,7 +117,11 @@ impl Simulation {
         model.cut_power();
         let reader = Process::start(&cut);
         reader.disk.forbid_changes();
-        let found = reader.app.inspect().and_then(|store| observe(&store, &cut));
+        let found = reader.app.inspect().and_then(|store| {
+            // Until its recovery, a file written in place may be a mixture that nobody wrote.
+            let may_be_mixed = self.setting.is_mounted && reader.has_warned("needs_recovery");
+            if may_be_mixed { Ok(World::empty()) } else { observe(&store, &cut) }
+        });
         if !reader.has_warned("needs_recovery") {
             let world = found.unwrap();
             assert!(model.live.contains(&world), "a reader found {world:?}\nbut {model:?}");
