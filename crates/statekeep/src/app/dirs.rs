@@ -235,7 +235,8 @@ impl<'a> Resolver<'a> {
                 key: Some(rule.variable.clone()),
                 ..Warning::new("untrusted_dir", message)
             };
-            let hint = "if the file is yours, run `statekeep env trust` in its folder";
+            let command = self.app.definition().command();
+            let hint = format!("if the file is yours, run `{command} env trust` in its folder");
             self.warnings.push(warning.with_path(&file).with_line(entry.line).with_hint(hint));
             self.untrusted_peek = Some(file);
         }

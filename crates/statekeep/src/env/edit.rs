@@ -169,7 +169,10 @@ impl App {
         if !guards.is_empty() && guards.iter().all(|&guarded| guarded) {
             return Err(Error::invalid("the file is a symlink in a folder that is not trusted")
                 .with_path(path)
-                .with_hint("check where it leads, then run `statekeep env trust` or name its target with --file"));
+                .with_hint(format!(
+                    "check where it leads, then run `{} env trust` or name its target with --file",
+                    self.definition().command()
+                )));
         }
         Ok(path)
     }
@@ -180,7 +183,7 @@ impl App {
         let is_ours = |path: &PathBuf| self.real_path(path) == real;
         let offer = env.offers(key).find(|offer| offer.layer.path.as_ref().is_some_and(is_ours))?;
         if let Some(block) = offer.block {
-            return Some(block.warning(offer.layer, key, offer.entry?.line));
+            return Some(block.warning(offer.layer, key, offer.entry?.line, &env.command));
         }
         let candidates = env.candidates(key);
         let used = candidates.into_iter().find(|it| it.status == CandidateStatus::Used)?;

@@ -60,10 +60,10 @@ impl Block {
         }
     }
 
-    pub fn warning(self, layer: &Layer, key: &str, line: u64) -> Warning {
+    pub fn warning(self, layer: &Layer, key: &str, line: u64, command: &str) -> Warning {
         let hint = match layer.guarded_until.as_ref().filter(|_| self != Block::NotAllowed) {
             Some(folder) => {
-                format!("if you trust it, run `statekeep env trust` in {}", folder.display())
+                format!("if you trust it, run `{command} env trust` in {}", folder.display())
             }
             None => "set it in another layer".to_owned(),
         };
@@ -145,7 +145,7 @@ impl Guard<'_> {
                 else {
                     continue;
                 };
-                warnings.push(block.warning(layer, key, entry.line));
+                warnings.push(block.warning(layer, key, entry.line, &env.command));
             }
         }
         warnings

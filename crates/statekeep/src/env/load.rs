@@ -84,6 +84,7 @@ fn parse_alone(file: &[u8], dialect: Dialect, path: Option<&Path>) -> Result<Env
     let warnings = layer.remarks().collect();
     Ok(Env {
         host: Host::empty(),
+        command: "statekeep".to_owned(),
         layers: vec![layer],
         skip_blank: false,
         required: Vec::new(),
@@ -154,7 +155,8 @@ impl EnvLoader<'_> {
             self.read(layer, &mut warnings)?;
         }
         let (skip_blank, required) = (definition.env.skip_blank, definition.env.required.clone());
-        let mut env = Env { host: host.clone(), layers, skip_blank, required, warnings };
+        let (host, command) = (host.clone(), definition.command());
+        let mut env = Env { host, command, layers, skip_blank, required, warnings };
         let guard = Guard(definition);
         settle(&mut env, &guard)?;
         env.warnings.extend(env.layers.iter().flat_map(Layer::remarks));
@@ -259,9 +261,9 @@ impl EnvLoader<'_> {
                 "blocked",
                 "the file is a symlink to a pipe or device, and was not read",
             );
-            warnings.push(layer.sign(
-                warning.with_hint("if you trust it, run `statekeep env trust` in its folder"),
-            ));
+            let command = self.app.definition().command();
+            let hint = format!("if you trust it, run `{command} env trust` in its folder");
+            warnings.push(layer.sign(warning.with_hint(hint)));
             return Ok(());
         }
         if let Some(bytes) = self.app.read_env_file(path)? {

@@ -41,6 +41,8 @@ use layer::{Layer, Offer};
 #[derive(Clone)]
 pub struct Env {
     host: Host,
+    /// The `statekeep` command for this app, for hints.
+    command: String,
     /// Highest first.
     layers: Vec<Layer>,
     skip_blank: bool,
@@ -174,9 +176,9 @@ impl Env {
             }
             (None, None) => format!("{key} is not set"),
         };
-        let first = keys.first().unwrap_or(&"KEY");
+        let (first, command) = (keys.first().unwrap_or(&"KEY"), &self.command);
         Error::new(code, keys.iter().map(reason).collect::<Vec<_>>().join(", and ")).with_hint(format!(
-            "set it with `statekeep env set {first}`, or see why with `statekeep env explain {first}`"
+            "set it with `{command} env set {first}`, or see why with `{command} env explain {first}`"
         ))
     }
 }

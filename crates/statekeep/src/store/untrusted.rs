@@ -22,9 +22,10 @@ impl Store {
                         "this symlink is in a data directory that {} chose, which is not trusted",
                         chooser.display()
                     );
-                    return Err(Error::invalid(message)
-                        .with_path(current.join(name))
-                        .with_hint("if both are yours, run `statekeep env trust` in that folder"));
+                    let command = app.definition().command();
+                    return Err(Error::invalid(message).with_path(current.join(name)).with_hint(
+                        format!("if both are yours, run `{command} env trust` in that folder"),
+                    ));
                 }
                 folders.extend((kind == Kind::Directory).then(|| current.join(name)));
             }

@@ -71,6 +71,20 @@ fn a_blank_gives_way_or_wins_as_the_manifest_says() {
 }
 
 #[test]
+fn the_hint_for_a_missing_key_names_the_app_as_a_shell_needs_it() {
+    let sandbox = sandbox_with("", "");
+    for (name, command) in [
+        ("statekeep", "`statekeep env set K`"),
+        ("my-app", "`statekeep --app my-app env set K`"),
+        ("Al's App", r"`statekeep --app='Al'\''s App' env set K`"),
+    ] {
+        let app = sandbox.app(statekeep::App::new(name).unwrap());
+        let error = app.env().unwrap().require(&["K"]).unwrap_err();
+        assert!(error.hint().unwrap().contains(command), "{error:?}");
+    }
+}
+
+#[test]
 fn pick_flag_and_typed_getters() {
     let sandbox = sandbox_with("E=\nT=' t '\nON=Yes\nOFF=2\nPORT=80\nBAD=canary\n", "");
     let env = app_with(&sandbox, json!({})).env().unwrap();
