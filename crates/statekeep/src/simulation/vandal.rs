@@ -79,6 +79,9 @@ impl Scene {
         let machine = self.simulation.machine.after_power_cut(0);
         let mut bytes = machine.read(path).unwrap_or_default();
         spoil(&mut bytes);
+        // As any log, it is refused if it starts with a UTF-16 byte order mark.
+        let is_utf16_log = path.ends_with("audit.jsonl")
+            && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
         machine.write(path, bytes);
         // Commits that were in the journal alone go with it.
         let may_lose = self.ending == Ending::PowerCut && path.ends_with("journal");
@@ -90,7 +93,7 @@ impl Scene {
             .and_then(|store| read(&store, worlds))
             .and_then(|world| write(&process.store()?, world));
         if let Err(error) = checked {
-            let is_vital = path.ends_with("identity.json");
+            let is_vital = path.ends_with("identity.json") || is_utf16_log;
             assert!(is_vital && matches!(error.code(), Code::Damaged | Code::TooNew), "{error:?}");
         }
     }
