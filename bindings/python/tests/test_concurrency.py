@@ -101,6 +101,15 @@ def test_other_threads_run_while_one_waits(opened, locked_elsewhere):
         assert write.result()["changed"]
 
 
+@pytest.fixture
+def interruptible():
+    """A shell's background job starts with SIGINT ignored, and Python leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize(
     "wait",
     [
