@@ -154,7 +154,7 @@ impl RawLog {
                 continue;
             };
             let kind = before.as_ref().and_then(|before| loss_between(before, now.len, now.crc));
-            same_records &= before.is_some() && kind.is_none();
+            same_records &= before.is_some_and(|before| !before.repairing) && kind.is_none();
             losses.extend(kind.map(|kind| Loss { segment: part.segment, kind }));
             ledger.segments.push(now);
         }
@@ -194,6 +194,7 @@ impl RawLog {
                 None => self.is_clean(&*file, 0..found.len, &path)?,
             },
             pruning: false,
+            repairing: false,
         }))
     }
 
@@ -239,6 +240,9 @@ impl RawLog {
 }
 
 pub(super) fn loss_between(sealed: &Segment, len: u64, crc: u32) -> Option<LossKind> {
+    if sealed.repairing {
+        return None;
+    }
     if len < sealed.len {
         return Some(LossKind::Shortened);
     }

@@ -35,6 +35,9 @@ pub(super) struct Segment {
     pub clean: bool,
     /// A prune has begun to remove it, so its absence is no loss.
     pub pruning: bool,
+    /// A repair has begun to rewrite it, so a change to it is no loss.
+    #[serde(default)]
+    pub repairing: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +56,7 @@ pub(super) enum LossKind {
 
 impl Segment {
     pub fn looks_like(&self, file: &Signature) -> bool {
-        (self.len, self.modified_ns) == (file.len, file.modified_ns)
+        !self.repairing && (self.len, self.modified_ns) == (file.len, file.modified_ns)
     }
 }
 

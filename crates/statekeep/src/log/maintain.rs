@@ -107,8 +107,10 @@ impl<T> Log<T> {
             let Some(file) = survey.parts.open(log, part.segment)? else { continue };
             let path = survey.parts.path(log, part.segment);
             if !log.has_only_records(&*file, 0..part.len, &path)? {
-                // With the claims on it gone first, a crash cannot make our change look like a loss.
-                ledger.segments.retain(|known| known.number != part.segment);
+                // Saving this first, which also retires the mark, keeps a crash from looking like a loss.
+                for known in ledger.segments.iter_mut().filter(|it| it.number == part.segment) {
+                    (known.repairing, known.clean) = (true, false);
+                }
                 log.save_ledger(&mut ledger)?;
                 log.rewrite(&*file, part, &path, &mut repaired)?;
             }
@@ -216,6 +218,7 @@ impl RawLog {
             sealed_ns: nanoseconds(disk.now()),
             clean: mark.clean,
             pruning: false,
+            repairing: false,
         };
         // Another program may have appended up to the instant of the rename.
         let grown = self.measure_segment(number, Some(&sealed))?.filter(|it| it.len > sealed.len);
