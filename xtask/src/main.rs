@@ -1,6 +1,7 @@
 //! The project's chores.
 
 mod bench;
+mod compat;
 mod console;
 mod dist;
 mod javascript;
@@ -21,6 +22,8 @@ use std::process::ExitCode;
 const USAGE: &str = "usage: cargo xtask CHORE
 
   test [STEP]...                              every check, or only the steps named
+  compat [SUITE]... | --commands              the last release's tests and surface, on today's code
+  mixed [ROUNDS]                              the released binary and today's write one store (Unix)
   dist                                        the npm tarball and the wheel, in target/dist
   load [SECONDS]                              64 clients commit to the server, and nothing is lost
   bench [--quick] [GROUP]... | publish        statekeep beside its peers
@@ -33,6 +36,10 @@ fn main() -> ExitCode {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let outcome = match arguments[..] {
         ["test", ref steps @ ..] => test::run(steps),
+        ["compat", "--commands"] => compat::print_commands(),
+        ["compat", ref suites @ ..] => compat::run(suites),
+        #[cfg(unix)]
+        ["mixed", ref rest @ ..] => compat::mixed::run(rest),
         ["dist"] => dist::run(),
         ["load", ref rest @ ..] => load::run(rest),
         ["bench", ref rest @ ..] => bench::run(rest),

@@ -9,6 +9,7 @@ use std::process::Command;
 use tempfile::NamedTempFile;
 
 use crate::Outcome;
+use crate::packages::Project;
 
 /// On Windows it is a script, which a search for `npm` does not find.
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
@@ -17,11 +18,13 @@ pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
 pub struct Run {
     /// A line for each skip. Tests in any language append theirs, through `STATEKEEP_SKIPS`.
     skips: NamedTempFile,
+    /// The installed Node and Python packages, once a step has needed them.
+    pub packages: Option<Project>,
 }
 
 impl Run {
     pub fn new() -> Outcome<Run> {
-        Ok(Run { skips: NamedTempFile::new()? })
+        Ok(Run { skips: NamedTempFile::new()?, packages: None })
     }
 
     /// As [`command`], for a program whose tests may have to skip.

@@ -16,6 +16,7 @@ const STEPS: &[Step] = &[
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
     ("packages", crate::packages::check),
+    ("compat", crate::compat::check),
     ("console", crate::console::check),
     ("load", crate::load::check),
     #[cfg(target_os = "linux")]

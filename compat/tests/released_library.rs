@@ -1,0 +1,3 @@
+//! The released tests of the library.
+
+include!(concat!(env!("RELEASE_DIR"), "/crates/statekeep/tests/statekeep/main.rs"));
