@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::{Duration, UNIX_EPOCH};
 
-use crate::disk::Signature;
 use crate::error::Result;
 use crate::log::owner_of;
+use crate::platform::disk::Signature;
 use crate::store::{State, Store};
 
 /// The changes to a store after [`Store::changes`]. It runs no thread of its own.

@@ -83,33 +83,23 @@
 mod app;
 mod changes;
 mod collection;
-mod disk;
 mod doctor;
 mod document;
-mod dotenv;
 mod engine;
 mod env;
 mod error;
-#[cfg(any(test, fuzzing))]
-pub mod fuzzing;
-mod journal;
-mod json;
-mod jsonl;
+mod format;
 mod lifecycle;
-mod lock;
 pub mod log;
-mod name;
 mod named_lock;
 mod open;
 mod operations;
-mod own_file;
-mod quarantine;
-mod schema;
+mod platform;
+mod store;
 #[cfg(any(test, fuzzing))]
 #[cfg_attr(fuzzing, allow(dead_code))]
-mod simulation;
-mod store;
-mod sync;
+mod testing;
+mod text;
 pub mod transfer;
 mod warning;
 
@@ -125,13 +115,15 @@ pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
 pub use error::{Code, Error, Issue, Level, Result};
-pub use json::{from_json, parse_json, pretty_json, to_json};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
-#[cfg(feature = "schemars")]
-pub use schema::schema_for;
 pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};
+#[cfg(any(test, fuzzing))]
+pub use testing::fuzzing;
+pub use text::json::{from_json, parse_json, pretty_json, to_json};
+#[cfg(feature = "schemars")]
+pub use text::schema::schema_for;
 pub use warning::Warning;

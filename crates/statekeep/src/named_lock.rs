@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::disk::{LockMode, Open};
 use crate::error::{Code, Error, Result};
-use crate::lock::{LockFile, describe_holder};
+use crate::platform::disk::{LockMode, Open};
+use crate::platform::lock::{LockFile, describe_holder};
 use crate::store::Store;
 
 const MAX_NAME_BYTES: usize = 1024;

@@ -6,9 +6,9 @@ use serde_json::value::RawValue;
 
 use crate::document::Edit;
 use crate::error::{Error, Issue, Result};
-use crate::json::{self, Kind, Pointer};
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::{Commit, Store};
+use crate::text::json::{self, Kind, Pointer};
 
 /// Each operation, with the fields that it takes besides `op`.
 const OPERATIONS: [(&str, &[&str]); 6] = [

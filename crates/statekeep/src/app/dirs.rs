@@ -9,9 +9,9 @@ use super::App;
 use super::host::Platform;
 use super::manifest::{Base, DirRule, Template};
 use super::trust::TrustList;
-use crate::disk::parent_of;
-use crate::dotenv;
 use crate::error::{Error, Result};
+use crate::platform::disk::parent_of;
+use crate::text::dotenv;
 use crate::warning::Warning;
 
 /// An app's two directories. They need not exist yet.

@@ -6,8 +6,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{Disk, RealDisk};
 use crate::error::{Code, Error, Result};
+use crate::platform::disk::{Disk, RealDisk};
 
 /// The variables, working directory, home and platform that an [`App`](crate::App) resolves against.
 ///

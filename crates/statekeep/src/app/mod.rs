@@ -25,11 +25,12 @@ pub(crate) use manifest::{
 };
 pub(crate) use secret_files::SecretFiles;
 
-use crate::disk::{Disk, Kind, Open};
 use crate::error::{Error, IoContext, Issue, Result};
-use crate::sync::Mutex;
+use crate::platform::disk::{Disk, Kind, Open};
+use crate::platform::lock;
+use crate::platform::mutex::Mutex;
+use crate::text::{dotenv, json};
 use crate::warning::{Warning, Warnings};
-use crate::{dotenv, json, lock};
 use manifest::{Attachment, Definition, Extra, Manifest};
 
 const PRESETS: &[(&str, &str)] = &[

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::{App, Host};
 use crate::error::{IoContext, Result};
-use crate::sync::Mutex;
+use crate::platform::mutex::Mutex;
 use crate::warning::Warning;
 
 /// A temporary home, working directory and environment, removed when dropped.

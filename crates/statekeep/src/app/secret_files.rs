@@ -68,7 +68,7 @@ fn originals_of(file: &str) -> impl Iterator<Item = &str> {
         .flat_map(|(at, _)| [Some(&file[..at]), file[..at].strip_prefix('.')])
         .flatten()
         // SQLite's log and journal hold a database's pages.
-        .chain(crate::name::database_of(file))
+        .chain(crate::format::name::database_of(file))
 }
 
 #[cfg(test)]

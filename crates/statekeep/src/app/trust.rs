@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{Disk, parent_of};
 use crate::error::{Code, Error, Result};
-use crate::json;
-use crate::lock::LockFile;
+use crate::platform::disk::{Disk, parent_of};
+use crate::platform::lock::LockFile;
+use crate::text::json;
 
 /// As a `.env.*` it is a secret file, so where config and data share a directory, neither a
 /// document's write nor a restored data backup can grant trust.

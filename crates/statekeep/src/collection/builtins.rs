@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::app::{CollectionSpec, Missing};
 use crate::document::{Drafts, Handle};
 use crate::error::{Code, Result};
-use crate::json::{self, Pointer};
-use crate::name::FileName;
-use crate::own_file;
+use crate::format::envelope;
+use crate::format::name::FileName;
+use crate::text::json::{self, Pointer};
 use crate::warning::Warning;
 
 pub(super) const FLAG: &str = "builtin";
@@ -129,7 +129,7 @@ impl Memory {
         let name = Memory::file_of(list);
         let path = name.under(list.store.dir());
         let Some(bytes) = drafts.own_file(&list.store, name)? else { return Ok(None) };
-        match own_file::decode(bytes, &path) {
+        match envelope::decode(bytes, &path) {
             Err(error) if error.code() == Code::Damaged => {
                 let hint =
                     format!("removed built-ins may return to {}; nothing is lost", list.name);
@@ -143,7 +143,7 @@ impl Memory {
     pub fn save(&self, drafts: &mut Drafts, list: &Handle) -> Result<()> {
         if !self.seeded.is_empty() {
             let file = drafts.own_file(&list.store, Memory::file_of(list))?;
-            *file = Some(Arc::new(own_file::encode(self)));
+            *file = Some(Arc::new(envelope::encode(self)));
         }
         Ok(())
     }

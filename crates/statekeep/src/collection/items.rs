@@ -11,8 +11,8 @@ use super::list::List;
 use super::{Collection, Upgraded};
 use crate::document::{Cause, Drafts, Handle, Working, json_of};
 use crate::error::{Code, Error, Result};
-use crate::json::{self, Pointer};
 use crate::store::{Store, Transaction};
+use crate::text::json::{self, Pointer};
 use crate::warning::Warning;
 
 /// One list of a collection inside a transaction, from [`Transaction::items`].

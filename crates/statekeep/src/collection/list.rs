@@ -10,8 +10,8 @@ use super::merge::Merge;
 use crate::app::CollectionSpec;
 use crate::document::{Working, json_of};
 use crate::error::{Code, Error, Issue, Result};
-use crate::json::{self, Pointer, Text};
-use crate::schema;
+use crate::text::json::{self, Pointer, Text};
+use crate::text::schema;
 
 /// A list that is being edited.
 pub(super) struct List<'a, 'w> {

@@ -1,7 +1,7 @@
 //! The three-way merge of a built-in: as it was seeded, as it is shipped, and as the user has it.
 
 use super::builtins::field;
-use crate::json::{self, Kind, Pointer};
+use crate::text::json::{self, Kind, Pointer};
 
 /// What an upgrade does to one item. Places are relative to it.
 #[derive(Default)]

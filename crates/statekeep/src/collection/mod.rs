@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::app::CollectionSpec;
 use crate::document::{Document, Drafts, Handle};
 use crate::error::{Code, Error, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::{Snapshot, Store};
 
 pub use items::Items;

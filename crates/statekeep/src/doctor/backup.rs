@@ -1,8 +1,8 @@
 //! How old the last backup is, by the audit log, and what restores have left.
 
 use super::Exam;
-use crate::disk::nanoseconds;
 use crate::error::{Level, Result};
+use crate::platform::disk::nanoseconds;
 use crate::store::{State, Store, swap};
 
 const HOUR_SECONDS: i64 = 60 * 60;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::{Check, Exam, permissions};
 use crate::app::OnDamage;
-use crate::disk::{Kind, Stat, is_temporary, parent_of};
 use crate::document::{self, Handle};
 use crate::error::{Code, Level, Result};
-use crate::lock::LockFile;
-use crate::name::OWN_DIR;
+use crate::format::name::OWN_DIR;
+use crate::platform::disk::{Kind, Stat, is_temporary, parent_of};
+use crate::platform::lock::LockFile;
 use crate::store::Store;
 
 /// Every write rewrites the whole file, which is felt from about here.

@@ -2,8 +2,8 @@
 
 use super::Exam;
 use crate::app::DirSource;
-use crate::disk::Kind;
 use crate::error::{Level, Result};
+use crate::platform::disk::Kind;
 
 pub(super) fn check(exam: &mut Exam) -> Result<()> {
     let (paths, disk) = (exam.app.paths()?, exam.app.disk().clone());

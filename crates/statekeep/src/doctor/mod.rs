@@ -17,7 +17,7 @@ pub use check::Check;
 
 use crate::app::App;
 use crate::error::{Level, Result};
-use crate::sync::Mutex;
+use crate::platform::mutex::Mutex;
 use crate::warning::Warning;
 
 /// Adds its findings. If it fails, its error is a finding too, and the other topics go on.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Exam;
-use crate::disk::{Kind, Stat};
 use crate::error::{IoContext, Level, Result};
+use crate::platform::disk::{Kind, Stat};
 use crate::store::Store;
 
 const OTHERS: u32 = 0o077;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Exam;
 use crate::app::App;
-use crate::disk::Kind;
 use crate::error::{Level, Result};
-use crate::name::OWN_DIR;
+use crate::format::name::OWN_DIR;
+use crate::platform::disk::Kind;
 
 pub(super) fn check(exam: &mut Exam) -> Result<()> {
     let app = exam.app.clone();

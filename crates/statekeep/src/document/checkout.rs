@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::{Document, Written};
-use crate::disk::parent_of;
 use crate::error::{Code, Error, Result};
-use crate::json::MAX_DOCUMENT_BYTES;
+use crate::platform::disk::parent_of;
+use crate::text::json::MAX_DOCUMENT_BYTES;
 
 /// A private copy of a document's file, from [`Document::check_out`], to open in an editor.
 ///

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use super::handle::Handle;
 use super::history::Cause;
 use super::reading::Reading;
-use super::stored::{Found, Stored, check_shape};
+use super::stored::{OnDisk, Stored, check_shape};
 use super::validate::{Finding, introduced};
 use super::view::View;
 use super::working::Working;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Level, Result};
-use crate::json::{MAX_DOCUMENT_BYTES, Pointer, Text};
-use crate::schema;
+use crate::text::json::{MAX_DOCUMENT_BYTES, Pointer, Text};
+use crate::text::schema;
 use crate::warning::Warning;
 
 /// Each change is whole: one that fails leaves the draft as it was.
 pub(crate) struct Draft {
-    pub found: Found,
+    pub found: OnDisk,
     next: Next,
     /// The handles that made changes, each of whose rules must hold.
     writers: Vec<Handle>,
@@ -35,7 +35,7 @@ enum Next {
 }
 
 impl Draft {
-    pub(super) fn new(found: Found) -> Draft {
+    pub(super) fn new(found: OnDisk) -> Draft {
         Draft {
             next: Next::Exactly(found.stored.clone()),
             found,

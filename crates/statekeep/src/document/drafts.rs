@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::draft::Draft;
 use super::handle::Handle;
 use super::history::History;
-use crate::disk::Content;
+use crate::engine::Quarantine;
 use crate::error::{Code, Result};
-use crate::json::MAX_DOCUMENT_BYTES;
-use crate::name::FileName;
-use crate::quarantine::Quarantine;
+use crate::format::name::FileName;
+use crate::platform::disk::Content;
 use crate::store::{FileWrite, Locked, Participant, Plan, Store};
+use crate::text::json::MAX_DOCUMENT_BYTES;
 use crate::warning::Warning;
 
 #[derive(Default)]

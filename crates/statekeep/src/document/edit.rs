@@ -9,7 +9,7 @@ use super::drafts::Drafts;
 use super::handle::Handle;
 use super::typed;
 use crate::error::{Code, Error, Result};
-use crate::json::{self, Kind, Pointer};
+use crate::text::json::{self, Kind, Pointer};
 
 /// One change to a document, for [`Document::apply`](crate::Document::apply) and
 /// [`Transaction::apply`](crate::Transaction::apply).

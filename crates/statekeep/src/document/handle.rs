@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::app::{CollectionSpec, Contents, DocumentSpec, Validator};
 use crate::error::{Code, Error, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::{Revision, Store};
 
 #[derive(Clone)]

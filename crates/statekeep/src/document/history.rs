@@ -10,9 +10,9 @@ use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::handle::Handle;
-use crate::disk::{Content, File, Open, nanoseconds};
 use crate::error::{IoContext, Result};
-use crate::json::MAX_DOCUMENT_BYTES;
+use crate::platform::disk::{Content, File, Open, nanoseconds};
+use crate::text::json::MAX_DOCUMENT_BYTES;
 
 const MAGIC: &[u8; 64] = b"statekeep history, format 1                                    \n";
 const SLOTS: usize = 50;

@@ -10,11 +10,11 @@ use super::reading::Reading;
 use super::secret::QUARANTINE_DIR;
 use super::stored::Stored;
 use super::view::View;
-use crate::disk::{Kind, Stat, timestamp};
 use crate::error::Result;
-use crate::json::MAX_DOCUMENT_BYTES;
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::platform::disk::{Kind, Stat, timestamp};
 use crate::store::Store;
+use crate::text::json::MAX_DOCUMENT_BYTES;
 use crate::warning::Warning;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];

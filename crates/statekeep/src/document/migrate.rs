@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::handle::Handle;
 use crate::app::Migration;
 use crate::error::{Code, Error, Result};
-use crate::json::{self, Absent, Kind, Pointer, Text};
+use crate::text::json::{self, Absent, Kind, Pointer, Text};
 
 impl Handle {
     /// Runs the pending steps. Gives the reason, if there is one, why the result may not be written.

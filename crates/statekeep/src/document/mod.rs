@@ -4,6 +4,7 @@
 //! (`reading`), to a `view`. A write applies an `edit` to a `draft`, which is validated and then
 //! committed with the other `drafts` of its transaction, or alone if it is `secret`.
 
+mod check_text;
 mod checkout;
 mod draft;
 mod drafts;
@@ -13,7 +14,6 @@ mod history;
 mod listing;
 mod migrate;
 mod reading;
-mod rehearsal;
 mod revisions;
 mod secret;
 mod stored;
@@ -37,10 +37,11 @@ use serde_json::Value;
 
 use crate::app::App;
 use crate::error::{Issue, Result};
-use crate::json;
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::{Revision, Store};
+use crate::text::json;
 
+pub use check_text::Remark;
 pub use checkout::Checkout;
 pub(crate) use drafts::Drafts;
 pub use edit::Edit;
@@ -50,7 +51,6 @@ pub(crate) use handle::Handle;
 pub(crate) use history::Cause;
 pub use listing::DocumentInfo;
 pub(crate) use listing::{all, verify};
-pub use rehearsal::Remark;
 pub use revisions::{HistoryEntry, Quarantined, Source};
 pub(crate) use secret::QUARANTINE_DIR;
 pub use view::View;

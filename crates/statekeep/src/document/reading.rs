@@ -7,7 +7,7 @@ use super::history::History;
 use super::stored::Stored;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Result};
-use crate::json::{self, Pointer, Text};
+use crate::text::json::{self, Pointer, Text};
 use crate::warning::Warning;
 
 /// A document at the newest version that this process can bring it to.

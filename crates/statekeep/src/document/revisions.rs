@@ -13,8 +13,8 @@ use super::history::{Cause, Entry, History};
 use super::stored::Stored;
 use super::view::View;
 use super::{Document, Written};
-use crate::disk::timestamp;
 use crate::error::{Code, Error, Result};
+use crate::platform::disk::timestamp;
 use crate::store::Revision;
 
 /// Past this, a difference is still right, though it may not be the shortest.

@@ -8,12 +8,12 @@ use std::thread::{self, ThreadId};
 use super::drafts::{Drafts, Opened};
 use super::handle::Handle;
 use super::history::History;
-use crate::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
+use crate::engine::Quarantine;
 use crate::error::{Code, Result};
-use crate::json::MAX_DOCUMENT_BYTES;
-use crate::lock::LockFile;
-use crate::quarantine::Quarantine;
-use crate::sync::Mutex;
+use crate::platform::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
+use crate::platform::lock::LockFile;
+use crate::platform::mutex::Mutex;
+use crate::text::json::MAX_DOCUMENT_BYTES;
 
 /// Beside a secret document, the folder that takes any copy of its bytes.
 pub(crate) const QUARANTINE_DIR: &str = ".statekeep-quarantine";

@@ -5,13 +5,13 @@ use std::sync::{Arc, OnceLock};
 
 use super::handle::{Handle, Rules};
 use super::view::View;
-use crate::disk::{Content, nanoseconds};
 use crate::error::{Code, Error, Result};
-use crate::journal::Position;
-use crate::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
-use crate::name::FileName;
+use crate::format::journal::Position;
+use crate::format::name::FileName;
+use crate::platform::disk::{Content, nanoseconds};
+use crate::platform::mutex::Mutex;
 use crate::store::Revision;
-use crate::sync::Mutex;
+use crate::text::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
 
 /// The cache is emptied when it passes this, so that a store of many documents stays small.
 const CACHE_BYTES: usize = 64 << 20;
@@ -32,7 +32,7 @@ pub(crate) struct Stored {
 
 /// The file as it was found on disk.
 #[derive(Clone)]
-pub(crate) struct Found {
+pub(crate) struct OnDisk {
     pub content: Option<Content>,
     pub stored: Arc<Stored>,
     seen_at_ns: i64,
@@ -113,12 +113,12 @@ struct Cache(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    by_name: HashMap<FileName, Found>,
+    by_name: HashMap<FileName, OnDisk>,
     weight: usize,
 }
 
 impl Cache {
-    fn keep(&self, name: &FileName, found: Found) {
+    fn keep(&self, name: &FileName, found: OnDisk) {
         let mut entries = self.0.lock();
         entries.weight -= entries.by_name.remove(name).map_or(0, |old| old.stored.weight());
         if entries.weight > CACHE_BYTES {
@@ -131,7 +131,7 @@ impl Cache {
 
 impl Handle {
     /// The file now, for a reader that holds no lock.
-    pub fn find(&self) -> Result<Found> {
+    pub fn find(&self) -> Result<OnDisk> {
         if self.is_secret || self.store.engine().is_none() {
             return self.before_read().and_then(|()| self.find_on_disk());
         }
@@ -150,7 +150,7 @@ impl Handle {
         Ok(found)
     }
 
-    fn is_still(&self, found: &Found) -> Result<bool> {
+    fn is_still(&self, found: &OnDisk) -> Result<bool> {
         let Some(content) = found.content.as_ref().filter(|it| it.is_current(&it.stat.signature))
         else {
             return Ok(false);
@@ -165,7 +165,7 @@ impl Handle {
     }
 
     /// The file now, from the cache if a `stat` shows that it is still the same.
-    pub(super) fn find_on_disk(&self) -> Result<Found> {
+    pub(super) fn find_on_disk(&self) -> Result<OnDisk> {
         let (disk, cache) = (self.store.disk(), self.store.extension::<Cache>());
         let cached = cache.0.lock().by_name.get(&self.name).cloned();
         if let Some(found) = &cached
@@ -190,7 +190,7 @@ impl Handle {
         if let (Some(content), Some(bytes)) = (&mut content, &stored.bytes) {
             content.bytes = bytes.clone();
         }
-        let found = Found { content, stored, seen_at_ns, read_at: None };
+        let found = OnDisk { content, stored, seen_at_ns, read_at: None };
         cache.keep(&self.name, found.clone());
         Ok(found)
     }
@@ -198,12 +198,12 @@ impl Handle {
     /// Keeps the spans of what was just written. The next read still compares the file's bytes.
     pub(super) fn remember(&self, stored: Arc<Stored>) {
         let seen_at_ns = nanoseconds(self.store.disk().now());
-        let found = Found { content: None, stored, seen_at_ns, read_at: None };
+        let found = OnDisk { content: None, stored, seen_at_ns, read_at: None };
         self.store.extension::<Cache>().keep(&self.name, found);
     }
 }
 
-impl Found {
+impl OnDisk {
     fn last_good(&self) -> Option<(Text, i64)> {
         match &self.stored.text {
             Ok(text) => Some((text.clone()?, self.seen_at_ns)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::disk::simulated::{Fault, Machine, SimulatedDisk};
+use crate::testing::disk::{Fault, Machine, SimulatedDisk};
 use crate::{App, Code, Document, Host, Store};
 
 const PATH: &str = "/data/s.json";

@@ -9,8 +9,8 @@ use super::handle::Handle;
 use super::view::View;
 use super::{Document, Written, typed};
 use crate::error::Result;
-use crate::json::{self, Pointer};
 use crate::store::{Snapshot, Transaction};
+use crate::text::json::{self, Pointer};
 
 impl Handle {
     /// Commits `work` on this document alone.

@@ -9,7 +9,7 @@ use super::handle::Handle;
 use super::reading::over_defaults;
 use super::working::Working;
 use crate::error::{Code, Error, Result};
-use crate::json::{self, Kind, Pointer, Text};
+use crate::text::json::{self, Kind, Pointer, Text};
 use crate::warning::Warning;
 
 /// Each one costs another pass over the document.

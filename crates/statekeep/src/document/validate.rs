@@ -9,9 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::handle::Handle;
 use crate::app::{CollectionSpec, Validator};
 use crate::error::{Issue, Result};
-use crate::json::{self, Pointer, Text};
-use crate::schema::Schema;
-use crate::sync::Mutex;
+use crate::platform::mutex::Mutex;
+use crate::text::json::{self, Pointer, Text};
+use crate::text::schema::Schema;
 
 /// Each one costs another pass over the document.
 const MAX_HUGE_NUMBERS: usize = 32;

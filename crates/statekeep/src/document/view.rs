@@ -12,8 +12,8 @@ use super::reading::Reading;
 use super::stored::Stored;
 use super::typed::{Fitted, fit};
 use crate::error::{Code, Error, Issue, Level, Result};
-use crate::json::{self, Pointer};
 use crate::store::Revision;
+use crate::text::json::{self, Pointer};
 use crate::warning::{Warning, Warnings};
 
 /// How many handles with rules of their own can share a file without rebuilding their views.
@@ -151,7 +151,7 @@ impl View {
         for issue in errors.iter().take(MAX_WARNINGS) {
             let text = reading.text.as_ref().filter(|_| reading.damage.is_none());
             let line = text.and_then(|text| text.line_of(&Pointer::parse(&issue.place).ok()?));
-            problems.push(Warning { line, ..invalid(crate::schema::summary(&[issue])) });
+            problems.push(Warning { line, ..invalid(crate::text::schema::summary(&[issue])) });
         }
         if errors.len() > MAX_WARNINGS {
             problems.push(invalid(format!("{} more values are bad", errors.len() - MAX_WARNINGS)));

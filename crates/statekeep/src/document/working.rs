@@ -8,7 +8,7 @@ use super::handle::Handle;
 use super::reading::over_defaults;
 use super::stored::check_shape;
 use crate::error::{Code, Result};
-use crate::json::{self, Absent, Kind, Pointer, Text};
+use crate::text::json::{self, Absent, Kind, Pointer, Text};
 
 pub(crate) struct Working<'a> {
     handle: &'a Handle,

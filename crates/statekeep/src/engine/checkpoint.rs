@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::epoch::Epoch;
-use super::vouch::vouch_for;
-use super::{Appended, Folder, Guard, LogMark, spool};
-use crate::disk::{File, SyncSite, directories_up_to};
+use super::extend_checksum::extend_checksum;
+use super::{Folder, Guard, JournalledLines, LogChecksum, spool};
 use crate::error::{IoContext, Result};
-use crate::journal::{FIRST_RECORD, Position, Progress};
-use crate::name::FileName;
+use crate::format::journal::{FIRST_RECORD, Position, Progress};
+use crate::format::name::FileName;
+use crate::platform::disk::{File, SyncSite, directories_up_to};
 
 impl Guard<'_> {
     /// Syncs all that the journal's records changed, and retires them.
@@ -19,14 +19,18 @@ impl Guard<'_> {
             return Ok(());
         }
         let touched = self.engine.epoch.lock().clone();
-        self.engine.folder.secure_written(touched.documents.keys().chain(touched.logs.keys()))?;
+        self.engine
+            .folder
+            .make_notes_durable(touched.documents.keys().chain(touched.logs.keys()))?;
         self.begin_checkpoint()?;
         let disturbed = sync_files(&self.engine.folder, &touched)?;
         if !disturbed.is_empty()
             && let Ok(frames) = self.engine.journal.read_all(touched.position.start())
         {
-            // A mark that stays behind is only a shorter claim.
-            disturbed.iter().for_each(|name| drop(vouch_for(&self.engine.folder, name, &frames)));
+            // A checksum that stays behind is only a shorter claim.
+            disturbed
+                .iter()
+                .for_each(|name| drop(extend_checksum(&self.engine.folder, name, &frames)));
         }
         self.begin_epoch()
     }
@@ -75,7 +79,7 @@ impl Guard<'_> {
     }
 }
 
-/// Gives the logs that another program has touched, whose marks have therefore not advanced.
+/// Gives the logs that another program has touched, whose checksums have therefore not advanced.
 pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileName>> {
     let disk = folder.disk();
     let mut directories = BTreeSet::<PathBuf>::new();
@@ -96,7 +100,7 @@ pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileNam
         }
         add_directories(name)?;
     }
-    let mut marks = Vec::new();
+    let mut checksums = Vec::new();
     for (name, appended) in &touched.logs {
         let path = folder.file(name);
         let file = disk.open_to_sync(&path)?;
@@ -106,35 +110,36 @@ pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileNam
         if appended.start == 0 {
             add_directories(name)?;
         }
-        // A mark only saves work, so one that cannot be advanced fails no checkpoint.
-        if let Ok(Some(mark)) = advanced_mark(folder, name, appended, file.as_deref()) {
-            marks.push((name, mark));
+        // A checksum only saves work, so one that cannot be advanced fails no checkpoint.
+        if let Ok(Some(checksum)) = advanced_checksum(folder, name, appended, file.as_deref()) {
+            checksums.push((name, checksum));
         }
     }
     for directory in &directories {
         (disk.sync_dir(directory, SyncSite::CheckpointedEntry))
             .if_present("sync the folder", directory)?;
     }
-    for (name, mark) in &marks {
-        let _ = mark.save(folder, name);
+    for (name, checksum) in &checksums {
+        let _ = checksum.save(folder, name);
     }
-    Ok(marks.into_iter().filter(|it| it.1.signature.is_none()).map(|it| it.0.clone()).collect())
+    Ok(checksums.into_iter().filter(|it| it.1.signature.is_none()).map(|it| it.0.clone()).collect())
 }
 
-fn advanced_mark(
+fn advanced_checksum(
     folder: &Folder,
     name: &FileName,
-    appended: &Appended,
+    appended: &JournalledLines,
     file: Option<&dyn File>,
-) -> Result<Option<LogMark>> {
-    let Some(mut mark) = LogMark::load(folder, name)? else { return Ok(None) };
+) -> Result<Option<LogChecksum>> {
+    let Some(mut checksum) = LogChecksum::load(folder, name)? else { return Ok(None) };
     let path = folder.file(name);
     let signature = file.map(File::stat).transpose().or_cannot("read", &path)?.map(|s| s.signature);
-    mark.cut_short |= signature.is_none_or(|now| now.len < appended.end);
-    mark.signature = signature.filter(|now| appended.matches(now) && mark.len == appended.start);
-    if let Some(file) = file.filter(|_| mark.signature.is_some()) {
-        mark.crc = file.crc(mark.crc, mark.len..appended.end, &path)?;
-        mark.len = appended.end;
+    checksum.cut_short |= signature.is_none_or(|now| now.len < appended.end);
+    checksum.signature =
+        signature.filter(|now| appended.matches(now) && checksum.len == appended.start);
+    if let Some(file) = file.filter(|_| checksum.signature.is_some()) {
+        checksum.crc = file.crc(checksum.crc, checksum.len..appended.end, &path)?;
+        checksum.len = appended.end;
     }
-    Ok(Some(mark))
+    Ok(Some(checksum))
 }

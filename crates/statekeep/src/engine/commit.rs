@@ -5,14 +5,16 @@ use std::sync::Arc;
 use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument, outside_edit};
 use super::spool::Spool;
 use super::{Folder, Guard, Lines};
-use crate::disk::{Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of};
 use crate::error::{Code, Result};
-use crate::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
-use crate::name::FileName;
+use crate::format::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
+use crate::format::name::FileName;
+use crate::platform::disk::{
+    Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of,
+};
 
 /// All that one commit does.
 #[derive(Default)]
-pub(crate) struct Changes {
+pub(crate) struct Plan {
     pub writes: Vec<FileWrite>,
     pub appends: Vec<Append>,
     pub syncing: Syncing,
@@ -24,7 +26,7 @@ pub(crate) enum Syncing {
     #[default]
     AtOnce,
     /// Perhaps after the lock is let go: the caller then awaits the open round.
-    InRound,
+    Shared,
     Later,
 }
 
@@ -44,7 +46,7 @@ pub(crate) struct Append {
     pub lines: Lines,
 }
 
-impl Changes {
+impl Plan {
     fn names(&self) -> impl Iterator<Item = &FileName> {
         let documents = self.writes.iter().map(|write| &write.name);
         documents.chain(self.appends.iter().map(|append| &append.name))
@@ -73,7 +75,7 @@ impl FileWrite {
 
 impl Guard<'_> {
     /// Applies all of the changes or none. They are durable as `changes.syncing` says.
-    pub fn commit(&mut self, changes: &mut Changes) -> Result<()> {
+    pub fn commit(&mut self, changes: &mut Plan) -> Result<()> {
         self.resolve_doubt()?;
         changes.names().try_for_each(|name| self.check_free(name))?;
         let mut noted = Vec::new();
@@ -90,7 +92,7 @@ impl Guard<'_> {
     }
 
     /// Adds to `new` the files that the store has never written before.
-    fn note_written(&self, changes: &Changes, new: &mut Vec<FileName>) -> Result<()> {
+    fn note_written(&self, changes: &Plan, new: &mut Vec<FileName>) -> Result<()> {
         for name in changes.names() {
             let is_known =
                 self.engine.epoch.lock().names(name) || self.writer.replaced.contains(name);
@@ -101,7 +103,7 @@ impl Guard<'_> {
         Ok(())
     }
 
-    fn apply(&mut self, changes: &mut Changes) -> Result<()> {
+    fn apply(&mut self, changes: &mut Plan) -> Result<()> {
         match (&changes.writes[..], &changes.appends[..]) {
             ([], []) => Ok(()),
             // A document that the journal names stays with the journal, which costs no more syncs.
@@ -132,7 +134,7 @@ impl Guard<'_> {
         let (disk, path) = (folder.disk(), folder.file(&write.name));
         disk.reached(Case::Replace);
         if !self.writer.replaced.contains(&write.name) {
-            folder.secure_written([&write.name])?;
+            folder.make_notes_durable([&write.name])?;
             if self.writer.replaced.len() >= MAX_REMEMBERED_DOCUMENTS {
                 self.writer.replaced.clear();
             }
@@ -147,7 +149,7 @@ impl Guard<'_> {
                 // Whoever made the folders above a new document may not have synced them.
                 let parent = parent_of(&path);
                 if write.before.is_none() && parent != folder.path {
-                    (disk.sync_entries_up_to(parent, &folder.path, SyncSite::AdoptedEntry))
+                    (disk.sync_entries_up_to(parent, &folder.path, SyncSite::OutsideEntry))
                         .map_err(outcome_unknown)?;
                 }
                 Ok(replaced)
@@ -165,16 +167,16 @@ impl Guard<'_> {
         replaced
     }
 
-    fn commit_through_journal(&mut self, changes: &mut Changes) -> Result<()> {
+    fn commit_through_journal(&mut self, changes: &mut Plan) -> Result<()> {
         let folder = &self.engine.folder;
         folder.disk().reached(Case::Journal);
-        changes.appends.iter_mut().try_for_each(|append| append.lines.secure())?;
+        changes.appends.iter_mut().try_for_each(|append| append.lines.make_durable())?;
         let mut operations = Vec::with_capacity(changes.writes.len() + changes.appends.len());
         let mut documents = Vec::with_capacity(changes.writes.len());
         for write in &changes.writes {
             let before = write.before.as_ref().map(|before| Digest::of(&before.bytes));
             documents.push(StagedDocument::stage(folder, write)?);
-            self.adopt_document(write, before)?;
+            self.sync_outside_edit(write, before)?;
             let after = write.after.as_ref().map(|bytes| Payload::Inline(bytes));
             operations.push(Operation::Write {
                 name: write.name.clone(),
@@ -205,8 +207,8 @@ impl Guard<'_> {
 
         let buffered = match changes.syncing {
             Syncing::AtOnce => false,
-            // Recovery clears a lost record's debris only from the logs that the journal names.
-            Syncing::InRound => changes.names().all(|name| self.engine.epoch.lock().names(name)),
+            // Recovery clears a lost record's NULs only from the logs that the journal names.
+            Syncing::Shared => changes.names().all(|name| self.engine.epoch.lock().names(name)),
             Syncing::Later => true,
         };
         let published = self.write_record(&frame, buffered).and_then(|()| {
@@ -265,14 +267,14 @@ impl Guard<'_> {
         }
         self.engine.journal.sync(SyncSite::JournalRecord)?;
         (self.progress.in_doubt, self.progress.buffered) = (false, false);
-        self.progress.rounds.complete();
+        self.progress.syncs.complete();
         Ok(())
     }
 
     /// Makes durable what another program left in a document.
     ///
     /// Otherwise a power cut could bring back older bytes, which recovery would take for an edit.
-    fn adopt_document(&mut self, write: &FileWrite, before: Option<Digest>) -> Result<()> {
+    fn sync_outside_edit(&mut self, write: &FileWrite, before: Option<Digest>) -> Result<()> {
         let folder = &self.engine.folder;
         let journalled =
             self.engine.epoch.lock().documents.get(&write.name).map(|last| last.digest);

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::burst;
-use crate::disk::Signature;
+use super::stat_cache;
 use crate::error::Result;
-use crate::journal::{self, Journal, Operation, Position, Progress};
-use crate::name::FileName;
+use crate::format::journal::{self, Journal, Operation, Position, Progress};
+use crate::format::name::FileName;
+use crate::platform::disk::Signature;
 
 #[derive(Clone, Default)]
 pub(super) struct Epoch {
     /// The end of the last published record.
     pub position: Position,
-    pub documents: BTreeMap<FileName, Written>,
-    pub logs: BTreeMap<FileName, Appended>,
+    pub documents: BTreeMap<FileName, JournalledWrite>,
+    pub logs: BTreeMap<FileName, JournalledLines>,
     /// For each log in the record that is not yet published, where its lines start.
     pub unfinished: BTreeMap<FileName, u64>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Written {
+pub(super) struct JournalledWrite {
     /// Whether the bytes now in place were synced before they got there.
     pub synced: bool,
     /// What the file holds now, unless a spool has it.
@@ -28,7 +28,7 @@ pub(super) struct Written {
 
 /// The stretch of a log that this epoch's records wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Appended {
+pub(crate) struct JournalledLines {
     pub start: u64,
     pub end: u64,
     inode: u64,
@@ -36,7 +36,7 @@ pub(crate) struct Appended {
     pub(super) left: Option<Signature>,
 }
 
-impl Appended {
+impl JournalledLines {
     /// Whether the last append is known to have gone where the record says.
     pub fn is_undisturbed(&self) -> bool {
         self.left.is_some_and(|left| left.len == self.end)
@@ -45,7 +45,7 @@ impl Appended {
     /// Whether the file shows no sign of another program.
     pub fn matches(&self, file: &Signature) -> bool {
         (file.len, file.inode) == (self.end, self.inode)
-            && self.left.is_none_or(|left| burst::is_as_left(&left, file))
+            && self.left.is_none_or(|left| stat_cache::is_as_left(&left, file))
     }
 }
 
@@ -58,7 +58,7 @@ impl Epoch {
         self.documents.contains_key(name) || self.logs.contains_key(name)
     }
 
-    /// Reads on to the applied mark. False if the journal ends anywhere else.
+    /// Reads on to the applied position. False if the journal ends anywhere else.
     pub fn catch_up(&mut self, journal: &Journal, progress: &Progress) -> Result<bool> {
         let applied = progress.applied;
         if self.position.start() != applied.start() || self.position.offset > applied.offset {
@@ -96,13 +96,15 @@ impl Epoch {
                         Some(journal::Payload::Inline(bytes)) => Some(journal::Digest::of(bytes)),
                         _ => None,
                     };
-                    self.documents.insert(name.clone(), Written { synced: !hot, digest });
+                    self.documents.insert(name.clone(), JournalledWrite { synced: !hot, digest });
                 }
                 Operation::Append { name, inode, offset, lines } => {
                     let start = self.logs.get(name).map_or(*offset, |earlier| earlier.start);
                     let end = offset + lines.len();
-                    self.logs
-                        .insert(name.clone(), Appended { start, end, inode: *inode, left: None });
+                    self.logs.insert(
+                        name.clone(),
+                        JournalledLines { start, end, inode: *inode, left: None },
+                    );
                 }
             }
         }

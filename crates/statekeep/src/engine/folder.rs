@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::disk::{Disk, SyncSite};
+use crate::engine::Quarantine;
 use crate::error::{IoContext, Result};
-use crate::name::{FileName, OWN_DIR};
-use crate::quarantine::Quarantine;
+use crate::format::name::{FileName, OWN_DIR};
+use crate::platform::disk::{Disk, SyncSite};
 use crate::warning::{Warning, Warnings};
 
 #[derive(Clone, Debug)]
@@ -43,9 +43,9 @@ impl Folder {
     pub fn sync_as_found(&self, name: &FileName) -> Result<()> {
         let (disk, path) = (self.disk(), self.file(name));
         if let Some(file) = disk.open_to_sync(&path)? {
-            file.sync(SyncSite::Adopted).or_cannot("sync", &path)?;
+            file.sync(SyncSite::Outside).or_cannot("sync", &path)?;
         }
-        disk.sync_entries_up_to(&disk.follow_links(&path)?, &self.path, SyncSite::AdoptedEntry)
+        disk.sync_entries_up_to(&disk.follow_links(&path)?, &self.path, SyncSite::OutsideEntry)
     }
 
     pub fn warn(&self, warning: Warning) {

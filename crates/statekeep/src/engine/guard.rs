@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use super::Engine;
 use super::publish::OpenLogs;
-use crate::disk::{Disk, LockMode, Signature};
 use crate::error::{Code, Error, Result};
-use crate::journal::{Position, Progress};
-use crate::lock::timed_out;
-use crate::name::FileName;
-use crate::sync::TimedGuard;
+use crate::format::journal::{Position, Progress};
+use crate::format::name::FileName;
+use crate::platform::disk::{Disk, LockMode, Signature};
+use crate::platform::lock::timed_out;
+use crate::platform::mutex::TimedGuard;
 
 /// How long a handle may go on taking the lock without letting a waiting process in.
 const TURN: Duration = Duration::from_millis(4);
@@ -169,7 +169,7 @@ impl<'a> Guard<'a> {
     }
 
     /// What the journal's records added to a log.
-    pub fn appended(&self, name: &FileName) -> Option<super::Appended> {
+    pub fn appended(&self, name: &FileName) -> Option<super::JournalledLines> {
         self.engine.epoch.lock().logs.get(name).copied()
     }
 

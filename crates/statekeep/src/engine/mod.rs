@@ -3,44 +3,46 @@
 //! It moves bytes and knows nothing of manifests, identity or schemas. `docs/durability.md` has the
 //! protocol, and what a crash at each step leaves.
 
-mod burst;
 mod checkpoint;
 mod commit;
-mod debris;
 mod epoch;
+mod extend_checksum;
 mod folder;
 mod guard;
-mod log_mark;
+mod log_checksum;
+mod nul_gaps;
 mod parked;
 mod publish;
+mod quarantine;
 mod recovery;
 mod replay_document;
 mod replay_log;
-mod round;
+mod shared_sync;
 mod spool;
-mod vouch;
+mod stat_cache;
 mod written;
 
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub(crate) use commit::{Append, Changes, FileWrite, Syncing};
-pub(crate) use epoch::Appended;
+pub(crate) use commit::{Append, FileWrite, Plan, Syncing};
 use epoch::Epoch;
+pub(crate) use epoch::JournalledLines;
 pub(crate) use folder::Folder;
 pub(crate) use guard::Guard;
 use guard::Writer;
-pub(crate) use log_mark::LogMark;
-pub(crate) use round::LINGER;
+pub(crate) use log_checksum::LogChecksum;
+pub(crate) use quarantine::Quarantine;
+pub(crate) use shared_sync::LINGER;
 pub(crate) use spool::Lines;
 
-use crate::disk::{Case, LockMode, Open};
 use crate::error::{Code, Error, Result};
-use crate::journal::{Journal, Position, Progress, ProgressFile};
-use crate::lock::{LockFile, poll};
-use crate::name::FileName;
-use crate::sync::{Mutex, TimedMutex};
+use crate::format::journal::{Journal, Position, Progress, ProgressFile};
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, LockMode, Open};
+use crate::platform::lock::{LockFile, poll};
+use crate::platform::mutex::{Mutex, TimedMutex};
 use crate::warning::Warning;
 
 /// How long a read waits for a live writer to publish, before it goes on with what is committed.
@@ -70,7 +72,7 @@ pub(crate) struct Engine {
 pub(crate) struct Moment {
     pub position: Position,
     /// What the journal's records added to the log.
-    pub appended: Option<Appended>,
+    pub appended: Option<JournalledLines>,
     /// Where the lines start that a stalled or unfinished commit may have written in part.
     pub unfinished_from: Option<u64>,
 }

@@ -3,10 +3,10 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Folder, Guard, recovery};
-use crate::disk::{Case, SyncSite, is_temporary};
 use crate::error::{Code, Error, Result};
-use crate::journal::{self, Operation};
-use crate::name::FileName;
+use crate::format::journal::{self, Operation};
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, SyncSite, is_temporary};
 
 pub(super) fn park(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<()> {
     let mut bytes = Vec::new();

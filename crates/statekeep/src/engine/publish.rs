@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::{Append, FileWrite, Folder, burst, spool};
-use crate::disk::{
+use super::{Append, FileWrite, Folder, spool, stat_cache};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::name::FileName;
+use crate::platform::disk::{
     Case, File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of,
 };
-use crate::error::{Code, Error, IoContext, Result};
-use crate::name::FileName;
 use crate::warning::Warning;
 
 /// Few enough to leave the app most of a limit of 256 open files.
@@ -228,7 +228,8 @@ impl OpenLogs {
             rest.clone_into(&mut held_back);
             written.or_cannot("append to", path)
         })?;
-        burst::signature_after(folder.disk(), &**file, append.before).or_cannot("append to", path)
+        stat_cache::signature_after(folder.disk(), &**file, append.before)
+            .or_cannot("append to", path)
     }
 
     fn open(&mut self, folder: &Folder, append: &Append) -> Result<&mut OpenLog> {

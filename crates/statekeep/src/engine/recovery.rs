@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use super::checkpoint::sync_files;
 use super::epoch::Epoch;
-use super::{Engine, Folder, Guard, LogMark, parked, replay_document, replay_log, spool};
-use crate::disk::{Case, SyncSite, parent_of};
+use super::{Engine, Folder, Guard, LogChecksum, parked, replay_document, replay_log, spool};
 use crate::error::{Code, Error, Result};
-use crate::journal::{self, Frame, Operation, Position, Progress};
-use crate::name::FileName;
+use crate::format::journal::{self, Frame, Operation, Position, Progress};
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, SyncSite, parent_of};
 use crate::warning::Warning;
 
 impl Engine {
-    /// With nobody else present there may have been a power cut, so the applied mark is ignored.
+    /// With nobody else present there may have been a power cut, so the applied position is ignored.
     pub(super) fn recover_alone(&self) -> Result<()> {
         let (start, progress) = (self.journal.start()?, self.progress.read()?);
         let closed_cleanly = match (start, &progress) {
@@ -110,13 +110,13 @@ impl Guard<'_> {
             }
         }
         sync_files(folder, &published)?;
-        folder.secure_written(by_file.keys())?;
+        folder.make_notes_durable(by_file.keys())?;
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
         self.begin_epoch()
     }
 
-    /// The applied mark passes only synced records, buffered ones aside, so a journal that ends
+    /// The applied position passes only synced records, buffered ones aside, so a journal that ends
     /// before it has been damaged since.
     fn note_lost_records(&self, end: Position) -> Result<()> {
         let Progress { applied, buffered, .. } = self.progress;
@@ -150,7 +150,7 @@ impl Guard<'_> {
         let (disk, path) = (folder.disk(), folder.file(&name));
         disk.reached(Case::ReplaceFinished);
         let target = disk.follow_links(&path)?;
-        let _ = disk.remove_file(&crate::disk::temporary_for(&target));
+        let _ = disk.remove_file(&crate::platform::disk::temporary_for(&target));
         if let Ok(Some(content)) = disk.read(&path, u64::MAX) {
             let after = Some(content.bytes.clone());
             let write = super::FileWrite { name, before: Some(content.clone()), after, hot: false };
@@ -176,7 +176,7 @@ impl Guard<'_> {
 fn sync_grown_logs(folder: &Folder) -> Result<()> {
     let (disk, marks) = (folder.disk(), folder.own("logs"));
     for (entry, _) in disk.entries(&marks)?.iter().filter(|(entry, _)| entry.ends_with(".mark")) {
-        let Some(mark) = LogMark::read(folder, &marks.join(entry))? else { continue };
+        let Some(mark) = LogChecksum::read(folder, &marks.join(entry))? else { continue };
         let Some(name) = FileName::stored(&mark.name) else { continue };
         let found = disk.stat_if_present(&folder.file(&name))?;
         if found.is_some_and(|found| found.signature.len > mark.len) {

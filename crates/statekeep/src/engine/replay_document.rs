@@ -2,15 +2,15 @@
 
 use super::publish::{overwrite, overwritten_path};
 use super::{Folder, spool};
-use crate::disk::{Case, Replaced, SyncSite, temporary_for};
 use crate::error::{IoContext, Result};
-use crate::journal::{Digest, Operation};
-use crate::name::FileName;
+use crate::format::journal::{Digest, Operation};
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, Replaced, SyncSite, temporary_for};
 use crate::warning::Warning;
 
 /// What a file holds, measured against the journal's records.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Found {
+enum Verdict {
     Ours,
     /// Nothing, NULs, or part of what we wrote: the work of a power cut.
     Remnant,
@@ -37,7 +37,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     // A writer that died right after an exchange had not yet looked at what it displaced.
     let temporary = temporary_for(&target);
     if let Some(left) = disk.read(&temporary, u64::MAX)? {
-        if images.judge(Some(&left.bytes), true) == Found::Edited {
+        if images.judge(Some(&left.bytes), true) == Verdict::Edited {
             let copy = folder.quarantine().keep(name, &left.bytes)?;
             let message = "a crash left another version beside the file: a write that was never \
                            committed, or another program's at the instant of a commit";
@@ -50,12 +50,12 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let content = disk.read(&path, u64::MAX)?;
     let found = images.judge(content.as_ref().map(|content| &content.bytes[..]), images.hot);
     match found {
-        Found::Ours => {}
-        Found::Remnant => disk.reached(Case::DocumentWasRemnant),
-        Found::Earlier => disk.reached(Case::DocumentWasEarlier),
-        Found::Edited => disk.reached(Case::DocumentWasEdited),
+        Verdict::Ours => {}
+        Verdict::Remnant => disk.reached(Case::DocumentWasRemnant),
+        Verdict::Earlier => disk.reached(Case::DocumentWasEarlier),
+        Verdict::Edited => disk.reached(Case::DocumentWasEdited),
     }
-    if found == Found::Edited && !name.is_own() {
+    if found == Verdict::Edited && !name.is_own() {
         let hint = match ours {
             Some(ours) => {
                 format!(
@@ -76,7 +76,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     } else {
         disk.remove_if_present(&path)?;
     }
-    if matches!(found, Found::Earlier | Found::Remnant) && !name.is_own() {
+    if matches!(found, Verdict::Earlier | Verdict::Remnant) && !name.is_own() {
         folder.warn(
             Warning::new("recovered", "a commit that a crash had interrupted is now in the file")
                 .with_path(&path)
@@ -86,7 +86,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     if let Some(file) = disk.open_to_sync(&path)? {
         file.sync(SyncSite::Checkpointed).or_cannot("sync", &path)?;
     }
-    if disk.stat_if_present(crate::disk::parent_of(&target))?.is_some() {
+    if disk.stat_if_present(crate::platform::disk::parent_of(&target))?.is_some() {
         disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;
     }
     Ok(())
@@ -115,17 +115,17 @@ impl Images {
     }
 
     /// `unsynced` says that the file may have got its name before it got its bytes.
-    fn judge(&self, found: Option<&[u8]>, unsynced: bool) -> Found {
+    fn judge(&self, found: Option<&[u8]>, unsynced: bool) -> Verdict {
         if self.after.last().is_some_and(|ours| ours.as_deref() == found) {
-            return Found::Ours;
+            return Verdict::Ours;
         }
         if self.before.contains(&found.map(Digest::of))
             || self.after.iter().any(|image| image.as_deref() == found)
         {
-            return Found::Earlier;
+            return Verdict::Earlier;
         }
         let Some(found) = found else {
-            return if unsynced { Found::Remnant } else { Found::Edited };
+            return if unsynced { Verdict::Remnant } else { Verdict::Edited };
         };
         let old = self.overwritten.as_deref();
         let is_made_of = |image: &Vec<u8>| {
@@ -139,8 +139,8 @@ impl Images {
         if found.iter().all(|byte| *byte == 0)
             || may_be_torn && self.after.iter().flatten().any(is_made_of)
         {
-            return Found::Remnant;
+            return Verdict::Remnant;
         }
-        Found::Edited
+        Verdict::Edited
     }
 }

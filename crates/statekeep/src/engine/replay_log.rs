@@ -6,12 +6,12 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Folder, debris, spool};
-use crate::disk::{Case, File, Open, SyncSite};
+use super::{Folder, nul_gaps, spool};
 use crate::error::{IoContext, Result};
-use crate::journal::{Operation, Payload};
-use crate::jsonl::{self, LineReader, Tail};
-use crate::name::FileName;
+use crate::format::journal::{Operation, Payload};
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, File, Open, SyncSite};
+use crate::text::jsonl::{self, LineReader, Tail};
 use crate::warning::Warning;
 
 const APPEND_BYTES: usize = 1 << 20;
@@ -44,7 +44,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let mut replay = Replay { folder, name, path, file, end, restored: false };
     if let Some(end) = replay.put_back(&appends)? {
         // What cannot be cleared is damage like any other, which readers skip and report.
-        let _ = debris::clear(folder, name, &*replay.file, end);
+        let _ = nul_gaps::clear(folder, name, &*replay.file, end);
     }
     replay.file.sync(SyncSite::Checkpointed).or_cannot("sync", path)?;
     disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;

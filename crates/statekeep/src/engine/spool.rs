@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::Folder;
-use crate::disk::{Case, File, LockMode, Open, SyncSite};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::journal::Payload;
-use crate::jsonl::LineReader;
+use crate::format::journal::Payload;
+use crate::platform::disk::{Case, File, LockMode, Open, SyncSite};
+use crate::text::jsonl::LineReader;
 
 /// Whole lines for one log: in memory while they are few, then in a spool.
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl Lines {
     }
 
     /// Makes the spool, if there is one, fit for a record to name.
-    pub(super) fn secure(&mut self) -> Result<()> {
+    pub(super) fn make_durable(&mut self) -> Result<()> {
         self.flush()?;
         let Some(spool) = &self.spool else { return Ok(()) };
         self.crc = spool.file.crc(0, 0..spool.len, &spool.path)?;
@@ -192,8 +192,9 @@ pub(super) fn sweep(folder: &Folder) -> Result<()> {
         let path = directory.join(entry);
         let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
         // Without a lock to go by, only age shows that a spool was abandoned.
-        let recent = |stat: crate::disk::Stat| {
-            crate::disk::nanoseconds(disk.now()) - stat.signature.modified_ns < 86_400_000_000_000
+        let recent = |stat: crate::platform::disk::Stat| {
+            crate::platform::disk::nanoseconds(disk.now()) - stat.signature.modified_ns
+                < 86_400_000_000_000
         };
         let in_use = cfg!(windows) && file.stat().is_ok_and(recent);
         if !in_use && file.try_lock(LockMode::Exclusive).or_cannot("lock", &path)? {

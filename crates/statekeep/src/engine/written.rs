@@ -6,9 +6,9 @@
 use std::path::PathBuf;
 
 use super::Folder;
-use crate::disk::{Open, SyncSite};
 use crate::error::{IoContext, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::platform::disk::{Open, SyncSite};
 
 impl Folder {
     pub fn has_written(&self, name: &FileName) -> Result<bool> {
@@ -43,7 +43,7 @@ impl Folder {
     }
 
     /// Makes the notes of these files durable. Those that are cost a `stat`.
-    pub(super) fn secure_written<'a>(
+    pub(super) fn make_notes_durable<'a>(
         &self,
         names: impl IntoIterator<Item = &'a FileName>,
     ) -> Result<()> {

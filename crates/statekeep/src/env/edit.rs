@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::{CandidateStatus, Env};
 use crate::app::manifest::{LayerRule, suggest};
 use crate::app::{App, lossy};
-use crate::disk::{Kind, SyncSite, parent_of};
-use crate::dotenv::{self, Editor};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::lock::LockFile;
+use crate::platform::disk::{Kind, SyncSite, parent_of};
+use crate::platform::lock::LockFile;
+use crate::text::dotenv::{self, Editor};
 use crate::warning::Warning;
 
 /// Which file to change.

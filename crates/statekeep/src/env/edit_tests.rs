@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::EnvTarget;
 use crate::app::{App, Host};
-use crate::disk::simulated::{Fault, Machine, SimulatedDisk};
 use crate::error::{Code, Result};
+use crate::testing::disk::{Fault, Machine, SimulatedDisk};
 
 const FILE: &str = "/config/.env";
 const BEFORE: &[u8] = b"# keys\nA=1\nK=old\n";

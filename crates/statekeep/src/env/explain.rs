@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::layer::{Layer, Offer, Source};
+use super::layer::{Layer, LayerSource, Offer};
 use super::{Env, Secret};
 use crate::app::lossy;
 use crate::warning::Warning;
@@ -137,7 +137,7 @@ fn describe(layer: &Layer) -> Option<EnvFile> {
     Some(EnvFile {
         layer: layer.name.clone(),
         path: layer.path.clone()?,
-        exists: matches!(layer.source, Source::File(_)),
+        exists: matches!(layer.source, LayerSource::File(_)),
         guarded: layer.guarded_until.is_some(),
         skipped: skipped.map(|(remark, line, key)| layer.sign(remark.warning(line, key))).collect(),
     })

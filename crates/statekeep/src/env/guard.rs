@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Env;
-use super::layer::{Layer, Source};
+use super::layer::{Layer, LayerSource};
 use crate::app::manifest::Definition;
 use crate::warning::Warning;
 
@@ -166,7 +166,8 @@ impl Guard<'_> {
     fn services_with_own_credentials(&self, env: &Env) -> HashSet<String> {
         let process = env.host.variables().filter_map(|(key, _)| key.to_str());
         let files = env.layers.iter().flat_map(Layer::entries).map(|(key, _)| key);
-        let has_process = env.layers.iter().any(|layer| matches!(layer.source, Source::Process));
+        let has_process =
+            env.layers.iter().any(|layer| matches!(layer.source, LayerSource::Process));
         let is_own = |key: &str| match env.winner(key) {
             Some(offer) => !offer.is_blank() && offer.layer.guarded_until.is_none(),
             // A child process inherits it, whether or not the app reads it.

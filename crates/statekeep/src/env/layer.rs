@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use super::guard::Block;
 use crate::app::Host;
 use crate::app::manifest::Globs;
-use crate::dotenv::{Entry, Sheet};
 use crate::error::Error;
+use crate::text::dotenv::{Entry, Sheet};
 use crate::warning::Warning;
 
 #[derive(Clone)]
@@ -16,7 +16,7 @@ pub(super) struct Layer {
     pub name: String,
     /// Its place among the layers, 0 being the highest.
     pub rank: usize,
-    pub source: Source,
+    pub source: LayerSource,
     /// `None` for the process, and for text that came from no file.
     pub path: Option<PathBuf>,
     /// The manifest guards it, or it lies in a directory that an untrusted file chose.
@@ -28,7 +28,7 @@ pub(super) struct Layer {
 }
 
 #[derive(Clone)]
-pub(super) enum Source {
+pub(super) enum LayerSource {
     Process,
     Missing,
     File(Box<Sheet>),
@@ -44,7 +44,7 @@ pub(super) struct Offer<'a> {
 }
 
 impl Layer {
-    pub fn new(name: &str, source: Source) -> Layer {
+    pub fn new(name: &str, source: LayerSource) -> Layer {
         Layer {
             name: name.to_owned(),
             rank: 0,
@@ -58,7 +58,7 @@ impl Layer {
     }
 
     pub fn sheet(&self) -> Option<&Sheet> {
-        if let Source::File(sheet) = &self.source { Some(sheet) } else { None }
+        if let LayerSource::File(sheet) = &self.source { Some(sheet) } else { None }
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, Entry<'_>)> {
@@ -67,9 +67,11 @@ impl Layer {
 
     pub fn offer<'a>(&'a self, host: &'a Host, key: &str) -> Option<Offer<'a>> {
         let (value, entry) = match &self.source {
-            Source::Process => (host.var(key)?.to_string_lossy(), None),
-            Source::Missing => return None,
-            Source::File(sheet) => sheet.get(key).map(|entry| (entry.value.into(), Some(entry)))?,
+            LayerSource::Process => (host.var(key)?.to_string_lossy(), None),
+            LayerSource::Missing => return None,
+            LayerSource::File(sheet) => {
+                sheet.get(key).map(|entry| (entry.value.into(), Some(entry)))?
+            }
         };
         Some(Offer { layer: self, value, entry, block: self.blocked.get(key).copied() })
     }

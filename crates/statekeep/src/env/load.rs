@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::Env;
 use super::guard::Guard;
-use super::layer::{Layer, Source};
+use super::layer::{Layer, LayerSource};
 use crate::app::manifest::{Base, Globs, LayerRule, PROCESS_LAYER};
 use crate::app::{App, Host};
-use crate::disk::{Kind, parent_of};
-use crate::dotenv::{self, Dialect, Tier, Visibility};
 use crate::error::{Code, Error, Result};
+use crate::platform::disk::{Kind, parent_of};
+use crate::text::dotenv::{self, Dialect, Tier, Visibility};
 use crate::warning::Warning;
 
 /// Loads an app's env in a way other than its manifest's. Made by [`App::env_loader`].
@@ -74,13 +74,14 @@ impl Env {
 }
 
 fn parse_alone(file: &[u8], dialect: Dialect, path: Option<&Path>) -> Result<Env> {
-    let mut layer = Layer { path: path.map(Path::to_owned), ..Layer::new("file", Source::Missing) };
+    let mut layer =
+        Layer { path: path.map(Path::to_owned), ..Layer::new("file", LayerSource::Missing) };
     if file.len() as u64 > dotenv::MAX_FILE_BYTES {
         let error = Error::new(Code::TooLarge, "the file is larger than 4 MiB");
         return Err(layer.place(error.with_hint("check that this is the right file, or split it")));
     }
     let sheet = dotenv::parse(file, dialect).map_err(|error| layer.place(error))?;
-    layer.source = Source::File(Box::new(sheet));
+    layer.source = LayerSource::File(Box::new(sheet));
     let warnings = layer.remarks().collect();
     Ok(Env {
         host: Host::empty(),
@@ -167,7 +168,7 @@ impl EnvLoader<'_> {
 
     /// The layers in order, with no file read yet.
     fn places(&self) -> Result<Vec<Layer>> {
-        let process = || Layer::new(PROCESS_LAYER, Source::Process);
+        let process = || Layer::new(PROCESS_LAYER, LayerSource::Process);
         let mut layers = Vec::new();
         if self.files.is_empty() {
             for rule in &self.app.definition().env.layers {
@@ -196,7 +197,7 @@ impl EnvLoader<'_> {
             let error = Error::new(Code::NotFound, "there is no env file here").with_path(path);
             return Err(error.with_hint("check the path"));
         }
-        Ok(Layer { path: Some(path), ..Layer::new(&file.to_string_lossy(), Source::Missing) })
+        Ok(Layer { path: Some(path), ..Layer::new(&file.to_string_lossy(), LayerSource::Missing) })
     }
 
     fn place(&self, rule: &LayerRule) -> Result<Option<Layer>> {
@@ -231,7 +232,7 @@ impl EnvLoader<'_> {
             is_foreign,
             guarded_until,
             allow,
-            ..Layer::new(&rule.name, Source::Missing)
+            ..Layer::new(&rule.name, LayerSource::Missing)
         }))
     }
 
@@ -269,7 +270,7 @@ impl EnvLoader<'_> {
         if let Some(bytes) = self.app.read_env_file(path)? {
             let mut sheet = dotenv::scan(&bytes, self.dialect);
             sheet.apply_aliases(&self.app.definition().env.aliases);
-            layer.source = Source::File(Box::new(sheet));
+            layer.source = LayerSource::File(Box::new(sheet));
         }
         Ok(())
     }
@@ -307,9 +308,9 @@ fn settle(env: &mut Env, guard: &Guard) -> Result<()> {
     let mut paths = Vec::new();
     for Layer { source, guarded_until, allow, path, .. } in &mut env.layers {
         tiers.push(match source {
-            Source::Process => Tier::Fixed,
-            Source::File(sheet) => Tier::File(sheet),
-            Source::Missing => continue,
+            LayerSource::Process => Tier::Fixed,
+            LayerSource::File(sheet) => Tier::File(sheet),
+            LayerSource::Missing => continue,
         });
         limits.push((guarded_until.is_some(), allow.as_ref()));
         paths.push(&*path);

@@ -9,7 +9,7 @@ pub use purge::Purged;
 pub use status::Status;
 
 use crate::error::Result;
-use crate::own_file;
+use crate::format::envelope;
 use crate::store::identity::check_assertion;
 use crate::store::{Identity, Locked, Plan, State, Store};
 
@@ -62,8 +62,8 @@ impl Locked<'_> {
         self.guard.checkpoint()?;
         let mut plan = Plan::default();
         self.plan_audit(&mut plan, action, reason, None)?;
-        plan.write(self.store().own_write(Identity::file(), Some(own_file::encode(&next)))?);
+        plan.write(self.store().own_write(Identity::file(), Some(envelope::encode(&next)))?);
         self.commit(&mut plan)?;
-        self.guard.checkpoint().map_err(crate::disk::outcome_unknown)
+        self.guard.checkpoint().map_err(crate::platform::disk::outcome_unknown)
     }
 }

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{LockMode, Open};
 use crate::error::{Code, Error, Result};
-use crate::lock::{LockFile, describe_holder};
-use crate::name::FileName;
-use crate::own_file;
+use crate::format::envelope;
+use crate::format::name::FileName;
+use crate::platform::disk::{LockMode, Open};
+use crate::platform::lock::{LockFile, describe_holder};
+use crate::platform::mutex::Mutex;
 use crate::store::{FileWrite, Plan, State, Store};
-use crate::sync::Mutex;
 
 const TICK: Duration = Duration::from_secs(1);
 /// A longer gap between two ticks was downtime: the process was stopped, or the machine slept.
@@ -89,7 +89,7 @@ impl Store {
     fn read_clock(&self) -> Result<(Clock, FileWrite)> {
         let write = self.own_write(FileName::own("clock.json"), None)?;
         let path = self.folder().file(&write.name);
-        let stored = write.before.as_ref().map(|before| own_file::decode(&before.bytes, &path));
+        let stored = write.before.as_ref().map(|before| envelope::decode(&before.bytes, &path));
         Ok((stored.transpose()?.unwrap_or_default(), write))
     }
 }
@@ -118,7 +118,7 @@ impl Stopwatch {
                 clock.elapsed_ms.saturating_add((elapsed.as_micros() as u64 + 500) / 1000);
             let mut plan = Plan::default();
             plan.write(FileWrite {
-                after: Some(own_file::encode(&Clock { elapsed_ms }).into()),
+                after: Some(envelope::encode(&Clock { elapsed_ms }).into()),
                 ..write
             });
             // Whatever comes of the commit, this time must not be counted twice.

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::disk::{Kind, directories_up_to, is_temporary, temporary_for};
-use crate::engine::LogMark;
+use crate::engine::LogChecksum;
 use crate::error::{IoContext, Result};
+use crate::format::envelope;
+use crate::format::name::FileName;
 use crate::log::owner_of;
-use crate::name::FileName;
-use crate::own_file;
+use crate::platform::disk::{Kind, directories_up_to, is_temporary, temporary_for};
 use crate::store::{Identity, Locked, Plan, State, Store};
 
 /// What stays under `.statekeep`: the tombstone, the audit log, and files that hold no content.
@@ -100,7 +100,7 @@ impl Locked<'_> {
             // What a killed commit left may be all that there is of a document.
             if is_temporary(&file) && !store.is_secret(&file) {
                 disk.remove_if_present(&path)?;
-                folders.insert(crate::disk::parent_of(&path).to_owned());
+                folders.insert(crate::platform::disk::parent_of(&path).to_owned());
                 continue;
             }
             if !store.is_content(&file)? {
@@ -112,7 +112,8 @@ impl Locked<'_> {
             if disk.remove_if_present(&path)? {
                 purged.left.extend((target != path).then(|| target.to_string_lossy().into_owned()));
                 purged.removed.push(file);
-            } else if !had_temporary && disk.stat(crate::disk::parent_of(&path)).is_err() {
+            } else if !had_temporary && disk.stat(crate::platform::disk::parent_of(&path)).is_err()
+            {
                 continue;
             }
             folders.extend(directories_up_to(&path, store.dir()).map(Path::to_owned));
@@ -129,7 +130,7 @@ impl Locked<'_> {
             }
         }
 
-        let audit_mark = LogMark::load(store.folder(), &FileName::own("audit.jsonl"))?;
+        let audit_checksum = LogChecksum::load(store.folder(), &FileName::own("audit.jsonl"))?;
         for (entry, kind) in disk.list(&own_dir).or_cannot("list the folder", &own_dir)? {
             let is_kept =
                 entry.to_str().is_some_and(|it| KEPT.contains(&it) || it.ends_with(".lock"));
@@ -139,14 +140,14 @@ impl Locked<'_> {
                 _ => drop(disk.remove_if_present(&own_dir.join(entry))?),
             }
         }
-        if let Some(mark) = audit_mark {
-            mark.save(store.folder(), &FileName::own("audit.jsonl"))?;
+        if let Some(checksum) = audit_checksum {
+            checksum.save(store.folder(), &FileName::own("audit.jsonl"))?;
         }
         disk.sync_entry(&own_dir.join("any"))?;
         self.guard.forget_parked();
         self.guard.erase_journal()?;
 
-        let finished = own_file::encode(&Identity { purging: false, ..tombstone });
+        let finished = envelope::encode(&Identity { purging: false, ..tombstone });
         let mut plan = Plan::default();
         plan.write(store.own_write(Identity::file(), Some(finished))?);
         self.commit(&mut plan).map(|()| purged)

@@ -6,13 +6,13 @@ use std::io::{BufRead, Read};
 
 use serde::Serialize;
 
-use super::intake::{Batch, Intake};
+use super::pending::{Batch, PendingAppend};
 use super::{Log, RawLog, record};
 use crate::error::{Error, Result};
-use crate::json;
-use crate::jsonl::MAX_RECORD_BYTES;
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::{Locked, Participant, Plan, Transaction};
+use crate::text::json;
+use crate::text::jsonl::MAX_RECORD_BYTES;
 
 /// What an append did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -116,33 +116,34 @@ impl Transaction<'_> {
     pub fn append<T: Serialize>(&mut self, log: &Log<T>, record: &T) -> Result<Appended> {
         self.store().check_same(&log.raw.store)?;
         let mut batch = log.raw.batch_of::<T, _>([record])?;
-        let (drafts, locked) = self.participant_with_lock::<Intakes>();
+        let (drafts, locked) = self.participant_with_lock::<PendingAppends>();
         drafts.of(&log.raw, locked)?.offer(&mut batch, true)
     }
 }
 
 /// The logs that one commit appends to.
 #[derive(Default)]
-pub(super) struct Intakes(BTreeMap<FileName, Intake>);
+pub(super) struct PendingAppends(BTreeMap<FileName, PendingAppend>);
 
-/// Each intake holds files open.
-const MAX_OPEN_INTAKES: usize = 8;
+/// Each pending append holds files open.
+const MAX_OPEN_APPENDS: usize = 8;
 
-impl Intakes {
-    pub fn of(&mut self, log: &RawLog, locked: &mut Locked) -> Result<&mut Intake> {
-        let is_crowded = self.0.len() >= MAX_OPEN_INTAKES;
-        let intake = match self.0.entry(log.name.clone()) {
+impl PendingAppends {
+    pub fn of(&mut self, log: &RawLog, locked: &mut Locked) -> Result<&mut PendingAppend> {
+        let is_crowded = self.0.len() >= MAX_OPEN_APPENDS;
+        let pending = match self.0.entry(log.name.clone()) {
             Entry::Occupied(found) => found.into_mut(),
-            Entry::Vacant(slot) => slot.insert(Intake::new(log, is_crowded)),
+            Entry::Vacant(slot) => slot.insert(PendingAppend::new(log, is_crowded)),
         };
-        intake.open(locked).map(|()| intake)
+        pending.open(locked).map(|()| pending)
     }
 }
 
-impl Participant for Intakes {
+impl Participant for PendingAppends {
     fn is_replay(&mut self, _: &mut Locked, plan: &mut Plan) -> Result<bool> {
-        let duplicates = self.0.values().map(|intake| intake.total.duplicates).sum();
-        let is_replay = duplicates > 0 && self.0.values().all(|intake| intake.total.appended == 0);
+        let duplicates = self.0.values().map(|pending| pending.total.duplicates).sum();
+        let is_replay =
+            duplicates > 0 && self.0.values().all(|pending| pending.total.appended == 0);
         if is_replay {
             plan.duplicates = duplicates;
         }
@@ -150,10 +151,10 @@ impl Participant for Intakes {
     }
 
     fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan) -> Result<()> {
-        self.0.values_mut().try_for_each(|intake| intake.prepare(locked, plan))
+        self.0.values_mut().try_for_each(|pending| pending.prepare(locked, plan))
     }
 
     fn committed(&mut self, locked: &mut Locked) {
-        self.0.values_mut().for_each(|intake| intake.committed(locked));
+        self.0.values_mut().for_each(|pending| pending.committed(locked));
     }
 }

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use super::append::Intakes;
+use super::append::PendingAppends;
 use super::{Log, RawLog, Records};
-use crate::disk::{nanoseconds, timestamp};
 use crate::error::Result;
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::platform::disk::{nanoseconds, timestamp};
 use crate::store::{Locked, Participant, Plan, Store};
 
 /// One line of the audit log.
@@ -62,8 +62,8 @@ impl Locked<'_> {
             reason: reason.map(str::to_owned),
             target: target.map(str::to_owned),
         };
-        let (log, mut intakes) = (RawLog::audit_of(store), Intakes::default());
-        intakes.of(&log, self)?.offer(&mut log.batch_of::<AuditEntry, _>([entry])?, true)?;
-        intakes.prepare(self, plan)
+        let (log, mut appends) = (RawLog::audit_of(store), PendingAppends::default());
+        appends.of(&log, self)?.offer(&mut log.batch_of::<AuditEntry, _>([entry])?, true)?;
+        appends.prepare(self, plan)
     }
 }

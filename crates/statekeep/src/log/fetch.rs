@@ -2,7 +2,7 @@
 
 use super::RawLog;
 use crate::error::{Error, Result};
-use crate::journal::Position;
+use crate::format::journal::Position;
 
 impl RawLog {
     pub(super) fn fetch(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -10,17 +10,17 @@ impl RawLog {
             return Ok(Some(record));
         }
         let position = self.published_to();
-        let mut survey = self.pin_for_index(false)?;
-        let Some(index) = self.index(&survey)? else {
+        let mut state = self.pin_for_index(false)?;
+        let Some(index) = self.index(&state)? else {
             return Err(Error::invalid(format!("the manifest gives the log {} no id", self.name))
                 .with_hint("declare its `id`, or search it with `log read --where`"));
         };
         let mut index = index.lock();
-        let record = index.get(self, &mut survey, id)?;
+        let record = index.get(self, &mut state, id)?;
         drop(index);
         // Only the active file's signature is checked, and no other file may be held open.
-        survey.parts.close_sealed();
-        self.tracked().lock().fetched_from = survey.untouched.then_some((survey, position));
+        state.parts.close_sealed();
+        self.tracked().lock().fetched_from = state.untouched.then_some((state, position));
         Ok(record)
     }
 
@@ -28,18 +28,18 @@ impl RawLog {
     ///
     /// Its absence proves nothing, and neither does an error: the full way has the last word.
     fn fetch_as_before(&self, id: &[u8]) -> Option<Vec<u8>> {
-        let ((mut survey, position), index) = {
+        let ((mut state, position), index) = {
             let tracked = self.tracked();
             let tracked = tracked.lock();
             (tracked.fetched_from.clone()?, tracked.index.clone()?)
         };
         let is_quiet = position.is_some() && self.published_to() == position;
-        if self.signature().ok()? != survey.signature
+        if self.signature().ok()? != state.signature
             || !is_quiet && self.store.check_readable().is_err()
         {
             return None;
         }
-        index.lock().get(self, &mut survey, id).ok()?
+        index.lock().get(self, &mut state, id).ok()?
     }
 
     fn published_to(&self) -> Option<Position> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use crate::error::{Error, Result};
-use crate::json::{self, Kind, Pointer, strict};
+use crate::text::json::{self, Kind, Pointer, strict};
 
 #[derive(Clone, Debug)]
 pub(super) struct Condition {

@@ -3,15 +3,15 @@
 use std::sync::{Arc, Condvar};
 use std::time::Duration;
 
-use super::append::Intakes;
-use super::intake::Batch;
+use super::append::PendingAppends;
+use super::pending::Batch;
 use super::{Appended, RawLog};
-use crate::disk::outcome_unknown;
 use crate::engine::{LINGER, Syncing};
 use crate::error::{Code, Error, Result};
-use crate::lock::CHECK_INTERVAL;
+use crate::platform::disk::outcome_unknown;
+use crate::platform::lock::CHECK_INTERVAL;
+use crate::platform::mutex::{Mutex, wait_while};
 use crate::store::{Locked, Participant, Plan};
-use crate::sync::{Mutex, wait_while};
 
 #[derive(Default)]
 struct Queue(Mutex<Waiting>);
@@ -20,7 +20,7 @@ struct Queue(Mutex<Waiting>);
 struct Waiting {
     requests: Vec<Request>,
     has_leader: bool,
-    last_round: usize,
+    last_group: usize,
 }
 
 struct Request {
@@ -111,7 +111,7 @@ impl Turn<'_> {
     fn lead(mut self, log: &RawLog, deadline: Duration) {
         let disk = log.store.disk();
         let began = disk.uptime();
-        let is_short = |waiting: &Waiting| waiting.requests.len() < waiting.last_round;
+        let is_short = |waiting: &Waiting| waiting.requests.len() < waiting.last_group;
         while is_short(&self.queue.0.lock()) && disk.uptime() < began + LINGER {
             std::thread::yield_now();
         }
@@ -123,7 +123,7 @@ impl Turn<'_> {
                 commit_durably(locked, &mut self.requests)
             }
         };
-        self.queue.0.lock().last_round = self.requests.len();
+        self.queue.0.lock().last_group = self.requests.len();
         for (request, result) in self.requests.drain(..).zip(results) {
             request.mailbox.send(Message::Done(result));
         }
@@ -146,15 +146,16 @@ impl Drop for Turn<'_> {
 /// Where other processes are appending too, the sync comes after the lock is let go.
 fn commit_durably(mut locked: Locked, requests: &mut [Request]) -> Vec<Result<Appended>> {
     // A power cut before the sync could leave a part of a batch, but not of a record.
-    let is_shared = requests.iter().all(|it| it.batch.records == 1) && locked.guard.join_round();
-    let syncing = if is_shared { Syncing::InRound } else { Syncing::AtOnce };
+    let is_shared =
+        requests.iter().all(|it| it.batch.records == 1) && locked.guard.join_shared_sync();
+    let syncing = if is_shared { Syncing::Shared } else { Syncing::AtOnce };
     let results = commit_together_or_alone(&mut locked, requests, syncing);
-    let Some(round) = locked.guard.open_round().filter(|_| is_shared) else { return results };
+    let Some(round) = locked.guard.pending_sync().filter(|_| is_shared) else { return results };
     let engine = locked.store().engine();
     drop(locked);
     let written = requests.iter().zip(&results).filter(|(_, result)| result.is_ok());
     let logs = written.map(|(request, _)| &request.log.name);
-    match engine.map_or(Ok(()), |engine| engine.await_round(round, logs)) {
+    match engine.map_or(Ok(()), |engine| engine.await_shared_sync(round, logs)) {
         Ok(()) => results,
         Err(error) => {
             let error = outcome_unknown(error);
@@ -186,18 +187,18 @@ fn commit(
     requests: &mut [Request],
     syncing: Syncing,
 ) -> Result<Vec<Result<Appended>>> {
-    let (mut intakes, mut plan) = (Intakes::default(), Plan::default());
+    let (mut appends, mut plan) = (PendingAppends::default(), Plan::default());
     let is_alone = requests.len() == 1;
     let results = (requests.iter_mut())
-        .map(|request| intakes.of(&request.log, locked)?.offer(&mut request.batch, is_alone))
+        .map(|request| appends.of(&request.log, locked)?.offer(&mut request.batch, is_alone))
         .collect();
-    intakes.prepare(locked, &mut plan)?;
+    appends.prepare(locked, &mut plan)?;
     plan.sync(syncing);
     if syncing == Syncing::AtOnce && plan.is_empty() && plan.duplicates > 0 {
         // A duplicate is acknowledged only once its original is durable.
         locked.guard.sync_buffered()?;
     }
     locked.commit(&mut plan)?;
-    intakes.committed(locked);
+    appends.committed(locked);
     Ok(results)
 }

@@ -7,10 +7,10 @@ use serde::Serialize;
 use super::parts::parse_segment_name;
 use super::{RawLog, Verification};
 use crate::app::Contents;
-use crate::disk::timestamp;
-use crate::engine::LogMark;
+use crate::engine::LogChecksum;
 use crate::error::{Error, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::platform::disk::timestamp;
 use crate::store::Store;
 
 /// One entry of [`Store::logs`].
@@ -83,7 +83,10 @@ impl Store {
         let folder = self.folder().own("logs");
         for (entry, _) in self.disk().entries(&folder)?.iter().filter(|it| it.0.ends_with(".mark"))
         {
-            names.extend(LogMark::read(self.folder(), &folder.join(entry))?.map(|mark| mark.name));
+            names.extend(
+                LogChecksum::read(self.folder(), &folder.join(entry))?
+                    .map(|checksum| checksum.name),
+            );
         }
         let mut all = Verification::default();
         for name in names.iter().filter_map(|name| FileName::stored(name)) {

@@ -1,7 +1,7 @@
 //! Finding a cursor's record again, wherever a repair or an outside edit has moved it.
 
 use super::parts::{Parts, Place};
-use super::scan::{Found, Scan};
+use super::scan::{Scan, Scanned};
 use super::{Cursor, RawLog};
 use crate::error::Result;
 use crate::warning::Warning;
@@ -18,7 +18,7 @@ impl RawLog {
             self.warn_of_move("the cursor's segment is gone, so reading goes on from the next");
             return Ok(Some(place));
         }
-        // The active file's number starts over if the ledger is lost and all the segments pruned.
+        // The active file's number starts over if the segment list is lost and all the segments pruned.
         let segment = place.segment().min(parts.active.segment);
         let middle = parts.line_around(self, Place::new(segment, place.offset()))?.end;
         // Of equal records, an earlier one repeats some of the log where a later one would skip it.
@@ -53,7 +53,7 @@ impl RawLog {
         wanted: impl Fn(&Cursor) -> bool,
     ) -> Result<Option<Cursor>> {
         while let Some(found) = scan.next(self, parts)? {
-            let Found::Record(at) = found else { continue };
+            let Scanned::Record(at) = found else { continue };
             let (record, place) = scan.record(&at);
             let cursor = Cursor::of(record, place);
             if wanted(&cursor) {

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::ledger::Segment;
 use super::parts::{MAX_SEGMENT, Part};
-use super::survey::Survey;
+use super::segment_list::Segment;
+use super::state::LogState;
 use super::{Log, RawLog};
-use crate::disk::{Case, File, Kind, Open, Replaced, Staged, SyncSite, nanoseconds};
-use crate::engine::LogMark;
+use crate::engine::LogChecksum;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::jsonl::{self, Blocks, lines_of};
+use crate::platform::disk::{Case, File, Kind, Open, Replaced, Staged, SyncSite, nanoseconds};
 use crate::store::{Locked, swap};
+use crate::text::jsonl::{self, Blocks, lines_of};
 use crate::warning::Warning;
 
 const DAY_NS: i64 = 86_400_000_000_000;
@@ -53,13 +53,13 @@ impl<T> Log<T> {
         self.check_exists()?;
         let (log, disk) = (&self.raw, self.raw.store.disk());
         let mut locked = log.store.lock_for_writing()?;
-        let survey = log.settled(&mut locked)?;
-        let mut ledger = (*survey.ledger).clone();
+        let state = log.settled(&mut locked)?;
+        let mut list = (*state.list).clone();
         let retained_ns = log.spec.retain_days.map(|days| (days.min(100_000) as i64) * DAY_NS);
         let cutoff_ns = retained_ns.map(|age| nanoseconds(disk.now()) - age);
-        let surplus = keep_segments.map_or(0, |keep| ledger.segments.len().saturating_sub(keep));
+        let surplus = keep_segments.map_or(0, |keep| list.segments.len().saturating_sub(keep));
         let mut pruned = Pruned::default();
-        let segments = ledger.segments.iter_mut().filter(|_| log.spec.segment_bytes.is_some());
+        let segments = list.segments.iter_mut().filter(|_| log.spec.segment_bytes.is_some());
         for (nth, segment) in segments.enumerate() {
             segment.pruning |= nth < surplus || cutoff_ns.is_some_and(|it| segment.sealed_ns <= it);
             if segment.pruning {
@@ -71,18 +71,18 @@ impl<T> Log<T> {
         if pruned.removed.is_empty() {
             return Ok(pruned);
         }
-        let forgets_retries = log.index(&survey)?.is_some_and(|index| index.lock().has_retries());
-        log.save_ledger(&mut ledger)?;
+        let forgets_retries = log.index(&state)?.is_some_and(|index| index.lock().has_retries());
+        log.save_segment_list(&mut list)?;
         for name in &pruned.removed {
             disk.remove_if_present(&log.store.dir().join(name))?;
         }
         disk.sync_entry(&log.path)?;
-        ledger.segments.retain(|segment| !segment.pruning);
-        log.save_ledger(&mut ledger)?;
-        if let Some(mark) = survey.standing() {
+        list.segments.retain(|segment| !segment.pruning);
+        log.save_segment_list(&mut list)?;
+        if let Some(checksum) = state.valid_checksum() {
             // An index files only the first record with an id under it, and that may be gone now.
-            let lineage = if forgets_retries { disk.random() as u64 } else { mark.lineage };
-            LogMark { generation: ledger.generation, lineage, ..mark.clone() }
+            let lineage = if forgets_retries { disk.random() as u64 } else { checksum.lineage };
+            LogChecksum { generation: list.generation, lineage, ..checksum.clone() }
                 .save(log.store.folder(), &log.name)?;
         }
         locked.guard.start_afresh().map(|()| pruned)
@@ -98,23 +98,23 @@ impl<T> Log<T> {
         log.check_known(&locked)?;
         locked.guard.check_free(&log.name)?;
         log.audit(&mut locked, "repair")?;
-        let mut survey = log.survey_locked(&locked, true)?;
+        let mut state = log.state_locked(&locked, true)?;
         let mut repaired =
-            Repaired { accepted: log.losses(&survey)?.len() as u64, ..Repaired::default() };
-        let mut ledger = (*survey.ledger).clone();
-        let (known, mut segments) = (&survey.ledger.segments.clone(), Vec::new());
-        for part in survey.parts.all().collect::<Vec<_>>() {
-            let Some(file) = survey.parts.open(log, part.segment)? else { continue };
-            let path = survey.parts.path(log, part.segment);
+            Repaired { accepted: log.losses(&state)?.len() as u64, ..Repaired::default() };
+        let mut list = (*state.list).clone();
+        let (known, mut segments) = (&state.list.segments.clone(), Vec::new());
+        for part in state.parts.all().collect::<Vec<_>>() {
+            let Some(file) = state.parts.open(log, part.segment)? else { continue };
+            let path = state.parts.path(log, part.segment);
             if !log.has_only_records(&*file, 0..part.len, &path)? {
-                // Saving this first, which also retires the mark, keeps a crash from looking like a loss.
-                for known in ledger.segments.iter_mut().filter(|it| it.number == part.segment) {
+                // Saving this first, which also retires the checksum, keeps a crash from looking like a loss.
+                for known in list.segments.iter_mut().filter(|it| it.number == part.segment) {
                     (known.repairing, known.clean) = (true, false);
                 }
-                log.save_ledger(&mut ledger)?;
+                log.save_segment_list(&mut list)?;
                 log.rewrite(&*file, part, &path, &mut repaired)?;
             }
-            if part != survey.parts.active {
+            if part != state.parts.active {
                 let sealed_ns =
                     known.iter().find(|it| it.number == part.segment).map(|it| it.sealed_ns);
                 let now = log.measure_segment(part.segment, None)?;
@@ -125,11 +125,11 @@ impl<T> Log<T> {
                 }));
             }
         }
-        (ledger.segments, ledger.losses) = (segments, Vec::new());
-        ledger.next_segment = survey.parts.active.segment;
-        log.save_ledger(&mut ledger)?;
+        (list.segments, list.losses) = (segments, Vec::new());
+        list.next_segment = state.parts.active.segment;
+        log.save_segment_list(&mut list)?;
         locked.guard.start_afresh()?;
-        log.adopt(&mut locked, true).map(|_| repaired)
+        log.reconcile(&mut locked, true).map(|_| repaired)
     }
 
     /// Durably removes the log: its files, and every copy of its records under `.statekeep`.
@@ -149,10 +149,10 @@ impl<T> Log<T> {
             if log.spec.segment_bytes.is_some() { log.segments_on_disk(None)? } else { vec![] };
         segments.sort_unstable();
         // The claims go first and then the oldest files, so a crash leaves a log with no gap.
-        let mark = LogMark::path(log.store.folder(), &log.name);
-        disk.remove_if_present(&mark)?;
-        disk.remove_if_present(&log.ledger_path())?;
-        disk.sync_entry(&mark)?;
+        let checksum = LogChecksum::path(log.store.folder(), &log.name);
+        disk.remove_if_present(&checksum)?;
+        disk.remove_if_present(&log.segment_list_path())?;
+        disk.sync_entry(&checksum)?;
         log.forget();
         for path in segments.into_iter().map(|it| log.segment_path(it)).chain([(*log.path).clone()])
         {
@@ -184,24 +184,26 @@ impl RawLog {
     }
 
     /// Gives the active file its segment's name, and starts an empty one.
-    pub(super) fn seal(&self, locked: &mut Locked) -> Result<Survey> {
+    pub(super) fn seal(&self, locked: &mut Locked) -> Result<LogState> {
         let disk = self.store.disk();
         locked.guard.checkpoint()?;
-        let survey = self.adopt(locked, true)?;
-        let (Some(mark), Some(stat)) = (survey.standing(), disk.stat_if_present(&self.path)?)
+        let state = self.reconcile(locked, true)?;
+        let (Some(checksum), Some(stat)) =
+            (state.valid_checksum(), disk.stat_if_present(&self.path)?)
         else {
-            return Ok(survey);
+            return Ok(state);
         };
-        let number = mark.segment;
+        let number = checksum.segment;
         if number + 1 >= MAX_SEGMENT {
-            return Ok(survey);
+            return Ok(state);
         }
         let renamed = disk.retrying(|| disk.rename_new(&self.path, &self.segment_path(number)));
         if renamed.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists) {
             // Someone put a segment there. Take it in, and seal under the next number next time.
             self.forget();
-            LogMark { signature: None, ..mark.clone() }.save(self.store.folder(), &self.name)?;
-            return self.adopt(locked, true);
+            LogChecksum { signature: None, ..checksum.clone() }
+                .save(self.store.folder(), &self.name)?;
+            return self.reconcile(locked, true);
         }
         renamed.or_cannot("seal", &self.path)?;
         disk.reached(Case::Sealed);
@@ -212,39 +214,39 @@ impl RawLog {
 
         let sealed = Segment {
             number,
-            len: mark.len,
-            crc: mark.crc,
+            len: checksum.len,
+            crc: checksum.crc,
             modified_ns: stat.signature.modified_ns,
             sealed_ns: nanoseconds(disk.now()),
-            clean: mark.clean,
+            clean: checksum.clean,
             pruning: false,
             repairing: false,
         };
         // Another program may have appended up to the instant of the rename.
         let grown = self.measure_segment(number, Some(&sealed))?.filter(|it| it.len > sealed.len);
-        let mut ledger = (*survey.ledger).clone();
-        ledger.next_segment = number + 1;
-        ledger.segments.push(grown.unwrap_or(sealed));
-        self.save_ledger(&mut ledger)?;
+        let mut list = (*state.list).clone();
+        list.next_segment = number + 1;
+        list.segments.push(grown.unwrap_or(sealed));
+        self.save_segment_list(&mut list)?;
         let signature = file.stat().or_cannot("read", &self.path)?.signature;
-        let next = LogMark {
-            generation: ledger.generation,
+        let next = LogChecksum {
+            generation: list.generation,
             segment: number + 1,
             len: 0,
             crc: 0,
             clean: true,
             signature: (signature.len == 0).then_some(signature),
-            ..mark.clone()
+            ..checksum.clone()
         };
         next.save(self.store.folder(), &self.name)?;
-        self.adopt(locked, true)
+        self.reconcile(locked, true)
     }
 
-    /// The log with nothing of it in the journal, and all of its segments in the ledger.
-    fn settled(&self, locked: &mut Locked) -> Result<Survey> {
+    /// The log with nothing of it in the journal, and all of its segments in the segment list.
+    fn settled(&self, locked: &mut Locked) -> Result<LogState> {
         locked.guard.checkpoint()?;
-        self.survey_locked(locked, true)?;
-        self.adopt(locked, false)
+        self.state_locked(locked, true)?;
+        self.reconcile(locked, false)
     }
 
     /// Notes a step before it is taken, and checkpoints.
@@ -261,10 +263,11 @@ impl RawLog {
         if self.store.disk().stat_if_present(&self.path)?.is_some_and(|it| it.kind == Kind::File) {
             return Ok(());
         }
-        let survey = self.survey_locked(locked, true)?;
-        let has_past = survey.mark.as_ref().is_some_and(|mark| mark.len > 0 || mark.cut_short)
-            || survey.ledger.generation > 0
-            || !survey.parts.sealed.is_empty();
+        let state = self.state_locked(locked, true)?;
+        let has_past =
+            state.checksum.as_ref().is_some_and(|checksum| checksum.len > 0 || checksum.cut_short)
+                || state.list.generation > 0
+                || !state.parts.sealed.is_empty();
         let is_known = has_past || self.store.contents().declares_log(&self.name);
         if is_known { Ok(()) } else { Err(self.not_found()) }
     }

@@ -2,7 +2,6 @@
 //!
 //! Start at [`Store::log`].
 
-mod adopt;
 mod append;
 mod audit;
 mod cursor;
@@ -10,17 +9,18 @@ mod fetch;
 mod filter;
 mod group;
 mod index;
-mod intake;
-mod ledger;
 mod listing;
 mod locate;
 mod maintain;
 mod parts;
+mod pending;
 mod query;
 mod read;
+mod reconcile;
 mod record;
 mod scan;
-mod survey;
+mod segment_list;
+mod state;
 mod verify;
 
 use std::fmt;
@@ -40,11 +40,11 @@ pub use verify::Verification;
 
 use crate::app::{App, LogSpec};
 use crate::error::{Code, Error, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
 use crate::store::Store;
 
 /// The most that one record may take: 64 MiB.
-pub const MAX_RECORD_BYTES: usize = crate::jsonl::MAX_RECORD_BYTES;
+pub const MAX_RECORD_BYTES: usize = crate::text::jsonl::MAX_RECORD_BYTES;
 
 /// One append-only JSON Lines file, plus its sealed segments.
 ///

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::RawLog;
-use crate::disk::{File, Open};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::json::strict;
-use crate::jsonl::Blocks;
+use crate::platform::disk::{File, Open};
+use crate::text::json::strict;
+use crate::text::jsonl::Blocks;
 
 pub(super) const MAX_SEGMENT: u32 = (1 << 24) - 1;
 const OFFSET_BITS: u32 = 40;

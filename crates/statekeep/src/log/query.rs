@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Cursor;
 use super::filter::Condition;
 use crate::error::Result;
-use crate::json;
+use crate::text::json;
 
 /// Chooses records for [`Log::query`](super::Log::query). A new one chooses them all, oldest first.
 ///

@@ -10,14 +10,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::index::Index;
-use super::ledger::{Loss, LossKind};
 use super::parts::Place;
-use super::scan::{Found, Scan};
-use super::survey::Survey;
+use super::scan::{Scan, Scanned};
+use super::segment_list::{Loss, LossKind};
+use super::state::LogState;
 use super::{Cursor, Log, Query, RawLog};
 use crate::error::{Error, Result};
-use crate::json;
-use crate::sync::Mutex;
+use crate::platform::mutex::Mutex;
+use crate::text::json;
 use crate::warning::Warning;
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(25);
@@ -137,7 +137,7 @@ impl<T> fmt::Debug for Records<T> {
 
 pub(super) struct Reader {
     log: RawLog,
-    pub survey: Survey,
+    pub state: LogState,
     /// Present only if the log has exact retries to skip.
     retries: Option<Arc<Mutex<Index>>>,
     pub scan: Scan,
@@ -149,19 +149,19 @@ pub(super) struct Reader {
     last: Option<Cursor>,
     /// The last line, if it is to be read again once it is finished.
     unfinished: Option<Place>,
-    /// For a follower, the survey's last record, wanted or not. It shows if the file is rewritten.
+    /// For a follower, the state's last record, wanted or not. It shows if the file is rewritten.
     anchor: Option<Cursor>,
 }
 
 impl Reader {
     pub fn new(log: &RawLog, query: &Query) -> Result<Reader> {
-        let survey = log.pin_for_index(true)?;
+        let state = log.pin_for_index(true)?;
         let mut reader = Reader {
             log: log.clone(),
-            retries: log.index(&survey)?.filter(|index| index.lock().has_retries()),
+            retries: log.index(&state)?.filter(|index| index.lock().has_retries()),
             wanted: Place::default()..Place::END,
             scan: Scan::new(Place::END..Place::END, false, &[]),
-            survey,
+            state,
             remaining: query.limit.unwrap_or(u64::MAX),
             follow: query.follow && !query.newest_first && query.before.is_none(),
             current: None,
@@ -170,7 +170,7 @@ impl Reader {
             anchor: None,
         };
         if reader.follow {
-            reader.anchor = log.last_cursor(&mut reader.survey.parts)?;
+            reader.anchor = log.last_cursor(&mut reader.state.parts)?;
         }
         if let Some(cursor) = query.after {
             reader.wanted.start = reader.locate(cursor)?.plus(1);
@@ -204,8 +204,8 @@ impl Reader {
 
     /// Adds the file and the line of the record at `place`.
     pub fn blame(&mut self, error: Error, place: Place) -> Error {
-        let error = error.with_path(self.survey.parts.path(&self.log, place.segment()));
-        match self.scan.line_at(&self.log, &mut self.survey.parts, place) {
+        let error = error.with_path(self.state.parts.path(&self.log, place.segment()));
+        match self.scan.line_at(&self.log, &mut self.state.parts, place) {
             Some(line) => error.with_line(line),
             None => error,
         }
@@ -225,22 +225,22 @@ impl Reader {
             if self.scan.is_drained() {
                 (self.last, self.current) = (self.cursor(), None);
             }
-            let Some(found) = self.scan.next(&self.log, &mut self.survey.parts)? else {
+            let Some(found) = self.scan.next(&self.log, &mut self.state.parts)? else {
                 return Ok(false);
             };
             match found {
-                Found::Record(at) if self.is_wanted(&at)? => {
+                Scanned::Record(at) if self.is_wanted(&at)? => {
                     (self.current, self.remaining) = (Some(at), self.remaining - 1);
                     return Ok(true);
                 }
-                Found::Record(_) => {}
-                Found::Damage(line) if line.is_unfinished && self.follow => {
+                Scanned::Record(_) => {}
+                Scanned::Damage(line) if line.is_unfinished && self.follow => {
                     self.unfinished = Some(line.place);
                 }
-                Found::Damage(line) => {
-                    report(&self.log, self.scan.warning(&self.log, &mut self.survey.parts, line))
+                Scanned::Damage(line) => {
+                    report(&self.log, self.scan.warning(&self.log, &mut self.state.parts, line))
                 }
-                Found::Gone(segment) => {
+                Scanned::Gone(segment) => {
                     report(
                         &self.log,
                         Loss { segment, kind: LossKind::Deleted }
@@ -255,14 +255,12 @@ impl Reader {
         let (record, place) = self.scan.record(at);
         // Only a later commit can have put a record there, and its others may lie beyond our end.
         let is_later = !self.follow
-            && (self.survey.fragment_start)
-                .is_some_and(|start| place >= Place::new(self.survey.parts.active.segment, start));
+            && (self.state.fragment_start)
+                .is_some_and(|start| place >= Place::new(self.state.parts.active.segment, start));
         Ok(self.wanted.contains(&place)
             && !is_later
             && match &self.retries {
-                Some(index) => {
-                    !index.lock().is_retry(&self.log, &mut self.survey, record, place)?
-                }
+                Some(index) => !index.lock().is_retry(&self.log, &mut self.state, record, place)?,
                 None => true,
             })
     }
@@ -270,11 +268,11 @@ impl Reader {
     /// Narrows `wanted` to its last `count` records.
     fn keep_last(&mut self, count: u64, query: &Query) -> Result<()> {
         self.scan = Scan::new(self.whole_lines()?, true, &query.conditions);
-        let mut start = self.wanted.end.min(self.survey.parts.end());
+        let mut start = self.wanted.end.min(self.state.parts.end());
         let mut kept = 0;
         while kept < count {
-            match self.scan.next(&self.log, &mut self.survey.parts)? {
-                Some(Found::Record(at)) if self.is_wanted(&at)? => {
+            match self.scan.next(&self.log, &mut self.state.parts)? {
+                Some(Scanned::Record(at)) if self.is_wanted(&at)? => {
                     (start, kept) = (self.scan.record(&at).1, kept + 1);
                 }
                 Some(_) => {}
@@ -288,7 +286,7 @@ impl Reader {
     /// `wanted`, widened to the lines that it touches.
     fn whole_lines(&mut self) -> Result<Range<Place>> {
         let Range { start, end } = self.wanted;
-        let parts = &mut self.survey.parts;
+        let parts = &mut self.state.parts;
         let line_of_end = parts.line_around(&self.log, end)?;
         let end = if line_of_end.start == end { end } else { line_of_end.end };
         Ok(parts.line_around(&self.log, start)?.start..end)
@@ -298,14 +296,15 @@ impl Reader {
     fn warn_of_gaps(&self) -> Result<()> {
         let wanted = self.wanted.start.segment()..=self.wanted.end.segment();
         let is_gap =
-            |segment: &u32| wanted.contains(segment) && self.survey.parts.get(*segment).is_none();
-        let expected = self.survey.ledger.never_pruned();
+            |segment: &u32| wanted.contains(segment) && self.state.parts.get(*segment).is_none();
+        let expected = self.state.list.never_pruned();
         let gaps: Vec<_> = expected.filter(is_gap).collect();
         if gaps.is_empty() || self.log.spec.segment_bytes.is_none() {
             return Ok(());
         }
-        // A prune may have come between the survey and now.
-        for segment in self.log.load_ledger()?.0.never_pruned().filter(|it| gaps.contains(it)) {
+        // A prune may have come between the state and now.
+        for segment in self.log.load_segment_list()?.0.never_pruned().filter(|it| gaps.contains(it))
+        {
             let loss = Loss { segment, kind: LossKind::Deleted };
             self.log.store.warn(loss.warning(self.log.segment_path(segment)));
         }
@@ -314,7 +313,7 @@ impl Reader {
 
     /// Where a cursor's record is now.
     fn locate(&mut self, cursor: Cursor) -> Result<Place> {
-        self.log.locate(&mut self.survey.parts, cursor)?.ok_or_else(|| {
+        self.log.locate(&mut self.state.parts, cursor)?.ok_or_else(|| {
             Error::invalid("the cursor names no record of this log")
                 .with_path(&**self.log.path)
                 .with_hint(
@@ -323,24 +322,24 @@ impl Reader {
         })
     }
 
-    /// Surveys the log again. True if there is more to read.
+    /// Looks at the log again. True if there is more to read.
     fn look_again(&mut self) -> Result<bool> {
-        if !self.scan.is_at_end(&self.survey.parts) {
+        if !self.scan.is_at_end(&self.state.parts) {
             return Ok(true);
         }
-        let (end, inode) = (self.survey.parts.end(), self.survey.signature.map(|file| file.inode));
+        let (end, inode) = (self.state.parts.end(), self.state.signature.map(|file| file.inode));
         let now = self.log.pin(false)?;
-        if (now.parts.end(), now.signature) == (end, self.survey.signature) {
+        if (now.parts.end(), now.signature) == (end, self.state.signature) {
             return Ok(false);
         }
         (self.last, self.current) = (self.cursor(), None);
-        self.survey = if now.untouched { now } else { self.log.pin_for_index(true)? };
-        self.retries = self.log.index(&self.survey)?.filter(|index| index.lock().has_retries());
+        self.state = if now.untouched { now } else { self.log.pin_for_index(true)? };
+        self.retries = self.log.index(&self.state)?.filter(|index| index.lock().has_retries());
 
         let mut from = self.unfinished.take().unwrap_or(end);
-        let (log, parts) = (&self.log, &mut self.survey.parts);
+        let (log, parts) = (&self.log, &mut self.state.parts);
         let is_replaced = parts.active.segment <= end.segment()
-            && (self.survey.signature.map(|file| file.inode) != inode || parts.end() < from);
+            && (self.state.signature.map(|file| file.inode) != inode || parts.end() < from);
         // A record that was handed out stands behind the anchor only if a writer replaced a fragment.
         let anchor = self.anchor.into_iter().chain(self.last).max_by_key(|cursor| cursor.place);
         let found = anchor.map(|anchor| log.locate(parts, anchor)).transpose()?.flatten();
@@ -354,7 +353,7 @@ impl Reader {
             self.last = anchor.zip(found).map(|(anchor, place)| Cursor { place, ..anchor });
             from = self.whole_lines()?.start;
         }
-        self.anchor = self.log.last_cursor(&mut self.survey.parts)?;
+        self.anchor = self.log.last_cursor(&mut self.state.parts)?;
         self.scan.resume(from..Place::END);
         Ok(true)
     }

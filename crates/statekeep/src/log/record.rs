@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use super::RawLog;
-use crate::disk::nanoseconds;
 use crate::error::{Code, Error, Level, Result};
-use crate::json::strict::{self, Stop};
-use crate::json::{self, Kind, Pointer, Text};
-use crate::jsonl::MAX_RECORD_BYTES;
-use crate::schema::{self, Schema};
-use crate::sync::Mutex;
+use crate::platform::disk::nanoseconds;
+use crate::platform::mutex::Mutex;
+use crate::text::json::strict::{self, Stop};
+use crate::text::json::{self, Kind, Pointer, Text};
+use crate::text::jsonl::MAX_RECORD_BYTES;
+use crate::text::schema::{self, Schema};
 
 /// Refuses what no log takes as a record: anything but one strict JSON object within the limits.
 ///

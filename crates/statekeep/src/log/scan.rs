@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::RawLog;
 use super::filter::{Condition, Prefilter};
 use super::parts::{Part, Parts, Place};
-use crate::disk::File;
 use crate::error::{IoContext, Result};
-use crate::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES, lines_of};
+use crate::platform::disk::File;
+use crate::text::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES, lines_of};
 use crate::warning::Warning;
 
 pub(super) struct Scan {
@@ -22,17 +22,17 @@ pub(super) struct Scan {
     blocks: Blocks,
     block_start: Place,
     /// What the last block holds that has not been handed out.
-    found: VecDeque<Found>,
+    found: VecDeque<Scanned>,
     /// A place, and how many lines of its file end before it.
     counted: (Place, u64),
     began_at: Place,
 }
 
-pub(super) enum Found {
+pub(super) enum Scanned {
     /// A record that meets the conditions, as a range of the last block.
     Record(Range<usize>),
     Damage(DamagedLine),
-    /// A sealed segment went away after the log was surveyed.
+    /// A sealed segment went away after the log was looked at.
     Gone(u32),
 }
 
@@ -74,13 +74,13 @@ impl Scan {
         self.is_drained() && self.open.is_none() && parts.within(self.rest.clone()).next().is_none()
     }
 
-    /// Goes on with `range`, in a log that has been surveyed again.
+    /// Goes on with `range`, in a log that has been looked at again.
     pub fn resume(&mut self, range: Range<Place>) {
         (self.rest, self.open) = (range, None);
         self.found.clear();
     }
 
-    pub fn next(&mut self, log: &RawLog, parts: &mut Parts) -> Result<Option<Found>> {
+    pub fn next(&mut self, log: &RawLog, parts: &mut Parts) -> Result<Option<Scanned>> {
         loop {
             let found = if self.backwards { self.found.pop_back() } else { self.found.pop_front() };
             if found.is_some() || !self.read_block(log, parts)? {
@@ -102,7 +102,7 @@ impl Scan {
             self.blocks.range = range;
             self.open = parts.open(log, part.segment)?.map(|file| (part, file));
             if self.open.is_none() {
-                self.found.push_back(Found::Gone(part.segment));
+                self.found.push_back(Scanned::Gone(part.segment));
                 self.leave(part);
             }
             return Ok(true);
@@ -117,7 +117,7 @@ impl Scan {
         let ends_log = Place::new(part.segment, block.span.end) == parts.end();
         if block.oversized {
             let (place, damage) = (self.block_start, Damage::TooLong);
-            self.found.push_back(Found::Damage(DamagedLine {
+            self.found.push_back(Scanned::Damage(DamagedLine {
                 place,
                 damage,
                 salvaged: 0,
@@ -135,7 +135,7 @@ impl Scan {
             }
             let split = jsonl::split(text);
             if let Some(damage) = split.damage {
-                self.found.push_back(Found::Damage(DamagedLine {
+                self.found.push_back(Scanned::Damage(DamagedLine {
                     place: self.block_start.plus(line.start as u64),
                     damage,
                     salvaged: split.records().len(),
@@ -144,7 +144,8 @@ impl Scan {
             }
             for at in split.records() {
                 if is_checked && split.damage.is_none() || matches(&text[at.clone()]) {
-                    self.found.push_back(Found::Record(line.start + at.start..line.start + at.end));
+                    self.found
+                        .push_back(Scanned::Record(line.start + at.start..line.start + at.end));
                 }
             }
         };

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::adopt::loss_between;
-use super::ledger::{Loss, LossKind};
 use super::read::Reader;
-use super::survey::Survey;
+use super::reconcile::loss_between;
+use super::segment_list::{Loss, LossKind};
+use super::state::LogState;
 use super::{Log, Query, RawLog};
 use crate::error::{IoContext, Result};
 use crate::warning::Warning;
@@ -49,9 +49,9 @@ impl RawLog {
     pub(super) fn verify(&self) -> Result<Verification> {
         let mut reader = Reader::new(self, &Query::new())?;
         let mut problems: Vec<_> =
-            reader.survey.ledger_damage.iter().map(|it| (**it).clone()).collect();
-        for loss in self.losses(&reader.survey)? {
-            problems.push(loss.warning(reader.survey.parts.path(self, loss.segment)));
+            reader.state.list_damage.iter().map(|it| (**it).clone()).collect();
+        for loss in self.losses(&reader.state)? {
+            problems.push(loss.warning(reader.state.parts.path(self, loss.segment)));
         }
         let (mut records, mut unlisted) = (0, 0);
         let mut report = |_: &RawLog, problem| match problems.len() < MAX_PROBLEMS {
@@ -75,28 +75,28 @@ impl RawLog {
         Ok(Verification { records, problems })
     }
 
-    /// The losses that the ledger remembers, and those that the files show now.
-    pub(super) fn losses(&self, survey: &Survey) -> Result<Vec<Loss>> {
-        let mut losses = survey.ledger.losses.clone();
+    /// The losses that the segment list remembers, and those that the files show now.
+    pub(super) fn losses(&self, state: &LogState) -> Result<Vec<Loss>> {
+        let mut losses = state.list.losses.clone();
         let mut add = |segment, kind: Option<LossKind>| {
             let loss = kind.map(|kind| Loss { segment, kind });
             losses.extend(loss.filter(|loss| !losses.contains(loss)));
         };
-        for sealed in survey.ledger.segments.iter().filter(|_| self.spec.segment_bytes.is_some()) {
+        for sealed in state.list.segments.iter().filter(|_| self.spec.segment_bytes.is_some()) {
             let path = self.segment_path(sealed.number);
             let kind = match self.open_file(&path)? {
                 Some(file) => {
                     let len = file.stat().or_cannot("read", &path)?.signature.len;
                     loss_between(sealed, len, file.crc(0, 0..len, &path)?)
                 }
-                // A prune may have come between the survey and now.
-                None => (self.load_ledger()?.0.segments.iter())
+                // A prune may have come between the state and now.
+                None => (self.load_segment_list()?.0.segments.iter())
                     .any(|now| now.number == sealed.number && !now.pruning)
                     .then_some(LossKind::Deleted),
             };
             add(sealed.number, kind);
         }
-        add(survey.parts.active.segment, self.loss_in_active(survey, true)?);
+        add(state.parts.active.segment, self.loss_in_active(state, true)?);
         Ok(losses)
     }
 }

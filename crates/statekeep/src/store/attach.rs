@@ -8,11 +8,11 @@ use serde_json::value::RawValue;
 use super::identity::{check_assertion, check_id, mismatch};
 use super::{FileWrite, Identity, Plan, Revision, Shared, State, Store, swap, upkeep};
 use crate::app::{App, Contents, SecretFiles};
-use crate::disk::{File, Open, Signature};
 use crate::engine::{Engine, Folder};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::own_file;
-use crate::sync::Mutex;
+use crate::format::envelope;
+use crate::platform::disk::{File, Open, Signature};
+use crate::platform::mutex::Mutex;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Access<'a> {
@@ -35,7 +35,7 @@ pub(super) struct Known {
     pub secrets: Option<Arc<SecretFiles>>,
 }
 
-type Found = (Identity, Signature, Box<dyn File>);
+type IdentityFile = (Identity, Signature, Box<dyn File>);
 
 impl Store {
     pub(crate) fn attach(app: &App, access: Access) -> Result<Store> {
@@ -147,7 +147,7 @@ impl Store {
             };
             let next = identity.opened_by(self.app(), copy.as_deref());
             if next != *identity {
-                plan.write(self.own_write(Identity::file(), Some(own_file::encode(&next)))?);
+                plan.write(self.own_write(Identity::file(), Some(envelope::encode(&next)))?);
             }
             if let Some(copy) = &copy {
                 let write = self.own_write(Identity::manifest_file(), Some(copy.clone()))?;
@@ -169,10 +169,10 @@ impl Store {
     /// A write of one of our own files, built on whatever is there now.
     pub(crate) fn own_write(
         &self,
-        name: crate::name::FileName,
+        name: crate::format::name::FileName,
         after: Option<Vec<u8>>,
     ) -> Result<FileWrite> {
-        let before = self.disk().read(&self.folder().file(&name), own_file::LIMIT)?;
+        let before = self.disk().read(&self.folder().file(&name), envelope::LIMIT)?;
         Ok(FileWrite { name, before, after: after.map(Arc::new), hot: false })
     }
 }
@@ -201,11 +201,11 @@ fn asserted_id(app: &App, access: Access, folder: &Folder) -> Result<Option<Stri
     id.as_deref().map_or(Ok(()), check_id).map(|()| id)
 }
 
-pub(crate) fn read_identity(folder: &Folder) -> Result<Option<Found>> {
+pub(crate) fn read_identity(folder: &Folder) -> Result<Option<IdentityFile>> {
     let (disk, path) = (folder.disk(), folder.file(&Identity::file()));
     let Some(file) = disk.open_regular(&path, Open::Read)? else { return Ok(None) };
-    let content = disk.read_open(&*file, &path, own_file::LIMIT)?;
-    let identity = own_file::decode(&content.bytes, &path).map_err(|error| match error.code() {
+    let content = disk.read_open(&*file, &path, envelope::LIMIT)?;
+    let identity = envelope::decode(&content.bytes, &path).map_err(|error| match error.code() {
         Code::Damaged => error.with_hint(
             "put it back from a backup; deleting it instead gives the store a new id, \
              and keeps its documents and logs",
@@ -225,7 +225,7 @@ fn create(app: &App, folder: &Folder, id: Option<String>) -> Result<()> {
         disk.replace(&folder.file(&Identity::manifest_file()), copy, || Ok(()))?;
     }
     let identity = Identity::new(id, disk).opened_by(app, copy.as_deref());
-    disk.replace(&folder.file(&Identity::file()), &own_file::encode(&identity), || Ok(()))
+    disk.replace(&folder.file(&Identity::file()), &envelope::encode(&identity), || Ok(()))
 }
 
 fn join_to_read(folder: &Folder) -> Result<Option<Engine>> {
@@ -249,13 +249,13 @@ fn copy_of(app: &App) -> Result<Option<Vec<u8>>> {
     }
     let copy = RawValue::from_string(app.contents().to_copy())
         .map_err(|cause| Error::invalid(format!("the manifest cannot be stored: {cause}")))?;
-    Ok(Some(own_file::encode(&copy)))
+    Ok(Some(envelope::encode(&copy)))
 }
 
 pub(crate) fn read_copy(folder: &Folder) -> Result<Contents> {
     let path = folder.file(&Identity::manifest_file());
-    let bytes = folder.disk().read(&path, own_file::LIMIT)?.map(|content| content.bytes);
-    own_file::decode::<Box<RawValue>>(&bytes.unwrap_or_default(), &path)
+    let bytes = folder.disk().read(&path, envelope::LIMIT)?.map(|content| content.bytes);
+    envelope::decode::<Box<RawValue>>(&bytes.unwrap_or_default(), &path)
         .and_then(|copy| Contents::from_copy(copy.get()))
         .map_err(|error| {
             error

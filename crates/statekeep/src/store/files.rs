@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::app::SecretFiles;
-use crate::disk::{Kind, Stat, is_temporary};
 use crate::error::{Error, Result};
-use crate::name::OWN_DIR;
+use crate::format::name::OWN_DIR;
+use crate::platform::disk::{Kind, Stat, is_temporary};
 
 /// The names under a data directory, without our own folder.
 #[derive(Default)]

@@ -6,9 +6,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::disk::{Disk, nanoseconds, timestamp};
 use crate::error::{Code, Error, Result};
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::platform::disk::{Disk, nanoseconds, timestamp};
 
 const MAX_ID_BYTES: usize = 200;
 

@@ -23,13 +23,13 @@ pub use transaction::{Commit, Snapshot, Transaction};
 pub(crate) use transaction::{Locked, Participant, Plan};
 
 use crate::app::{App, Contents};
-use crate::disk::Disk;
 pub(crate) use crate::engine::FileWrite;
+pub(crate) use crate::engine::Quarantine;
 use crate::engine::{Engine, Folder, Moment};
 use crate::error::Result;
-use crate::name::FileName;
-pub(crate) use crate::quarantine::Quarantine;
-use crate::sync::{Mutex, RwLock};
+use crate::format::name::FileName;
+use crate::platform::disk::Disk;
+use crate::platform::mutex::{Mutex, RwLock};
 use crate::warning::Warning;
 
 /// An open data directory, from [`App::open`] or [`App::inspect`].

@@ -12,11 +12,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{Disk, Kind, is_mount_point, outcome_unknown, parent_of};
 use crate::engine::{Engine, Folder};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::lock::LockFile;
-use crate::own_file;
+use crate::format::envelope;
+use crate::platform::disk::{Disk, Kind, is_mount_point, outcome_unknown, parent_of};
+use crate::platform::lock::LockFile;
 use crate::warning::Warning;
 
 /// Under `.statekeep`: a restore's workplace, and the folders of the files that restores replaced.
@@ -55,10 +55,10 @@ pub(crate) enum StoredPath {
 pub(crate) fn gate(folder: &Folder) -> Result<LockFile> {
     let gate = Engine::gate(folder)?;
     let path = plan_path(folder);
-    if let Some(content) = folder.disk().read(&path, own_file::LIMIT)? {
+    if let Some(content) = folder.disk().read(&path, envelope::LIMIT)? {
         // Whoever saved this phase may have died before it was durable.
         folder.disk().sync_entry(&path)?;
-        let warning = match own_file::decode::<Swap>(&content.bytes, &path)?.carry_out(folder)? {
+        let warning = match envelope::decode::<Swap>(&content.bytes, &path)?.carry_out(folder)? {
             Ok(()) => Warning::new("restore_finished", "an interrupted restore has been finished"),
             Err(cause) => Warning::new(
                 "restore_undone",
@@ -223,7 +223,7 @@ impl Swap {
     }
 
     fn save(&self, folder: &Folder) -> Result<()> {
-        folder.disk().replace(&plan_path(folder), &own_file::encode(self), || Ok(()))
+        folder.disk().replace(&plan_path(folder), &envelope::encode(self), || Ok(()))
     }
 }
 

@@ -8,10 +8,10 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{FileWrite, Identity, Revision, State, Store};
-use crate::engine::{Append, Changes, Guard, Syncing};
+use crate::engine::{Append, Guard, Plan as EnginePlan, Syncing};
 use crate::error::{Code, Error, Result};
 
-/// Changes to any documents and logs of one store, applied together or not at all.
+/// EnginePlan to any documents and logs of one store, applied together or not at all.
 ///
 /// See [`Store::transaction`].
 pub struct Transaction<'a> {
@@ -62,7 +62,7 @@ pub(crate) trait Participant: Any {
 /// What a commit is to do, and to report.
 #[derive(Default)]
 pub(crate) struct Plan {
-    changes: Changes,
+    changes: EnginePlan,
     revisions: BTreeMap<String, Revision>,
     pub appended: u64,
     pub duplicates: u64,

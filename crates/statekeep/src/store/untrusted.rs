@@ -2,9 +2,9 @@
 
 use super::Store;
 use crate::app::App;
-use crate::disk::Kind;
 use crate::engine::Folder;
 use crate::error::{Error, IoContext, Result};
+use crate::platform::disk::Kind;
 
 impl Store {
     /// Refuses symlinks in a directory that an untrusted `.env` file chose.

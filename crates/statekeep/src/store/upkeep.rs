@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::{Shared, Store};
-use crate::disk::Case;
 use crate::error::{Code, Result};
-use crate::sync::Mutex;
+use crate::platform::disk::Case;
+use crate::platform::mutex::Mutex;
 
 const IDLE: Duration = Duration::from_secs(1);
 /// A lock that stays busy has a holder that will checkpoint, or an opener will recover.

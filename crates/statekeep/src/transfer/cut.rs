@@ -7,12 +7,12 @@ use std::time::SystemTime;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::listing::{Entry, EntryKind, Found, Listing};
+use super::listing::{Entry, EntryKind, Listed, Listing};
 use super::pin::{Hold, Pin, PinnedFile, is_log};
 use super::scratch::Scratch;
-use crate::disk::{Disk, Signature, Stat};
 use crate::error::{Code, Error, Result};
-use crate::name::OWN_DIR;
+use crate::format::name::OWN_DIR;
+use crate::platform::disk::{Disk, Signature, Stat};
 use crate::store::{State, Store};
 
 /// Few enough to leave the app most of a limit of 256 open files.
@@ -111,8 +111,8 @@ fn key(path: &Path, signature: Option<Signature>) -> [u8; 16] {
 }
 
 impl Pinner<'_> {
-    fn prepare(&mut self, found: Found) -> Result<()> {
-        let Found::Examined(entry, stat) = found else { return Ok(()) };
+    fn prepare(&mut self, found: Listed) -> Result<()> {
+        let Listed::Examined(entry, stat) = found else { return Ok(()) };
         let may_keep_open = self.hold == Hold::Cheaply && self.to_keep_open.len() < MAX_OPEN_FILES;
         let entry = match entry.kind {
             EntryKind::Loose | EntryKind::Link(_) => Some(entry),
@@ -131,10 +131,10 @@ impl Pinner<'_> {
     }
 
     /// Under the lock: where the entry is in the scratch file, or `None` if there is none.
-    fn settle(&mut self, found: Found) -> Result<Option<u64>> {
+    fn settle(&mut self, found: Listed) -> Result<Option<u64>> {
         let (entry, stat) = match found {
-            Found::Unbound(path) => return Ok(self.early.get(&key(&path, None)).copied()),
-            Found::Examined(entry, stat) => (entry, stat),
+            Listed::Unbound(path) => return Ok(self.early.get(&key(&path, None)).copied()),
+            Listed::Examined(entry, stat) => (entry, stat),
         };
         if let Some(at) = self.early.get(&key(&entry.path, Some(stat.signature))) {
             return Ok(Some(*at));

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use super::pin::Pin;
 use crate::app::SecretFiles;
-use crate::disk::{Kind, Stat, is_temporary};
 use crate::error::{Error, IoContext, Result};
-use crate::name::{FileName, OWN_DIR};
+use crate::format::name::{FileName, OWN_DIR};
+use crate::platform::disk::{Kind, Stat, is_temporary};
 use crate::store::{Store, swap};
 use crate::warning::Warning;
 
@@ -99,7 +99,7 @@ pub(super) fn slashed(path: &Path) -> String {
     if cfg!(windows) { text.replace('\\', "/") } else { text.into_owned() }
 }
 
-pub(super) enum Found {
+pub(super) enum Listed {
     Examined(Entry, Stat),
     /// A file or link that no commit binds, in a pass that does not look at those.
     Unbound(PathBuf),
@@ -119,7 +119,7 @@ impl<'a> Listing<'a> {
         Listing { store, with_loose, secrets: Vec::new(), warnings: Vec::new() }
     }
 
-    pub fn walk(&mut self, mut take: impl FnMut(Found) -> Result<()>) -> Result<()> {
+    pub fn walk(&mut self, mut take: impl FnMut(Listed) -> Result<()>) -> Result<()> {
         let contents = self.store.contents();
         self.walk_from(PathBuf::new(), &mut take, |listing, name, kind| {
             if name == OWN_DIR || name == LOST_AND_FOUND {
@@ -142,7 +142,7 @@ impl<'a> Listing<'a> {
         let Some(own_dir) = self.store.disk().stat_if_present(&self.store.own_dir())? else {
             return Ok(());
         };
-        take(Found::Examined(Entry::new(OWN_DIR.into(), EntryKind::Folder, &own_dir), own_dir))?;
+        take(Listed::Examined(Entry::new(OWN_DIR.into(), EntryKind::Folder, &own_dir), own_dir))?;
         self.walk_from(OWN_DIR.into(), &mut take, |_, name, _| {
             name.split('/').nth(1).is_some_and(is_lasting) && !secret_copies.contains(name)
         })
@@ -151,7 +151,7 @@ impl<'a> Listing<'a> {
     fn walk_from(
         &mut self,
         top: PathBuf,
-        take: &mut impl FnMut(Found) -> Result<()>,
+        take: &mut impl FnMut(Listed) -> Result<()>,
         is_wanted: impl Fn(&mut Self, &str, Kind) -> bool,
     ) -> Result<()> {
         let mut folders = vec![(self.list(&top)?.into_iter(), top)];
@@ -166,14 +166,14 @@ impl<'a> Listing<'a> {
                 continue;
             }
             if kind != Kind::Directory && !self.with_loose && !is_bound(&path, &name) {
-                take(Found::Unbound(path))?;
+                take(Listed::Unbound(path))?;
             } else if let Some((entry, stat)) =
                 self.examine(path, &name, kind).map_err(unreadable)?
             {
                 if entry.kind == EntryKind::Folder {
                     folders.push((self.list(&entry.path)?.into_iter(), entry.path.clone()));
                 }
-                take(Found::Examined(entry, stat))?;
+                take(Listed::Examined(entry, stat))?;
             }
         }
         Ok(())
@@ -231,7 +231,8 @@ impl<'a> Listing<'a> {
                     .with_hint(format!("back up {} on its own", self.real(full).display())),
             );
         }
-        let stat = disk.stat(crate::disk::parent_of(full)).or_cannot("read the link", full)?;
+        let stat =
+            disk.stat(crate::platform::disk::parent_of(full)).or_cannot("read the link", full)?;
         let stat = Stat { mode: 0o777, ..stat };
         Ok(Some((Entry::new(path, EntryKind::Link(target), &stat), stat)))
     }

@@ -22,9 +22,9 @@ pub use secrets::{SecretArea, SecretPlaces};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
-use crate::disk::{nanoseconds, timestamp};
 use crate::error::{Error, Result};
-use crate::own_file;
+use crate::format::envelope;
+use crate::platform::disk::{nanoseconds, timestamp};
 use crate::store::{Plan, State, Store};
 use crate::warning::Warning;
 
@@ -62,15 +62,15 @@ impl Store {
     /// It fails with `io` or `disk_full` if the note cannot be written.
     pub fn note_failed_backup(&self, cause: &Error) -> Result<()> {
         let at = timestamp(nanoseconds(self.disk().now()));
-        let note = own_file::encode(&FailedBackup { at, message: cause.to_string() });
+        let note = envelope::encode(&FailedBackup { at, message: cause.to_string() });
         let _locked = self.lock_in_any_state()?;
         self.disk().replace(&self.folder().own(FailedBackup::FILE), &note, || Ok(()))
     }
 
     pub(crate) fn failed_backup(&self) -> Result<Option<FailedBackup>> {
         let path = self.folder().own(FailedBackup::FILE);
-        let content = self.disk().read(&path, own_file::LIMIT)?;
-        content.map(|content| own_file::decode(&content.bytes, &path)).transpose()
+        let content = self.disk().read(&path, envelope::LIMIT)?;
+        content.map(|content| envelope::decode(&content.bytes, &path)).transpose()
     }
 }
 

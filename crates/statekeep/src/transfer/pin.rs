@@ -13,9 +13,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::listing::{Entry, unreadable};
 use super::scratch::Scratch;
-use crate::disk::{Content, Disk, File, Kind, Open, Signature, Stat, nanoseconds, parent_of};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::jsonl::Tail;
+use crate::platform::disk::{
+    Content, Disk, File, Kind, Open, Signature, Stat, nanoseconds, parent_of,
+};
+use crate::text::jsonl::Tail;
 
 /// Up to this, a log costs no more to copy than to note.
 const SMALL_LOG_BYTES: u64 = 4 << 10;
@@ -102,12 +104,12 @@ impl Pin {
         scratch: &'a Scratch,
     ) -> Result<PinnedFile<'a>> {
         let (source, start) = match &self.body {
-            Body::Copied { at } => (Source::Held(&*scratch.file), *at),
+            Body::Copied { at } => (Holder::Held(&*scratch.file), *at),
             Body::Open { index } => {
-                (Source::Held(&**scratch.kept_open.get(*index).ok_or_else(|| changed(&path))?), 0)
+                (Holder::Held(&**scratch.kept_open.get(*index).ok_or_else(|| changed(&path))?), 0)
             }
             Body::Noted { fingerprint } => {
-                (Source::Found(self.find(disk, &path, *fingerprint)?), 0)
+                (Holder::Listed(self.find(disk, &path, *fingerprint)?), 0)
             }
         };
         let torn =
@@ -181,16 +183,16 @@ impl Entry {
 pub struct PinnedFile<'a> {
     pin: &'a Pin,
     path: PathBuf,
-    source: Source<'a>,
+    source: Holder<'a>,
     body: Range<u64>,
     scratch: &'a dyn File,
     torn: Range<u64>,
 }
 
 #[derive(Debug)]
-enum Source<'a> {
+enum Holder<'a> {
     Held(&'a dyn File),
-    Found(Box<dyn File>),
+    Listed(Box<dyn File>),
 }
 
 impl PinnedFile<'_> {
@@ -202,8 +204,8 @@ impl PinnedFile<'_> {
     fn read_next(&mut self, buffer: &mut [u8]) -> Result<usize> {
         let (file, range) = match &self.source {
             _ if self.body.is_empty() => (self.scratch, &mut self.torn),
-            Source::Held(file) => (*file, &mut self.body),
-            Source::Found(file) => (&**file, &mut self.body),
+            Holder::Held(file) => (*file, &mut self.body),
+            Holder::Listed(file) => (&**file, &mut self.body),
         };
         let wanted = (range.end - range.start).min(buffer.len() as u64) as usize;
         if file.read_at(&mut buffer[..wanted], range.start).or_cannot("read", &self.path)? < wanted
@@ -212,7 +214,7 @@ impl PinnedFile<'_> {
         }
         range.start += wanted as u64;
         // A document is written in place if it is bind-mounted, and by some editors.
-        if let (Body::Open { .. }, Source::Held(file)) = (&self.pin.body, &self.source)
+        if let (Body::Open { .. }, Holder::Held(file)) = (&self.pin.body, &self.source)
             && !is_log(&self.path)
         {
             let looks = |signature: Signature| (signature.len, signature.modified_ns);

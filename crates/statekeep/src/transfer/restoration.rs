@@ -8,12 +8,12 @@ use super::listing::{is_committable, is_lasting, slashed};
 use super::secrets::secret_rules;
 use super::sorting::Sorting;
 use crate::app::{App, SecretFiles};
-use crate::disk::{Disk, Kind, LockMode, Open, SyncSite, nanoseconds, timestamp};
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::lock::LockFile;
-use crate::name::{OWN_DIR, database_of};
-use crate::own_file;
+use crate::format::envelope;
+use crate::format::name::{OWN_DIR, database_of};
+use crate::platform::disk::{Disk, Kind, LockMode, Open, SyncSite, nanoseconds, timestamp};
+use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, check_id, mismatch};
 use crate::store::swap::{self, Swap};
 use crate::store::{Identity, State, Store, read_copy, read_identity};
@@ -230,7 +230,7 @@ impl Restoration {
         identity.secrets.extend(live.iter().flat_map(|live| live.secrets.iter().cloned()));
         let identity = identity.opened_by(&self.app, None);
         if found.as_ref() != Some(&identity) {
-            disk.replace(&staged.file(&Identity::file()), &own_file::encode(&identity), || Ok(()))?;
+            disk.replace(&staged.file(&Identity::file()), &envelope::encode(&identity), || Ok(()))?;
         }
         if found.is_none() {
             disk.replace(&staged.own(".gitignore"), b"*\n", || Ok(()))?;

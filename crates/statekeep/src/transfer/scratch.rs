@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::listing::{Entry, EntryKind};
 use super::pin::Pin;
-use crate::disk::{File, Open, temporary_for};
 use crate::error::{Error, IoContext, Result};
+use crate::platform::disk::{File, Open, temporary_for};
 use crate::store::Store;
 use crate::store::swap::StoredPath;
 

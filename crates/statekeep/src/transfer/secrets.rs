@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use super::listing::{Entry, EntryKind, LOST_AND_FOUND, slashed, unreadable};
 use super::restoration::readable_identity;
 use crate::app::{App, SecretFiles};
-use crate::disk::{Kind, Open, Replaced, Staged, Stat, SyncSite, is_temporary, parent_of};
 use crate::document::QUARANTINE_DIR;
 use crate::engine::Folder;
+use crate::engine::Quarantine;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::lock::LockFile;
-use crate::name::{FileName, OWN_DIR};
-use crate::quarantine::Quarantine;
+use crate::format::name::{FileName, OWN_DIR};
+use crate::platform::disk::{
+    Kind, Open, Replaced, Staged, Stat, SyncSite, is_temporary, parent_of,
+};
+use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, mismatch};
 use crate::store::{Store, read_copy, swap};
 

@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::listing::{LOST_AND_FOUND, is_fixture, slashed};
-use crate::disk::Kind;
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::name::OWN_DIR;
+use crate::format::name::OWN_DIR;
+use crate::platform::disk::Kind;
 use crate::store::swap;
 use crate::warning::Warning;
 

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::EntryKind;
 use crate::app::{App, Host};
-use crate::disk::simulated::{Fault, Machine, SimulatedDisk};
-use crate::disk::{Disk, Open};
 use crate::error::{Code, Error, Result};
+use crate::platform::disk::{Disk, Open};
+use crate::testing::disk::{Fault, Machine, SimulatedDisk};
 
 const ADVANCE: &str = r#"[{"op": "increment", "doc": "world", "path": "/tick", "by": 1},
     {"op": "append", "log": "chats/events", "record": {}}]"#;
@@ -154,7 +154,7 @@ fn a_plan_that_came_with_a_copied_store_moves_nothing_outside_it() {
         let (machine, _) = store_and_backup();
         machine.write("/home/file", "");
         let swap = crate::store::swap::Swap::new(previous.into(), vec![old.into()], vec![]);
-        machine.write("/data/.statekeep/restore/plan.json", crate::own_file::encode(&swap));
+        machine.write("/data/.statekeep/restore/plan.json", crate::format::envelope::encode(&swap));
         drop(app_on(machine.process()).open());
         assert_eq!(machine.files("/home"), [PathBuf::from("/home/file")]);
     }

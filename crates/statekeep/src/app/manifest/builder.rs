@@ -9,7 +9,7 @@ use super::contents::{Attachment, Extra};
 use super::definition::Definition;
 use super::specs::{FUNCTION_STEP, MISSING, Missing, ON_DAMAGE, OnDamage, object_of};
 use crate::error::{Error, Issue, Result};
-use crate::json;
+use crate::text::json;
 
 /// An object in the making. The first failure is kept for [`Manifest::build`] to report.
 #[derive(Clone, Debug, Default)]

@@ -10,9 +10,9 @@ use super::specs::{
     Validator, object_of,
 };
 use crate::error::{Error, Result};
-use crate::json;
-use crate::name::FileName;
-use crate::schema::Schema;
+use crate::format::name::FileName;
+use crate::text::json;
+use crate::text::schema::Schema;
 
 pub(super) const CONTENT_KEYS: &[&str] =
     &["documents", "collections", "logs", "secrets", "ignore", "clock", "kits"];

@@ -3,7 +3,7 @@ use serde_json::json;
 use super::{CollectionRules, Contents, DocumentRules, Manifest, Migration, OnDamage};
 use crate::app::App;
 use crate::error::Issue;
-use crate::name::FileName;
+use crate::format::name::FileName;
 
 fn document(name: &str) -> FileName {
     FileName::document(name).unwrap()

@@ -6,9 +6,9 @@ use super::contents::{CONTENT_KEYS, Contents};
 use super::globs::Globs;
 use super::node::{Node, Object};
 use super::template::{Base, Template};
-use crate::dotenv::{Dialect, Duplicates, Grammar, is_key};
 use crate::error::{Error, Result};
-use crate::json::{self, Pointer};
+use crate::text::dotenv::{Dialect, Duplicates, Grammar, is_key};
+use crate::text::json::{self, Pointer};
 
 pub(super) const PLACE_KEYS: &[&str] = &["$schema", "name", "dirs", "id_env", "env"];
 pub(super) const DIRS_KEYS: &[&str] = &["data", "config"];

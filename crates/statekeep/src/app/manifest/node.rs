@@ -2,7 +2,7 @@
 
 use super::globs;
 use crate::error::{Error, Issue, Result};
-use crate::json::{self, Kind, Pointer};
+use crate::text::json::{self, Kind, Pointer};
 
 #[derive(Clone)]
 pub(super) struct Node<'a> {

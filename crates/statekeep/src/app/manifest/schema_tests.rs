@@ -115,10 +115,9 @@ fn both_give_the_same_verdict_when_any_one_value_is_changed_or_removed() {
 fn every_preset_fits_the_schema_and_has_its_own_name() {
     let validator = jsonschema::validator_for(&schema()).unwrap();
     for (name, text) in crate::app::PRESETS {
-        assert!(
-            validator
-                .is_valid(&serde_json::from_str(&crate::json::normalize(text).unwrap()).unwrap())
-        );
+        assert!(validator.is_valid(
+            &serde_json::from_str(&crate::text::json::normalize(text).unwrap()).unwrap()
+        ));
         assert_eq!(Definition::parse(text).unwrap().name, *name);
     }
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::node::{Node, Object};
 use crate::error::{Error, Issue, Result};
-use crate::json::{self, Kind, Pointer};
-use crate::name::FileName;
+use crate::format::name::FileName;
+use crate::text::json::{self, Kind, Pointer};
 
 pub(super) const DOCUMENT_KEYS: &[&str] =
     &["defaults", "schema", "migrations", "version_field", "on_damage", "hot", "secret"];

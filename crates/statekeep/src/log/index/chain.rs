@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use super::Table;
 use super::run::Run;
-use crate::disk::Open;
 use crate::engine::Folder;
 use crate::error::{Code, IoContext, Result};
 use crate::log::parts::{Parts, Place};
+use crate::platform::disk::Open;
 
 /// A run is merged with the newer ones once it is no more than this many times their size.
 const GROWTH: u64 = 3;

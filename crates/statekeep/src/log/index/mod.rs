@@ -18,19 +18,19 @@ pub(super) use table::Table;
 use super::RawLog;
 use super::parts::{Parts, Place};
 use super::record::id_of;
-use super::survey::Survey;
-use crate::disk::Signature;
+use super::state::LogState;
 use crate::error::{Code, IoContext, Result};
-use crate::json::{self, Pointer};
-use crate::jsonl::{self, LineReader};
-use crate::sync::Mutex;
+use crate::platform::disk::Signature;
+use crate::platform::mutex::Mutex;
+use crate::text::json::{self, Pointer};
+use crate::text::jsonl::{self, LineReader};
 
 /// About 9 MiB.
 const MAX_IN_MEMORY: usize = 200_000;
 
 pub(super) struct Index {
     pointer: Pointer,
-    source: Source,
+    source: Origin,
     pub seed: u64,
     chain: Chain,
     /// The entries beyond the chain.
@@ -43,8 +43,8 @@ pub(super) struct Index {
 
 /// What the index was built from.
 #[derive(Clone, PartialEq)]
-enum Source {
-    /// A log that its mark accounts for, by the mark's lineage and adoption.
+enum Origin {
+    /// A log that its checksum accounts for, by the checksum's lineage and adoption.
     Marked(u64, u64),
     /// Files that nobody vouches for, good only while they look the same.
     Foreign(Option<Signature>, Arc<[super::parts::Part]>),
@@ -61,12 +61,12 @@ pub(super) enum Known {
 }
 
 impl RawLog {
-    /// The index, brought up to the end of `survey`. `None` for a log without ids.
-    pub(super) fn index(&self, survey: &Survey) -> Result<Option<Arc<Mutex<Index>>>> {
+    /// The index, brought up to the end of `state`. `None` for a log without ids.
+    pub(super) fn index(&self, state: &LogState) -> Result<Option<Arc<Mutex<Index>>>> {
         let Some(pointer) = &self.spec.id else { return Ok(None) };
-        let source = match survey.standing() {
-            Some(mark) => Source::Marked(mark.lineage, mark.adoption),
-            None => Source::Foreign(survey.signature, survey.parts.sealed.clone()),
+        let source = match state.valid_checksum() {
+            Some(checksum) => Origin::Marked(checksum.lineage, checksum.adoption),
+            None => Origin::Foreign(state.signature, state.parts.sealed.clone()),
         };
         let shared = {
             let tracked = self.tracked();
@@ -75,20 +75,20 @@ impl RawLog {
             let fresh = || Arc::new(Mutex::new(Index::open(self, pointer, source)));
             tracked.index.insert(kept.unwrap_or_else(fresh)).clone()
         };
-        shared.lock().cover(self, survey)?;
+        shared.lock().cover(self, state)?;
         Ok(Some(shared))
     }
 }
 
 impl Index {
-    fn open(log: &RawLog, pointer: &Pointer, source: Source) -> Index {
+    fn open(log: &RawLog, pointer: &Pointer, source: Origin) -> Index {
         let (seed, may_write) = match source {
-            Source::Marked(lineage, _) => {
+            Origin::Marked(lineage, _) => {
                 let rules = format!("{pointer} {}", log.spec.segment_bytes.is_some());
                 let may_write = log.store.engine().is_some_and(|engine| engine.may_write());
                 (xxh3_64_with_seed(rules.as_bytes(), lineage), may_write)
             }
-            Source::Foreign(..) => (log.store.disk().random() as u64, false),
+            Origin::Foreign(..) => (log.store.disk().random() as u64, false),
         };
         let chain = Chain::open(log.store.folder(), log.index_folder(), seed, may_write);
         Index {
@@ -116,9 +116,14 @@ impl Index {
     }
 
     /// The first record with this id.
-    pub fn get(&mut self, log: &RawLog, survey: &mut Survey, id: &[u8]) -> Result<Option<Vec<u8>>> {
+    pub fn get(
+        &mut self,
+        log: &RawLog,
+        state: &mut LogState,
+        id: &[u8],
+    ) -> Result<Option<Vec<u8>>> {
         let hash = self.hash(id);
-        self.healing(log, survey, |index, parts| {
+        self.healing(log, state, |index, parts| {
             index.first_with_id(log, parts, id, hash, Place::END)
         })
     }
@@ -127,27 +132,25 @@ impl Index {
     pub fn check(
         &mut self,
         log: &RawLog,
-        survey: &mut Survey,
+        state: &mut LogState,
         record: &[u8],
         (id, hash): (&[u8], u64),
         before: Place,
     ) -> Result<Known> {
-        self.healing(log, survey, |index, parts| {
-            index.known(log, parts, record, (id, hash), before)
-        })
+        self.healing(log, state, |index, parts| index.known(log, parts, record, (id, hash), before))
     }
 
     /// Whether the record at `place` is an exact retry of an earlier one.
     pub fn is_retry(
         &mut self,
         log: &RawLog,
-        survey: &mut Survey,
+        state: &mut LogState,
         record: &[u8],
         place: Place,
     ) -> Result<bool> {
         let Some(id) = id_of(record, &self.pointer) else { return Ok(false) };
         let hash = self.hash(id);
-        Ok(self.check(log, survey, record, (id, hash), place)? == Known::Exactly)
+        Ok(self.check(log, state, record, (id, hash), place)? == Known::Exactly)
     }
 
     /// Takes the entries of lines that were just appended at `start`, which saves reading them.
@@ -215,14 +218,14 @@ impl Index {
     fn healing<T>(
         &mut self,
         log: &RawLog,
-        survey: &mut Survey,
+        state: &mut LogState,
         work: impl Fn(&mut Index, &mut Parts) -> Result<T>,
     ) -> Result<T> {
-        match work(self, &mut survey.parts) {
+        match work(self, &mut state.parts) {
             Err(error) if error.code() == Code::Damaged => {
                 self.discard();
-                self.read_on(log, survey)?;
-                work(self, &mut survey.parts)
+                self.read_on(log, state)?;
+                work(self, &mut state.parts)
             }
             done => done,
         }
@@ -233,22 +236,22 @@ impl Index {
         (self.recent, self.recent_retries, self.covered) = Default::default();
     }
 
-    fn cover(&mut self, log: &RawLog, survey: &Survey) -> Result<()> {
-        match self.read_on(log, survey) {
+    fn cover(&mut self, log: &RawLog, state: &LogState) -> Result<()> {
+        match self.read_on(log, state) {
             Err(error) if error.code() == Code::Damaged => {
                 self.discard();
-                self.read_on(log, survey)
+                self.read_on(log, state)
             }
             done => done,
         }
     }
 
     /// Indexes the lines beyond `covered`, and writes out as much as is durable.
-    fn read_on(&mut self, log: &RawLog, survey: &Survey) -> Result<()> {
-        let settled = if survey.untouched { survey.settled() } else { survey.parts.end() };
-        if self.covered < survey.parts.end() {
-            let mut parts = survey.parts.clone();
-            for (part, range) in survey.parts.within(self.covered..Place::END) {
+    fn read_on(&mut self, log: &RawLog, state: &LogState) -> Result<()> {
+        let settled = if state.untouched { state.settled() } else { state.parts.end() };
+        if self.covered < state.parts.end() {
+            let mut parts = state.parts.clone();
+            for (part, range) in state.parts.within(self.covered..Place::END) {
                 let Some(file) = parts.open(log, part.segment)? else { continue };
                 let path = parts.path(log, part.segment);
                 let mut lines = LineReader::new(range);
@@ -271,7 +274,7 @@ impl Index {
             self.covered = self.covered.max(Place::new(parts.active.segment, 0));
         }
         let end = settled.min(self.covered);
-        if survey.untouched && self.chain.is_worth_extending(end, &survey.parts) {
+        if state.untouched && self.chain.is_worth_extending(end, &state.parts) {
             self.write_out(end)?;
         }
         Ok(())

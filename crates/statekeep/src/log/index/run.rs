@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::disk::{Disk, File, Open};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::journal::u64_at;
+use crate::format::journal::u64_at;
 use crate::log::parts::Place;
+use crate::platform::disk::{Disk, File, Open};
 
 const PAGE_BYTES: usize = 512;
 const PAGE_ENTRIES: usize = 31;

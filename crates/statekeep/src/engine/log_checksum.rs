@@ -1,0 +1,65 @@
+//! What is known of a log's active file as of the last checkpoint.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Folder;
+use crate::error::{IoContext, Result};
+use crate::format::envelope;
+use crate::format::name::FileName;
+use crate::platform::disk::{Open, Signature};
+
+/// A claim about bytes that are already durable, so an older checksum is only a shorter claim.
+///
+/// It is written without a sync. One that is lost or damaged costs a pass over the log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct LogChecksum {
+    pub name: String,
+    /// The generation of the log's segment list to which this checksum belongs.
+    pub generation: u64,
+    /// The number that the active file gets when it is sealed.
+    pub segment: u32,
+    /// Plan whenever earlier records may have, which retires the index.
+    pub lineage: u64,
+    /// Plan whenever outside changes are taken in, which retires what is indexed in memory.
+    pub adoption: u64,
+    /// The file's first `len` bytes have this CRC-32.
+    pub len: u64,
+    pub crc: u32,
+    /// Those bytes are known to hold nothing but records.
+    pub clean: bool,
+    /// Committed lines beyond `len` were cut off from outside.
+    pub cut_short: bool,
+    /// The file when it held exactly those bytes.
+    pub signature: Option<Signature>,
+}
+
+impl LogChecksum {
+    pub fn path(folder: &Folder, name: &FileName) -> PathBuf {
+        folder.own(&format!("logs/{}.mark", name.key()))
+    }
+
+    pub fn load(folder: &Folder, name: &FileName) -> Result<Option<LogChecksum>> {
+        let checksum = LogChecksum::read(folder, &LogChecksum::path(folder, name))?;
+        Ok(checksum.filter(|checksum| checksum.name == name.as_str()))
+    }
+
+    pub fn read(folder: &Folder, path: &std::path::Path) -> Result<Option<LogChecksum>> {
+        let Some(file) = folder.disk().open(path, Open::Read).if_present("read", path)? else {
+            return Ok(None);
+        };
+        let mut bytes = [0; 4096];
+        let len = file.read_at(&mut bytes, 0).or_cannot("read", path)?;
+        Ok(envelope::decode(&bytes[..len], path).ok())
+    }
+
+    pub fn save(&self, folder: &Folder, name: &FileName) -> Result<()> {
+        let (path, bytes) = (LogChecksum::path(folder, name), envelope::encode(self));
+        (folder.disk().open_disposable(&path, Open::Create))
+            .and_then(|file| {
+                file.write_at(&bytes, 0).and_then(|()| file.set_len(bytes.len() as u64))
+            })
+            .or_cannot("write", &path)
+    }
+}

@@ -1,0 +1,47 @@
+//! Appends in quick succession, which do not ask for the log's timestamps.
+//!
+//! Since Linux 6.13, asking makes the next write take a finer timestamp, and every other file that
+//! is then written takes a new one too. Each append would so dirty three inodes, and sync one.
+
+use std::path::Path;
+
+use super::JournalledLines;
+use crate::platform::disk::{Disk, File, Signature, nanoseconds};
+
+/// Within about one tick of the coarse timestamps, which could not show an edit either.
+const BURST_NS: i64 = if cfg!(target_os = "linux") { 2_000_000 } else { 0 };
+/// As a signature's `modified_ns`, it says that `changed_ns` is only the latest possible.
+const NOT_ASKED: i64 = i64::MIN;
+
+fn is_in_burst(disk: &dyn Disk, last: &Signature) -> bool {
+    (0..BURST_NS).contains(&nanoseconds(disk.now()).saturating_sub(last.changed_ns))
+}
+
+/// What to remember of a log that was `before`, and has just been appended to.
+pub(super) fn signature_after(
+    disk: &dyn Disk,
+    file: &dyn File,
+    before: Option<Signature>,
+) -> std::io::Result<Signature> {
+    let Some(before) = before.filter(|before| is_in_burst(disk, before)) else {
+        return Ok(file.stat()?.signature);
+    };
+    let (len, changed_ns) = (file.end()?, nanoseconds(disk.now()));
+    Ok(Signature { inode: before.inode, len, modified_ns: NOT_ASKED, changed_ns })
+}
+
+/// Whether a file of the right inode and length has not changed since an append `left` it.
+pub(super) fn is_as_left(left: &Signature, file: &Signature) -> bool {
+    left == file
+        || left.modified_ns == NOT_ASKED
+            && left.len == file.len
+            && file.changed_ns <= left.changed_ns
+}
+
+impl JournalledLines {
+    /// The log's signature for the next append of a burst, if its inode and length are unchanged.
+    pub fn cached_signature(&self, disk: &dyn Disk, path: &Path) -> Option<Signature> {
+        let left = self.left.filter(|left| is_in_burst(disk, left))?;
+        (disk.inode_and_len(path).ok()? == (left.inode, left.len)).then_some(left)
+    }
+}

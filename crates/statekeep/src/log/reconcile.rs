@@ -1,0 +1,251 @@
+//! Taking in what other programs did to a log, so that the next commit can build on it.
+
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+use super::RawLog;
+use super::segment_list::{Loss, LossKind, Segment, SegmentList};
+use super::state::LogState;
+use crate::engine::{LogChecksum, Moment};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::platform::disk::{File, SyncSite, nanoseconds};
+use crate::store::Locked;
+use crate::text::jsonl::{self, LineReader, Tail};
+
+/// More than this is not parsed, or hashed again, just to speed up filters.
+const QUICK_BYTES: u64 = 16 << 20;
+/// A last line that changed this recently may still be in the middle of being written.
+const WRITER_PATIENCE: Duration = Duration::from_millis(50);
+const MAX_ATTEMPTS: usize = 20;
+
+impl RawLog {
+    pub(super) fn state_locked(&self, locked: &Locked, scan_folder: bool) -> Result<LogState> {
+        let (position, appended) = (locked.guard.position(), locked.guard.appended(&self.name));
+        let signature = appended.and_then(|it| it.cached_signature(self.store.disk(), &self.path));
+        self.state(&Moment { position, appended, unfinished_from: None }, scan_folder, signature)
+    }
+
+    /// The log, accounted for by its checksum. With `to_append`, it also ends with a whole line.
+    pub(super) fn reconcile(&self, locked: &mut Locked, to_append: bool) -> Result<LogState> {
+        locked.guard.check_free(&self.name)?;
+        let mut state = self.state_locked(locked, false)?;
+        if state.untouched && (!to_append || state.ends_with_whole_line()) {
+            return Ok(state);
+        }
+        // The journal's lines for a log then always start where its checksum ends.
+        if state.appended.is_some() {
+            locked.guard.checkpoint()?;
+        }
+        if to_append {
+            self.mend_tail()?;
+        }
+        state =
+            self.state_locked(locked, state.signature.is_some() || state.list.generation > 0)?;
+        let checksum = self.account_for(&mut state)?;
+        checksum.save(self.store.folder(), &self.name)?;
+        if let Some(file) = &mut state.signature {
+            // Whatever follows now is another program's, and our lines will follow that.
+            file.len = if to_append { checksum.len } else { file.len };
+            state.parts.active.len = file.len;
+        }
+        (state.checksum, state.untouched, state.list_damage) = (Some(checksum.into()), true, None);
+        Ok(state)
+    }
+
+    fn mend_tail(&self) -> Result<()> {
+        let disk = self.store.disk();
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(file) = self.open_file(&self.path)? else { return Ok(()) };
+            let signature = || file.stat().or_cannot("read", &self.path).map(|stat| stat.signature);
+            let found = signature()?;
+            let tail = Tail::of(&*file, found.len).or_cannot("read", &self.path)?;
+            let age = nanoseconds(disk.now()).saturating_sub(found.modified_ns).unsigned_abs();
+            if tail.line_start < found.len && Duration::from_nanos(age) < WRITER_PATIENCE {
+                disk.pause(WRITER_PATIENCE);
+                if signature()? != found {
+                    continue;
+                }
+            }
+            let warning = tail.mend(disk, &self.store.quarantine(), &self.name, &self.path)?;
+            warning.into_iter().for_each(|warning| self.store.warn(warning));
+            return Ok(());
+        }
+        Err(Error::new(Code::Conflict, "another program keeps writing the last line")
+            .with_path(&**self.path)
+            .with_hint("nothing was applied; try again when it has finished the line"))
+    }
+
+    /// Makes the files durable, notes their losses in the segment list, and gives their new checksum.
+    fn account_for(&self, state: &mut LogState) -> Result<LogChecksum> {
+        let disk = self.store.disk();
+        let mut list = (*state.list).clone();
+        let mut losses = Vec::new();
+        let mut same_records = self.account_for_segments(state, &mut list, &mut losses)?;
+        let segment = state.parts.active.segment;
+        list.next_segment = segment;
+
+        let mut earlier = state.checksum.as_deref().cloned();
+        let file = state.parts.active_file.as_deref();
+        if let Some(checksum) = &mut earlier {
+            // Without an index, the CRC can wait for `verify`: it goes on from the old value.
+            let compare = self.spec.id.is_some() || checksum.len <= QUICK_BYTES;
+            (checksum.clean, same_records) = (checksum.clean && compare, same_records && compare);
+            if let Some(kind) = self.loss_in_active(state, compare)? {
+                losses.push(Loss { segment, kind });
+                earlier = None;
+            }
+        }
+        let (from, mut crc, mut clean) =
+            earlier.as_ref().map_or((0, 0, true), |it| (it.len, it.crc, it.clean));
+        let mut len = from;
+        if let Some(file) = file {
+            self.store.folder().sync_as_found(&self.name)?;
+            let tail = Tail::of(file, state.parts.active.len).or_cannot("read", &self.path)?;
+            len = tail.line_start.max(from);
+            crc = file.crc(crc, from..len, &self.path)?;
+            clean = clean && self.is_clean(file, from..len, &self.path)?;
+        }
+
+        state.list_damage.iter().for_each(|damage| self.store.warn((**damage).clone()));
+        for loss in losses {
+            self.store.warn(loss.warning(state.parts.path(self, loss.segment)));
+            if !list.losses.contains(&loss) {
+                list.losses.push(loss);
+            }
+        }
+        if list != *state.list || state.list_damage.is_some() {
+            self.save_segment_list(&mut list)?;
+        }
+        let lineage = earlier.filter(|_| same_records).map(|checksum| checksum.lineage);
+        let checksum = LogChecksum {
+            name: self.name.to_string(),
+            generation: list.generation,
+            segment,
+            lineage: lineage.unwrap_or_else(|| disk.random() as u64),
+            adoption: disk.random() as u64,
+            len,
+            crc,
+            clean,
+            cut_short: false,
+            signature: state.signature,
+        };
+        state.list = list.into();
+        Ok(checksum)
+    }
+
+    /// Brings the segment list's segments in line with the disk. False if their records have changed.
+    fn account_for_segments(
+        &self,
+        state: &LogState,
+        list: &mut SegmentList,
+        losses: &mut Vec<Loss>,
+    ) -> Result<bool> {
+        if self.spec.segment_bytes.is_none() {
+            return Ok(true);
+        }
+        let mut known = std::mem::take(&mut list.segments);
+        let mut same_records = true;
+        for part in state.parts.sealed.iter() {
+            let before =
+                known.iter().position(|it| it.number == part.segment).map(|at| known.remove(at));
+            let Some(now) = self.measure_segment(part.segment, before.as_ref())? else {
+                known.extend(before);
+                continue;
+            };
+            let kind = before.as_ref().and_then(|before| loss_between(before, now.len, now.crc));
+            same_records &= before.is_some_and(|before| !before.repairing) && kind.is_none();
+            losses.extend(kind.map(|kind| Loss { segment: part.segment, kind }));
+            list.segments.push(now);
+        }
+        let deleted = known.iter().filter(|gone| !gone.pruning);
+        losses.extend(deleted.map(|gone| Loss { segment: gone.number, kind: LossKind::Deleted }));
+        Ok(same_records && known.is_empty())
+    }
+
+    /// A segment as it is on disk. It is read only if it does not look like `before`.
+    pub(super) fn measure_segment(
+        &self,
+        number: u32,
+        before: Option<&Segment>,
+    ) -> Result<Option<Segment>> {
+        let path = self.segment_path(number);
+        let Some(file) = self.open_file(&path)? else { return Ok(None) };
+        let found = file.stat().or_cannot("read", &path)?.signature;
+        if let Some(before) = before.filter(|before| before.looks_like(&found)) {
+            return Ok(Some(before.clone()));
+        }
+        // The segment list must claim nothing that a power cut could take back.
+        let disk = self.store.disk();
+        if let Some(file) = disk.open_to_sync(&path)? {
+            file.sync(SyncSite::Outside).or_cannot("sync", &path)?;
+        }
+        disk.sync_entries_up_to(&path, self.store.dir(), SyncSite::OutsideEntry)?;
+        let crc = file.crc(0, 0..found.len, &path)?;
+        let unchanged = before.filter(|before| loss_between(before, found.len, crc).is_none());
+        Ok(Some(Segment {
+            number,
+            len: found.len,
+            crc,
+            modified_ns: found.modified_ns,
+            sealed_ns: before.map_or(found.modified_ns, |before| before.sealed_ns),
+            clean: match unchanged {
+                Some(before) => before.clean,
+                None => self.is_clean(&*file, 0..found.len, &path)?,
+            },
+            pruning: false,
+            repairing: false,
+        }))
+    }
+
+    /// What an outsider did to the bytes that the checksum and the journal vouch for.
+    pub(super) fn loss_in_active(
+        &self,
+        state: &LogState,
+        compare: bool,
+    ) -> Result<Option<LossKind>> {
+        let Some(checksum) = &state.checksum else { return Ok(None) };
+        let expected =
+            state.appended.map_or(checksum.len, |appended| appended.end.max(checksum.len));
+        let Some(file) = &state.parts.active_file else {
+            return Ok((expected > 0 || checksum.cut_short).then_some(LossKind::Deleted));
+        };
+        if checksum.cut_short || state.parts.active.len < expected {
+            return Ok(Some(LossKind::Shortened));
+        }
+        Ok((compare && file.crc(0, 0..checksum.len, &self.path)? != checksum.crc)
+            .then_some(LossKind::Altered))
+    }
+
+    fn is_clean(&self, file: &dyn File, range: Range<u64>, path: &Path) -> Result<bool> {
+        if range.end - range.start > QUICK_BYTES && self.spec.id.is_none() {
+            return Ok(false);
+        }
+        self.has_only_records(file, range, path)
+    }
+
+    pub(super) fn has_only_records(
+        &self,
+        file: &dyn File,
+        range: Range<u64>,
+        path: &Path,
+    ) -> Result<bool> {
+        let mut lines = LineReader::new(range);
+        while let Some(line) = lines.next(file).or_cannot("read", path)? {
+            if line.oversized || jsonl::split(line.bytes).damage.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+pub(super) fn loss_between(sealed: &Segment, len: u64, crc: u32) -> Option<LossKind> {
+    if sealed.repairing {
+        return None;
+    }
+    if len < sealed.len {
+        return Some(LossKind::Shortened);
+    }
+    ((len, crc) != (sealed.len, sealed.crc)).then_some(LossKind::Altered)
+}

@@ -1,0 +1,5 @@
+//! The operating system: files, locks, time and threads.
+
+pub(crate) mod disk;
+pub(crate) mod lock;
+pub(crate) mod mutex;

@@ -1,0 +1,277 @@
+//! The run that a seed stands for.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::content::{self, DOCUMENTS, LOGS, MOUNTED, SECRET, WITH_IDS};
+use super::model::Commit;
+use super::person::Meddling;
+use super::process::Action;
+use super::{Intruder, NEVER, Setting, Simulation};
+use crate::State;
+use crate::platform::disk::SyncSite;
+use crate::testing::disk::{Aim, Fault};
+
+const STEPS: u32 = 60;
+/// Past this many possibilities, the run finds out which is true.
+const MAX_WORLDS: usize = 24;
+
+/// Each run leaves out some files and some kinds of trouble, so that the rest meet more often.
+pub(super) struct Script {
+    pub simulation: Simulation,
+    documents: Vec<&'static str>,
+    logs: Vec<&'static str>,
+    has_person: bool,
+    has_buffering: bool,
+    has_errors: bool,
+    /// One step in this many has a fault.
+    fault_odds: u32,
+    /// The commits that can be retried exactly.
+    retriable: Vec<Commit>,
+}
+
+impl Script {
+    pub fn new(seed: u64) -> Script {
+        let mut random = Rng::with_seed(seed);
+        let mut sometimes = || random.u8(..4) == 0;
+        let setting = Setting {
+            lacks_exchange: sometimes(),
+            is_linked: !sometimes(),
+            is_mounted: sometimes(),
+            is_crowded: sometimes(),
+        };
+        let mut some_of = |names: &[&'static str]| {
+            let count = random.usize(1..=names.len());
+            random.choose_multiple(names.iter().copied(), count)
+        };
+        Script {
+            simulation: Simulation::new(seed, setting),
+            documents: some_of(&DOCUMENTS),
+            logs: some_of(&[&LOGS[..], &[WITH_IDS]].concat()),
+            has_person: random.bool(),
+            has_buffering: random.u8(..3) == 0,
+            has_errors: random.bool(),
+            fault_odds: random.u32(2..6),
+            retriable: Vec::new(),
+        }
+    }
+
+    pub fn run(&mut self) {
+        self.run_for(STEPS);
+        if self.one_in(4) && !self.simulation.setting.is_mounted {
+            let first = if self.one_in(2) { State::Held } else { State::Archived };
+            for state in [first, State::Purged] {
+                let faults = if self.one_in(2) { self.faults(true) } else { Vec::new() };
+                self.simulation.step(0, &Action::Become(state), faults, None);
+            }
+        }
+        self.simulation.cut_power();
+        self.simulation.check(Some(0));
+    }
+
+    pub fn run_for(&mut self, steps: u32) {
+        for _ in 0..steps {
+            self.take_turn();
+            let model = &self.simulation.model;
+            if model.live.len() + model.fallen.len() > MAX_WORLDS {
+                self.simulation.cut_power();
+                self.simulation.check(None);
+            }
+        }
+    }
+
+    fn take_turn(&mut self) {
+        let slot = self.slot();
+        match self.random().u32(..100) {
+            0..5 => self.simulation.cut_power(),
+            5..7 => self.simulation.kill(slot),
+            7..11 => self.simulation.check(Some(slot)),
+            11..13 => self.simulation.check(None),
+            13 => self.simulation.check_after_cut(),
+            14..18 => self.simulation.machine.advance(Duration::from_millis(100)),
+            18..21 if self.has_errors => {
+                let (room, renames) = (self.random().usize(..3000), self.random().u32(..40));
+                match self.one_in(3) {
+                    true => self.simulation.hamper(None, renames),
+                    false => self.simulation.hamper(Some(room), 0),
+                }
+            }
+            21..30 if self.simulation.is_hampered => self.simulation.calm(),
+            30..40 if self.has_person => {
+                let meddling = self.meddling(false);
+                self.simulation.meddle(meddling);
+            }
+            _ => self.take_step(slot),
+        }
+    }
+
+    fn take_step(&mut self, slot: usize) {
+        let action = self.action();
+        // Nothing can make a write in place whole if it has no journal.
+        if self.simulation.setting.is_mounted
+            && matches!(&action, Action::Commit(it) if it.is_secret())
+        {
+            self.simulation.calm();
+            return self.simulation.act(slot, action);
+        }
+        let mut faults = if self.one_in(self.fault_odds) { self.faults(true) } else { Vec::new() };
+        if let Some((at, _)) = faults.last_mut().filter(|_| self.one_in(3)) {
+            *at = NEVER;
+            let sites = if self.one_in(2) { SyncSite::ALL } else { &[SyncSite::JournalRecord] };
+            let site = sites[self.random().usize(..sites.len())];
+            self.simulation.process(slot).disk.aim_at(Aim::Sync(site));
+        }
+        let is_simple = !matches!(action, Action::Prune | Action::RemoveLog(_));
+        let mut intruder =
+            (is_simple && self.one_in(5)).then(|| (self.operation(), self.intruder(slot)));
+        // By chance alone, a person would hardly ever edit a document while it is being committed.
+        if let Action::Commit(commit) = &action
+            && let Some(&(name, _)) = commit.edits.first().filter(|_| !commit.is_secret())
+            && self.has_person
+            && self.one_in(8)
+        {
+            let (value, in_place) = (self.simulation.serial(), self.one_in(2));
+            let edit = Meddling::Edit { name, value, in_place, synced: true };
+            intruder = Some((self.operation(), Intruder::Person(edit)));
+            self.simulation.process(slot).disk.aim_at(Aim::Exchange);
+        }
+        self.simulation.step(slot, &action, faults, intruder);
+    }
+
+    fn intruder(&mut self, host: usize) -> Intruder {
+        if self.has_person && self.one_in(3) {
+            return Intruder::Person(self.meddling(true));
+        }
+        let action = loop {
+            match self.action() {
+                Action::Prune | Action::RemoveLog(_) => {}
+                Action::Commit(commit) if commit.is_secret() => {}
+                action => break action,
+            }
+        };
+        let faults = if self.one_in(2) { self.faults(false) } else { Vec::new() };
+        Intruder::Process((host + 1) % 3, action, faults)
+    }
+
+    fn action(&mut self) -> Action {
+        let (document, log) = (self.document(), self.log());
+        let is_held = self.simulation.model.live.iter().any(|world| world.state == State::Held);
+        match self.random().u32(..100) {
+            0..50 if is_held => Action::Become(State::Active),
+            0..15 => self.commit(1, 0),
+            15..30 => self.commit(0, 1),
+            30..50 => {
+                let (edits, appends) = (self.random().usize(..3), self.random().usize(1..4));
+                self.commit(edits, appends)
+            }
+            50..52 => self.commit(2, 0),
+            52 => self.commit(4, 12),
+            53..58 => {
+                let count = self.random().usize(2..16);
+                let appends = (0..count).map(|_| (log, self.simulation.serial())).collect();
+                self.remember(Commit { edits: vec![], appends })
+            }
+            58..64 if !self.retriable.is_empty() => {
+                Action::Commit(self.retriable[self.retriable.len().saturating_sub(3)..][0].clone())
+            }
+            64..66 if !self.retriable.is_empty() => Action::Commit(self.retriable.pop().unwrap()),
+            66..68 => {
+                let edits = vec![(SECRET, Some(self.simulation.serial()))];
+                Action::Commit(Commit { edits, appends: vec![] })
+            }
+            68..71 => Action::Flush,
+            71..74 => Action::Close,
+            74..76 => Action::Prune,
+            76 => Action::Repair(log),
+            77 => Action::RemoveLog(log),
+            78..80 => Action::Become(State::Held),
+            80..92 if self.has_buffering => {
+                let serial = self.simulation.serial();
+                self.remember(Commit { edits: vec![], appends: vec![(log, serial)] });
+                Action::Buffered(log, serial)
+            }
+            92 => Action::Nested(log),
+            other if other % 2 == 0 => Action::ReadDocument(document),
+            _ => Action::ReadLog(log),
+        }
+    }
+
+    fn commit(&mut self, edits: usize, appends: usize) -> Action {
+        let mut commit = Commit::default();
+        for name in self.simulation.random.choose_multiple(self.documents.clone(), edits) {
+            let removes = name != MOUNTED && self.one_in(10);
+            commit.edits.push((name, (!removes).then(|| self.simulation.serial())));
+        }
+        commit.appends = (0..appends).map(|_| (self.log(), self.simulation.serial())).collect();
+        self.remember(commit)
+    }
+
+    fn remember(&mut self, commit: Commit) -> Action {
+        if !commit.appends.is_empty() && commit.appends.iter().all(|(log, _)| *log == WITH_IDS) {
+            self.retriable.push(commit.clone());
+        }
+        Action::Commit(commit)
+    }
+
+    fn meddling(&mut self, is_intrusion: bool) -> Meddling {
+        let (value, synced) = (self.simulation.serial(), is_intrusion || self.one_in(2));
+        let past = &self.simulation.past;
+        let oldest = content::segments(&self.simulation.machine).into_iter().next();
+        let may_delete = !is_intrusion
+            && !past.has_unfinished_removal
+            && oldest.is_some_and(|oldest| past.known_segments.contains(&oldest));
+        match self.random().u32(..10) {
+            0 if may_delete => Meddling::DeleteOldestSegment,
+            0..5 => {
+                Meddling::Edit { name: self.document(), value, in_place: self.one_in(2), synced }
+            }
+            _ => Meddling::Append { name: self.log(), value, torn: self.one_in(3), synced },
+        }
+    }
+
+    fn faults(&mut self, may_cut: bool) -> Vec<(u64, Fault)> {
+        let mut faults = Vec::new();
+        let at = self.operation();
+        if self.has_errors && self.one_in(2) {
+            faults.push(match self.random().u32(..4) {
+                0 => (at, Fault::Error(ErrorKind::Other)),
+                1 => (at, Fault::Error(ErrorKind::StorageFull)),
+                _ => (at, Fault::FailedSync),
+            });
+        }
+        if faults.is_empty() || self.one_in(3) {
+            let at = at + faults.len() as u64 * self.random().u64(1..20);
+            faults
+                .push((at, if may_cut && self.one_in(2) { Fault::PowerCut } else { Fault::Kill }));
+        }
+        faults
+    }
+
+    /// A commit takes tens of operations, and a recovery hundreds.
+    fn operation(&mut self) -> u64 {
+        let bound = [20, 50, 120, 300][self.random().usize(..4)];
+        self.random().u64(..bound)
+    }
+
+    fn slot(&mut self) -> usize {
+        [0, 0, 0, 1, 1, 2][self.random().usize(..6)]
+    }
+
+    fn document(&mut self) -> &'static str {
+        self.documents[self.simulation.random.usize(..self.documents.len())]
+    }
+
+    fn log(&mut self) -> &'static str {
+        self.logs[self.simulation.random.usize(..self.logs.len())]
+    }
+
+    fn one_in(&mut self, odds: u32) -> bool {
+        self.random().u32(..odds) == 0
+    }
+
+    fn random(&mut self) -> &mut Rng {
+        &mut self.simulation.random
+    }
+}

@@ -1,0 +1,155 @@
+//! A person's edit at each instant of a commit.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::platform::disk::{Case, SyncSite};
+use crate::testing::disk::{Aim, Fault, Luck};
+use crate::testing::simulation::content::{
+    DATA, HOT, MOUNTED, PLAIN, Serial, WITH_IDS, log_path, plain_document,
+};
+use crate::testing::simulation::model::Commit;
+use crate::testing::simulation::person::Meddling;
+use crate::testing::simulation::process::Action;
+use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
+
+fn is_quarantined(simulation: &Simulation, value: Serial) -> bool {
+    let machine = &simulation.machine;
+    let has_edit =
+        |path| String::from_utf8(machine.read(path).unwrap()).unwrap().contains(&value.text());
+    machine.files(format!("{DATA}/.statekeep/quarantine")).into_iter().any(has_edit)
+}
+
+/// A commit whose record is being synced as a person saves the document.
+fn overtake(simulation: &mut Simulation, name: &'static str, value: Option<Serial>) {
+    let appends = vec![(WITH_IDS, simulation.serial())];
+    let action = Action::Commit(Commit { edits: vec![(name, value)], appends });
+    let edit = Meddling::Edit { name, value: Serial(1000), in_place: true, synced: true };
+    simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
+    assert!(simulation.step(0, &action, Vec::new(), Some((NEVER, Intruder::Person(edit)))));
+}
+
+/// At how many of a commit's operations an edit is in neither the file nor the quarantine afterwards.
+///
+/// With `kill_after`, the writer dies that many operations after the edit.
+fn instants_that_lose_an_edit(
+    name: &'static str,
+    logs: &[&'static str],
+    kill_after: Option<u64>,
+) -> usize {
+    let mut losses = 0;
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(operation, Default::default());
+        let (action, value) = (simulation.draft(&[name], logs), Serial(1000));
+        let edit = Meddling::Edit { name, value, in_place: operation % 2 == 0, synced: true };
+        let kill = Vec::from_iter(kill_after.map(|delay| (operation + delay, Fault::Kill)));
+        let process = simulation.process(0);
+        let start = process.disk.operations();
+        simulation.step(0, &action, kill, Some((operation, Intruder::Person(edit))));
+        if process.disk.operations() <= start + operation {
+            break;
+        }
+        simulation.check(Some(1));
+        let machine = &simulation.machine;
+        let is_in_file = plain_document(machine, name).flatten().unwrap().contains_key("theirs");
+        losses += usize::from(!is_in_file && !is_quarantined(&simulation, value));
+    }
+    losses
+}
+
+#[test]
+fn a_journalled_commit_loses_no_edit_even_if_its_writer_dies() {
+    for kill_after in [None, Some(1), Some(4)] {
+        assert_eq!(instants_that_lose_an_edit(HOT, &[], kill_after), 0);
+        assert_eq!(instants_that_lose_an_edit(PLAIN, &[WITH_IDS], kill_after), 0);
+    }
+}
+
+#[test]
+fn a_lone_document_loses_an_edit_only_between_its_last_look_and_its_rename() {
+    assert!(instants_that_lose_an_edit(PLAIN, &[], None) <= 2);
+}
+
+#[test]
+fn an_edit_during_the_records_sync_is_kept_however_the_file_is_published() {
+    let (exchanged, next) = (Setting::default(), Some(Serial(999)));
+    let renamed = Setting { lacks_exchange: true, ..exchanged };
+    let mounted = Setting { is_mounted: true, ..exchanged };
+    for (setting, name, value) in [
+        (exchanged, PLAIN, next),
+        (exchanged, PLAIN, None),
+        (renamed, PLAIN, next),
+        (mounted, MOUNTED, next),
+    ] {
+        let mut simulation = Simulation::lived_in(1, setting);
+        overtake(&mut simulation, name, value);
+        assert!(is_quarantined(&simulation, Serial(1000)), "{setting:?} {value:?}");
+        assert!(simulation.process(0).has_warned("displaced"));
+    }
+}
+
+#[test]
+fn a_power_cut_does_not_put_a_displaced_edit_over_later_commits() {
+    for lacks_exchange in [false, true] {
+        let mut simulation =
+            Simulation::lived_in(1, Setting { lacks_exchange, ..Setting::default() });
+        overtake(&mut simulation, HOT, Some(Serial(999)));
+        simulation.commit(0, &[HOT], &[]);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.check(Some(1));
+    }
+}
+
+#[test]
+fn an_edit_whose_sync_failed_is_written_anew_before_a_commit_builds_on_it() {
+    for seed in 0..20 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        for (value, synced) in [(Serial(1000), true), (Serial(1001), false)] {
+            simulation.meddle(Meddling::Edit { name: HOT, value, in_place: true, synced });
+        }
+        let action = simulation.draft(&[HOT], &[]);
+        simulation.fail_at_sync(0, &action, SyncSite::Outside, Fault::FailedSync);
+        simulation.process(0).perform(&action);
+        let committed = plain_document(&simulation.machine, HOT);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.machine.cut_power();
+        simulation.process(1).store().unwrap();
+        assert_eq!(plain_document(&simulation.machine, HOT), committed);
+    }
+}
+
+#[test]
+fn an_edit_after_a_burst_of_appends_is_noticed_though_it_keeps_the_length() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
+    for id in 10..40 {
+        log.append(&json!({"id": format!("id-{id}")})).unwrap();
+    }
+    let (machine, path) = (&simulation.machine, log_path(WITH_IDS));
+    machine.advance(Duration::from_millis(10));
+    let text = String::from_utf8(machine.read(&path).unwrap()).unwrap();
+    machine.write(&path, text.replace("id-39", "id-99"));
+    assert_eq!(log.append(&json!({"id": "id-99"})).unwrap().duplicates, 1);
+    assert_eq!(log.get("id-39").unwrap(), None);
+}
+
+#[test]
+fn an_append_at_any_instant_of_a_seal_is_kept_and_alters_nothing() {
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let action = simulation.draft(&[], &[WITH_IDS; 24]);
+        let line =
+            Meddling::Append { name: WITH_IDS, value: Serial(1000), torn: false, synced: true };
+        let (process, seals) =
+            (simulation.process(0), simulation.machine.times_reached(Case::Sealed));
+        let start = process.disk.operations();
+        simulation.step(0, &action, Vec::new(), Some((operation, Intruder::Person(line))));
+        if process.disk.operations() <= start + operation {
+            return assert!(simulation.machine.times_reached(Case::Sealed) > seals);
+        }
+        simulation.past.their_lines.push((WITH_IDS, Serial(1000)));
+        simulation.check(Some(1));
+    }
+}

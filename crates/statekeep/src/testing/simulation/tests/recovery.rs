@@ -1,0 +1,287 @@
+//! What recovery does with each thing that it can find, and what it says about it.
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::platform::disk::{Disk, SyncSite};
+use crate::testing::disk::{Aim, Fault, Luck, Machine};
+use crate::testing::simulation::content::{
+    DATA, HOT, PLAIN, Serial, WITH_IDS, document_path, log_path, plain_records,
+};
+use crate::testing::simulation::process::{Action, Process};
+use crate::testing::simulation::{Intruder, NEVER, Simulation};
+use crate::{Code, State};
+
+/// A store whose power was cut after a commit that only the journal holds.
+struct Crashed {
+    machine: Machine,
+    path: String,
+    before: Vec<u8>,
+    committed: Vec<u8>,
+}
+
+impl Crashed {
+    fn after(documents: &[&'static str], logs: &[&'static str], path: String) -> Crashed {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let (machine, before) = (simulation.machine.clone(), simulation.machine.read(&path));
+        simulation.commit(0, documents, logs);
+        let committed = machine.read(&path).unwrap();
+        machine.set_luck(Luck::Nothing);
+        machine.cut_power();
+        Crashed { machine, path, before: before.unwrap(), committed }
+    }
+
+    fn document() -> Crashed {
+        Crashed::after(&[HOT], &[], document_path(HOT))
+    }
+
+    fn log() -> Crashed {
+        Crashed::after(&[], &["notes"; 3], log_path("notes"))
+    }
+
+    /// Puts `found` in the file and recovers. Gives the file, and the codes of the warnings.
+    fn recover_from(&self, found: &[u8]) -> (Vec<u8>, Vec<&'static str>) {
+        self.machine.write(&self.path, found);
+        let process = Process::start(&self.machine);
+        process.app.inspect().unwrap();
+        let codes = process.warnings().iter().map(|warning| warning.code).collect();
+        (self.machine.read(&self.path).unwrap(), codes)
+    }
+
+    fn new_lines(&self) -> Vec<&[u8]> {
+        self.committed[self.before.len()..].split_inclusive(|byte| *byte == b'\n').collect()
+    }
+}
+
+#[test]
+fn a_document_that_is_empty_all_nul_or_as_before_gets_ours_with_a_warning() {
+    for found in [vec![], vec![0; 512], Crashed::document().before] {
+        let crashed = Crashed::document();
+        assert_eq!(crashed.recover_from(&found), (crashed.committed.clone(), vec!["recovered"]));
+    }
+}
+
+#[test]
+fn an_edited_document_stays_and_ours_goes_to_quarantine() {
+    let (crashed, theirs) = (Crashed::document(), b"{\"theirs\": 1}");
+    assert_eq!(crashed.recover_from(theirs), (theirs.to_vec(), vec!["edited_after_crash"]));
+    let store = Process::start(&crashed.machine).store().unwrap();
+    let copies = store.document::<Value>(HOT).unwrap().quarantined().unwrap();
+    assert_eq!(crashed.machine.read(&copies[0].path).unwrap(), crashed.committed);
+}
+
+#[test]
+fn a_nul_tail_and_a_nul_hole_in_a_log_are_overwritten() {
+    for later in [&b""[..], b"{\"theirs\":1}\n"] {
+        let crashed = Crashed::log();
+        let nuls = vec![0; crashed.committed.len() - crashed.before.len()];
+        let (file, codes) = crashed.recover_from(&[&crashed.before, &nuls, later].concat());
+        assert_eq!((file, codes), ([&crashed.committed, later].concat(), vec!["recovered"]));
+    }
+}
+
+#[test]
+fn other_lines_where_ours_should_be_stay_and_only_our_missing_ones_are_added() {
+    let crashed = Crashed::log();
+    let ours = crashed.new_lines();
+    let found = [&crashed.before, &b"{\"theirs\":1}\n"[..], ours[0]].concat();
+    let (file, codes) = crashed.recover_from(&found);
+    assert_eq!((file, codes), ([&found, ours[1], ours[2]].concat(), vec!["recovered"]));
+}
+
+#[test]
+fn lines_that_another_program_pushed_down_are_mended_there_in_order() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":1}\n"[..]);
+    let ours = crashed.new_lines();
+    let hole = vec![0; ours[0].len() + ours[1].len()];
+    let (file, codes) = crashed.recover_from(&[&crashed.before, theirs, &hole, ours[2]].concat());
+    let expected = [&crashed.before, theirs, &ours.concat()].concat();
+    assert_eq!((file, codes), (expected, vec!["recovered"]));
+}
+
+#[test]
+fn a_hole_is_mended_in_place_though_another_program_appended_to_what_was_left() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":1}\n"[..]);
+    let ours = crashed.new_lines();
+    let found = [&crashed.before, &vec![0; ours[0].len()], ours[1], theirs].concat();
+    let expected = [&crashed.before, ours[0], ours[1], theirs, ours[2]].concat();
+    assert_eq!(crashed.recover_from(&found), (expected, vec!["recovered"]));
+}
+
+#[test]
+fn lines_that_follow_another_programs_half_line_are_mended_there_in_order() {
+    let (crashed, theirs) = (Crashed::log(), &b"{\"theirs\":"[..]);
+    let ours = crashed.new_lines();
+    let hole = vec![0; ours[0].len() + ours[1].len()];
+    let (file, _) = crashed.recover_from(&[&crashed.before, theirs, &hole, ours[2]].concat());
+    assert_eq!(file, [&crashed.before, theirs, &ours.concat()].concat());
+}
+
+#[test]
+fn a_segment_is_found_though_its_seal_was_cut_and_the_mark_is_from_before_the_logs_first_line() {
+    let mut simulation = Simulation::ordinary(1);
+    simulation.commit(0, &[], &[WITH_IDS; 3]);
+    let machine = simulation.machine.clone();
+    let marks = machine.files(format!("{DATA}/.statekeep/logs"));
+    let first_mark = machine.read(&marks[0]).unwrap();
+    simulation.act(0, Action::Flush);
+    simulation.cut_power();
+    machine.write(&marks[0], first_mark);
+    let segment = format!("{DATA}/{WITH_IDS}.000001.jsonl");
+    machine.outsider().rename(log_path(WITH_IDS).as_ref(), segment.as_ref()).unwrap();
+
+    let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
+    let records = plain_records(&machine, &segment);
+    assert_eq!(log.append(&records[0].record()).unwrap().duplicates, 1);
+    simulation.check(Some(0));
+}
+
+#[test]
+fn a_recovery_that_was_cut_below_other_lines_keeps_the_order_of_several_commits() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let (machine, path) = (simulation.machine.clone(), log_path("notes"));
+    let before = machine.read(&path).unwrap();
+    (0..3).for_each(|_| simulation.commit(0, &[], &["notes"]));
+    let committed = machine.read(&path).unwrap();
+    machine.cut_power();
+    let (crashed, theirs) = (Crashed { machine, path, before, committed }, b"{\"theirs\":1}\n");
+    let ours = crashed.new_lines();
+    let found = [&crashed.before[..], theirs, &vec![0; ours[0].len()], ours[1]].concat();
+    let expected = [&crashed.before[..], theirs, &ours.concat()].concat();
+    assert_eq!(crashed.recover_from(&found), (expected, vec!["recovered"]));
+}
+
+#[test]
+fn a_flush_makes_durable_the_buffered_records_that_a_failed_sync_took_from_the_journal() {
+    for seed in 0..20 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        let (buffered, commit) = (simulation.serial(), simulation.draft(&[], &["notes"]));
+        simulation.act(0, Action::Buffered("chats/one", buffered));
+        simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::FailedSync);
+        simulation.act(1, Action::Flush);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.check(Some(2));
+    }
+}
+
+#[test]
+fn a_reader_that_may_not_write_says_that_the_store_needs_recovery() {
+    let crashed = Crashed::document();
+    let reader = Process::start(&crashed.machine);
+    reader.disk.forbid_changes();
+    reader.app.inspect().unwrap();
+    assert!(reader.has_warned("needs_recovery"));
+    assert_eq!(crashed.machine.read(&crashed.path).unwrap(), crashed.before);
+}
+
+#[test]
+fn a_read_that_gives_up_waiting_for_a_recovery_says_so() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.act(1, Action::Flush);
+    simulation.act(2, Action::Flush);
+    let commit = simulation.draft(&[], &["notes"]);
+    simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::Kill);
+    simulation.process(1).disk.aim_at(Aim::Sync(SyncSite::JournalRewrite));
+    let read = Intruder::Process(2, Action::ReadLog("notes"), Vec::new());
+    simulation.step(1, &Action::Flush, Vec::new(), Some((NEVER, read)));
+    assert!(simulation.process(2).has_warned("needs_recovery"));
+    simulation.check(Some(2));
+}
+
+#[test]
+fn a_record_that_cannot_be_published_blocks_only_its_own_files() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.commit(0, &[HOT], &["notes"]);
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    let set_mode = |simulation: &Simulation, mode| {
+        let disk = simulation.machine.outsider();
+        crate::platform::disk::Disk::set_mode(&*disk, document_path(HOT).as_ref(), mode).unwrap();
+    };
+    set_mode(&simulation, 0o400);
+    simulation.commit(0, &[PLAIN], &["notes"]);
+    let store = simulation.process(0).store().unwrap();
+    let refused = store.document::<Value>(HOT).unwrap().set("a", &Serial(0).text()).unwrap_err();
+    assert!(refused.message().contains("read-only"), "{refused:?}");
+    simulation.cut_power();
+    set_mode(&simulation, 0o600);
+    simulation.check(None);
+}
+
+#[test]
+fn a_failed_sync_is_never_trusted_after_a_retry() {
+    for seed in 0..40 {
+        let mut simulation = Simulation::lived_in(seed, Default::default());
+        simulation.commit(0, &[HOT], &["notes"]);
+        simulation.step(0, &Action::Flush, vec![(0, Fault::FailedSync)], None);
+        simulation.act(seed as usize % 2, Action::Flush);
+        simulation.cut_power();
+        simulation.check(None);
+    }
+}
+
+#[test]
+fn the_debris_of_unsynced_records_is_cleared_and_whole_records_stay() {
+    for (found, left) in [
+        ("\0\0\0", ""),
+        ("{\"a\":\0\0\n\0\0", ""),
+        ("{\"a\":1}\0\0", "{\"a\":1}\n"),
+        ("{\"a\":1}\n\0\0{\"b\":2}\n", "{\"a\":1}\n  {\"b\":2}\n"),
+        ("{\"a\0\0:1}\n{\"b\":2}\n", "         {\"b\":2}\n"),
+        ("{\"a\":1}\0\0{\"b\":2}\n", "{\"a\":1}\n {\"b\":2}\n"),
+        ("{\"typo\" 1}\n\0", "{\"typo\" 1}\n"),
+    ] {
+        let crashed = Crashed::log();
+        let after_ours = |text: &str| [&crashed.committed, text.as_bytes()].concat();
+        let outcome = crashed.recover_from(&after_ours(found));
+        assert_eq!(outcome, (after_ours(left), vec!["recovered"]), "{found:?}");
+    }
+}
+
+#[test]
+fn what_a_handle_has_cached_is_refused_once_a_purge_has_begun() {
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let (reader, record) = (simulation.process(1).store().unwrap(), Serial(3));
+        let (document, log) = (reader.document::<Value>(PLAIN), reader.log::<Value>(WITH_IDS));
+        let (document, log) = (document.unwrap(), log.unwrap());
+        simulation.act(0, Action::Become(State::Held));
+        simulation.machine.advance(Duration::from_secs(5));
+        assert!(document.get().is_ok() && log.get(&record.id()).unwrap().is_some());
+        let kill = vec![(operation, Fault::Kill)];
+        let is_killed = simulation.step(0, &Action::Become(State::Purged), kill, None);
+        let witness = simulation.process(2).store().unwrap();
+        witness.flush().unwrap();
+        let is_purged = witness.state().unwrap() == Some(State::Purged);
+        assert_eq!(
+            (log.get(&record.id()).is_err(), document.get().is_err()),
+            (is_purged, is_purged)
+        );
+        if !is_killed {
+            return assert!(is_purged);
+        }
+    }
+}
+
+#[test]
+fn a_hold_that_cannot_be_published_yet_lets_no_write_pass() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let store = simulation.process(0).store().unwrap();
+    let append = || store.log("notes")?.append(&serde_json::json!({"late": true}));
+    simulation.machine.refuse_renames(ErrorKind::PermissionDenied, 1000);
+    assert_eq!(store.hold(None).unwrap_err().code(), Code::OutcomeUnknown);
+    simulation.machine.refuse_renames(ErrorKind::PermissionDenied, 0);
+    let identity = format!("{DATA}/.statekeep/identity.json");
+    for (mode, refusal) in [(0o400, Code::Io), (0o600, Code::Held)] {
+        crate::platform::disk::Disk::set_mode(
+            &*simulation.machine.outsider(),
+            identity.as_ref(),
+            mode,
+        )
+        .unwrap();
+        assert_eq!(append().unwrap_err().code(), refusal);
+    }
+}
