@@ -70,7 +70,9 @@ impl Replay<'_> {
                 self.folder.disk().reached(Case::LogHadOtherLines);
                 return self.put_below_other_lines(*offset, &appends[index..]);
             }
-            self.rewrite(*offset, lines)?;
+            if !self.rewrite(*offset, lines)? {
+                return self.append_missing(&appends[index..]).map(|()| None);
+            }
         }
         Ok(appends.last().map(|(offset, lines)| offset + lines.len()))
     }
@@ -94,7 +96,9 @@ impl Replay<'_> {
         self.write_again(start..first)?;
         let mut offset = first;
         for (_, lines) in appends {
-            self.rewrite(offset, lines)?;
+            if !self.rewrite(offset, lines)? {
+                return self.append_missing(appends).map(|()| None);
+            }
             offset += lines.len();
         }
         Ok(Some(end))
@@ -180,16 +184,37 @@ impl Replay<'_> {
         Ok(())
     }
 
+    /// Writes the lines at `offset`, or gives `false` if another program has just appended there.
+    ///
     /// Even bytes that look right are written again: a failed sync may have left them in memory only.
-    fn rewrite(&self, mut offset: u64, lines: &Payload) -> Result<()> {
-        let len = self.len()?;
+    fn rewrite(&self, mut offset: u64, lines: &Payload) -> Result<bool> {
+        let (mut fits, mut last_byte) = (true, b'\n');
         spool::each_chunk(self.folder, lines, |chunk| {
-            let (inside, beyond) =
-                chunk.split_at(len.saturating_sub(offset).min(chunk.len() as u64) as usize);
-            self.file.write_at(inside, offset).or_cannot("write", self.path)?;
+            fits = fits && self.rewrite_chunk(offset, chunk, last_byte)?;
             offset += chunk.len() as u64;
-            self.end.append(beyond).or_cannot("append to", self.path)
-        })
+            last_byte = *chunk.last().unwrap_or(&last_byte);
+            Ok(())
+        })?;
+        Ok(fits)
+    }
+
+    fn rewrite_chunk(&self, offset: u64, chunk: &[u8], byte_before: u8) -> Result<bool> {
+        let mut inside = self.len()?.saturating_sub(offset).min(chunk.len() as u64) as usize;
+        // The rest of a line is never appended: after another program's half line, it would complete
+        // a record that nobody wrote. NULs are appended instead, and overwritten if they land in place.
+        if *chunk[..inside].last().unwrap_or(&byte_before) != b'\n' {
+            let rest = chunk[inside..].split_inclusive(|byte| *byte == b'\n').next();
+            let nuls = vec![0; rest.map_or(0, <[u8]>::len)];
+            self.end.append(&nuls).or_cannot("append to", self.path)?;
+            inside += nuls.len();
+        }
+        let ((inside, beyond), mut found) = (chunk.split_at(inside), vec![0; inside]);
+        self.file.read_at(&mut found, offset).or_cannot("read", self.path)?;
+        if !is_remnant(&found, inside) {
+            return Ok(false);
+        }
+        self.file.write_at(inside, offset).or_cannot("write", self.path)?;
+        self.end.append(beyond).or_cannot("append to", self.path).map(|()| true)
     }
 
     /// As `rewrite`, for bytes that only the file has.

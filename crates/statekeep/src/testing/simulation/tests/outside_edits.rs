@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::platform::disk::{Case, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck};
+use crate::testing::simulation::check::contains;
 use crate::testing::simulation::content::{
     DATA, HOT, MOUNTED, PLAIN, Serial, WITH_IDS, log_path, plain_document,
 };
@@ -151,5 +152,26 @@ fn an_append_at_any_instant_of_a_seal_is_kept_and_alters_nothing() {
         }
         simulation.past.their_lines.push((WITH_IDS, Serial(1000)));
         simulation.check(Some(1));
+    }
+}
+
+#[test]
+fn a_line_that_recovery_completes_never_ends_another_programs_half_line() {
+    for (operation, torn) in (0..).flat_map(|operation| [(operation, true), (operation, false)]) {
+        let mut simulation = Simulation::lived_in(1, Setting::default());
+        simulation.commit(0, &[], &["notes"]);
+        let committed = simulation.machine.read(log_path("notes")).unwrap();
+        simulation.cut_power();
+        simulation.machine.write(log_path("notes"), &committed[..committed.len() - 4]);
+        let value = simulation.serial();
+        let append = Meddling::Append { name: "notes", value, torn, synced: true };
+        let intruder = Some((operation, Intruder::Person(append)));
+        if !simulation.step(0, &Action::ReadDocument(PLAIN), Vec::new(), intruder) {
+            return assert!(operation > 10);
+        }
+        simulation.check(Some(0));
+        let mut kept = simulation.machine.files(DATA).into_iter();
+        let has_line = |path| contains(&simulation.machine.read(path).unwrap(), &value.text());
+        assert!(kept.any(has_line), "their line is gone at operation {operation}");
     }
 }
