@@ -18,6 +18,7 @@ const UNAVAILABLE: &str = "(not available)";
 
 /// The prompts of one agent phase.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RenderedPhase {

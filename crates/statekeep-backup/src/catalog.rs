@@ -16,6 +16,7 @@ use crate::shelf::{Shelf, Stored};
 
 /// A backup that was listed, verified or restored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Backup {
     /// Its name in its folder.

@@ -23,6 +23,7 @@ const MAX_ATTEMPTS: u32 = 8;
 
 /// A backup that was just made.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Created {
     /// Its path or URL.

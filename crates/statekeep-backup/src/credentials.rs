@@ -20,7 +20,9 @@ const AREAS: [(SecretArea, &str); 2] = [(SecretArea::Data, "data"), (SecretArea:
 
 /// What [`Backups::restore_credentials`] did.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
+#[cfg_attr(feature = "schemars", schemars(rename = "RestoredCredentials"))]
 pub struct Credentials {
     /// The backup that was restored.
     pub location: String,

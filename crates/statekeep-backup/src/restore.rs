@@ -39,6 +39,7 @@ impl Restore {
 
 /// What [`Backups::restore`] did.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Restored {
     /// The backup that was restored.

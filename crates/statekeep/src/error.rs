@@ -90,9 +90,12 @@ impl fmt::Display for Code {
 
 /// One finding of a validation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Issue {
     /// Only an error blocks a write.
+    #[cfg_attr(feature = "schemars", schemars(with = "String"))]
+    #[cfg_attr(feature = "schemars", schemars(extend("enum" = ["error", "warning"])))]
     pub level: Level,
     /// The place in the value, as a JSON Pointer unless a kit has a notation of its own.
     #[serde(rename = "where")]
@@ -103,6 +106,7 @@ pub struct Issue {
 
 /// How serious a finding is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     /// A check that passed. No [`Issue`] has this level.

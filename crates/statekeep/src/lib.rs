@@ -76,7 +76,8 @@
 //!
 //! # Features
 //!
-//! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type.
+//! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type, and
+//! implements `JsonSchema` for the results that serialize.
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
@@ -95,6 +96,8 @@ mod named_lock;
 mod open;
 mod operations;
 mod platform;
+#[cfg(feature = "schemars")]
+mod reply_schemas;
 mod store;
 #[cfg(any(test, fuzzing))]
 #[cfg_attr(fuzzing, allow(dead_code))]

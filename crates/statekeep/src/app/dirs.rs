@@ -16,6 +16,7 @@ use crate::warning::Warning;
 
 /// An app's two directories. They need not exist yet.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Paths {
     /// Holds the store.
@@ -26,7 +27,9 @@ pub struct Paths {
 
 /// One directory, and what chose it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
+#[cfg_attr(feature = "schemars", schemars(rename = "Directory"))]
 pub struct Dir {
     /// Always absolute.
     #[serde(serialize_with = "lossy")]
@@ -46,6 +49,7 @@ pub(crate) fn lossy<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, 
 
 /// What chose a directory, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum DirSource {

@@ -46,6 +46,7 @@ pub struct Collection<T = Value> {
 
 /// An item after [`Collection::upgrade`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Upgraded<T> {
     /// Its key.

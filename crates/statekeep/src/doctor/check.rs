@@ -9,6 +9,7 @@ use crate::warning::{Warning, lossy};
 
 /// One thing that was checked, and how it stands. It never holds a secret value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Check {
     /// The stable topic, such as `permissions`. Several checks may share one.

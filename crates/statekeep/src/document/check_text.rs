@@ -14,6 +14,7 @@ const MAX_REMARKS: usize = 100;
 
 /// An issue, and its place in a text. It serializes as the issue, with `line` and `column`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Remark {
     /// What is wrong. Its level is `error` only if it would refuse a save.

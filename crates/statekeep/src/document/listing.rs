@@ -21,6 +21,7 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 /// A document that has a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DocumentInfo {
     /// The name, with its extension.

@@ -89,6 +89,7 @@ pub struct Document<T = Value> {
 
 /// What a write to one document did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Written<R = ()> {
     /// What the closure of an update returned.

@@ -22,6 +22,7 @@ const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One revision in a document's history.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HistoryEntry {
     /// The hash of its bytes.
@@ -36,6 +37,7 @@ pub struct HistoryEntry {
 
 /// A copy of damaged or displaced bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Quarantined {
     /// Where the copy is.

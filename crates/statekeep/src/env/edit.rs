@@ -28,6 +28,7 @@ pub enum EnvTarget {
 
 /// The outcome of an edit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Edited {
     /// The file, or for a change of trust the folder.

@@ -43,6 +43,7 @@ pub struct Candidate {
 
 /// What became of a candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum CandidateStatus {
@@ -58,6 +59,7 @@ pub enum CandidateStatus {
 
 /// A file that a layer names.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EnvFile {
     /// The layer's name.

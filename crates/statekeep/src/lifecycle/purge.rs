@@ -20,6 +20,7 @@ const KEPT: [&str; 7] =
 
 /// What [`Store::purge`] did, by paths under the data directory.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Purged {
     /// The documents and logs that the store declared or wrote.

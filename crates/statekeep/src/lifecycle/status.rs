@@ -11,6 +11,7 @@ use crate::store::{State, Store};
 
 /// What [`Store::status`] gives.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Status {
     /// The app that the store belongs to, else the one that is looking.

@@ -16,6 +16,7 @@ use crate::text::jsonl::MAX_RECORD_BYTES;
 
 /// What an append did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Appended {
     /// How many records were written.

@@ -13,6 +13,7 @@ use crate::store::{Locked, Participant, Plan, Store};
 
 /// One line of the audit log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AuditEntry {
     /// When, as RFC 3339 in UTC.

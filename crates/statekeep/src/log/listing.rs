@@ -15,6 +15,7 @@ use crate::store::Store;
 
 /// One entry of [`Store::logs`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LogInfo {
     /// The path under the data directory, with its extension.

@@ -22,6 +22,7 @@ const DAY_NS: i64 = 86_400_000_000_000;
 
 /// What [`Log::prune`] removed.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Pruned {
     /// The sealed segments, by their paths under the data directory.
@@ -32,6 +33,7 @@ pub struct Pruned {
 
 /// What [`Log::repair`] did.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Repaired {
     /// How many damaged lines were taken out.

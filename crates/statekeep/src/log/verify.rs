@@ -15,6 +15,7 @@ const MAX_PROBLEMS: usize = 1000;
 
 /// What [`Log::verify`] or [`Store::verify`](crate::Store::verify) found.
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Verification {
     /// How many records can be read.

@@ -23,6 +23,7 @@ pub struct Transaction<'a> {
 ///
 /// It serializes as `{"revisions", "appended", "duplicates", "replayed"}`.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Commit<T> {
     /// What the closure returned.
