@@ -70,9 +70,26 @@ jobs:
           path: target/dist/*
           if-no-files-found: error
 
+  # The only job that resolves the dependencies afresh, as a user's crate does.
+  install:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+          package-manager-cache: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: cargo xtask install
+
   release:
     if: github.ref_type == 'tag'
-    needs: build
+    needs: [build, install]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -4,6 +4,7 @@ mod bench;
 mod compat;
 mod console;
 mod dist;
+mod install;
 mod javascript;
 mod load;
 mod packages;
@@ -25,6 +26,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
   compat [SUITE]... | --commands              the last release's tests and surface, on today's code
   mixed [ROUNDS]                              the released binary and today's write one store (Unix)
   dist                                        the npm tarball and the wheel, in target/dist
+  install [rust | command | node | python]... the README's installs and examples, from a git URL
   load [SECONDS]                              64 clients commit to the server, and nothing is lost
   bench [--quick] [GROUP]... | publish        statekeep beside its peers
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
@@ -41,6 +43,7 @@ fn main() -> ExitCode {
         #[cfg(unix)]
         ["mixed", ref rest @ ..] => compat::mixed::run(rest),
         ["dist"] => dist::run(),
+        ["install", ref wanted @ ..] => install::run(wanted),
         ["load", ref rest @ ..] => load::run(rest),
         ["bench", ref rest @ ..] => bench::run(rest),
         #[cfg(target_os = "linux")]

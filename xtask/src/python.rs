@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::Outcome;
 use crate::run::{Run, command, root, succeed, target_dir};
 
-const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 pub fn check(run: &mut Run) -> Outcome {
     let Some(tools) = tools(run, "ruff and mypy")? else { return Ok(()) };
@@ -33,6 +33,6 @@ pub fn tools(run: &mut Run, what: &str) -> Outcome<Option<PathBuf>> {
     Ok(Some(programs))
 }
 
-fn programs_of(environment: &Path) -> PathBuf {
+pub fn programs_of(environment: &Path) -> PathBuf {
     environment.join(if cfg!(windows) { "Scripts" } else { "bin" })
 }
