@@ -62,27 +62,11 @@ impl Input {
     /// All of it as text, without a BOM. It is UTF-8, or UTF-16 with a BOM, or else `invalid`.
     pub fn text(&mut self, limit: u64) -> Result<String> {
         let bytes = self.bytes(limit)?;
-        let utf16 = |unit: fn([u8; 2]) -> u16| {
-            let (units, odd) = bytes.as_chunks();
-            let text = char::decode_utf16(units.iter().copied().map(unit)).map(|unit| unit.ok());
-            text.collect::<Option<String>>().filter(|_| odd.is_empty())
-        };
-        let text = match bytes[..] {
-            [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes).ok_or(None),
-            [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes).ok_or(None),
-            _ => String::from_utf8(bytes).map_err(|fault| {
-                let good = &fault.as_bytes()[..fault.utf8_error().valid_up_to()];
-                Some(good.split(|&byte| byte == b'\n').count() as u64)
-            }),
-        };
-        let mut text = text.map_err(|line| {
+        statekeep::decode_text(&bytes).map(String::from).map_err(|fault| {
             let error = Error::new(Code::Invalid, "the input is not UTF-8");
-            self.place(line.into_iter().fold(error, Error::with_line).with_hint("save it as UTF-8"))
-        })?;
-        if text.starts_with('\u{feff}') {
-            text.remove(0);
-        }
-        Ok(text)
+            let error = fault.line().into_iter().fold(error, Error::with_line);
+            self.place(error.with_hint("save it as UTF-8"))
+        })
     }
 
     /// Names this input's file in an error that names none.

@@ -126,6 +126,7 @@ pub use operations::Operations;
 pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
+pub use text::encoding::decode_text;
 pub use text::json::{from_json, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]
 pub use text::schema::schema_for;

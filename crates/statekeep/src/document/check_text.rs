@@ -47,7 +47,7 @@ impl<T> Document<T> {
         let before = || findings(Reading::of(handle, &draft.found.stored).unwrap_or_default());
         let new = introduced(before()?, after()?);
         let old = introduced(introduced(before()?, after()?), after()?);
-        let text = super::revisions::text_of(bytes);
+        let text = crate::text::encoding::decode_lossy(bytes);
         let all = new.iter().map(|it| (it, true)).chain(old.iter().map(|it| (it, false)));
         let mut remarks: Vec<_> =
             all.take(MAX_REMARKS).map(|(it, is_new)| Remark::of(it, is_new, &text)).collect();

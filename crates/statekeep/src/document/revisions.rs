@@ -16,6 +16,7 @@ use super::{Document, Written};
 use crate::error::{Code, Error, Result};
 use crate::platform::disk::timestamp;
 use crate::store::Revision;
+use crate::text::encoding::decode_lossy;
 
 /// Past this, a difference is still right, though it may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
@@ -62,7 +63,7 @@ pub struct Source {
 impl Source {
     /// The bytes as text, from UTF-8 or UTF-16, with U+FFFD for what is neither.
     pub fn text(&self) -> Cow<'_, str> {
-        text_of(&self.bytes)
+        decode_lossy(&self.bytes)
     }
 }
 
@@ -135,7 +136,8 @@ impl<T> Document<T> {
             Some(bytes) => format!("{}\t{}", handle.name, Revision::of(bytes)),
             None => "/dev/null".to_owned(),
         };
-        let [old, new] = [&before, &after].map(|it| text_of(it.as_deref().unwrap_or_default()));
+        let [old, new] =
+            [&before, &after].map(|it| decode_lossy(it.as_deref().unwrap_or_default()));
         let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*old, &*new);
         Ok(lines.unified_diff().header(&label(&before), &label(&after)).to_string())
     }
@@ -243,14 +245,4 @@ impl Handle {
         self.error(Code::NotFound, message)
             .with_hint("the history lists the revisions that are kept")
     }
-}
-
-pub(super) fn text_of(bytes: &[u8]) -> Cow<'_, str> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes),
-    };
-    let units: Vec<_> = bytes[2..].as_chunks().0.iter().map(|pair| unit(*pair)).collect();
-    String::from_utf16_lossy(&units).into()
 }

@@ -1,6 +1,8 @@
 //! The grammars of users' files, as bytes and text.
 
 pub(crate) mod dotenv;
+pub(crate) mod encoding;
 pub(crate) mod json;
 pub(crate) mod jsonl;
+mod position;
 pub(crate) mod schema;

@@ -1,39 +1,25 @@
-//! Encodings and line ends.
+//! A file's bytes: their lines, blanks and text.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::text::encoding::{Encoding, decode_lossy, decode_windows_1252};
+
 pub(super) const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-/// Windows-1252 differs from Latin-1 in these 32 places, from 0x80.
-const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Encoding {
-    /// Or any other that agrees with ASCII.
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
-
-/// Turns UTF-16 into UTF-8, BOM included, and leaves anything else as it is.
+/// Turns UTF-16 into UTF-8, and leaves anything else as it is, so that an edit keeps every byte.
 pub(super) fn decode(file: &[u8]) -> (Cow<'_, [u8]>, Encoding) {
-    let (unit, encoding): (fn([u8; 2]) -> u16, _) = match file {
-        [0xFF, 0xFE, ..] => (u16::from_le_bytes, Encoding::Utf16Le),
-        [0xFE, 0xFF, ..] => (u16::from_be_bytes, Encoding::Utf16Be),
-        _ => return (Cow::Borrowed(file), Encoding::Utf8),
-    };
-    let units: Vec<u16> = file.as_chunks().0.iter().copied().map(unit).collect();
-    (Cow::Owned(String::from_utf16_lossy(&units).into_bytes()), encoding)
+    let encoding = Encoding::of(file);
+    let text = encoding.is_utf16().then(|| decode_lossy(file).into_owned().into_bytes());
+    (text.map_or(Cow::Borrowed(file), Cow::Owned), encoding)
 }
 
 pub(super) fn encode(text: &[u8], encoding: Encoding) -> Vec<u8> {
-    let unit = match encoding {
-        Encoding::Utf8 => return text.to_vec(),
-        Encoding::Utf16Le => u16::to_le_bytes,
-        Encoding::Utf16Be => u16::to_be_bytes,
-    };
-    String::from_utf8_lossy(text).encode_utf16().flat_map(unit).collect()
+    if encoding.is_utf16() {
+        encoding.encode(String::from_utf8_lossy(text).into())
+    } else {
+        text.to_vec()
+    }
 }
 
 /// Fills each line that has a NUL with NULs, so that no quote on it counts and no offset moves.
@@ -53,14 +39,11 @@ pub(super) fn text_of(value: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(value) {
         return Cow::Borrowed(text);
     }
-    let legacy = |&byte: &u8| {
-        let special = byte.checked_sub(0x80).and_then(|n| WINDOWS_1252.chars().nth(n.into()));
-        special.unwrap_or(byte.into())
-    };
     let chunks = value.utf8_chunks();
     chunks
-        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(legacy)))
-        .collect()
+        .flat_map(|chunk| [chunk.valid().into(), decode_windows_1252(chunk.invalid())])
+        .collect::<String>()
+        .into()
 }
 
 /// One line of a text. LF, CRLF and CR all end one.

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::bytes::{self, BOM, Encoding, Line};
+use super::bytes::{self, BOM, Line};
 use super::sheet::{Sheet, State};
 use super::{Dialect, Grammar, MAX_FILE_BYTES, is_key, scan};
 use crate::error::{Code, Error, Result};
+use crate::text::encoding::Encoding;
 
 pub(crate) struct Editor<'a> {
     text: Cow<'a, [u8]>,
@@ -29,7 +30,7 @@ impl<'a> Editor<'a> {
         aliases: &[(String, String)],
     ) -> Result<Editor<'a>> {
         let (text, encoding) = bytes::decode(file);
-        if encoding != Encoding::Utf8 && bytes::encode(&text, encoding) != file {
+        if encoding.is_utf16() && bytes::encode(&text, encoding) != file {
             return Err(Error::invalid("the file's UTF-16 is broken, so an edit would lose bytes")
                 .with_hint("open it in an editor, and save it as UTF-8"));
         }

@@ -49,7 +49,7 @@ pub(crate) fn scan(file: &[u8], dialect: Dialect) -> Sheet {
     let (text, encoding) = bytes::decode(file);
     let text = bytes::blot_nul_lines(&text);
     let mut sheet = Sheet::new(dialect, text.len());
-    if encoding != bytes::Encoding::Utf8 {
+    if encoding.is_utf16() {
         sheet.note(Remark::Utf16, 1, None);
     }
     match dialect.grammar {

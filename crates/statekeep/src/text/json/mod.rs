@@ -3,7 +3,6 @@
 //! Nothing here builds a `serde_json::Value`, so nothing depends on which of serde_json's
 //! features a user's build turns on.
 
-mod encoding;
 mod finite;
 mod format;
 mod number;

@@ -4,13 +4,14 @@
 
 use std::ops::Range;
 
-use super::MAX_DEPTH;
-use super::encoding::{Encoding, check_size, place_after, position_after};
 use super::format::plain;
 use super::pointer::Pointer;
 use super::scan::{self, Expected, Fault};
 use super::walk::{locate_child, skip_trivia};
+use super::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
 use crate::error::{Code, Error, Result};
+use crate::text::encoding::decode_text;
+use crate::text::position::{place_after, position_after};
 
 /// Text with a BOM, comments, trailing commas or repeated keys, as compact strict JSON.
 pub(crate) fn normalize(text: &str) -> Result<String> {
@@ -21,8 +22,18 @@ pub(crate) fn normalize(text: &str) -> Result<String> {
 
 /// As [`normalize`], for the bytes of a file.
 pub(crate) fn normalize_bytes(bytes: &[u8]) -> Result<String> {
-    let (_, text) = Encoding::decode(bytes)?;
+    check_size(bytes.len())?;
+    let text = decode_text(bytes)?;
     Ok(plain(&text[check(&text)?]))
+}
+
+pub(super) fn check_size(bytes: usize) -> Result<()> {
+    if bytes <= MAX_DOCUMENT_BYTES {
+        return Ok(());
+    }
+    let message = format!("the JSON is larger than {} MiB", MAX_DOCUMENT_BYTES >> 20);
+    Err(Error::new(Code::TooLarge, message)
+        .with_hint("split it into several documents, or keep what grows in a log"))
 }
 
 /// The line and column of the key, or else the value, at `pointer` in text that is valid.

@@ -22,15 +22,15 @@ use self::container::Container;
 use self::node::Node;
 pub(crate) use self::patch::{Absent, check_patch};
 use self::style::{Place, Style};
-use super::encoding::Encoding;
 use super::format::{overlay, plain, pretty};
 use super::pointer::{Pointer, index_of};
 use super::string::quote;
-use super::syntax::{check, normalize, position_of, too_deep};
+use super::syntax::{check, check_size, normalize, position_of, too_deep};
 use super::value::Kind;
 use super::walk::{depth_of, find};
 use super::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
 use crate::error::{Error, Result};
+use crate::text::encoding::{Encoding, decode_text};
 
 /// The text of one document. A clone shares all that neither side has edited since.
 ///
@@ -54,15 +54,15 @@ struct Frame {
 impl Text {
     /// Reads a file's bytes. A syntax error is `invalid`, with its line and column.
     pub fn decode(bytes: &[u8]) -> Result<Text> {
-        let (encoding, text) = Encoding::decode(bytes)?;
-        Text::parse(encoding, text.into_owned())
+        check_size(bytes.len())?;
+        Text::parse(Encoding::of(bytes), decode_text(bytes)?.into_owned())
     }
 
     /// A new file: two spaces, and a final line end.
     pub fn new(json: &str) -> Result<Text> {
         let json = normalize(json)?;
         let text = Some(pretty(&json)).filter(|text| text.len() < MAX_DOCUMENT_BYTES);
-        Text::parse(Encoding::Utf8, text.unwrap_or(json) + "\n")
+        Text::parse(Encoding::default(), text.unwrap_or(json) + "\n")
     }
 
     fn parse(encoding: Encoding, text: String) -> Result<Text> {
