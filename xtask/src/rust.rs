@@ -29,3 +29,10 @@ pub fn clippy(run: &mut Run) -> Outcome {
 pub fn tests(run: &mut Run) -> Outcome {
     run.execute("cargo test --workspace --all-features --locked --no-fail-fast")
 }
+
+/// The other steps turn every feature on.
+pub fn without_default_features(run: &mut Run) -> Outcome {
+    let flags = "--package statekeep --no-default-features --locked --test without_jsonschema";
+    run.execute(&format!("cargo clippy {flags} --lib -- -D warnings"))?;
+    run.execute(&format!("cargo test {flags}"))
+}

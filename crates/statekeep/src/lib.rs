@@ -76,6 +76,9 @@
 //!
 //! # Features
 //!
+//! `jsonschema`, which is on by default, validates values against a manifest's schemas. Without it
+//! there are far fewer dependencies, and whatever needs a schema fails with `invalid`.
+//!
 //! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type, and
 //! implements `JsonSchema` for the results that serialize.
 

@@ -10,7 +10,7 @@ mod contents_tests;
 mod definition;
 mod globs;
 mod node;
-#[cfg(test)]
+#[cfg(all(test, feature = "jsonschema"))]
 mod schema_tests;
 mod specs;
 mod template;

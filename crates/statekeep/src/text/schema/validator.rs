@@ -4,7 +4,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use crate::error::{Error, Issue, Level, Result};
+use crate::error::{Error, Issue, Result};
 
 /// A compiled JSON Schema. Compiling is slow, so callers put it off until they have a value.
 #[derive(Debug)]
@@ -45,34 +45,6 @@ fn issues_of(violation: &ValidationError) -> Vec<Issue> {
             .collect(),
         _ => vec![Issue::error(place.as_str(), violation.masked_with("the value").to_string())],
     }
-}
-
-/// The error for `what` (such as "the change"), which `issues` were found in.
-pub(crate) fn refusal(what: &str, issues: Vec<Issue>) -> Error {
-    let errors: Vec<_> = issues.iter().filter(|issue| issue.level == Level::Error).collect();
-    Error::invalid(format!("{what} is not valid: {}", summary(&errors)))
-        .with_hint("correct the values named; nothing was changed")
-        .with_issues(issues)
-}
-
-/// The first issue in words, and the number of the rest.
-pub(crate) fn summary(issues: &[&Issue]) -> String {
-    let Some(first) = issues.first() else { return String::new() };
-    let place =
-        if first.place.is_empty() { String::new() } else { format!("at {}, ", first.place) };
-    match issues.len() {
-        1 => format!("{place}{}", first.message),
-        count => format!("{place}{} (and {} more)", first.message, count - 1),
-    }
-}
-
-/// The JSON Schema of a Rust type, to declare in a manifest.
-#[cfg(feature = "schemars")]
-pub fn schema_for<T: schemars::JsonSchema + ?Sized>() -> Value {
-    schemars::generate::SchemaSettings::draft2020_12()
-        .into_generator()
-        .into_root_schema_for::<T>()
-        .to_value()
 }
 
 #[cfg(test)]
@@ -125,6 +97,8 @@ mod tests {
     #[cfg(feature = "schemars")]
     #[test]
     fn a_rust_type_gives_a_schema() {
+        use crate::schema_for;
+
         #[derive(schemars::JsonSchema, serde::Serialize)]
         struct Settings {
             port: u16,
