@@ -4,12 +4,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Output, Stdio};
 
-use super::store::Store;
+use super::store::{MANIFEST, Store};
 use crate::Outcome;
 
-/// The arguments and input of each command that raises a store's format past the release's. Each
-/// runs on a new store, as [`Store::create`] makes it.
-const RAISING_COMMANDS: &[(&str, &str)] = &[];
+/// The manifest, arguments and input of each command that raises a store's format past the
+/// release's. Each runs on a new store of the app `mixed`, as [`Store::create`] makes it.
+const RAISING_COMMANDS: &[[&str; 3]] = &[];
 
 /// What the release then tries.
 const REFUSED_COMMANDS: &[(&str, &str)] = &[
@@ -24,15 +24,15 @@ const REFUSED_COMMANDS: &[(&str, &str)] = &[
 ];
 
 pub fn check(released: &Path, current: &Path) -> Outcome {
-    for (arguments, input) in RAISING_COMMANDS {
-        check_one(released, current, arguments, input)
+    for command @ [_, arguments, _] in RAISING_COMMANDS {
+        check_one(released, current, command)
             .map_err(|error| format!("after `{arguments}`: {error}"))?;
         println!("after `{arguments}`, the release refuses the store and changes nothing");
     }
     Ok(())
 }
 
-fn check_one(released: &Path, current: &Path, arguments: &str, input: &str) -> Outcome {
+fn check_one(released: &Path, current: &Path, [manifest, arguments, input]: &[&str; 3]) -> Outcome {
     let store = Store::create(released)?;
     // This process has the store open from before the format is raised.
     let mut open = store.command(released, "log append open --each", "")?;
@@ -41,7 +41,10 @@ fn check_one(released: &Path, current: &Path, arguments: &str, input: &str) -> O
     writeln!(records, "{{}}")?;
     BufReader::new(open.stdout.as_mut().ok_or("no stdout")?).read_line(&mut String::new())?;
 
+    store.use_manifest(manifest)?;
     store.ask(current, arguments, input)?;
+    // An app on the release still has its own manifest.
+    store.use_manifest(MANIFEST)?;
     let before = store.files()?;
     let check_refusal = |what: &str, ended: Output| -> Outcome {
         let said = String::from_utf8_lossy(&ended.stderr);
@@ -61,5 +64,6 @@ fn check_one(released: &Path, current: &Path, arguments: &str, input: &str) -> O
         let ended = store.command(released, arguments, input)?.output()?;
         check_refusal(&format!("`{arguments}`"), ended)?;
     }
+    store.use_manifest(manifest)?;
     store.ask(current, "verify", "").map(drop)
 }

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::Outcome;
 use crate::run::output;
 
-const MANIFEST: &str = r#"{
+pub const MANIFEST: &str = r#"{
   "name": "mixed",
   "documents": { "hot/*": { "hot": true } },
   "logs": { "events": { "id": "/id", "segment_mb": 0.1 } }
@@ -25,7 +25,7 @@ impl Store {
     /// A store with the empty documents `state` and `hot/state`, and a record in each of two logs.
     pub fn create(binary: &Path) -> Outcome<Store> {
         let store = Store { home: tempfile::tempdir()? };
-        fs::write(store.home.path().join("manifest.json"), MANIFEST)?;
+        store.use_manifest(MANIFEST)?;
         store.ask(binary, "init", "")?;
         for document in ["state", "hot/state"] {
             store.ask(binary, &format!("doc put {document}"), r#"{"transactions": 0}"#)?;
@@ -34,6 +34,10 @@ impl Store {
             store.ask(binary, &format!("log append {log}"), r#"{"id": "first"}"#)?;
         }
         Ok(store)
+    }
+
+    pub fn use_manifest(&self, text: &str) -> Outcome {
+        Ok(fs::write(self.home.path().join("manifest.json"), text)?)
     }
 
     /// The words of `arguments` have no spaces in them.
