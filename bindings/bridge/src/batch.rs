@@ -1,4 +1,4 @@
-//! Letting the writes that wait in a lane share one transaction, and so its syncs.
+//! Letting the writes that wait in a worker thread share one transaction, and so its syncs.
 //!
 //! Each keeps its own result. Where that is in doubt, the shared transaction is called off before
 //! it commits, and they go one by one.
@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 use statekeep::{Code, Level, Result, Transaction};
+use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown, usage};
 
 use crate::calls::edit_of;
-use crate::request::{Reply, Request, reply, usage};
 use crate::session::{Open, Session, without_panic};
 
 /// These bound how long other writers wait.
@@ -67,7 +67,7 @@ pub fn commit_together(jobs: &[Job]) -> Option<Vec<String>> {
 
 /// The outer error calls the transaction off. The inner one is the job's own.
 fn apply(open: &Open, job: &Job, tx: &mut Transaction) -> Result<Reply> {
-    let request = Request::parse(&job.request)?;
+    let request = Fields::parse(&job.request)?;
     let name = request.text("name")?;
     let Some(verb) = job.method.strip_prefix("document.") else {
         let appended = tx.append(&open.log(&name)?, &request.value("record")?.to_owned());
@@ -75,7 +75,7 @@ fn apply(open: &Open, job: &Job, tx: &mut Transaction) -> Result<Reply> {
     };
     let document = open.document(&name)?;
     let before = tx.view(&document)?;
-    tx.apply(&document, &edit_of(verb, &request)?)?;
+    tx.apply(&document, &edit_of(verb, &request)?.ok_or_else(|| unknown(verb))?)?;
     let after = tx.view(&document)?;
     // A transaction validates only its end, and checks a revision against its start.
     let is_valid = after.issues().iter().all(|issue| issue.level != Level::Error);

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde_json::Value;
 use statekeep::{Code, Error, Issue, Result, Transaction};
-
-use crate::request::usage;
+use statekeep_protocol::usage;
 
 /// Whoever made the call that this thread is running.
 pub trait Caller {

@@ -8,9 +8,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use statekeep::Result;
+use statekeep_protocol::Json;
 
 use crate::caller;
-use crate::request::Json;
 
 #[derive(Serialize)]
 #[serde(transparent)]

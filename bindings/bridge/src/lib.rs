@@ -1,7 +1,7 @@
 //! What the Node and Python packages share: the library's calls, with JSON text in and out.
 //!
 //! The *host* is the language on the other side. It calls a [`Session`] directly, or through a
-//! [`Lane`], which is a thread that can hold the store's lock while the host runs its own code.
+//! [`WorkerThread`], which can hold the store's lock while the host runs its own code.
 //!
 //! | Text | Form |
 //! |---|---|
@@ -15,16 +15,15 @@ mod batch;
 mod caller;
 mod calls;
 mod doubles;
-mod lane;
 mod options;
-mod request;
 mod session;
+mod worker_thread;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use caller::Caller;
-pub use lane::Lane;
 pub use session::Session;
+pub use worker_thread::WorkerThread;
 
 /// A panic becomes an exception and the host goes on, so a poisoned mutex must go on too.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

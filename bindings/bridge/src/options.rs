@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use statekeep::{App, Host, Result};
+use statekeep_protocol::{Arguments, Fields, usage};
 
 use crate::caller;
-use crate::request::{Request, usage};
 
 /// A function that the host took out of the manifest. Without a step, it is a validator.
 #[derive(Deserialize)]
@@ -15,7 +15,7 @@ struct Function {
     step: Option<usize>,
 }
 
-pub fn app(options: &Request) -> Result<App> {
+pub fn app(options: &Fields) -> Result<App> {
     let described = options.value("app")?.get();
     let mut app = match described.as_bytes().first() {
         Some(b'{') => App::from_manifest(described).map_err(without_position)?,
@@ -56,8 +56,8 @@ fn without_position(error: statekeep::Error) -> statekeep::Error {
     error.hint().into_iter().fold(plain, |plain, hint| plain.with_hint(hint))
 }
 
-/// A worker thread's `process.env` is its own, so Node says what the variables are.
-fn host(options: &Request) -> Result<Host> {
+/// A Node `Worker`'s `process.env` is its own, so Node says what the variables are.
+fn host(options: &Fields) -> Result<Host> {
     let mut host = Host::current().on_wait(caller::may_wait_on);
     let variables: Option<BTreeMap<String, String>> = options.optional("variables", "strings")?;
     let Some(variables) = variables else { return Ok(host) };

@@ -11,9 +11,9 @@ use statekeep::{
     App, Code, Document, Env, Error, Log, NamedLock, Owner, Result, Store, Transaction, Warning,
     Watch,
 };
+use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};
 
 use crate::caller::{Caller, Serving};
-use crate::request::{Json, Reply, Request, usage};
 use crate::{calls, lock, options};
 
 /// Past this many, the handles that were kept for speed are dropped.
@@ -64,7 +64,7 @@ impl Session {
     }
 
     pub(crate) fn run(&self, method: &str, request: &str, tx: Option<&mut Transaction>) -> Reply {
-        without_panic(|| calls::dispatch(self, method, &Request::parse(request)?, tx))
+        without_panic(|| calls::dispatch(self, method, &Fields::parse(request)?, tx))
     }
 
     pub(crate) fn encode(&self, reply: Reply) -> String {
@@ -79,7 +79,7 @@ impl Session {
         format!("?{}\n{body}", serde_json::to_string(&warnings).unwrap_or_default())
     }
 
-    pub(crate) fn describe(&self, options: &Request) -> Result<()> {
+    pub(crate) fn describe(&self, options: &Fields) -> Result<()> {
         self.adopt(options::app(options)?)
     }
 
@@ -153,7 +153,7 @@ impl<T> Table<T> {
         Ok(Some(id.to_string()))
     }
 
-    pub fn get(&self, request: &Request) -> Result<T>
+    pub fn get(&self, request: &Fields) -> Result<T>
     where
         T: Clone,
     {
@@ -161,7 +161,7 @@ impl<T> Table<T> {
         item.ok_or_else(|| usage("it is closed, or was opened by another process"))
     }
 
-    pub fn remove(&self, request: &Request) -> Reply {
+    pub fn remove(&self, request: &Fields) -> Reply {
         let _removed = request.count("id")?.and_then(|id| lock(&self.0).remove(&id));
         Ok(None)
     }

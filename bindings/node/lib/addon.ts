@@ -8,7 +8,7 @@ export interface NativeSession {
   call(method: string, request: string): string;
 }
 
-export interface NativeLane {
+export interface NativeWorkerThread {
   submit(session: NativeSession, method: string, request: string): void;
   callInside(session: NativeSession, method: string, request: string): void;
   answer(answer: string): void;
@@ -18,7 +18,7 @@ export interface NativeLane {
 
 interface Addon {
   Port: new (answer: (question: string) => string) => { session(): NativeSession };
-  Lane: new () => NativeLane;
+  WorkerThread: new () => NativeWorkerThread;
 }
 
 function load(): Addon {

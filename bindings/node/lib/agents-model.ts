@@ -95,14 +95,6 @@ export interface Pipeline {
   builtin?: boolean;
 }
 
-export interface RenderedPhase {
-  phase: string;
-  agent: string;
-  model: string;
-  systemPrompt: string;
-  userPrompt: string;
-}
-
 export interface Resolved {
   pipeline: Pipeline;
   agents: Agent[];

@@ -1,9 +1,9 @@
 import type { Agent, Envelope, Field, Pipeline, Project } from "./agents-model";
-import type { RenderedPhase, Resolved, Settings } from "./agents-model";
+import type { Resolved, Settings } from "./agents-model";
 import type { StoreChannel } from "./channel";
 import { wholeReset } from "./collection";
-import type { Issue } from "./errors";
 import { data, type Fields, known } from "./request";
+import type { Issue, RenderedPhase } from "./results";
 import type { At, MergePatch } from "./values";
 
 /**
@@ -168,7 +168,8 @@ export class KitList<T> {
 
   /** What `save` would find, without saving. Only errors block a save. */
   validate(item: unknown): Issue[] {
-    return this.#channel.read(...this.#call("validate", { item: data(item) }));
+    const call = this.#call("validate", { item: data(item) });
+    return this.#channel.read<{ issues: Issue[] }>(...call).issues;
   }
 
   hasOwnList(): boolean {

@@ -1,10 +1,10 @@
 import { Backups, type BackupOptions } from "./backups";
 import { Channel, StoreChannel } from "./channel";
 import { Env, type EnvOptions } from "./env";
-import { placed, type Warning } from "./errors";
+import { placed } from "./errors";
 import { isObject, type Manifest, separate } from "./manifest";
 import { checkFunction, data, type Fields, filePath, known } from "./request";
-import type { Check, Edited, Paths } from "./results";
+import type { Check, Edited, Paths, Warning } from "./results";
 import { Store } from "./store";
 
 /**

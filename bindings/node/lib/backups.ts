@@ -1,5 +1,6 @@
 import type { Channel } from "./channel";
 import { type Fields, filePath, known } from "./request";
+import type { Backup, Restored, RestoredCredentials } from "./results";
 
 export interface BackupOptions {
   /** After a backup into a folder, only the newest so many of that store stay. */
@@ -10,42 +11,6 @@ export interface BackupOptions {
   identity?: string;
   /** Encrypts or decrypts. */
   passphrase?: string;
-}
-
-export interface Created {
-  location: string;
-  id: string | null;
-  created_at: string;
-  files: number;
-  bytes: number;
-  skipped_secrets: string[];
-  /** The older backups that `keep` removed. */
-  removed: string[];
-}
-
-export interface Backup {
-  name: string;
-  location: string;
-  id: string | null;
-  app: string | null;
-  created_at: string;
-  files: number;
-  bytes: number;
-  encrypted: boolean;
-}
-
-export interface Restored {
-  backup: Backup;
-  /** The directory that holds the replaced files. */
-  previous: string | null;
-}
-
-export interface RestoredCredentials {
-  location: string;
-  restored: string[];
-  unchanged: string[];
-  /** The copies of the replaced files. */
-  previous: string[];
 }
 
 export interface RestoreOptions {

@@ -1,8 +1,9 @@
 // One call to the addon: answering its questions, and reading its reply.
 
 import type { NativeSession } from "./addon";
-import { type ErrorFields, StatekeepError, type Warning } from "./errors";
+import { type ErrorFields, StatekeepError } from "./errors";
 import { parse } from "./json";
+import type { Warning } from "./results";
 
 /** Answers a question, given the JSON that came with it. */
 export type Responder = (json: string) => string;

@@ -4,7 +4,7 @@ import { AsyncResource } from "node:async_hooks";
 
 import { addon, type NativeSession } from "./addon";
 import { Call, type Context, type Responder } from "./call";
-import { Lane } from "./lane";
+import { WorkerThread } from "./worker-thread";
 import { encode, type Fields } from "./request";
 
 /** The direct call that is running now. */
@@ -12,10 +12,10 @@ let running: Call | undefined;
 const port = new addon.Port((question) => running!.answer(question));
 
 /** Orders the writes that belong to no store, which are those to `.env` files. */
-const commonLane = new Lane();
+const commonWorker = new WorkerThread();
 
 export class Channel {
-  readonly lane: Lane = commonLane;
+  readonly worker: WorkerThread = commonWorker;
 
   constructor(
     readonly context: Context,
@@ -38,25 +38,25 @@ export class Channel {
   /** For a call that may take a lock, and has no place in a queue. */
   blocking<R>(method: string, fields: Fields = {}): R {
     const call = this.call(method, fields);
-    Lane.unblockAll();
-    return (Lane.engaged.at(-1) ?? { block: runHere }).block(call) as R;
+    WorkerThread.unblockAll();
+    return (WorkerThread.engaged.at(-1) ?? { block: runHere }).block(call) as R;
   }
 
   /** Writes now, after all the writes that were asked for earlier. */
   writeSync<R>(method: string, fields: Fields = {}, callback?: Responder): R {
     const call = this.call(method, fields, callback);
-    return (this.lane.isIdle && !callback ? runHere(call) : this.lane.block(call)) as R;
+    return (this.worker.isIdle && !callback ? runHere(call) : this.worker.block(call)) as R;
   }
 
   /** Queues a write. Its arguments are copied at once. */
   write<R>(method: string, fields: Fields = {}, callback?: Responder): Promise<R> {
     const call = this.call(method, fields, callback && AsyncResource.bind(callback));
-    return this.lane.promise(call) as Promise<R>;
+    return this.worker.promise(call) as Promise<R>;
   }
 
   /** Runs a slow call on a thread of its own. */
-  aside<R>(method: string, fields: Fields = {}, lane = new Lane()): Promise<R> {
-    return lane.promise(this.call(method, fields)) as Promise<R>;
+  aside<R>(method: string, fields: Fields = {}, worker = new WorkerThread()): Promise<R> {
+    return worker.promise(this.call(method, fields)) as Promise<R>;
   }
 }
 
@@ -74,7 +74,7 @@ function runHere(call: Call): unknown {
 
 /** A session with an open store. */
 export class StoreChannel extends Channel {
-  override readonly lane: Lane;
+  override readonly worker: WorkerThread;
   /** What must stop when the store closes. */
   readonly stoppers = new Set<() => void>();
   isClosed = false;
@@ -84,25 +84,25 @@ export class StoreChannel extends Channel {
     readonly directory: string,
   ) {
     super(opened.context, opened.session);
-    this.lane = Lane.of(directory);
-    this.lane.hasFunctions ||= this.context.functions.length > 0;
+    this.worker = WorkerThread.of(directory);
+    this.worker.hasFunctions ||= this.context.functions.length > 0;
   }
 
   /** Reads a document, which takes no lock. The request is text, since this is the hot path. */
   peek<R>(method: string, request: string): R {
     const call = new Call(this.context, this.session, method, request);
-    return (this.lane.isEngaged ? this.lane.block(call) : runHere(call)) as R;
+    return (this.worker.isEngaged ? this.worker.block(call) : runHere(call)) as R;
   }
 
   /** For a read that may need the lock for a moment. */
   read<R>(method: string, fields: Fields = {}): R {
-    this.lane.unblock();
+    this.worker.unblock();
     return this.peek(method, encode(fields));
   }
 
   /** Runs a slow call after the queued writes, without holding up later ones. */
   async afterWrites<R>(method: string, fields: Fields = {}): Promise<R> {
-    if (!this.lane.isIdle) await this.write("store.release");
+    if (!this.worker.isIdle) await this.write("store.release");
     return this.aside(method, fields);
   }
 

@@ -96,7 +96,7 @@ export class Document<T = Untyped> {
 
   /** A unified diff. By default it runs from the previous revision to the file as it is now. */
   diff(from?: string, to?: string): string {
-    return this.#read("diff", { from, to });
+    return this.#read<{ diff: string }>("diff", { from, to }).diff;
   }
 
   /** The copies of this document's damaged bytes, newest first. */

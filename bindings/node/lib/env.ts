@@ -1,6 +1,6 @@
 import type { Channel } from "./channel";
-import type { Warning } from "./errors";
 import { known } from "./request";
+import type { EnvFile, Explanation, Warning } from "./results";
 
 export interface EnvOptions {
   /** Reads these files, the first one highest, in place of the app's. They must exist. */
@@ -11,35 +11,6 @@ export interface EnvOptions {
   override?: boolean;
   /** `false` leaves out the working directory's file. */
   project?: boolean;
-}
-
-/** A file that a layer names. */
-export interface EnvFile {
-  layer: string;
-  path: string;
-  exists: boolean;
-  guarded: boolean;
-  /** The lines that gave no value. */
-  skipped: Warning[];
-}
-
-/** One value that a layer has for a key. */
-export interface Candidate {
-  layer: string;
-  status: "used" | "shadowed" | "blank" | "blocked";
-  reason: string;
-  /** Masked, unless `reveal` was given. */
-  value: string;
-  path?: string;
-  line?: number;
-  alias?: string;
-}
-
-export interface Explanation {
-  key: string;
-  /** Highest layer first. */
-  candidates: Candidate[];
-  files: EnvFile[];
 }
 
 /** A snapshot of the variables that an app's layers give. Printing it shows no value. */

@@ -1,50 +1,8 @@
-/** The kind of an error. The names are the same in the CLI, HTTP, Rust and Python. */
-export type Code =
-  | "not_found"
-  | "usage"
-  | "invalid"
-  | "too_large"
-  | "too_deep"
-  | "conflict"
-  | "id_conflict"
-  | "exists"
-  | "identity_mismatch"
-  | "held"
-  | "archived"
-  | "purged"
-  | "too_new"
-  | "in_use"
-  | "lock_timeout"
-  | "damaged"
-  | "io"
-  | "disk_full"
-  | "outcome_unknown";
-
-/** One finding of a validation. */
-export interface Issue {
-  /** Only an error blocks a write. */
-  level: "error" | "warning";
-  /** A JSON Pointer, except in the agents kit. */
-  where: string;
-  message: string;
-}
-
-/** Something that was skipped, repaired or overridden. It never holds a secret value. */
-export interface Warning {
-  code: string;
-  message: string;
-  hint?: string;
-  path?: string;
-  line?: number;
-  /** The variable concerned. */
-  key?: string;
-}
+import type { Code, Issue, Warning } from "./results";
 
 /** @internal */
 export interface ErrorFields extends Omit<Warning, "key"> {
   code: Code;
-  column?: number;
-  issues?: Issue[];
 }
 
 /** What went wrong, where, and what to do about it. Match on `code`, as messages may change. */
@@ -71,7 +29,7 @@ export class StatekeepError extends Error {
 }
 
 /** @internal */
-export function placed({ message, path, line, column }: Warning & { column?: number }): string {
+export function placed({ message, path, line, column }: Warning): string {
   const parts = path === undefined && line !== undefined ? [`line ${line}`] : [path, line];
   const place = [...parts, column].filter((part) => part !== undefined).join(":");
   return place ? `${place}: ${message}` : message;

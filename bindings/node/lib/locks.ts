@@ -83,7 +83,7 @@ export async function lock(channel: StoreChannel, name: string, options?: LockOp
 
 export function lockSync(channel: StoreChannel, name: string, options?: LockOptions): Claim {
   const timeoutMs = timeoutOf(channel, options);
-  channel.lane.unblock();
+  channel.worker.unblock();
   const place = new Place(channel, name);
   return place.attempt(() => {
     if (place.isFirst) return channel.direct("store.lock", { name, timeoutMs });

@@ -103,7 +103,8 @@ export class Log<T = Untyped> {
   }
 
   count(query?: Query): number {
-    return this.#channel.read("log.count", this.#query(known(query, ...QUERY)));
+    const fields = this.#query(known(query, ...QUERY));
+    return this.#channel.read<{ count: number }>("log.count", fields).count;
   }
 
   /** Streams records off the event loop, from the log as it is after the writes queued so far. */
@@ -113,7 +114,7 @@ export class Log<T = Untyped> {
     const { signal, ...query } = known(options, ...QUERY, "follow", "signal");
     const [channel, fields] = [this.#channel, this.#query(query)];
     // Inside a snapshot, the reader must be of that moment.
-    const opened = channel.lane.isEngaged
+    const opened = channel.worker.isEngaged
       ? Promise.resolve(channel.read<number>("log.read", fields))
       : channel.write<number>("log.read", fields);
     const page = { name: this.name, cursors: query.cursors, follow: query.follow };
@@ -171,7 +172,7 @@ export class Log<T = Untyped> {
 
   /** Removes the log, with all its segments. */
   async remove(): Promise<void> {
-    return this.#channel.write("log.remove", { name: this.name });
+    await this.#channel.write("log.remove", { name: this.name });
   }
 
   removeSync(): void {

@@ -1,7 +1,7 @@
 import type { Responder } from "./call";
 import { callNow, checkCallback, migrated } from "./callbacks";
-import type { Issue } from "./errors";
 import { parse, stringify } from "./json";
+import type { Issue } from "./results";
 import type { PatchOperation, Untyped } from "./values";
 
 /** Where an app's state lives and what is in it: the JSON manifest, with room for functions. */

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import type { StoreChannel } from "./channel";
-import { Lane } from "./lane";
+import { WorkerThread } from "./worker-thread";
 import type { Fields } from "./request";
 
 const FOLLOW_INTERVAL_MS = 25;
@@ -32,7 +32,7 @@ export function records<T>(channel: StoreChannel, page: Fields, id: number): Ite
 
 /** Not a generator, whose `return` would wait for a record that a quiet log may never bring. */
 export class AsyncRecords<T> implements AsyncIterableIterator<T> {
-  readonly #lane = new Lane();
+  readonly #worker = new WorkerThread();
   #page: T[] = [];
   #taken = 0;
   #loading?: Promise<void>;
@@ -81,7 +81,7 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
     const fields = { ...this.fields, id: await this.opened };
     let page: Page<T>;
     try {
-      page = await this.channel.aside("log.next_page", fields, this.#lane);
+      page = await this.channel.aside("log.next_page", fields, this.#worker);
     } catch (error) {
       // To follow a log has no other end, so closing the store is no failure there.
       const isOver = this.channel.isClosed && this.fields.follow === true;

@@ -1,147 +1,399 @@
-// What calls give back. The shapes are those of the CLI's --json, and may gain fields.
+// Generated from the Rust types: STATEKEEP_REGENERATE=1 cargo test -p statekeep-protocol
 
-import type { Issue, Warning } from "./errors";
-
-export interface Written {
-  /** The file's revision now, or `null` if there is no file. */
-  revision: string | null;
-  /** False if the file already said the same, and was left alone. */
-  changed: boolean;
-}
-
+/** What an append did. */
 export interface Appended {
+  /** How many records were written. */
   appended: number;
-  /** How many records were exact retries, which the log had already. */
+  /** How many were exact retries, which the log had already. */
   duplicates: number;
 }
 
-export interface Commit<T = undefined> extends Appended {
-  /** What the callback returned. */
-  value: T;
-  /** The revision of each document that was written to. */
+/** One line of the audit log. */
+export interface AuditEntry {
+  /** When, as RFC 3339 in UTC. */
+  at: string;
+  /** The last word of the command, such as `hold` or `prune`. */
+  action: string;
+  /** The account's name, as its environment gave it. */
+  user: string;
+  /** Why, if the user said. */
+  reason?: string;
+  /** The log or the backup concerned. */
+  target?: string;
+}
+
+/** A backup that was listed, verified or restored. */
+export interface Backup {
+  /** Its name in its folder. */
+  name: string;
+  /** Its path or URL. */
+  location: string;
+  /** The store's id. `null` if the directory had none, or if it takes a key to tell. */
+  id: string | null;
+  /** The store's app, if that is known. */
+  app: string | null;
+  /** The moment that it shows, as RFC 3339 in UTC. */
+  created_at: string;
+  /** How many files it holds, statekeep's own aside. 0 if it takes a key to tell. */
+  files: number;
+  /** The archive's size. */
+  bytes: number;
+  /** Whether it takes a key to open. */
+  encrypted: boolean;
+}
+
+/** One value that a layer has for a key. */
+export interface Candidate {
+  layer: string;
+  status: CandidateStatus;
+  /** Asterisks, unless the value is empty or was to be revealed. */
+  value: string;
+  reason: string;
+  alias?: string;
+  line?: number;
+  path?: string;
+}
+
+/** What became of a candidate. */
+export type CandidateStatus = "used" | "shadowed" | "blank" | "blocked";
+
+/** One thing that was checked, and how it stands. It never holds a secret value. */
+export interface Check {
+  /** The stable topic, such as `permissions`. Several checks may share one. */
+  id: string;
+  /** How serious it is. */
+  level: Level;
+  /** What was found. */
+  message: string;
+  /** What to do about it. */
+  hint?: string;
+  /** The line concerned, counted from 1. */
+  line?: number;
+  /** The file or folder concerned. */
+  path?: string;
+}
+
+/** The kind of an error. The names are the same in every language and over HTTP. */
+export type Code =
+  | "not_found"
+  | "usage"
+  | "invalid"
+  | "too_large"
+  | "too_deep"
+  | "conflict"
+  | "id_conflict"
+  | "exists"
+  | "identity_mismatch"
+  | "held"
+  | "archived"
+  | "purged"
+  | "too_new"
+  | "in_use"
+  | "lock_timeout"
+  | "damaged"
+  | "io"
+  | "disk_full"
+  | "outcome_unknown";
+
+/** What a transaction did. */
+export interface Committed {
+  /** The revision of each document that the transaction wrote to. */
   revisions: Record<string, string>;
-  /** Every append was an exact retry, so the transaction had been applied before, and not now. */
+  /** How many records were written. */
+  appended: number;
+  /** How many records were exact retries, and were not written again. */
+  duplicates: number;
+  /**
+   * Every append was an exact retry, so the transaction had been applied before, and nothing in
+   * it was applied now.
+   */
   replayed: boolean;
 }
 
-/** A document at one moment. */
-export interface View<T> {
-  /** Absent with no file and no defaults. */
-  value?: T;
-  revision: string | null;
-  /** What the schema and the validators find in the value. */
-  issues: Issue[];
-  /** What is wrong with the file, if the value is the last good revision or the defaults. */
-  damage: Warning | null;
-}
-
-export interface HistoryEntry {
-  revision: string;
-  at: string;
-  source: string;
+/** A backup that was just made. */
+export interface Created {
+  /** Its path or URL. */
+  location: string;
+  /** The store's id, or `null` for a directory that has none. */
+  id: string | null;
+  /** The moment that it shows, as RFC 3339 in UTC. */
+  created_at: string;
+  /** How many files it holds, statekeep's own aside. */
+  files: number;
+  /** The archive's size. */
   bytes: number;
+  /** The secret files that were left out, by their paths under the data directory. */
+  skipped_secrets: string[];
+  /** The older backups that `Backups.keep` removed. */
+  removed: string[];
 }
 
-export interface Quarantined {
+/** What chose a directory, strongest first. */
+export type DirSource = "option" | "env" | "peek" | "default";
+
+/** One directory, and what chose it. */
+export interface Directory {
+  /** Always absolute. */
   path: string;
+  /** What chose it. */
+  source: DirSource;
+  /** The variable that moves it. */
+  variable: string;
+}
+
+/** A document that has a file. */
+export interface DocumentInfo {
+  /** The name, with its extension. */
+  name: string;
+  /** The file's size. */
+  bytes: number;
+  /** When it last changed, in RFC 3339 and UTC. */
+  modified_at: string;
+  /** Whether its values must not be shown or copied. */
+  secret: boolean;
+  /** The gravest thing that is wrong with it. */
+  problem?: Warning;
+}
+
+/** The outcome of an edit. */
+export interface Edited {
+  /** The file, or for a change of trust the folder. */
+  path: string;
+  /** False if all was as asked already, and nothing was written. */
+  changed: boolean;
+}
+
+/** A file that a layer names. */
+export interface EnvFile {
+  /** The layer's name. */
+  layer: string;
+  /** Where the file is, or would be. */
+  path: string;
+  /** Whether there is a file. A directory does not count. */
+  exists: boolean;
+  /** Whether it is guarded, and not yet trusted. */
+  guarded: boolean;
+  /** The lines that gave no value. */
+  skipped: Warning[];
+}
+
+/** Which layer gives a key its value, and why each of the others does not. */
+export interface Explanation {
+  key: string;
+  /** Highest layer first. */
+  candidates: Candidate[];
+  files: EnvFile[];
+}
+
+/** One revision in a document's history. */
+export interface HistoryEntry {
+  /** The hash of its bytes. */
+  revision: string;
+  /** When it was written, in RFC 3339 and UTC. */
   at: string;
+  /** `write`, `undo`, `revert`, `seed` for built-ins, or `outside` for another program's edit. */
+  source: string;
+  /** Its size. */
   bytes: number;
 }
 
-export interface Upgraded<T> {
-  key: string;
-  item: T;
-  /** The fields that both sides changed, where the user's value stayed. */
-  kept: string[];
+/** One finding of a validation. */
+export interface Issue {
+  /** Only an error blocks a write. */
+  level: "error" | "warning";
+  /** The place in the value, as a JSON Pointer unless a kit has a notation of its own. */
+  where: string;
+  /** What is wrong, and what to do. */
+  message: string;
 }
 
+/** How serious a finding is. */
+export type Level = "ok" | "warning" | "error";
+
+/** One entry of `Store.logs`. */
+export interface LogInfo {
+  /** The path under the data directory, with its extension. */
+  name: string;
+  /** The size of all its files. */
+  bytes: number;
+  /** When any of them last changed, as RFC 3339 in UTC. */
+  modified_at: string;
+  /** How many sealed segments it has. */
+  segments: number;
+}
+
+/** One step of a transaction. */
+export type Operation =
+  | { op: "set"; doc: string; path: string; value: unknown }
+  | { op: "unset"; doc: string; path: string }
+  | { op: "put"; doc: string; value: unknown }
+  | { op: "increment"; doc: string; path: string; by: number | bigint }
+  | { op: "test"; doc: string; path: string; value: unknown }
+  | { op: "append"; log: string; record: object };
+
+/** An app's two directories. They need not exist yet. */
+export interface Paths {
+  /** Holds the store. */
+  data: Directory;
+  /** Holds the secrets. */
+  config: Directory;
+}
+
+/** A record, and its place in its log. */
 export interface Positioned<T> {
   /** For `after` and `before`. It is opaque, and survives sealing and restore. */
   cursor: string;
   record: T;
 }
 
-export interface Verification {
-  records: number;
-  problems: Warning[];
+/** An error, or a warning about something that was skipped, repaired or overridden. */
+export interface Warning {
+  /** The stable kind, such as `not_found`. */
+  code: string;
+  /** What happened. */
+  message: string;
+  /** The column concerned, counted from 1. */
+  column?: number;
+  /** What to do about it. */
+  hint?: string;
+  /** The findings of the validation that failed. */
+  issues?: Issue[];
+  /** The variable concerned. */
+  key?: string;
+  /** The line concerned, counted from 1. */
+  line?: number;
+  /** The file concerned. */
+  path?: string;
 }
 
+/** What `Log.prune` removed. */
 export interface Pruned {
+  /** The sealed segments, by their paths under the data directory. */
   removed: string[];
+  /** Their total size. */
   bytes: number;
 }
 
-export interface Repaired {
-  damaged_lines: number;
-  salvaged: number;
-  accepted: number;
-  quarantined: string[];
-}
-
-export interface DocumentInfo {
-  name: string;
-  bytes: number;
-  modified_at: string;
-  secret: boolean;
-  problem?: Warning;
-}
-
-export interface LogInfo {
-  name: string;
-  bytes: number;
-  modified_at: string;
-  segments: number;
-}
-
-export type State = "active" | "held" | "archived" | "purged";
-
-export interface Status {
-  app: string;
-  dir: string;
-  id: string | null;
-  state: State | null;
-  created_at: string | null;
-  clock_ms: number | null;
-  documents: DocumentInfo[];
-  logs: LogInfo[];
-}
-
-export interface AuditEntry {
-  at: string;
-  action: string;
-  user: string;
-  reason?: string;
-  target?: string;
-}
-
+/** What `Store.purge` did, by paths under the data directory. */
 export interface Purged {
+  /** The documents and logs that the store declared or wrote. */
   removed: string[];
-  /** Secret files, and other programs' files. */
+  /** Secret files, other programs' files, and the targets of symlinks that were removed. */
   left: string[];
 }
 
-export interface Directory {
+/** A copy of damaged or displaced bytes. */
+export interface Quarantined {
+  /** Where the copy is. */
   path: string;
-  source: "option" | "env" | "peek" | "default";
-  /** The variable that moves it. */
-  variable: string;
+  /** When it was made, in RFC 3339 and UTC. */
+  at: string;
+  /** Its size. */
+  bytes: number;
 }
 
-export interface Paths {
-  data: Directory;
-  config: Directory;
+/** The prompts of one agent phase. */
+export interface RenderedPhase {
+  /** The phase's name. */
+  phase: string;
+  /** The agent's name. */
+  agent: string;
+  /** The agent's model. */
+  model: string;
+  /** The system prompt, with its tokens replaced. */
+  systemPrompt: string;
+  /** The user prompt likewise, then the inputs that neither mentions, then `## Report`. */
+  userPrompt: string;
 }
 
-export interface Check {
-  id: string;
-  level: "ok" | "warning" | "error";
-  message: string;
-  path?: string;
-  line?: number;
-  hint?: string;
+/** What `Log.repair` did. */
+export interface Repaired {
+  /** How many damaged lines were taken out. */
+  damaged_lines: number;
+  /** How many whole records in those lines were kept. */
+  salvaged: number;
+  /** How many outside deletions and changes `verify` no longer reports. */
+  accepted: number;
+  /** The files that hold the damaged lines. */
+  quarantined: string[];
 }
 
-export interface Edited {
-  path: string;
+/** What `Backups.restore` did. */
+export interface Restored {
+  /** The backup that was restored. */
+  backup: Backup;
+  /** The folder that holds the replaced files, if there were any. It opens as a store. */
+  previous: string | null;
+}
+
+/** What `Backups.restore_credentials` did. */
+export interface RestoredCredentials {
+  /** The backup that was restored. */
+  location: string;
+  /** The files that were written. */
+  restored: string[];
+  /** The files that were as the backup has them already. */
+  unchanged: string[];
+  /** Copies of the files that were replaced. They are secret files too. */
+  previous: string[];
+}
+
+/** Where a store is in its life. */
+export type State = "active" | "held" | "archived" | "purged";
+
+/** What `Store.status` gives. */
+export interface Status {
+  /** The app that the store belongs to, else the one that is looking. */
+  app: string;
+  /** The data directory. */
+  dir: string;
+  /** `null` before the first write. */
+  id: string | null;
+  /** `null` before the first write. */
+  state: State | null;
+  /** When the store got its id, as RFC 3339 in UTC. */
+  created_at: string | null;
+  /** See `Store.clock`. */
+  clock_ms: number | null;
+  /** The documents that have a file. */
+  documents: DocumentInfo[];
+  /** The logs that have a file. */
+  logs: LogInfo[];
+}
+
+/** An item after `Collection.upgrade`. */
+export interface Upgraded<T> {
+  /** Its key. */
+  key: string;
+  /** The item as it is now. */
+  item: T;
+  /** The JSON Pointers of the fields that both sides changed, where the user's value stayed. */
+  kept: string[];
+}
+
+/** What `Log.verify` or `Store.verify` found. */
+export interface Verification {
+  /** How many records can be read. */
+  records: number;
+  /** Damaged lines, records that break the schema, and files changed from outside. */
+  problems: Warning[];
+}
+
+/** A document at one moment. */
+export interface View<T> {
+  revision: string | null;
+  /** What the schema and the validators find in the value. */
+  issues: Issue[];
+  /** What is wrong with the file, if the value is the last good revision or the defaults. */
+  damage: Warning | null;
+  /** There is none with no file and no defaults. */
+  value?: T;
+}
+
+/** What a write to one document did. */
+export interface Written {
+  /** The file's revision now, or `null` if there is no file. */
+  revision: string | null;
+  /** False if the file already said the same, and was left alone. */
   changed: boolean;
 }

@@ -1,5 +1,5 @@
 import { Agents } from "./agents";
-import { type BackupOptions, backupFields, type Created } from "./backups";
+import { type BackupOptions, backupFields } from "./backups";
 import { callNow, checkCallback } from "./callbacks";
 import type { StoreChannel } from "./channel";
 import { Collection } from "./collection";
@@ -8,10 +8,10 @@ import { usage } from "./errors";
 import { type Claim, claim, lock, type LockOptions, lockSync, tryLock } from "./locks";
 import { Log } from "./log";
 import { checkFunction, data } from "./request";
-import type { AuditEntry, Commit, DocumentInfo, LogInfo, Purged } from "./results";
+import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
 import type { State, Status, Verification } from "./results";
 import { Scope, Snapshot, Transaction } from "./transaction";
-import type { Operation, Untyped } from "./values";
+import type { Commit, Untyped } from "./values";
 
 declare global {
   // Node has these, and a project's TypeScript settings may not say so.
@@ -290,7 +290,7 @@ export class Store {
   #beginClosing(): boolean {
     const channel = this.#channel;
     if (channel.isClosed) return false;
-    if (channel.lane.isEngaged) {
+    if (channel.worker.isEngaged) {
       throw usage("a store cannot be closed inside its callback", "close it after the call");
     }
     for (const stop of channel.stoppers) stop();

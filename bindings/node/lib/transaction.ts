@@ -33,7 +33,7 @@ export class Scope {
     if (!(target instanceof Document || target instanceof Log || target instanceof Collection)) {
       return { name: target };
     }
-    if (target.address.channel.lane !== this.channel.lane) {
+    if (target.address.channel.worker !== this.channel.worker) {
       throw usage(`${target.name} belongs to another store`, "a transaction covers one store");
     }
     return target.address.fields;

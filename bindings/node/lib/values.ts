@@ -1,3 +1,5 @@
+import type { Committed } from "./results";
+
 /** The type of a document, item or record for which the app names none. */
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as JSON.parse gives
 export type Untyped = any;
@@ -34,13 +36,11 @@ export type PatchOperation =
   | { op: "remove"; path: string }
   | { op: "move" | "copy"; from: string; path: string };
 
-/** One step of {@link Store.commit}. */
-export type Operation =
-  | { op: "set" | "test"; doc: string; path: string; value: unknown }
-  | { op: "unset"; doc: string; path: string }
-  | { op: "put"; doc: string; value: unknown }
-  | { op: "increment"; doc: string; path: string; by: number | bigint }
-  | { op: "append"; log: string; record: object };
+/** What a transaction did. */
+export interface Commit<T = undefined> extends Committed {
+  /** What the callback returned. */
+  value: T;
+}
 
 /**
  * Alters a value in place, or leaves it alone and returns a replacement. It runs once, while other

@@ -10,7 +10,7 @@ use napi::{Env, Result};
 use napi_derive::napi;
 use statekeep_bridge as bridge;
 
-/// Answers the questions of direct calls. Each worker thread has its own.
+/// Answers the questions of direct calls. Each `Worker` of Node has its own.
 struct Host {
     env: Env,
     answer: FunctionRef<String, String>,
@@ -62,13 +62,13 @@ impl Session {
 
 #[napi]
 #[derive(Default)]
-pub struct Lane(bridge::Lane);
+pub struct WorkerThread(bridge::WorkerThread);
 
 #[napi]
-impl Lane {
+impl WorkerThread {
     #[napi(constructor)]
-    pub fn new() -> Lane {
-        Lane::default()
+    pub fn new() -> WorkerThread {
+        WorkerThread::default()
     }
 
     #[napi(catch_unwind)]

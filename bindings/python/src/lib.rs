@@ -86,13 +86,13 @@ impl Session {
 }
 
 #[pyclass(frozen, module = "statekeep._native")]
-struct Lane(Owned<bridge::Lane>);
+struct WorkerThread(Owned<bridge::WorkerThread>);
 
 #[pymethods]
-impl Lane {
+impl WorkerThread {
     #[new]
-    fn new() -> Lane {
-        Lane(Owned::new(bridge::Lane::default()))
+    fn new() -> WorkerThread {
+        WorkerThread(Owned::new(bridge::WorkerThread::default()))
     }
 
     fn submit(&self, session: &Session, method: String, request: String) {
@@ -125,5 +125,5 @@ impl Lane {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Lane, Session};
+    use super::{Session, WorkerThread};
 }

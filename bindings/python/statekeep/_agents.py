@@ -129,7 +129,7 @@ class KitList(_Part):
 
     def validate(self, item: object) -> builtins.list[Issue]:
         """What `save` would find, without saving. Only errors block a save."""
-        return cast(list[Issue], self._call("validate", item=data(item)))
+        return cast(list[Issue], self._call("validate", item=data(item))["issues"])
 
     def has_own_list(self) -> bool:
         return cast(bool, self._call("has_own_list"))

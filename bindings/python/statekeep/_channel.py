@@ -11,8 +11,8 @@ from ._callbacks import Responder, changed, check_callback
 from ._errors import usage
 from ._fork import note_open
 from ._json import Fields, data, parse, request
-from ._lane import Lane
 from ._native import Session
+from ._worker_thread import WorkerThread
 
 
 class Channel:
@@ -42,8 +42,8 @@ class Channel:
     ) -> Any:
         call = Call(self.context, callback)
         text = request(fields) if fields else "{}"
-        if Lane.is_any_engaged() and (lane := self._engaged_lane()):
-            return call.result(lane.call(call, self.session, method, text), default)
+        if WorkerThread.is_any_engaged() and (worker := self._engaged_worker()):
+            return call.result(worker.call(call, self.session, method, text), default)
         return call.result(self.session.call(method, text, call.answer), default)
 
     def direct(
@@ -53,8 +53,8 @@ class Channel:
         call, session = Call(self.context), session or self.session
         return call.result(session.call(method, request(fields or {}), call.answer))
 
-    def _engaged_lane(self) -> Lane | None:
-        return Lane.engaged(os.path.realpath(self.direct("app.paths")["data"]["path"]))
+    def _engaged_worker(self) -> WorkerThread | None:
+        return WorkerThread.engaged(os.path.realpath(self.direct("app.paths")["data"]["path"]))
 
     def sibling(self) -> "Channel":
         return Channel(self.context, self.session.sibling())
@@ -64,7 +64,7 @@ class Channel:
 class Block:
     """The time during which the app's code holds the store's lock."""
 
-    lane: Lane
+    worker: WorkerThread
     json: str
     """What the block was given, and at its end what it gives back."""
     result: Any = None
@@ -89,11 +89,11 @@ class StoreChannel(Channel):
             self.direct("app.inspect" if self.is_inspected else "app.open", session=session)
         return session
 
-    def _engaged_lane(self) -> Lane | None:
-        return Lane.engaged(self.real_dir)
+    def _engaged_worker(self) -> WorkerThread | None:
+        return WorkerThread.engaged(self.real_dir)
 
     def close(self) -> None:
-        if self._engaged_lane():
+        if self._engaged_worker():
             raise usage("a store cannot be closed inside its block", "close it after the block")
         self.is_closed = True
         self.direct("store.close")
@@ -101,24 +101,24 @@ class StoreChannel(Channel):
     @contextmanager
     def block(self, method: str, fields: Fields | None = None) -> Iterator[Block]:
         """Makes a call that waits, holding the lock, until the `with` block has ended."""
-        lane, call = self._engaged_lane() or Lane(self.real_dir), Call(self.context)
-        depth = lane.depth
+        worker, call = self._engaged_worker() or WorkerThread(self.real_dir), Call(self.context)
+        depth = worker.depth
         try:
-            event = lane.call(call, self.session, method, request(fields or {}))
+            event = worker.call(call, self.session, method, request(fields or {}))
             if not event.startswith("@"):
                 call.result(event)
-            block = Block(lane, event.partition(":")[2])
+            block = Block(worker, event.partition(":")[2])
             yield block
-            if lane.depth > depth + 1:
-                lane.cancel()
+            if worker.depth > depth + 1:
+                worker.cancel()
                 message = "the block ended before one that began inside it, and neither applied"
                 raise usage(message, "do not await or yield inside a block")
-            block.result = call.result(lane.answer(call, block.json or "null"))
+            block.result = call.result(worker.answer(call, block.json or "null"))
         finally:
-            if lane.depth == depth + 1:
-                lane.abandon(call)
-            elif lane.depth > depth:
-                lane.cancel()
+            if worker.depth == depth + 1:
+                worker.abandon(call)
+            elif worker.depth > depth:
+                worker.cancel()
 
     @contextmanager
     def edit(self, method: str, fields: Fields) -> Iterator[Any]:

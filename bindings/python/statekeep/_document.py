@@ -74,7 +74,7 @@ class Document(Generic[T]):
 
     def diff(self, from_: str | None = None, to: str | None = None) -> str:
         """A unified diff. By default it runs from the previous revision to the file as it is."""
-        return cast(str, self._call("diff", **{"from": from_, "to": to}))
+        return cast(str, self._call("diff", **{"from": from_, "to": to})["diff"])
 
     def quarantined(self) -> list[Quarantined]:
         """The copies of this document's damaged bytes, newest first."""

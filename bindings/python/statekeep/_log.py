@@ -60,7 +60,7 @@ class Log(Generic[T]):
     def count(
         self, where: Where | None = None, *, after: str | None = None, before: str | None = None
     ) -> int:
-        return cast(int, self._call("count", where=where, after=after, before=before))
+        return cast(int, self._call("count", where=where, after=after, before=before)["count"])
 
     @overload
     def read(

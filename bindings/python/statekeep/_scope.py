@@ -9,25 +9,25 @@ from ._callbacks import changed, check_callback
 from ._channel import StoreChannel, editable
 from ._errors import usage
 from ._json import Encoded, Fields, data, request
-from ._lane import Lane
+from ._worker_thread import WorkerThread
 
 
 class Scope:
     """Has the calls of a `StoreChannel`. Any thread may make them, until the block ends."""
 
-    def __init__(self, channel: StoreChannel, lane: Lane, prefix: str = "") -> None:
+    def __init__(self, channel: StoreChannel, worker: WorkerThread, prefix: str = "") -> None:
         self.channel = channel
-        self._lane: Lane | None = lane
+        self._worker: WorkerThread | None = worker
         self._prefix = prefix
 
     def end(self) -> None:
-        if lane := self._lane:
-            with lane.turn:
-                self._lane = None
+        if worker := self._worker:
+            with worker.turn:
+                self._worker = None
 
     def address(self, target: object) -> Fields:
         """The fields that name a document, log or collection, given by handle or by name."""
-        self._current_lane()
+        self._current_worker()
         channel = getattr(target, "_channel", None)
         if not isinstance(channel, StoreChannel):
             return {"name": target}
@@ -38,8 +38,8 @@ class Scope:
 
     def call(self, method: str, fields: Fields, *, default: object = None) -> Any:
         call, text = Call(self.channel.context), request(fields)
-        with self._current_lane().turn:
-            reply = self._current_lane().call(
+        with self._current_worker().turn:
+            reply = self._current_worker().call(
                 call, self.channel.session, self._prefix + method, text
             )
         return call.result(reply, default)
@@ -62,7 +62,7 @@ class Scope:
         fields = {**fields, "before": before, "after": Encoded(after)}
         return self.call(method.replace(".", ".end_"), fields)
 
-    def _current_lane(self) -> Lane:
-        if self._lane is None:
+    def _current_worker(self) -> WorkerThread:
+        if self._worker is None:
             raise usage("the transaction or snapshot has ended", "use it only inside its block")
-        return self._lane
+        return self._worker

@@ -115,7 +115,7 @@ class Store:
         If the block raises, nothing is applied. Keep it short, as other writers wait.
         """
         with self._channel.block("store.transaction") as block:
-            scope = Scope(self._channel, block.lane, "tx.")
+            scope = Scope(self._channel, block.worker, "tx.")
             try:
                 yield (transaction := Transaction(scope))
             finally:
@@ -126,7 +126,7 @@ class Store:
     def snapshot(self) -> Iterator[Snapshot]:
         """Lets no commit happen during a `with` block."""
         with self._channel.block("store.snapshot") as block:
-            scope = Scope(self._channel, block.lane)
+            scope = Scope(self._channel, block.worker)
             try:
                 yield Snapshot(scope)
             finally:

@@ -6,6 +6,13 @@ type Child = Node | string | number | false | null | undefined | Child[];
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- the server checks its shape
 type Stored = Record<string, any>;
 
+// These are generated from the Rust types.
+type Backup = import("../../../bindings/node/lib/results").Backup;
+type Candidate = import("../../../bindings/node/lib/results").Candidate;
+type EnvFile = import("../../../bindings/node/lib/results").EnvFile;
+type HistoryEntry = import("../../../bindings/node/lib/results").HistoryEntry;
+type RenderedPhase = import("../../../bindings/node/lib/results").RenderedPhase;
+
 interface Issue {
   level: Level;
   where: string;
@@ -61,22 +68,6 @@ interface Status {
   backup: Schedule | null;
 }
 
-interface Backup {
-  name: string;
-  id: string | null;
-  created_at: string;
-  files: number;
-  bytes: number;
-  encrypted: boolean;
-}
-
-interface HistoryEntry {
-  revision: string;
-  at: string;
-  source: string;
-  bytes: number;
-}
-
 interface Timeline {
   field: string | null;
   step_ms: number;
@@ -88,16 +79,6 @@ interface Timeline {
   more: boolean;
 }
 
-interface Candidate {
-  layer: string;
-  status: "used" | "shadowed" | "blank" | "blocked";
-  value: string;
-  reason: string;
-  path?: string;
-  line?: number;
-  alias?: string;
-}
-
 interface Explained {
   key: string;
   candidates: Candidate[];
@@ -105,18 +86,10 @@ interface Explained {
 
 interface EnvOverview {
   layers: string[];
-  files: { layer: string; path: string; exists: boolean; guarded: boolean }[];
+  files: EnvFile[];
   keys: Explained[];
   warnings: Problem[];
   missing: Problem[];
-}
-
-interface RenderedPhase {
-  phase: string;
-  agent: string;
-  model: string;
-  systemPrompt: string;
-  userPrompt: string;
 }
 
 /** A record as the text that is stored. */

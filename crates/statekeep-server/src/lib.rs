@@ -19,6 +19,7 @@ mod console;
 mod events;
 mod http;
 mod options;
+mod route;
 mod schedule;
 mod server;
 mod service;

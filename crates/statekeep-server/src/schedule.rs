@@ -29,13 +29,16 @@ struct Progress {
 }
 
 /// The `backup` member of the status.
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Schedule")]
 pub struct Report {
     location: String,
     every_ms: u64,
     running: bool,
     next_at: String,
+    /// When the newest backup was made.
     last_at: Option<String>,
+    /// Null unless the last attempt failed.
     failed_at: Option<String>,
     error: Option<Error>,
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
-use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use statekeep::{Code, Error, Store};
 use tokio::sync::watch;
@@ -44,29 +42,16 @@ impl Service {
     }
 }
 
-/// A handler's way to the store, which keeps its blocking work off the async threads.
-pub struct Cx(pub Arc<Service>);
-
-impl Cx {
-    /// Answers with what `work` gives, and with the warnings that it caused.
-    pub async fn run(self, work: impl FnOnce(&Service) -> Answer + Send + 'static) -> Response {
-        let outcome = tokio::task::spawn_blocking(move || warnings::during(|| work(&self.0)));
-        match outcome.await {
-            Ok((answer, warnings)) => (warnings, answer).into_response(),
-            Err(_) => {
-                let error = Error::new(Code::Io, "the server failed while handling the request")
-                    .with_hint("this is a fault in statekeep; read again to see what was applied");
-                Answer::Err(error.into()).into_response()
-            }
+/// Answers with what `work` gives, and with the warnings that it caused. Work that blocks is kept
+/// off the async threads.
+pub async fn blocking(work: impl FnOnce() -> Answer + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(move || warnings::during(work)).await {
+        Ok((answer, warnings)) => (warnings, answer).into_response(),
+        Err(_) => {
+            let error = Error::new(Code::Io, "the server failed while handling the request")
+                .with_hint("this is a fault in statekeep; read again to see what was applied");
+            Answer::Err(error.into()).into_response()
         }
-    }
-}
-
-impl FromRequestParts<Arc<Service>> for Cx {
-    type Rejection = std::convert::Infallible;
-
-    async fn from_request_parts(_: &mut Parts, on: &Arc<Service>) -> Result<Cx, Self::Rejection> {
-        Ok(Cx(on.clone()))
     }
 }
 

@@ -40,16 +40,22 @@ const USUAL_FIELDS: [&str; 8] =
     ["at", "timestamp", "ts", "time", "created_at", "createdAt", "date", "t"];
 const RECORDS_SAMPLED: u64 = 20;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, schemars::JsonSchema)]
 pub struct Timeline {
+    /// The field that holds the time, or null if none does.
     field: Option<String>,
+    /// The width of a bucket. It only grows from slice to slice, by whole multiples.
     step_ms: i64,
     first_ms: Option<i64>,
     last_ms: Option<i64>,
+    /// Pairs of a start in milliseconds since 1970, and a count.
     #[serde(serialize_with = "as_pairs")]
+    #[schemars(with = "Vec<[i64; 2]>")]
     buckets: BTreeMap<i64, u64>,
+    /// How many records this slice has, with a time or without.
     records: u64,
     cursor: Option<Cursor>,
+    /// Whether to ask again, after `cursor`.
     more: bool,
 }
 

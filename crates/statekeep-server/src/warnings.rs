@@ -35,7 +35,7 @@ pub struct Warnings {
     handler: Option<Handler>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Noted {
     #[serde(flatten)]
     warning: Warning,

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 use statekeep::{EnvTarget, Result, Store};
-use statekeep_agents::Kit;
+use statekeep_protocol::replies::Checks;
+use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown, usage};
 
-use crate::request::{Reply, Request, reply, unknown, usage};
 use crate::session::Session;
 
-pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
+pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     if verb == "describe" {
         session.describe(request)?;
     }
@@ -18,13 +18,7 @@ pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
         "open" => keep(session, app.open()?),
         "inspect" => keep(session, app.inspect()?),
         "init" => keep(session, app.init(request.optional_text("id")?.as_deref())?),
-        "doctor" => {
-            let mut checks = if request.flag("fix")? { app.doctor_and_fix() } else { app.doctor() };
-            // Why a store cannot be inspected is among the checks already.
-            let kit = app.inspect().and_then(|store| Kit::new(&store));
-            checks.extend(kit.iter().flat_map(Kit::doctor));
-            reply(&checks)
-        }
+        "doctor" => reply(&Checks::of(app, request.flag("fix")?).checks),
         "set_env" => reply(&app.set_env(
             &target(request)?,
             &request.text("key")?,
@@ -46,7 +40,7 @@ fn keep(session: &Session, store: Store) -> Reply {
     reply(&opened)
 }
 
-fn target(request: &Request) -> Result<EnvTarget> {
+fn target(request: &Fields) -> Result<EnvTarget> {
     match (request.optional_text("layer")?, request.optional_text("file")?) {
         (None, None) => Ok(EnvTarget::Default),
         (Some(layer), None) => Ok(EnvTarget::Layer(layer.into())),

@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 
 use statekeep::{App, Result};
 use statekeep_backup::{Backups, Key, Restore};
+use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown};
 
-use crate::request::{Reply, Request, reply, unknown};
 use crate::session::Session;
 
-pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
+pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     let backups = backups(session.app()?, request)?;
     let replace = request.flag("replace")?;
     match verb {
@@ -24,7 +24,7 @@ pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
     }
 }
 
-fn backups(app: &App, request: &Request) -> Result<Backups> {
+fn backups(app: &App, request: &Fields) -> Result<Backups> {
     let mut backups = Backups::at(app, &*request.text("location")?)?;
     if let Some(keep) = request.optional::<NonZeroUsize>("keep", "a whole number, 1 or more")? {
         backups = backups.keep(keep);

@@ -2,16 +2,17 @@
 
 use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
 use serde_json::json;
-use statekeep::{Code, Document, Edit, Error, Issue, Result, Revision, Transaction, View};
+use statekeep::{Code, Document, Edit, Error, Result, Revision, Transaction, View};
+use statekeep_protocol::requests::document;
+use statekeep_protocol::{Arguments, Fields, Json, Reply, replies, reply, usage};
 
+use super::text_of;
 use crate::doubles::Doubles;
 use crate::lock;
-use crate::request::{Json, Reply, Request, reply, text_of, unknown, usage};
 use crate::session::Open;
 
-pub fn call(open: &Open, verb: &str, request: &Request) -> Reply {
+pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     let document = open.document(&request.text("name")?)?;
     match verb {
         "get" => match request.optional_text("path")? {
@@ -23,45 +24,40 @@ pub fn call(open: &Open, verb: &str, request: &Request) -> Reply {
             "path": document.path().to_string_lossy(),
             "secret": document.is_secret(),
         })),
-        "exists" => reply(&document.exists()?),
         "view" => shown(&match request.parsed("revision")? {
             Some(revision) => document.view_of(revision)?,
             None => document.view()?,
         }),
         "text" => document.text()?.map_or(Ok(None), |source| reply(&source.text())),
-        "history" => reply(&document.history()?),
-        "diff" => reply(&document.diff(request.parsed("from")?, request.parsed("to")?)?),
-        "quarantined" => reply(&document.quarantined()?),
         "watch" => open.watches.add(Arc::new(Mutex::new(document.watch()?))),
         "next_change" => {
             let (watch, timeout) = (open.watches.get(request)?, request.duration("timeout")?);
             let view = lock(&watch).wait(timeout.unwrap_or_default())?;
             view.map_or(Ok(None), |view| shown(&view))
         }
-        _ => write(&expecting(document, request)?, verb, request),
+        _ => execute(open, &expecting(document, request)?, verb, request),
     }
 }
 
-fn write(document: &Document<Json>, verb: &str, request: &Request) -> Reply {
-    reply(&match verb {
-        "update" => document.typed().try_update(Doubles::change)?,
-        "put_text" => document.put_text(request.text("text")?.as_bytes())?,
-        "remove" => document.remove()?,
-        "undo" => document.undo()?,
-        "revert" => document.revert(request.text("revision")?.parse()?)?,
-        _ => document.apply(&edit_of(verb, request)?)?,
-    })
+fn execute(open: &Open, document: &Document<Json>, verb: &str, request: &Fields) -> Reply {
+    // To the packages a malformed revision is `invalid`, where the protocol says `not_found`.
+    let revisions: &[&str] = if verb == "diff" { &["from", "to"] } else { &["revision"] };
+    revisions.iter().try_for_each(|key| request.parsed::<Revision>(key).map(drop))?;
+    match verb {
+        "update" => reply(&document.typed().try_update(Doubles::change)?),
+        "put_text" => reply(&document.put_text(request.text("text")?.as_bytes())?),
+        _ if let Some(edit) = edit_of(verb, request)? => reply(&document.apply(&edit)?),
+        _ => document::execute(verb, request, &open.store, document),
+    }
 }
 
-pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Request) -> Reply {
+pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Fields) -> Reply {
     let document = open.document(&request.text("name")?)?;
     match verb {
         "get" => match request.optional_text("path")? {
             Some(path) => Ok(tx.get_at(&document, &path)?.map(text_of)),
             None => Ok(Some(text_of(tx.get(&document)?))),
         },
-        "exists" => reply(&tx.exists(&document)?),
-        "remove" => tx.remove(&document).map(|()| None),
         // An update is in two calls here, so that its callback can use the transaction too.
         "begin_update" => {
             let mut start = None;
@@ -74,12 +70,13 @@ pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Request)
         "end_update" => {
             tx.try_update(&document.typed(), |value| replace(value, request)).map(|()| None)
         }
-        _ => tx.apply(&document, &edit_of(verb, request)?).map(|()| None),
+        _ if let Some(edit) = edit_of(verb, request)? => tx.apply(&document, &edit).map(|()| None),
+        _ => document::stage(verb, request, &open.store, &document, tx),
     }
 }
 
 /// Ends an update in a transaction, unless that would undo what its callback wrote meanwhile.
-pub fn replace(value: &mut Doubles, request: &Request) -> Result<()> {
+pub fn replace(value: &mut Doubles, request: &Fields) -> Result<()> {
     if value.0.get() != request.text("before")? {
         return Err(Error::new(Code::Conflict, "the value was changed during its own update")
             .with_hint("inside an update, change only the value that it gives you"));
@@ -88,9 +85,10 @@ pub fn replace(value: &mut Doubles, request: &Request) -> Result<()> {
     Ok(())
 }
 
-pub fn edit_of(verb: &str, request: &Request) -> Result<Edit> {
+/// `None` for a verb that is no edit.
+pub fn edit_of(verb: &str, request: &Fields) -> Result<Option<Edit>> {
     let (path, value) = (|| request.text("path"), || request.value("value"));
-    match verb {
+    let edit = match verb {
         "set" => Edit::set(&path()?, value()?),
         "unset" => Edit::unset(&path()?),
         "put" => Edit::put(value()?),
@@ -98,12 +96,13 @@ pub fn edit_of(verb: &str, request: &Request) -> Result<Edit> {
         "patch" => Edit::patch(value()?),
         "increment" => Edit::increment(&path()?, value()?),
         "test" => Edit::test(&path()?, value()?),
-        _ => Err(unknown(verb)),
-    }
+        _ => return Ok(None),
+    };
+    edit.map(Some)
 }
 
 /// A view of no file has the revision `null`, so to expect that is to expect no file.
-fn expecting(document: Document<Json>, request: &Request) -> Result<Document<Json>> {
+fn expecting(document: Document<Json>, request: &Fields) -> Result<Document<Json>> {
     Ok(match request.parsed("if_revision")? {
         Some(revision) => document.if_revision(revision),
         None if request.is_null("if_revision") => document.if_absent(),
@@ -112,14 +111,5 @@ fn expecting(document: Document<Json>, request: &Request) -> Result<Document<Jso
 }
 
 fn shown(view: &View) -> Reply {
-    #[derive(Serialize)]
-    struct Shown<'a> {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        value: Option<Json>,
-        revision: Option<Revision>,
-        issues: &'a [Issue],
-        damage: Option<&'a Error>,
-    }
-    let (value, revision) = (view.get_at("")?, view.revision());
-    reply(&Shown { value, revision, issues: view.issues(), damage: view.damage() })
+    reply(&replies::View::of(view)?)
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-use statekeep::{App, Candidate, Env, Result, Secret};
+use statekeep::{App, Env, Result, Secret};
+use statekeep_protocol::replies::Explanation;
+use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown, usage};
 
-use crate::request::{Reply, Request, reply, unknown, usage};
 use crate::session::Session;
 
-pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
+pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     if matches!(verb, "load" | "parse") {
         let env = load(session.app()?, verb, request)?;
         session.env.get_or_init(|| env);
@@ -24,11 +24,7 @@ pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
         "layer_of" => env.layer_of(&request.text("key")?).map_or(Ok(None), reply),
         "values" => values(env, |_| true),
         "from_files" => values(env, |key| env.layer_of(key) != Some("process")),
-        "explain" => {
-            let (found, reveal) = (env.explain(&request.text("key")?), request.flag("reveal")?);
-            let candidates: Vec<_> = found.candidates.iter().map(|it| shown(it, reveal)).collect();
-            reply(&json!({"key": found.key, "candidates": candidates, "files": found.files}))
-        }
+        "explain" => reply(&Explanation::of(env, &request.text("key")?, request.flag("reveal")?)),
         "files" => reply(&env.files()),
         "warnings" => reply(env.warnings()),
         "check_required" => env.check_required().map(|()| None),
@@ -36,7 +32,7 @@ pub fn call(session: &Session, verb: &str, request: &Request) -> Reply {
     }
 }
 
-fn load(app: &App, verb: &str, request: &Request) -> Result<Env> {
+fn load(app: &App, verb: &str, request: &Fields) -> Result<Env> {
     let mut loader = request.texts("files")?.into_iter().fold(app.env_loader(), |it, f| it.file(f));
     if request.flag("expand")? {
         loader = loader.expand();
@@ -57,19 +53,4 @@ fn values(env: &Env, is_wanted: impl Fn(&str) -> bool) -> Reply {
     let keys = env.keys().into_iter().filter(|key| is_wanted(key));
     let values = keys.filter_map(|key| Some((key, env.get(key)?.expose().to_owned())));
     reply(&values.collect::<BTreeMap<_, _>>())
-}
-
-fn shown(candidate: &Candidate, reveal: bool) -> Value {
-    let Candidate { layer, status, reason, value, path, line, alias, .. } = candidate;
-    let mut shown = json!({
-        "layer": layer,
-        "status": status,
-        "reason": reason,
-        "value": if reveal { value.expose() } else { value.masked() },
-        "path": path.as_deref().map(|path| path.to_string_lossy()),
-        "line": line,
-        "alias": alias,
-    });
-    shown.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !value.is_null()));
-    shown
 }

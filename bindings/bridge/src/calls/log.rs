@@ -1,82 +1,51 @@
 //! Logs, and readers that the host drains a page at a time.
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, Cursor, Read};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
-use serde_json::value::RawValue;
 use statekeep::log::Records;
-use statekeep::{Error, Query, Result, Transaction};
+use statekeep::{Error, Transaction};
+use statekeep_protocol::replies::Positioned;
+use statekeep_protocol::requests::log;
+use statekeep_protocol::{Argument, Arguments, Fields, Json, Reply, reply};
 
-use crate::request::{Json, Reply, Request, reply, text_of, unknown, usage};
+use super::text_of;
 use crate::session::Open;
 use crate::{caller, lock};
 
 const PAGE_BYTES: usize = 128 << 10;
 
-pub fn call(open: &Open, verb: &str, request: &Request) -> Reply {
+pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     let log = open.log(&request.text("name")?)?;
-    let record = || request.value("record").map(ToOwned::to_owned);
     match verb {
         "describe" => reply(&json!({"name": log.name(), "path": log.path().to_string_lossy()})),
-        "append" => reply(&log.append(&record()?)?),
-        "append_buffered" => reply(&log.append_buffered(&record()?)?),
+        "append_buffered" => reply(&log.append_buffered(&request.json("record")?)?),
         "append_stream" => {
             let mut lines = HostLines::default();
             let appended = log.append_lines(BufReader::new(&mut lines));
             reply(&lines.failure.map_or(appended, Err)?)
         }
         "get" => Ok(log.get(request.value("id")?)?.map(text_of)),
-        "count" => reply(&log.count(&query_of(request)?)?),
         "read" => {
             request.flag("cursors")?;
-            open.readers.add(Arc::new(Mutex::new(log.query(&query_of(request)?)?)))
+            let query = log::Selection::read(request, "")?.query();
+            let query = if request.flag("newest_first")? { query.newest_first() } else { query };
+            let query = if request.flag("follow")? { query.follow() } else { query };
+            open.readers.add(Arc::new(Mutex::new(log.query(&query)?)))
         }
         "next_page" => {
             let (reader, timeout) = (open.readers.get(request)?, request.duration("timeout")?);
             next_page(&mut lock(&reader), request.flag("cursors")?, timeout.unwrap_or_default())
         }
-        "verify" => reply(&log.verify()?),
-        "prune" => {
-            let keep = request.count("keep_segments")?;
-            reply(&log.prune(keep.map(|keep| keep.try_into().unwrap_or(usize::MAX)))?)
-        }
-        "repair" => reply(&log.repair()?),
-        "remove" => log.remove().map(|()| None),
-        _ => Err(unknown(verb)),
+        _ => log::execute(verb, request, &open.store, &log),
     }
 }
 
-pub fn append_in(tx: &mut Transaction, open: &Open, request: &Request) -> Reply {
-    reply(&tx.append(&open.log(&request.text("name")?)?, &request.value("record")?.to_owned())?)
-}
-
-fn query_of(request: &Request) -> Result<Query> {
-    let conditions = request.optional("where", "JSON")?;
-    let mut query = conditions.into_iter().try_fold(Query::new(), narrowed)?;
-    query = request.parsed("after")?.into_iter().fold(query, Query::after);
-    query = request.parsed("before")?.into_iter().fold(query, Query::before);
-    query = request.count("tail")?.into_iter().fold(query, Query::tail);
-    query = request.count("limit")?.into_iter().fold(query, Query::limit);
-    if request.flag("newest_first")? {
-        query = query.newest_first();
-    }
-    Ok(if request.flag("follow")? { query.follow() } else { query })
-}
-
-/// `conditions` is paths with the values that they must have, a comparison, or a list of those.
-fn narrowed(query: Query, conditions: &RawValue) -> Result<Query> {
-    let json = conditions.get();
-    if let Ok(values) = Request::parse(json) {
-        values.members().try_fold(query, |query, (path, value)| query.equals(path, value))
-    } else if let Ok(comparison) = serde_json::from_str::<String>(json) {
-        query.matching(&comparison)
-    } else if let Ok(all) = serde_json::from_str::<Vec<&RawValue>>(json) {
-        all.into_iter().try_fold(query, narrowed)
-    } else {
-        Err(usage("where must be an object, a comparison such as \"n>=3\", or a list of those"))
-    }
+pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Fields) -> Reply {
+    log::stage(verb, request, &open.store, &open.log(&request.text("name")?)?, tx)
 }
 
 /// An array of records, which is empty while a followed log is quiet. Nothing, at the end.
@@ -84,7 +53,11 @@ fn next_page(records: &mut Records<Json>, with_cursors: bool, timeout: Duration)
     let (mut page, mut has_waited) = (String::from("["), false);
     while page.len() < PAGE_BYTES {
         let is_empty = page.len() == 1;
-        let Some(record) = records.next_text()? else {
+        let next = match with_cursors {
+            true => Positioned::next_text(records)?.map(Cow::Owned),
+            false => records.next_text()?.map(Cow::Borrowed),
+        };
+        let Some(record) = next else {
             if is_empty && !records.is_following() {
                 return Ok(None);
             }
@@ -93,13 +66,7 @@ fn next_page(records: &mut Records<Json>, with_cursors: bool, timeout: Duration)
             }
             break;
         };
-        page.push_str(if is_empty { "" } else { "," });
-        if with_cursors {
-            page.extend(["{\"record\":", record, ",\"cursor\":"]);
-            page.extend([&json!(records.cursor().map(|it| it.to_string())).to_string(), "}"]);
-        } else {
-            page.push_str(record);
-        }
+        page.extend([if is_empty { "" } else { "," }, &record]);
     }
     Ok(Some(page + "]"))
 }

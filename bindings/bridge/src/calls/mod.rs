@@ -1,4 +1,4 @@
-//! Each method, turned into calls of the libraries.
+//! Each method. Most are requests of the protocol, and the rest need the host or the session.
 
 mod agents;
 mod app;
@@ -10,16 +10,16 @@ mod log;
 mod store;
 
 use statekeep::Transaction;
+use statekeep_protocol::{Fields, Json, Reply, unknown, usage};
 
 pub use document::edit_of;
 
-use crate::request::{Reply, Request, unknown, usage};
 use crate::session::Session;
 
 pub fn dispatch(
     session: &Session,
     method: &str,
-    request: &Request,
+    request: &Fields,
     tx: Option<&mut Transaction>,
 ) -> Reply {
     let (subject, verb) = method.split_once('.').ok_or_else(|| unknown(method))?;
@@ -38,10 +38,14 @@ pub fn dispatch(
             match verb.split_once('.') {
                 Some(("document", verb)) => document::call_in(tx, &open, verb, request),
                 Some(("collection", verb)) => collection::call_in(tx, &open, verb, request),
-                Some(("log", "append")) => log::append_in(tx, &open, request),
+                Some(("log", verb)) => log::call_in(tx, &open, verb, request),
                 _ => Err(unknown(method)),
             }
         }
         _ => Err(unknown(method)),
     }
+}
+
+fn text_of(json: Json) -> String {
+    Box::<str>::from(json).into()
 }

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use statekeep::{Result, Transaction};
+use statekeep_protocol::requests::store;
+use statekeep_protocol::{Arguments, Fields, Reply, reply};
 
 use crate::caller;
-use crate::request::{Reply, Request, reply, unknown};
 use crate::session::Session;
 
 pub fn call(
     session: &Session,
     verb: &str,
-    request: &Request,
+    request: &Fields,
     tx: Option<&mut Transaction>,
 ) -> Reply {
     match verb {
@@ -35,17 +36,12 @@ pub fn call(
     match verb {
         "transaction" => reply(&store.transaction(|tx| caller::ask("scope:", Some(tx)))?),
         "snapshot" => store.snapshot(|_| caller::ask("scope:", tx)).map(|_| None),
-        "commit" => reply(&store.commit(request.value("operations")?.get())?),
         "flush" => store.flush().map(|()| None),
         "id" => reply(&store.id()?),
         "state" => reply(&store.state()?),
         "clock_ms" => reply(&store.clock()?.as_ref().map(Duration::as_millis)),
         "status" => reply(&store.status()?),
-        "verify" => reply(&store.verify()?),
         "audit" => reply(&store.audit()?.collect::<Result<Vec<_>>>()?),
-        "documents" => reply(&store.documents()?),
-        "collections" => reply(&store.collections()),
-        "logs" => reply(&store.logs(request.optional_text("glob")?.as_deref())?),
         "hold" => store.hold(reason).map(|()| None),
         "resume" => store.resume(reason).map(|()| None),
         "archive" => store.archive(&request.text("confirm")?, reason).map(|()| None),
@@ -61,6 +57,6 @@ pub fn call(
         "try_lock" => {
             store.try_lock(&request.text("name")?)?.map_or(Ok(None), |it| session.locks.add(it))
         }
-        _ => Err(unknown(verb)),
+        _ => store::execute(verb, request, store, store),
     }
 }

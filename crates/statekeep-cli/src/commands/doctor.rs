@@ -1,6 +1,5 @@
-use serde::Serialize;
 use statekeep::{Check, Level};
-use statekeep_agents::Kit;
+use statekeep_protocol::replies::Checks;
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -14,21 +13,11 @@ pub struct Args {
     fix: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    checks: Vec<Check>,
-}
-
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         // What the app would warn about is in the report.
         let app = cx.app()?.on_warning(|_| {});
-        let mut checks = if self.fix { app.doctor_and_fix() } else { app.doctor() };
-        // Why a store cannot be read is among the checks already.
-        if let Ok(kit) = app.inspect().and_then(|store| Kit::new(&store)) {
-            checks.extend(kit.doctor());
-        }
-        let report = Report { checks };
+        let report = Checks::of(&app, self.fix);
         cx.out.result(&report, || cx.out.table(&table_of(&report.checks)))?;
         Ok(Status::from_check(report.checks.iter().all(|check| check.level != Level::Error)))
     }

@@ -1,185 +1,144 @@
-//! Documents, as values and as the text of their files.
+//! Documents, as values and as the text of their files, and their past.
 
-use axum::extract::Path;
 use axum::http::header;
-use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
-use serde_json::json;
-use statekeep::{Code, Document, Error, Result, Revision};
-use utoipa::IntoParams;
-use utoipa_axum::routes;
+use axum::response::IntoResponse;
+use statekeep::{Code, Document, Error, Result, Written};
+use statekeep_protocol::replies::Issues;
+use statekeep_protocol::requests::document::{self, Diff, History, Quarantine, Revert, Undo};
+use statekeep_protocol::requests::store::Documents;
+use statekeep_protocol::{Argument, Json, Request, arguments};
 
-use super::shapes::{self, Conditional, Named};
-use super::{Json, Routes, refuse_secret};
-use crate::http::{Params, Payload, Preconditions, json, with_revision};
-use crate::service::{Cx, Service};
+use crate::http::{Answer, json, with_revision};
+use crate::route::{Call, JSON, Route};
 
-pub fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(list))
-        .routes(routes!(get, put, patch, remove))
-        .routes(routes!(get_text, put_text))
-        .routes(routes!(check_text))
+const TEXT: &str = "text/plain";
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::of::<Documents>("GET /api/documents", "list"),
+        Route::raw(
+            "GET /api/documents/{*name}",
+            "get",
+            "A document over its defaults, as strict JSON in the file's order and number spelling.",
+            get,
+        )
+        .conditional(),
+        write(
+            "PUT /api/documents/{*name}",
+            "put",
+            "Stores a whole document, or one value in it. The file keeps its comments and layout.",
+            |_, document, Put { place, value }| match place.path {
+                Some(path) => document.set(&path, &value),
+                None => document.put(&value),
+            },
+        ),
+        write(
+            "PATCH /api/documents/{*name}",
+            "patch",
+            "Applies an object as a JSON Merge Patch, or an array as a JSON Patch.",
+            patch,
+        )
+        .without_query(),
+        write(
+            "DELETE /api/documents/{*name}",
+            "remove",
+            "Removes the file, or one value in it. The history stays.",
+            |_, document, Place { path }| match path {
+                Some(path) => document.unset(&path),
+                None => document.remove(),
+            },
+        ),
+        Route::raw(
+            "GET /api/doc/text/{*name}",
+            "get_text",
+            "The file's exact bytes, damaged or not, for an editor.",
+            get_text,
+        )
+        .gives::<String>(TEXT)
+        .conditional()
+        .without_query(),
+        write(
+            "PUT /api/doc/text/{*name}",
+            "put_text",
+            "Replaces the file with exactly these bytes, comments and all, once they are found valid.",
+            |call, document, ()| document.put_text(call.body.bytes()),
+        )
+        .takes::<String>(TEXT)
+        .without_query(),
+        Route::new(
+            "POST /api/doc/check/{*name}",
+            "check_text",
+            "What is wrong with this text as the document's file, and where. Nothing is written.",
+            |call, document: Document<Json>, ()| {
+                Ok(Issues { issues: document.check_text(call.body.bytes())? })
+            },
+        )
+        .takes::<String>(TEXT),
+        Route::of::<History>("GET /api/doc/history/{*name}", "history"),
+        Route::of::<Diff>("GET /api/doc/diff/{*name}", "diff"),
+        write("POST /api/doc/undo/{*name}", "undo", Undo::ABOUT, execute::<Undo>),
+        write("POST /api/doc/revert/{*name}", "revert", Revert::ABOUT, execute::<Revert>),
+        Route::of::<Quarantine>("GET /api/doc/quarantine/{*name}", "quarantine"),
+    ]
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct Reading {
-    /// One value in the document: a JSON Pointer, or dotted.
-    path: Option<String>,
-    /// A revision from the history.
-    revision: Option<String>,
+arguments! {
+    struct Place {
+        /// One value in the document: a JSON Pointer, or dotted.
+        path: Option<String>,
+    }
+
+    struct Reading {
+        place: Place,
+        /// A revision from the history.
+        revision: Option<String>,
+    }
+
+    struct Put { place: Place, value: Json }
+
+    struct Patch { patch: Json }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct Place {
-    /// One value in the document: a JSON Pointer, or dotted.
-    path: Option<String>,
+/// A route that writes only if the document is as the client expects.
+fn write<A: Argument + 'static>(
+    line: &str,
+    id: &str,
+    about: &'static str,
+    change: fn(&Call, &Document<Json>, A) -> Result<Written>,
+) -> Route {
+    let handler = move |call: &Call, document: Document<Json>, given| {
+        call.preconditions().write(&document, |document| change(call, document, given))
+    };
+    Route::raw(line, id, about, handler).gives::<Written>(JSON).conditional()
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Whole {}
-
-/// The only way to a document, so that no route can reach a secret one.
-pub fn document(on: &Service, name: &str) -> Result<Document<Json>> {
-    let document = on.store.document(name)?;
-    refuse_secret(document.is_secret(), document.name()).map(|()| document)
+fn execute<R: Request>(call: &Call, subject: &R::Subject, request: R) -> Result<R::Reply> {
+    request.execute(&call.on.store, subject)
 }
 
-pub fn revision(text: &str) -> Result<Revision> {
-    text.parse().map_err(|_| {
-        Error::new(Code::NotFound, format!("the history has no revision {text:?}"))
-            .with_hint("the history lists the revisions that are kept")
-    })
+fn get(_: &Call, document: Document<Json>, Reading { place, revision }: Reading) -> Answer {
+    let view = document::view(&document, revision.as_deref())?;
+    let path = place.path.unwrap_or_default();
+    let value = view.get_at::<Json>(&path)?.ok_or_else(|| match view.exists() {
+        true => document::no_value_at(&document, &path),
+        false => absent(&document),
+    })?;
+    Ok(with_revision(json(&value)?, view.revision()))
 }
 
-/// The documents that have a file, each with its gravest problem.
-#[utoipa::path(get, path = "/api/documents",
-    responses((status = OK, body = Vec<shapes::DocumentInfo>)))]
-async fn list(cx: Cx) -> Response {
-    cx.run(|on| json(&on.store.documents()?)).await
+fn patch(_: &Call, document: &Document<Json>, Patch { patch }: Patch) -> Result<Written> {
+    match patch.get().as_bytes() {
+        [b'{', ..] => document.merge(&patch),
+        [b'[', ..] => document.patch(&patch),
+        _ => Err(Error::new(Code::Invalid, "a patch must be an object or an array")
+            .with_hint("send a merge patch or a JSON Patch, or PUT the whole document")),
+    }
 }
 
-/// A document over its defaults, as strict JSON in the file's order and number spelling.
-#[utoipa::path(get, path = "/api/documents/{*name}", params(Named, Reading),
-    responses((status = OK, body = Value,
-        headers(("ETag" = String, description = "The revision, if there is a file.")))))]
-async fn get(cx: Cx, Path(name): Path<String>, Params(reading): Params<Reading>) -> Response {
-    cx.run(move |on| {
-        let document = document(on, &name)?;
-        let view = match &reading.revision {
-            Some(text) => document.view_of(revision(text)?)?,
-            None => document.view()?,
-        };
-        let path = reading.path.unwrap_or_default();
-        let value = view.get_at::<Json>(&path)?.ok_or_else(|| match view.exists() {
-            true => Error::new(Code::NotFound, format!("there is no value at {path:?}"))
-                .with_path(document.path())
-                .with_hint("leave the path out to see the whole document"),
-            false => absent(&document),
-        })?;
-        Ok(with_revision(json(&value)?, view.revision()))
-    })
-    .await
-}
-
-/// Stores a whole document, or one value in it. The file keeps its comments and layout.
-#[utoipa::path(put, path = "/api/documents/{*name}", params(Named, Place, Conditional),
-    request_body = Value, responses((status = OK, body = shapes::Written)))]
-async fn put(
-    cx: Cx,
-    Path(name): Path<String>,
-    Params(Place { path }): Params<Place>,
-    expected: Preconditions,
-    body: Payload,
-) -> Response {
-    cx.run(move |on| {
-        let (document, value) = (document(on, &name)?, body.json()?);
-        expected.write(&document, |it| match &path {
-            Some(path) => it.set(path, &value),
-            None => it.put(&value),
-        })
-    })
-    .await
-}
-
-/// Applies an object as a JSON Merge Patch, or an array as a JSON Patch.
-#[utoipa::path(patch, path = "/api/documents/{*name}", params(Named, Conditional),
-    request_body = Value, responses((status = OK, body = shapes::Written)))]
-async fn patch(
-    cx: Cx,
-    Path(name): Path<String>,
-    _: Params<Whole>,
-    expected: Preconditions,
-    body: Payload,
-) -> Response {
-    cx.run(move |on| {
-        let (document, patch) = (document(on, &name)?, body.json()?);
-        expected.write(&document, |it| match patch.get().as_bytes() {
-            [b'{', ..] => it.merge(&patch),
-            [b'[', ..] => it.patch(&patch),
-            _ => Err(Error::new(Code::Invalid, "a patch must be an object or an array")
-                .with_hint("send a merge patch or a JSON Patch, or PUT the whole document")),
-        })
-    })
-    .await
-}
-
-/// Removes the file, or one value in it. The history stays.
-#[utoipa::path(delete, path = "/api/documents/{*name}", params(Named, Place, Conditional),
-    responses((status = OK, body = shapes::Written)))]
-async fn remove(
-    cx: Cx,
-    Path(name): Path<String>,
-    Params(Place { path }): Params<Place>,
-    expected: Preconditions,
-) -> Response {
-    cx.run(move |on| {
-        expected.write(&document(on, &name)?, |it| match &path {
-            Some(path) => it.unset(path),
-            None => it.remove(),
-        })
-    })
-    .await
-}
-
-/// The file's exact bytes, damaged or not, for an editor.
-#[utoipa::path(get, path = "/api/doc/text/{*name}", params(Named),
-    responses((status = OK, body = String, content_type = "text/plain",
-        headers(("ETag" = String, description = "The revision.")))))]
-async fn get_text(cx: Cx, Path(name): Path<String>, _: Params<Whole>) -> Response {
-    cx.run(move |on| {
-        let document = document(on, &name)?;
-        let source = document.text()?.ok_or_else(|| absent(&document))?;
-        let response = ([(header::CONTENT_TYPE, "text/plain")], source.bytes).into_response();
-        Ok(with_revision(response, Some(source.revision)))
-    })
-    .await
-}
-
-/// Replaces the file with exactly these bytes, comments and all, once they are found valid.
-#[utoipa::path(put, path = "/api/doc/text/{*name}", params(Named, Conditional),
-    request_body = String, responses((status = OK, body = shapes::Written)))]
-async fn put_text(
-    cx: Cx,
-    Path(name): Path<String>,
-    _: Params<Whole>,
-    expected: Preconditions,
-    body: Payload,
-) -> Response {
-    cx.run(move |on| expected.write(&document(on, &name)?, |it| it.put_text(body.bytes()))).await
-}
-
-/// What is wrong with this text as the document's file, and where. Nothing is written.
-#[utoipa::path(post, path = "/api/doc/check/{*name}", params(Named), request_body = String,
-    responses((status = OK, body = shapes::Issues)))]
-async fn check_text(cx: Cx, Path(name): Path<String>, body: Payload) -> Response {
-    cx.run(move |on| json(&json!({ "issues": document(on, &name)?.check_text(body.bytes())? })))
-        .await
+fn get_text(_: &Call, document: Document<Json>, (): ()) -> Answer {
+    let source = document.text()?.ok_or_else(|| absent(&document))?;
+    let response = ([(header::CONTENT_TYPE, TEXT)], source.bytes).into_response();
+    Ok(with_revision(response, Some(source.revision)))
 }
 
 fn absent(document: &Document<Json>) -> Error {

@@ -2,45 +2,50 @@
 
 use std::collections::VecDeque;
 
-use axum::response::Response;
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::Serialize;
+use statekeep::log::AuditEntry;
 use statekeep::{Purged, Result, Store};
-use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
+use statekeep_protocol::arguments;
 
 use super::store::Status;
-use super::{Routes, shapes};
-use crate::http::{Params, Payload, json};
-use crate::service::Cx;
+use crate::route::{Call, Route};
 
-const MAX_ENTRIES: usize = 10_000;
+const MAX_ENTRIES: u64 = 10_000;
 
-pub fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(hold))
-        .routes(routes!(resume))
-        .routes(routes!(archive))
-        .routes(routes!(purge))
-        .routes(routes!(audit))
+pub fn routes() -> Vec<Route> {
+    let about_hold = "Refuses writes, in every process, until the store is resumed.";
+    let about_purge = "Removes the documents and logs of a held or archived store.";
+    vec![
+        Route::new("POST /api/hold", "hold", about_hold, hold).members(&["reason"]),
+        Route::new("POST /api/resume", "resume", "Lifts a hold.", resume).members(&["reason"]),
+        Route::new("POST /api/archive", "archive", "Refuses writes for good.", archive)
+            .members(&["confirm", "reason"]),
+        Route::new("POST /api/purge", "purge", about_purge, purge).members(&["confirm", "reason"]),
+        Route::new("GET /api/audit", "audit", "The audit log, oldest first.", audit),
+    ]
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Step {
-    /// For the audit log.
-    reason: Option<String>,
+arguments! {
+    struct Step {
+        /// For the audit log.
+        reason: Option<String>,
+    }
+
+    struct FinalStep {
+        /// The store's id.
+        confirm: String,
+        /// For the audit log.
+        reason: Option<String>,
+    }
+
+    struct Latest {
+        /// How many of the last entries to give. The default and the most is 10000.
+        tail: Option<u64>,
+    }
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct FinalStep {
-    /// The store's id.
-    confirm: String,
-    /// For the audit log.
-    reason: Option<String>,
-}
-
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct AfterPurge {
     #[serde(flatten)]
     status: Status,
@@ -48,72 +53,30 @@ struct AfterPurge {
     purged: Purged,
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct Latest {
-    /// How many of the last entries to give. The default and the most is 10000.
-    tail: Option<usize>,
+fn hold(call: &Call, store: Store, step: Step) -> Result<Status> {
+    store.hold(step.reason.as_deref()).and_then(|()| Status::of(&call.on))
 }
 
-/// Refuses writes, in every process, until the store is resumed.
-#[utoipa::path(post, path = "/api/hold", request_body = Option<Step>,
-    responses((status = OK, body = shapes::Status)))]
-async fn hold(cx: Cx, body: Payload) -> Response {
-    step(cx, move |store| store.hold(body.arguments::<Step>()?.reason.as_deref())).await
+fn resume(call: &Call, store: Store, step: Step) -> Result<Status> {
+    store.resume(step.reason.as_deref()).and_then(|()| Status::of(&call.on))
 }
 
-/// Lifts a hold.
-#[utoipa::path(post, path = "/api/resume", request_body = Option<Step>,
-    responses((status = OK, body = shapes::Status)))]
-async fn resume(cx: Cx, body: Payload) -> Response {
-    step(cx, move |store| store.resume(body.arguments::<Step>()?.reason.as_deref())).await
+fn archive(call: &Call, store: Store, step: FinalStep) -> Result<Status> {
+    store.archive(&step.confirm, step.reason.as_deref()).and_then(|()| Status::of(&call.on))
 }
 
-/// Refuses writes for good.
-#[utoipa::path(post, path = "/api/archive", request_body = FinalStep,
-    responses((status = OK, body = shapes::Status)))]
-async fn archive(cx: Cx, body: Payload) -> Response {
-    step(cx, move |store| {
-        let FinalStep { confirm, reason } = body.arguments()?;
-        store.archive(&confirm, reason.as_deref())
-    })
-    .await
+fn purge(call: &Call, store: Store, step: FinalStep) -> Result<AfterPurge> {
+    let purged = store.purge(&step.confirm, step.reason.as_deref())?;
+    Ok(AfterPurge { status: Status::of(&call.on)?, purged })
 }
 
-/// Removes the documents and logs of a held or archived store. `left` lists the files that stay.
-#[utoipa::path(post, path = "/api/purge", request_body = FinalStep,
-    responses((status = OK, body = shapes::Status)))]
-async fn purge(cx: Cx, body: Payload) -> Response {
-    cx.run(move |on| {
-        let FinalStep { confirm, reason } = body.arguments()?;
-        let purged = on.store.purge(&confirm, reason.as_deref())?;
-        json(&AfterPurge { status: Status::of(on)?, purged })
-    })
-    .await
-}
-
-async fn step(cx: Cx, take: impl FnOnce(&Store) -> Result<()> + Send + 'static) -> Response {
-    cx.run(|on| {
-        take(&on.store)?;
-        json(&Status::of(on)?)
-    })
-    .await
-}
-
-/// The audit log, oldest first.
-#[utoipa::path(get, path = "/api/audit", params(Latest),
-    responses((status = OK, body = Vec<shapes::AuditEntry>)))]
-async fn audit(cx: Cx, Params(Latest { tail }): Params<Latest>) -> Response {
-    cx.run(move |on| {
-        let mut entries = VecDeque::new();
-        for entry in on.store.audit()? {
-            entries.push_back(entry?);
-            if entries.len() > tail.unwrap_or(MAX_ENTRIES).min(MAX_ENTRIES) {
-                entries.pop_front();
-            }
+fn audit(_: &Call, store: Store, Latest { tail }: Latest) -> Result<VecDeque<AuditEntry>> {
+    let mut entries = VecDeque::new();
+    for entry in store.audit()? {
+        entries.push_back(entry?);
+        if entries.len() as u64 > tail.unwrap_or(MAX_ENTRIES).min(MAX_ENTRIES) {
+            entries.pop_front();
         }
-        json(&entries)
-    })
-    .await
+    }
+    Ok(entries)
 }

@@ -1,4 +1,4 @@
-//! The routes under `/api`. Each one's comment and attribute are its entry in the OpenAPI text.
+//! The routes under `/api`.
 //!
 //! A name may hold slashes, so it ends its path, and what the CLI calls `doc history NAME` is
 //! `/api/doc/history/NAME`.
@@ -10,9 +10,6 @@ mod env;
 mod kit;
 mod lifecycle;
 mod logs;
-mod openapi;
-mod revisions;
-mod shapes;
 mod store;
 mod streams;
 
@@ -20,22 +17,16 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
-use serde_json::value::RawValue;
-use statekeep::{Code, Error};
-use utoipa_axum::router::OpenApiRouter;
 
 use crate::http::json_text;
+use crate::route::openapi;
 use crate::service::Service;
-
-type Routes = OpenApiRouter<Arc<Service>>;
-/// JSON that keeps its key order and number spelling.
-type Json = Box<RawValue>;
 
 pub fn router(service: Arc<Service>) -> Router {
     let groups = [
         ("store", store::routes()),
         ("lifecycle", lifecycle::routes()),
-        ("documents", documents::routes().merge(revisions::routes())),
+        ("documents", documents::routes()),
         ("collections", collections::routes()),
         ("logs", logs::routes()),
         ("events", streams::routes()),
@@ -43,17 +34,10 @@ pub fn router(service: Arc<Service>) -> Router {
         ("backups", backups::routes()),
         ("kit", kit::routes()),
     ];
-    let tagged = groups.into_iter().map(|(tag, routes)| openapi::tagged(routes, tag));
-    let (router, description) = tagged.fold(Routes::default(), Routes::merge).split_for_parts();
-    let description = openapi::complete(description);
-    router.route("/api/openapi.json", get(async move || json_text(description))).with_state(service)
-}
-
-/// Writes are refused too, since a patch's `test` or a revision would tell of the value.
-fn refuse_secret(is_secret: bool, name: &str) -> statekeep::Result<()> {
-    if !is_secret {
-        return Ok(());
-    }
-    Err(Error::new(Code::Invalid, format!("{name} is secret, and the service never opens it"))
-        .with_hint("use the command line on the machine itself"))
+    let routes: Vec<_> = (groups.into_iter())
+        .flat_map(|(tag, routes)| routes.into_iter().map(move |route| (tag, Arc::new(route))))
+        .collect();
+    let router = routes.iter().fold(Router::new(), |router, (_, it)| it.clone().add_to(router));
+    let describe = async move || json_text(openapi::describe(&routes));
+    router.route("/api/openapi.json", get(describe)).with_state(service)
 }

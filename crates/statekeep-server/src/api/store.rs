@@ -1,35 +1,69 @@
 //! The store as a whole.
 
-use axum::response::Response;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
-use statekeep::{Check, Operations, Result};
+use statekeep::{Result, Store};
 use statekeep_agents::Kit;
-use utoipa_axum::routes;
+use statekeep_protocol::replies::Checks;
+use statekeep_protocol::requests::store::{Commit, Verify};
 
-use super::{Routes, shapes};
-use crate::http::{Answer, Payload, json};
+use crate::route::Route;
 use crate::schedule::{Report, Schedule};
-use crate::service::{Cx, Service};
+use crate::service::Service;
 
-pub fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(health))
-        .routes(routes!(status))
-        .routes(routes!(paths))
-        .routes(routes!(commit))
-        .routes(routes!(doctor))
-        .routes(routes!(fix))
-        .routes(routes!(verify))
-        .routes(routes!(warnings))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::new(
+            "GET /healthz",
+            "health",
+            "Says that the server is up. It needs no token, and tells nothing of the store.",
+            |_, _: Store, ()| Ok(json!({"ok": true})),
+        )
+        .health_check(),
+        Route::new(
+            "GET /api/status",
+            "status",
+            "The store's identity, state and content, and how its backups stand.",
+            |call, _: Store, ()| Status::of(&call.on),
+        ),
+        Route::new(
+            "GET /api/paths",
+            "paths",
+            "The data and config directories, and what chose each.",
+            |_, store: Store, ()| store.app().paths(),
+        ),
+        Route::of::<Commit>("POST /api/commit", "commit"),
+        Route::new(
+            "GET /api/doctor",
+            "doctor",
+            "Checks the directories, keys, documents, logs and backups.",
+            |call, _: Store, ()| Ok(doctor(&call.on, false)),
+        ),
+        Route::new(
+            "POST /api/doctor/fix",
+            "fix",
+            "As the doctor, and mends what can be mended without losing anything.",
+            |call, _: Store, ()| Ok(doctor(&call.on, true)),
+        ),
+        Route::of::<Verify>("GET /api/verify", "verify"),
+        Route::new(
+            "GET /api/warnings",
+            "warnings",
+            "The server's last 100 warnings, newest first, each with its latest `at` and its `count`.",
+            |call, _: Store, ()| Ok(call.on.warnings.recent()),
+        ),
+    ]
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Status {
     #[serde(flatten)]
     store: statekeep::Status,
     kits: &'static [&'static str],
+    /// Whether this server is the store's owner.
     owner: bool,
+    /// Null unless the server makes backups.
     backup: Option<Report>,
 }
 
@@ -44,62 +78,11 @@ impl Status {
     }
 }
 
-/// Says that the server is up. It needs no token, and tells nothing of the store.
-#[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = Value)))]
-async fn health() -> Answer {
-    json(&json!({ "ok": true }))
-}
-
-/// The store's identity, state and content, and how its backups stand.
-#[utoipa::path(get, path = "/api/status", responses((status = OK, body = shapes::Status)))]
-async fn status(cx: Cx) -> Response {
-    cx.run(|on| json(&Status::of(on)?)).await
-}
-
-/// The data and config directories, and what chose each.
-#[utoipa::path(get, path = "/api/paths", responses((status = OK, body = Value)))]
-async fn paths(cx: Cx) -> Response {
-    cx.run(|on| json(&on.store.app().paths()?)).await
-}
-
-/// Applies operations to any documents and logs as one durable transaction.
-#[utoipa::path(post, path = "/api/commit", request_body = Vec<shapes::Operation>,
-    responses((status = OK, body = shapes::Commit)))]
-async fn commit(cx: Cx, body: Payload) -> Response {
-    cx.run(move |on| json(&on.store.apply(&Operations::parse(body.bytes())?)?)).await
-}
-
-/// Checks the directories, keys, documents, logs and backups.
-#[utoipa::path(get, path = "/api/doctor", responses((status = OK, body = shapes::Checks)))]
-async fn doctor(cx: Cx) -> Response {
-    cx.run(|on| report(on, on.store.app().doctor())).await
-}
-
-/// As the doctor, and mends what can be mended without losing anything.
-#[utoipa::path(post, path = "/api/doctor/fix", responses((status = OK, body = shapes::Checks)))]
-async fn fix(cx: Cx) -> Response {
-    cx.run(|on| report(on, on.store.app().doctor_and_fix())).await
-}
-
-fn report(on: &Service, mut checks: Vec<Check>) -> Answer {
-    if let Ok(kit) = Kit::new(&on.store) {
-        checks.extend(kit.doctor());
-    }
+fn doctor(on: &Service, fix: bool) -> Checks {
+    let mut report = Checks::of(on.store.app(), fix);
     if let Some(failure) = on.schedule.as_ref().and_then(Schedule::check) {
-        checks.retain(|check| check.id != failure.id);
-        checks.push(failure);
+        report.checks.retain(|check| check.id != failure.id);
+        report.checks.push(failure);
     }
-    json(&json!({ "checks": checks }))
-}
-
-/// Reads the identity, every document and every log, and reports what is wrong with them.
-#[utoipa::path(get, path = "/api/verify", responses((status = OK, body = shapes::Verification)))]
-async fn verify(cx: Cx) -> Response {
-    cx.run(|on| json(&on.store.verify()?)).await
-}
-
-/// The server's last 100 warnings, newest first, each with its latest `at` and its `count`.
-#[utoipa::path(get, path = "/api/warnings", responses((status = OK, body = Vec<shapes::Problem>)))]
-async fn warnings(cx: Cx) -> Answer {
-    json(&cx.0.warnings.recent())
+    report
 }

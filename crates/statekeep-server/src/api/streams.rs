@@ -3,118 +3,96 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::extract::Path;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, Stream, StreamExt};
-use serde::Deserialize;
 use serde_json::json;
 use statekeep::log::Records;
-use statekeep::{Code, Error, Result};
+use statekeep::{Code, Error, Log, Query, Result, Store};
+use statekeep_protocol::{Json, arguments};
 use tokio::sync::broadcast::error::RecvError;
-use utoipa::IntoParams;
-use utoipa_axum::routes;
 
-use super::logs::{existing_log, next_entry, query};
-use super::shapes::Named;
-use super::{Json, Routes};
 use crate::events::event;
-use crate::http::{Answer, Params, Refusal};
-use crate::service::{Cx, Service};
+use crate::http::{Answer, Refusal};
+use crate::route::{Call, Route};
+use crate::service::Service;
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(50);
 const BATCH_BYTES: usize = 256 << 10;
 
-pub fn routes() -> Routes {
-    Routes::default().routes(routes!(changes)).routes(routes!(follow))
+const ABOUT_CHANGES: &str = "The changes that any process makes.\n\n\
+    Every change after `ready` is told, though several to one file may come as one. `document` and \
+    `log` have `name` and `exists`, `state` has `state`, `clock` has `clock_ms`, `backup` has that \
+    member of the status, and `warning` has a problem. `reset` means that the reader fell behind, \
+    and should read everything again.";
+const ABOUT_FOLLOW: &str = "A log's records as any process appends them, with none left out.\n\n\
+    After `ready`, each is a `record` event whose id is its cursor. An `error` ends the stream.";
+
+pub fn routes() -> Vec<Route> {
+    let routes = [
+        Route::raw("GET /api/events", "changes", ABOUT_CHANGES, changes),
+        Route::raw("GET /api/log/follow/{*name}", "follow", ABOUT_FOLLOW, follow)
+            .checking(super::logs::exists),
+    ];
+    routes.map(|route| route.gives::<String>("text/event-stream")).into()
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-struct Following {
-    /// Conditions, as in reading.
-    #[serde(default, rename = "where")]
-    conditions: Vec<String>,
-    /// The cursor to start after. The header `Last-Event-ID` outranks it.
-    after: Option<String>,
-    /// Without a cursor, how many earlier records to start with. The default is none.
-    tail: Option<u64>,
+arguments! {
+    struct Following {
+        /// Conditions, as in reading.
+        r#where: Query,
+        /// The cursor to start after. The header `Last-Event-ID` outranks it.
+        after: Option<String>,
+        /// Without a cursor, how many earlier records to start with. The default is none.
+        tail: Option<u64>,
+    }
 }
 
-/// The changes that any process makes.
-///
-/// Every change after `ready` is told, though several to one file may come as one. `document` and
-/// `log` have `{"name", "exists"}`, `state` has `{"state"}`, `clock` has `{"clock_ms"}`, `backup`
-/// has that member of the status, and `warning` has a problem. `reset` means that the reader fell
-/// behind, and should read everything again.
-#[utoipa::path(get, path = "/api/events",
-    responses((status = OK, body = String, content_type = "text/event-stream")))]
-async fn changes(cx: Cx) -> Response {
-    cx.run(|on| {
-        let told =
-            stream::unfold(on.events.listen(&on.store)?, async |mut receiver| {
-                match receiver.recv().await {
-                    Ok(event) => Some((event, receiver)),
-                    Err(RecvError::Lagged(_)) => {
-                        Some((event("reset", &json!({})), receiver.resubscribe()))
-                    }
-                    Err(RecvError::Closed) => None,
+fn changes(call: &Call, store: Store, (): ()) -> Answer {
+    let told = stream::unfold(call.on.events.listen(&store)?, async |mut receiver| match receiver
+        .recv()
+        .await
+    {
+        Ok(event) => Some((event, receiver)),
+        Err(RecvError::Lagged(_)) => Some((event("reset", &json!({})), receiver.resubscribe())),
+        Err(RecvError::Closed) => None,
+    });
+    respond(&call.on, told)
+}
+
+fn follow(call: &Call, log: Log<Json>, Following { r#where, after, tail }: Following) -> Answer {
+    let resumed = call.headers.get("last-event-id").and_then(|id| id.to_str().ok());
+    let query = match resumed.filter(|id| !id.is_empty()).or(after.as_deref()) {
+        Some(cursor) => r#where.after(cursor.parse()?),
+        None => r#where.tail(tail.unwrap_or(0)),
+    };
+    let batches = stream::unfold(Some(log.query(&query.follow())?), async |records| {
+        let mut records = records?;
+        let read = tokio::task::spawn_blocking(move || (next_batch(&mut records), records));
+        match read.await.ok()? {
+            (Ok(batch), records) => {
+                if batch.is_empty() {
+                    tokio::time::sleep(FOLLOW_PAUSE).await;
                 }
-            });
-        respond(on, told)
-    })
-    .await
-}
-
-/// A log's records as any process appends them, in order and with none left out.
-///
-/// After `ready`, each is a `record` event whose id is its cursor. An `error` ends the stream.
-#[utoipa::path(get, path = "/api/log/follow/{*name}", params(Named, Following),
-    responses((status = OK, body = String, content_type = "text/event-stream")))]
-async fn follow(
-    cx: Cx,
-    Path(name): Path<String>,
-    Params(following): Params<Following>,
-    headers: HeaderMap,
-) -> Response {
-    cx.run(move |on| {
-        let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok());
-        let after = resumed.filter(|id| !id.is_empty()).or(following.after.as_deref());
-        let mut query = query(&following.conditions, after)?.follow();
-        if after.is_none() {
-            query = query.tail(following.tail.unwrap_or(0));
-        }
-        let records = existing_log(on, &name)?.query(&query)?;
-        let batches = stream::unfold(Some(records), async |records| {
-            let mut records = records?;
-            let read = tokio::task::spawn_blocking(move || (next_batch(&mut records), records));
-            match read.await.ok()? {
-                (Ok(batch), records) => {
-                    if batch.is_empty() {
-                        tokio::time::sleep(FOLLOW_PAUSE).await;
-                    }
-                    Some((batch, Some(records)))
-                }
-                (Err(error), _) => Some((vec![event("error", &error)], None)),
+                Some((batch, Some(records)))
             }
-        });
-        respond(on, batches.flat_map(stream::iter))
-    })
-    .await
+            (Err(error), _) => Some((vec![event("error", &error)], None)),
+        }
+    });
+    respond(&call.on, batches.flat_map(stream::iter))
 }
 
 fn next_batch(records: &mut Records<Json>) -> Result<Vec<Event>> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     let mut has_looked_again = false;
     while bytes < BATCH_BYTES {
-        match next_entry(records)? {
-            Some((cursor, record)) => {
+        // A CR would end the event's line, and in JSON it can only be a blank.
+        let record = records.next_text()?.map(|record| record.replace('\r', " "));
+        match record.zip(records.cursor()) {
+            Some((record, cursor)) => {
                 bytes += record.len();
-                // A CR would end the event's line, and in JSON it can only be a blank.
-                let record = record.replace('\r', " ");
-                batch.push(Event::default().event("record").id(cursor).data(record));
+                batch.push(Event::default().event("record").id(cursor.to_string()).data(record));
             }
             None if !has_looked_again && records.wait(Duration::ZERO)? => has_looked_again = true,
             None => break,

@@ -10,4 +10,4 @@ pub use connection::accept;
 pub use guard::{Guard, guarded};
 pub use limits::{Limits, Shares};
 pub use reply::{Answer, Refusal, json, json_text, status_of, with_revision};
-pub use request::{Params, Payload, Preconditions};
+pub use request::{Payload, Preconditions};

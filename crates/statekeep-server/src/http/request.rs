@@ -1,13 +1,9 @@
-//! The parts of a request: its query, its body, and the revision that it expects.
-
-use std::convert::Infallible;
+//! The parts of a request: its body, and the revision that it expects.
 
 use axum::body::HttpBody;
-use axum::extract::{FromRef, FromRequest, FromRequestParts, Request};
-use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::extract::{FromRef, FromRequest, Request};
+use axum::http::{HeaderMap, StatusCode, header};
 use futures_util::StreamExt;
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use statekeep::{Code, Document, Error, Result, Revision, Written};
 use tokio::sync::OwnedSemaphorePermit;
@@ -20,28 +16,8 @@ const SMALL_BODY_BYTES: u64 = 64 << 10;
 /// A whole body may take this many times the wait for one piece of it.
 const PATIENCE_PER_BODY: u32 = 10;
 
-/// The query string. A misspelt or empty parameter is refused, and never taken for a missing one.
-pub struct Params<T>(pub T);
-
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
-    type Rejection = Refusal;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Params<T>, Refusal> {
-        let query = parts.uri.query().unwrap_or_default();
-        let malformed = |cause: &dyn std::fmt::Display| {
-            Error::new(Code::Usage, format!("the query is malformed: {cause}"))
-                .with_hint("/api/openapi.json lists each route's parameters")
-        };
-        let pairs: Vec<(String, String)> =
-            serde_html_form::from_str(query).map_err(|cause| malformed(&cause))?;
-        if let Some((name, _)) = pairs.iter().find(|(_, value)| value.is_empty()) {
-            return Err(malformed(&format_args!("`{name}` has no value")).into());
-        }
-        Ok(Params(serde_html_form::from_str(query).map_err(|cause| malformed(&cause))?))
-    }
-}
-
 /// A whole body, which holds its share of the memory until it is dropped.
+#[derive(Default)]
 pub struct Payload {
     bytes: Vec<u8>,
     media_type: String,
@@ -60,15 +36,6 @@ impl Payload {
     /// A value to store, in its own order and spelling.
     pub fn json(&self) -> Result<Box<RawValue>> {
         statekeep::parse_json(&self.bytes)
-    }
-
-    /// The arguments of a call, so that one that is missing is `usage`, as on the command line.
-    pub fn arguments<T: DeserializeOwned>(&self) -> Result<T> {
-        let text = if self.bytes.trim_ascii().is_empty() { b"{}" } else { self.bytes() };
-        serde_json::from_str(statekeep::parse_json(text)?.get()).map_err(|cause| {
-            Error::new(Code::Usage, format!("the body is not what this route takes: {cause}"))
-                .with_hint("/api/openapi.json describes each route's body")
-        })
     }
 }
 
@@ -122,6 +89,16 @@ pub struct Preconditions {
 }
 
 impl Preconditions {
+    pub fn of(headers: &HeaderMap) -> Preconditions {
+        // A proxy that compresses weakens a tag, which names the same revision all the same.
+        let bare = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_owned();
+        let tags = |name| {
+            let lists = headers.get_all(name).iter().map(|it| it.to_str().unwrap_or("?"));
+            lists.flat_map(|list| list.split(',')).map(bare).collect()
+        };
+        Preconditions { matches: tags(header::IF_MATCH), none_matches: tags(header::IF_NONE_MATCH) }
+    }
+
     /// Writes to `document` only if it is as the client expects, and answers with its revision.
     pub fn write<T>(
         &self,
@@ -169,22 +146,5 @@ impl Preconditions {
             revision.is_some_and(|it| tags.iter().any(|tag| tag == "*" || *tag == it.to_string()))
         };
         (self.matches.is_empty() || names_it(&self.matches)) && !names_it(&self.none_matches)
-    }
-}
-
-impl<S: Sync> FromRequestParts<S> for Preconditions {
-    type Rejection = Infallible;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Preconditions, Infallible> {
-        // A proxy that compresses weakens a tag, which names the same revision all the same.
-        let bare = |tag: &str| tag.trim().trim_start_matches("W/").trim_matches('"').to_owned();
-        let tags = |name| {
-            let lists = parts.headers.get_all(name).iter().map(|it| it.to_str().unwrap_or("?"));
-            lists.flat_map(|list| list.split(',')).map(bare).collect()
-        };
-        Ok(Preconditions {
-            matches: tags(header::IF_MATCH),
-            none_matches: tags(header::IF_NONE_MATCH),
-        })
     }
 }

@@ -1,9 +1,10 @@
 use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
-use statekeep::Code;
+use statekeep_protocol::replies::Diff;
+use statekeep_protocol::requests::document::revision_in;
 
-use super::{Named, revision};
+use super::Named;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{Cell, FAINT, GOOD};
@@ -21,12 +22,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let parse = |text: Option<String>| text.map(|it| revision(&it, Code::NotFound)).transpose();
-        let diff = self.named.inspect(cx)?.diff(parse(self.from)?, parse(self.to)?)?;
-        cx.out.result(&serde_json::json!({"diff": diff}), || {
+        let [from, to] =
+            [self.from, self.to].map(|text| text.as_deref().map(revision_in).transpose());
+        let reply = Diff { diff: self.named.inspect(cx)?.diff(from?, to?)? };
+        let diff = &reply.diff;
+        cx.out.result(&reply, || {
             if !std::io::stdout().is_terminal() {
                 let mut stream = cx.out.stream();
-                return stream.write(&diff).and_then(|()| stream.flush());
+                return stream.write(diff).and_then(|()| stream.flush());
             }
             diff.lines().try_for_each(|line| {
                 cx.out.line(Cell::styled(line.replace('\t', "    "), style_of(line)))

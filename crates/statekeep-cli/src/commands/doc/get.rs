@@ -1,6 +1,6 @@
-use statekeep::{Code, Error};
+use statekeep_protocol::requests::document::{no_value_at, view};
 
-use super::{Json, Named, revision};
+use super::{Json, Named};
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
@@ -22,10 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let document = self.named.inspect(cx)?;
-        let view = match &self.revision {
-            Some(text) => document.view_of(revision(text, Code::NotFound)?)?,
-            None => document.view()?,
-        };
+        let view = view(&document, self.revision.as_deref())?;
         let path = self.path.as_deref().unwrap_or_default();
         let found = match cx.out.json {
             true => view.get_at::<Json>(path)?.map(|json| Box::<str>::from(json).into_string()),
@@ -34,11 +31,7 @@ impl Args {
         let text = match found {
             Some(json) if self.raw && json.starts_with('"') => view.get_at(path)?.unwrap_or(json),
             Some(json) => json,
-            None if view.exists() => {
-                return Err(Error::new(Code::NotFound, format!("there is no value at {path:?}"))
-                    .with_path(document.path())
-                    .with_hint("leave the path out to see the whole document"));
-            }
+            None if view.exists() => return Err(no_value_at(&document, path)),
             None => return view.get::<()>().map(|()| Status::SUCCESS),
         };
         cx.out.data(text)?;

@@ -1,6 +1,4 @@
-use std::collections::BTreeMap;
-
-use serde::Serialize;
+use statekeep_protocol::replies::Listed;
 
 use super::Masking;
 use crate::context::Context;
@@ -14,20 +12,9 @@ pub struct Args {
     masking: Masking,
 }
 
-#[derive(Serialize)]
-struct Listed<'a> {
-    value: String,
-    layer: &'a str,
-}
-
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let env = cx.app()?.env()?;
-        let describe = |key| {
-            let value = self.masking.show(&env.get(key)?).to_owned();
-            Some((key, Listed { value, layer: env.layer_of(key)? }))
-        };
-        let listing: BTreeMap<_, _> = env.keys().into_iter().filter_map(describe).collect();
+        let listing = Listed::all(&cx.app()?.env()?, self.masking.reveal);
         cx.out.result(&listing, || {
             if listing.is_empty() {
                 cx.out.note("No file defines a key. Add one with `statekeep env set KEY`.");
@@ -35,7 +22,7 @@ impl Args {
             }
             let mut table = Table::new(&["KEY", "LAYER", "VALUE"]);
             for (key, listed) in &listing {
-                table.row([key.into(), listed.layer.into(), (&listed.value).into()]);
+                table.row([key.into(), (&listed.layer).into(), (&listed.value).into()]);
             }
             cx.out.table(&table)
         })?;

@@ -12,7 +12,7 @@ mod untrust;
 
 use std::path::PathBuf;
 
-use statekeep::{Edited, EnvTarget, Secret};
+use statekeep::{Edited, EnvTarget};
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -65,12 +65,6 @@ struct Masking {
     /// Show the values
     #[arg(long)]
     reveal: bool,
-}
-
-impl Masking {
-    fn show<'a>(&self, value: &'a Secret) -> &'a str {
-        if self.reveal { value.expose() } else { value.masked() }
-    }
 }
 
 /// Tells what an edit did, in words that the path follows.

@@ -1,8 +1,9 @@
 //! The commands that agents and pipelines have in common.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use statekeep::{Level, Result, from_json, to_json};
 use statekeep_agents::{ItemKind, Items};
+use statekeep_protocol::replies::Issues;
 
 use super::{Json, JsonFile, kit_to_read, kit_to_write, report};
 use crate::context::Context;
@@ -92,10 +93,11 @@ impl Command {
 }
 
 fn validate(cx: &Context, item: &Json, items: &Items<Json>) -> Outcome {
-    let issues = items.validate(item)?;
-    cx.out.result(&json!({"issues": issues}), || {
+    let reply = Issues { issues: items.validate(item)? };
+    let issues = &reply.issues;
+    cx.out.result(&reply, || {
         let mut table = Table::new(&[]);
-        for issue in &issues {
+        for issue in issues {
             table.row([level_cell(issue.level), (&issue.place).into(), (&issue.message).into()]);
         }
         if issues.is_empty() {

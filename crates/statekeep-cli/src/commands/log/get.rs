@@ -1,5 +1,4 @@
-use serde_json::value::RawValue;
-use statekeep::{Code, Error};
+use statekeep_protocol::requests::log::find;
 
 use super::Named;
 use crate::context::Context;
@@ -19,15 +18,7 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let log = self.log.to_read(cx)?;
         log.check_exists()?;
-        let record = match (log.get(&self.id)?, serde_json::from_str::<&RawValue>(&self.id)) {
-            (None, Ok(json)) => log.get(json)?,
-            (found, _) => found,
-        };
-        let record = record.ok_or_else(|| {
-            Error::new(Code::NotFound, format!("no record has the id {:?}", self.id))
-                .with_path(log.path())
-                .with_hint("check the id; that of a pruned record is forgotten")
-        })?;
+        let (_, record) = find(&log, &self.id)?;
         cx.out.data(record.get()).map(|()| Status::SUCCESS)
     }
 }

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
 use statekeep::{Query, Result};
+use statekeep_protocol::replies::Positioned;
+use statekeep_protocol::requests::log::{Selection, matching};
 
 use super::Named;
 use crate::context::Context;
@@ -50,12 +52,12 @@ impl Args {
         }
         let (mut records, mut out) = (log.query(&query)?, cx.out.stream());
         loop {
-            while let Some(record) = records.next_text()? {
-                if self.cursors {
-                    let record = record.to_owned();
-                    let cursor = serde_json::json!(records.cursor());
-                    out.line(format!(r#"{{"cursor":{cursor},"record":{record}}}"#))?;
-                } else {
+            if self.cursors {
+                while let Some(entry) = Positioned::next_text(&mut records)? {
+                    out.line(entry)?;
+                }
+            } else {
+                while let Some(record) = records.next_text()? {
                     out.line(record)?;
                 }
             }
@@ -67,17 +69,11 @@ impl Args {
     }
 
     fn query(&self) -> Result<Query> {
-        let mut query =
-            self.conditions.iter().try_fold(Query::new(), |all, one| all.matching(one))?;
-        if let Some(cursor) = &self.after {
-            query = query.after(cursor.parse()?);
-        }
-        if let Some(cursor) = &self.before {
-            query = query.before(cursor.parse()?);
-        }
-        query = self.tail.into_iter().fold(query, Query::tail);
-        query = self.limit.into_iter().fold(query, Query::limit);
-        query = if self.reverse { query.newest_first() } else { query };
+        let cursor = |text: &Option<String>| text.as_deref().map(str::parse).transpose();
+        let (r#where, tail, limit) = (matching(&self.conditions)?, self.tail, self.limit);
+        let (after, before) = (cursor(&self.after)?, cursor(&self.before)?);
+        let query = Selection { r#where, after, before, tail, limit }.query();
+        let query = if self.reverse { query.newest_first() } else { query };
         Ok(if self.follow { query.follow() } else { query })
     }
 }

@@ -1,3 +1,5 @@
+use statekeep_protocol::replies::Removed;
+
 use super::Named;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -13,7 +15,7 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let log = self.log.to_maintain(cx)?;
         log.remove()?;
-        cx.out.result(&serde_json::json!({ "removed": log.name() }), || {
+        cx.out.result(&Removed { removed: log.name().to_owned() }, || {
             cx.out.note(format_args!("Removed {}", log.path().display()));
             Ok(())
         })?;

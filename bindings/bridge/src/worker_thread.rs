@@ -1,7 +1,7 @@
 //! A thread that runs calls in order, and holds the store's lock while the host runs a callback.
 //!
-//! The library ties a transaction to one thread and one closure. A lane lets Node wait for the lock
-//! off the event loop, and lets Python spell a transaction as a `with` block.
+//! The library ties a transaction to one thread and one closure. A worker thread lets Node wait
+//! for the lock off the event loop, and lets Python spell a transaction as a `with` block.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -27,7 +27,7 @@ const CANCELLED: &str = "!because the call was abandoned";
 ///
 /// Dropping it abandons what has not been committed.
 #[derive(Default)]
-pub struct Lane(Arc<Shared>);
+pub struct WorkerThread(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -53,7 +53,7 @@ enum Instruction {
     Call(Job),
 }
 
-impl Lane {
+impl WorkerThread {
     /// Queues a call.
     pub fn submit(&self, session: Arc<Session>, method: String, request: String) {
         let mut state = lock(&self.0.state);
@@ -63,7 +63,7 @@ impl Lane {
             return self.0.for_thread.notify_one();
         }
         let shared = self.0.clone();
-        let builder = std::thread::Builder::new().name("statekeep-lane".to_owned());
+        let builder = std::thread::Builder::new().name("statekeep-worker".to_owned());
         match builder.spawn(move || shared.work()) {
             Ok(_) => state.has_thread = true,
             Err(cause) => {
@@ -120,7 +120,7 @@ impl Lane {
     }
 }
 
-impl Drop for Lane {
+impl Drop for WorkerThread {
     fn drop(&mut self) {
         self.cancel();
     }
@@ -154,7 +154,7 @@ impl Shared {
 
     fn work(self: Arc<Shared>) {
         let (patience, has_withdrawn) = Default::default();
-        let host = Rc::new(RemoteHost { lane: self.clone(), patience, has_withdrawn });
+        let host = Rc::new(RemoteHost { worker: self.clone(), patience, has_withdrawn });
         let _serving = Serving::new(host.clone());
         loop {
             let mut state = self.wait_while(LINGER, |state| state.jobs.is_empty());
@@ -172,9 +172,9 @@ impl Shared {
     }
 }
 
-/// The host, as the lane's thread sees it.
+/// The host, as the worker thread sees it.
 struct RemoteHost {
-    lane: Arc<Shared>,
+    worker: Arc<Shared>,
     /// Set until a job's callback has begun, since until then the job can start over.
     patience: Cell<Option<Duration>>,
     has_withdrawn: Cell<bool>,
@@ -189,8 +189,8 @@ impl RemoteHost {
             if !self.has_withdrawn.take() {
                 return job.session.encode(reply);
             }
-            self.lane.post([None]);
-            drop(self.lane.wait_while(Duration::MAX, |state| !state.events.is_empty()));
+            self.worker.post([None]);
+            drop(self.worker.wait_while(Duration::MAX, |state| !state.events.is_empty()));
             // A host that is always busy must still get its turn.
             patience = patience.saturating_mul(2);
         }
@@ -198,7 +198,7 @@ impl RemoteHost {
 
     /// Takes the question back if the host does not come for it in time.
     fn withdraws(&self, patience: Duration) -> bool {
-        let mut state = self.lane.wait_while(patience, |state| state.instruction.is_none());
+        let mut state = self.worker.wait_while(patience, |state| state.instruction.is_none());
         let is_unheard = !state.is_cancelled && state.instruction.is_none();
         self.has_withdrawn.set(is_unheard && state.events.pop_back().is_some());
         self.has_withdrawn.get()
@@ -211,14 +211,14 @@ impl Caller for RemoteHost {
     }
 
     fn lend(&self, question: &str, mut transaction: Option<&mut Transaction>) -> String {
-        self.lane.post([Some(format!("@{question}"))]);
+        self.worker.post([Some(format!("@{question}"))]);
         let is_callback = question.starts_with("change:") || question.starts_with("scope:");
         let patience = self.patience.take();
         if is_callback && patience.is_some_and(|patience| self.withdraws(patience)) {
             return CANCELLED.to_owned();
         }
         loop {
-            let mut state = self.lane.wait_while(Duration::MAX, |it| it.instruction.is_none());
+            let mut state = self.worker.wait_while(Duration::MAX, |it| it.instruction.is_none());
             let instruction = state.instruction.take().filter(|_| !state.is_cancelled);
             drop(state);
             match instruction {
@@ -228,7 +228,7 @@ impl Caller for RemoteHost {
                 }
                 Some(Instruction::Call(Job { session, method, request })) => {
                     let reply = session.run(&method, &request, transaction.as_deref_mut());
-                    self.lane.post([Some(session.encode(reply))]);
+                    self.worker.post([Some(session.encode(reply))]);
                 }
                 None => return CANCELLED.to_owned(),
             }
@@ -236,6 +236,6 @@ impl Caller for RemoteHost {
     }
 
     fn is_interrupted(&self) -> bool {
-        lock(&self.lane.state).is_cancelled
+        lock(&self.worker.state).is_cancelled
     }
 }

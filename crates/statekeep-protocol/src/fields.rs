@@ -1,45 +1,21 @@
-//! A call's arguments, each checked as it is taken, and its result.
+//! Arguments as the members of a JSON object, each checked as it is taken.
 
 use std::borrow::Cow;
 use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
 use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use statekeep::{Code, Error, Result};
+use statekeep::{Error, Query, Result};
 
-/// JSON text, in its own key order and number spelling.
-pub type Json = Box<RawValue>;
-
-/// What a call gives the host, if anything.
-pub type Reply = Result<Option<String>>;
-
-pub fn reply<V: Serialize + ?Sized>(value: &V) -> Reply {
-    let json = serde_json::to_string(value).map_err(|cause| {
-        Error::new(Code::Invalid, format!("the result cannot be written as JSON: {cause}"))
-    });
-    json.map(Some)
-}
-
-pub fn text_of(json: Json) -> String {
-    Box::<str>::from(json).into()
-}
-
-pub fn usage(message: impl Into<String>) -> Error {
-    Error::new(Code::Usage, message)
-}
-
-pub fn unknown(method: &str) -> Error {
-    usage(format!("{method} cannot be called here"))
-}
+use crate::{Arguments, Json, usage};
 
 /// The members of a JSON object. No error here quotes a value, which may be a secret.
-pub struct Request<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
+pub struct Fields<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
-impl<'a> Request<'a> {
-    pub fn parse(json: &'a str) -> Result<Request<'a>> {
+impl<'a> Fields<'a> {
+    pub fn parse(json: &'a str) -> Result<Fields<'a>> {
         serde_json::from_str(json).map_err(|_| usage("an object with valid keys was expected"))
     }
 
@@ -47,7 +23,7 @@ impl<'a> Request<'a> {
         self.0.iter().map(|(key, value)| (&**key, *value))
     }
 
-    /// The argument `key`, which is given here in snake case, under the name that the host uses.
+    /// The argument `key`, which is given here in snake case, under the name that the caller uses.
     fn member(&self, key: &str) -> Option<(&str, &'a RawValue)> {
         let letters = || key.bytes().filter(|byte| *byte != b'_');
         self.members().find(|(name, _)| {
@@ -71,32 +47,8 @@ impl<'a> Request<'a> {
             .map_err(|_| usage(format!("{name} must be {wanted}, not {}", describe(value))))
     }
 
-    pub fn optional_text(&self, key: &str) -> Result<Option<Cow<'a, str>>> {
-        Ok(self.optional::<Text>(key, "a string")?.map(|text| text.0))
-    }
-
-    pub fn text(&self, key: &str) -> Result<Cow<'a, str>> {
-        self.optional_text(key)?.ok_or_else(|| usage(format!("{key} must be a string")))
-    }
-
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
         Ok(self.optional(key, "a list of strings")?.unwrap_or_default())
-    }
-
-    pub fn parsed<T: FromStr<Err = Error>>(&self, key: &str) -> Result<Option<T>> {
-        self.optional_text(key)?.map(|text| text.parse()).transpose()
-    }
-
-    pub fn optional_flag(&self, key: &str) -> Result<Option<bool>> {
-        self.optional(key, "a boolean")
-    }
-
-    pub fn flag(&self, key: &str) -> Result<bool> {
-        Ok(self.optional_flag(key)?.unwrap_or(false))
-    }
-
-    pub fn count(&self, key: &str) -> Result<Option<u64>> {
-        self.optional(key, "a whole number, 0 or more")
     }
 
     /// Seconds under `key`, as Python counts, or milliseconds under `key_ms`, as Node does.
@@ -110,6 +62,46 @@ impl<'a> Request<'a> {
             Some(seconds) if seconds < 0.0 => Err(usage("a timeout cannot be negative")),
             _ => Ok(seconds.map(|it| Duration::try_from_secs_f64(it).unwrap_or(Duration::MAX))),
         }
+    }
+}
+
+impl Arguments for Fields<'_> {
+    fn optional_text(&self, key: &str) -> Result<Option<Cow<'_, str>>> {
+        Ok(self.optional::<Text>(key, "a string")?.map(|text| text.0))
+    }
+
+    fn optional_flag(&self, key: &str) -> Result<Option<bool>> {
+        self.optional(key, "a boolean")
+    }
+
+    fn count(&self, key: &str) -> Result<Option<u64>> {
+        self.optional(key, "a whole number, 0 or more")
+    }
+
+    fn conditions(&self, key: &str) -> Result<Query> {
+        self.optional(key, "JSON")?.into_iter().try_fold(Query::new(), narrowed)
+    }
+
+    fn json(&self, key: &str) -> Result<Json> {
+        self.value(key).map(ToOwned::to_owned)
+    }
+
+    fn unparsed(&self, key: &str) -> Result<&[u8]> {
+        Ok(self.value(key)?.get().as_bytes())
+    }
+}
+
+/// `conditions` is paths with the values that they must have, a comparison, or a list of those.
+fn narrowed(query: Query, conditions: &RawValue) -> Result<Query> {
+    let json = conditions.get();
+    if let Ok(values) = Fields::parse(json) {
+        values.members().try_fold(query, |query, (path, value)| query.equals(path, value))
+    } else if let Ok(comparison) = serde_json::from_str::<String>(json) {
+        query.matching(&comparison)
+    } else if let Ok(all) = serde_json::from_str::<Vec<&RawValue>>(json) {
+        all.into_iter().try_fold(query, narrowed)
+    } else {
+        Err(usage("where must be an object, a comparison such as \"n>=3\", or a list of those"))
     }
 }
 
@@ -135,23 +127,23 @@ fn describe(value: &RawValue) -> &'static str {
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'a> Deserialize<'a> for Request<'a> {
+impl<'a> Deserialize<'a> for Fields<'a> {
     fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
         struct Members;
 
         impl<'a> Visitor<'a> for Members {
-            type Value = Request<'a>;
+            type Value = Fields<'a>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("an object")
             }
 
-            fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
+            fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Fields<'a>, M::Error> {
                 let mut members = Vec::new();
                 while let Some((Text(key), value)) = map.next_entry()? {
                     members.push((key, value));
                 }
-                Ok(Request(members))
+                Ok(Fields(members))
             }
         }
 

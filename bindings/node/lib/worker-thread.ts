@@ -11,35 +11,36 @@ interface Queued {
   next?: Queued;
 }
 
-export class Lane {
-  /** All the handles on a store share its lane, so none waits for a lock that another holds. */
-  static readonly #byDirectory = new Map<string, WeakRef<Lane>>();
+export class WorkerThread {
+  /** A store's handles share one worker thread, so none waits for a lock that another holds. */
+  static readonly #byDirectory = new Map<string, WeakRef<WorkerThread>>();
   static readonly #forget = new FinalizationRegistry<string>((directory) => {
-    if (!Lane.#byDirectory.get(directory)?.deref()) Lane.#byDirectory.delete(directory);
+    if (!WorkerThread.#byDirectory.get(directory)?.deref())
+      WorkerThread.#byDirectory.delete(directory);
   });
-  /** The lanes whose callbacks are running now, the innermost last. */
-  static readonly engaged: Lane[] = [];
+  /** The worker threads whose callbacks are running now, the innermost last. */
+  static readonly engaged: WorkerThread[] = [];
 
-  readonly #native = new addon.Lane();
+  readonly #native = new addon.WorkerThread();
   #first?: Queued;
   #last?: Queued;
   #isListening = false;
   /** Whether a call may hold the store's lock until this thread has run a validator for it. */
   hasFunctions = false;
 
-  static of(directory: string): Lane {
-    let lane = Lane.#byDirectory.get(directory)?.deref();
-    if (!lane) {
-      lane = new Lane();
-      Lane.#byDirectory.set(directory, new WeakRef(lane));
-      Lane.#forget.register(lane, directory);
+  static of(directory: string): WorkerThread {
+    let worker = WorkerThread.#byDirectory.get(directory)?.deref();
+    if (!worker) {
+      worker = new WorkerThread();
+      WorkerThread.#byDirectory.set(directory, new WeakRef(worker));
+      WorkerThread.#forget.register(worker, directory);
     }
-    return lane;
+    return worker;
   }
 
   /** Prepares for a blocking call that may need the lock of any store. */
   static unblockAll(): void {
-    for (const reference of Lane.#byDirectory.values()) reference.deref()?.unblock();
+    for (const reference of WorkerThread.#byDirectory.values()) reference.deref()?.unblock();
   }
 
   get isIdle(): boolean {
@@ -47,7 +48,7 @@ export class Lane {
   }
 
   get isEngaged(): boolean {
-    return Lane.engaged.length > 0 && Lane.engaged.includes(this);
+    return WorkerThread.engaged.length > 0 && WorkerThread.engaged.includes(this);
   }
 
   /** Finishes the queue, if it could otherwise hold the lock for as long as this thread waits. */
@@ -101,9 +102,9 @@ export class Lane {
   }
 
   #answer(call: Call, event: string): void {
-    Lane.engaged.push(this);
+    WorkerThread.engaged.push(this);
     const answer = call.answer(event.slice(1));
-    Lane.engaged.pop();
+    WorkerThread.engaged.pop();
     this.#native.answer(answer);
   }
 

@@ -8,21 +8,21 @@ from . import _native
 from ._call import Call
 from ._errors import usage
 
-_engaged: dict[tuple[int, str], "Lane"] = {}
+_engaged: dict[tuple[int, str], "WorkerThread"] = {}
 """By thread and store. A block may end on another thread than it began on."""
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_engaged.clear)
 
 
-class Lane:
+class WorkerThread:
     """While a thread is in a block, its calls to that store go to the thread that has the lock.
 
     So one that would wait for that very lock is refused at once.
     """
 
     def __init__(self, directory: str) -> None:
-        self._native = _native.Lane()
+        self._native = _native.WorkerThread()
         self._key = (threading.get_ident(), directory)
         self._process = os.getpid()
         self._is_cancelled = False
@@ -34,7 +34,7 @@ class Lane:
         return bool(_engaged)
 
     @staticmethod
-    def engaged(directory: str) -> "Lane | None":
+    def engaged(directory: str) -> "WorkerThread | None":
         return _engaged.get((threading.get_ident(), directory)) if _engaged else None
 
     def call(self, call: Call, session: _native.Session, method: str, request: str) -> str:
@@ -63,7 +63,7 @@ class Lane:
                     self._native.answer(call.answer(event[1:]))
                     self.depth -= 1
             except BaseException:
-                # Ctrl-C: whatever the lane said next would be taken for another call's reply.
+                # Ctrl-C: the thread's next event would be taken for another call's reply.
                 self.cancel()
                 raise
             if not self.depth:

@@ -1,0 +1,416 @@
+"""Generated from the Rust types: STATEKEEP_REGENERATE=1 cargo test -p statekeep-protocol"""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias, TypedDict
+
+CandidateStatus: TypeAlias = Literal["used", "shadowed", "blank", "blocked"]
+"""What became of a candidate."""
+
+DirSource: TypeAlias = Literal["option", "env", "peek", "default"]
+"""What chose a directory, strongest first."""
+
+Level: TypeAlias = Literal["ok", "warning", "error"]
+"""How serious a finding is."""
+
+State: TypeAlias = Literal["active", "held", "archived", "purged"]
+"""Where a store is in its life."""
+
+
+class Appended(TypedDict):
+    """What an append did."""
+
+    appended: int
+    """How many records were written."""
+    duplicates: int
+    """How many were exact retries, which the log had already."""
+
+
+class _AuditEntry(TypedDict, total=False):
+    reason: str
+    """Why, if the user said."""
+    target: str
+    """The log or the backup concerned."""
+
+
+class AuditEntry(_AuditEntry):
+    """One line of the audit log."""
+
+    at: str
+    """When, as RFC 3339 in UTC."""
+    action: str
+    """The last word of the command, such as `hold` or `prune`."""
+    user: str
+    """The account's name, as its environment gave it."""
+
+
+class Backup(TypedDict):
+    """A backup that was listed, verified or restored."""
+
+    name: str
+    """Its name in its folder."""
+    location: str
+    """Its path or URL."""
+    id: str | None
+    """The store's id. `None` if the directory had none, or if it takes a key to tell."""
+    app: str | None
+    """The store's app, if that is known."""
+    created_at: str
+    """The moment that it shows, as RFC 3339 in UTC."""
+    files: int
+    """How many files it holds, statekeep's own aside. 0 if it takes a key to tell."""
+    bytes: int
+    """The archive's size."""
+    encrypted: bool
+    """Whether it takes a key to open."""
+
+
+class _Candidate(TypedDict, total=False):
+    alias: str
+    line: int
+    path: str
+
+
+class Candidate(_Candidate):
+    """One value that a layer has for a key."""
+
+    layer: str
+    status: CandidateStatus
+    value: str
+    """Asterisks, unless the value is empty or was to be revealed."""
+    reason: str
+
+
+class _Check(TypedDict, total=False):
+    hint: str
+    """What to do about it."""
+    line: int
+    """The line concerned, counted from 1."""
+    path: str
+    """The file or folder concerned."""
+
+
+class Check(_Check):
+    """One thing that was checked, and how it stands. It never holds a secret value."""
+
+    id: str
+    """The stable topic, such as `permissions`. Several checks may share one."""
+    level: Level
+    """How serious it is."""
+    message: str
+    """What was found."""
+
+
+class Commit(TypedDict):
+    """What a transaction did."""
+
+    revisions: dict[str, str]
+    """The revision of each document that the transaction wrote to."""
+    appended: int
+    """How many records were written."""
+    duplicates: int
+    """How many records were exact retries, and were not written again."""
+    replayed: bool
+    """Every append was an exact retry, so the transaction had been applied before, and nothing
+    in it was applied now.
+    """
+
+
+class Created(TypedDict):
+    """A backup that was just made."""
+
+    location: str
+    """Its path or URL."""
+    id: str | None
+    """The store's id, or `None` for a directory that has none."""
+    created_at: str
+    """The moment that it shows, as RFC 3339 in UTC."""
+    files: int
+    """How many files it holds, statekeep's own aside."""
+    bytes: int
+    """The archive's size."""
+    skipped_secrets: list[str]
+    """The secret files that were left out, by their paths under the data directory."""
+    removed: list[str]
+    """The older backups that `Backups.keep` removed."""
+
+
+class Directory(TypedDict):
+    """One directory, and what chose it."""
+
+    path: str
+    """Always absolute."""
+    source: DirSource
+    """What chose it."""
+    variable: str
+    """The variable that moves it."""
+
+
+class _DocumentInfo(TypedDict, total=False):
+    problem: Problem
+    """The gravest thing that is wrong with it."""
+
+
+class DocumentInfo(_DocumentInfo):
+    """A document that has a file."""
+
+    name: str
+    """The name, with its extension."""
+    bytes: int
+    """The file's size."""
+    modified_at: str
+    """When it last changed, in RFC 3339 and UTC."""
+    secret: bool
+    """Whether its values must not be shown or copied."""
+
+
+class Edited(TypedDict):
+    """The outcome of an edit."""
+
+    path: str
+    """The file, or for a change of trust the folder."""
+    changed: bool
+    """False if all was as asked already, and nothing was written."""
+
+
+class EnvFile(TypedDict):
+    """A file that a layer names."""
+
+    layer: str
+    """The layer's name."""
+    path: str
+    """Where the file is, or would be."""
+    exists: bool
+    """Whether there is a file. A directory does not count."""
+    guarded: bool
+    """Whether it is guarded, and not yet trusted."""
+    skipped: list[Problem]
+    """The lines that gave no value."""
+
+
+class Explanation(TypedDict):
+    """Which layer gives a key its value, and why each of the others does not."""
+
+    key: str
+    candidates: list[Candidate]
+    """Highest layer first."""
+    files: list[EnvFile]
+
+
+class HistoryEntry(TypedDict):
+    """One revision in a document's history."""
+
+    revision: str
+    """The hash of its bytes."""
+    at: str
+    """When it was written, in RFC 3339 and UTC."""
+    source: str
+    """`write`, `undo`, `revert`, `seed` for built-ins, or `outside` for another program's edit."""
+    bytes: int
+    """Its size."""
+
+
+class Issue(TypedDict):
+    """One finding of a validation."""
+
+    level: Literal["error", "warning"]
+    """Only an error blocks a write."""
+    where: str
+    """The place in the value, as a JSON Pointer unless a kit has a notation of its own."""
+    message: str
+    """What is wrong, and what to do."""
+
+
+class LogInfo(TypedDict):
+    """One entry of `Store.logs`."""
+
+    name: str
+    """The path under the data directory, with its extension."""
+    bytes: int
+    """The size of all its files."""
+    modified_at: str
+    """When any of them last changed, as RFC 3339 in UTC."""
+    segments: int
+    """How many sealed segments it has."""
+
+
+class Paths(TypedDict):
+    """An app's two directories. They need not exist yet."""
+
+    data: Directory
+    """Holds the store."""
+    config: Directory
+    """Holds the secrets."""
+
+
+class Positioned(TypedDict):
+    """A record, and its place in its log."""
+
+    cursor: str
+    """For `after` and `before`. It is opaque, and survives sealing and restore."""
+    record: Any
+
+
+class _Problem(TypedDict, total=False):
+    column: int
+    """The column concerned, counted from 1."""
+    hint: str
+    """What to do about it."""
+    issues: list[Issue]
+    """The findings of the validation that failed."""
+    key: str
+    """The variable concerned."""
+    line: int
+    """The line concerned, counted from 1."""
+    path: str
+    """The file concerned."""
+
+
+class Problem(_Problem):
+    """An error, or a warning about something that was skipped, repaired or overridden."""
+
+    code: str
+    """The stable kind, such as `not_found`."""
+    message: str
+    """What happened."""
+
+
+class Pruned(TypedDict):
+    """What `Log.prune` removed."""
+
+    removed: list[str]
+    """The sealed segments, by their paths under the data directory."""
+    bytes: int
+    """Their total size."""
+
+
+class Purged(TypedDict):
+    """What `Store.purge` did, by paths under the data directory."""
+
+    removed: list[str]
+    """The documents and logs that the store declared or wrote."""
+    left: list[str]
+    """Secret files, other programs' files, and the targets of symlinks that were removed."""
+
+
+class Quarantined(TypedDict):
+    """A copy of damaged or displaced bytes."""
+
+    path: str
+    """Where the copy is."""
+    at: str
+    """When it was made, in RFC 3339 and UTC."""
+    bytes: int
+    """Its size."""
+
+
+class RenderedPhase(TypedDict):
+    """The prompts of one agent phase."""
+
+    phase: str
+    """The phase's name."""
+    agent: str
+    """The agent's name."""
+    model: str
+    """The agent's model."""
+    systemPrompt: str
+    """The system prompt, with its tokens replaced."""
+    userPrompt: str
+    """The user prompt likewise, then the inputs that neither mentions, then `## Report`."""
+
+
+class Repaired(TypedDict):
+    """What `Log.repair` did."""
+
+    damaged_lines: int
+    """How many damaged lines were taken out."""
+    salvaged: int
+    """How many whole records in those lines were kept."""
+    accepted: int
+    """How many outside deletions and changes `verify` no longer reports."""
+    quarantined: list[str]
+    """The files that hold the damaged lines."""
+
+
+class Restored(TypedDict):
+    """What `Backups.restore` did."""
+
+    backup: Backup
+    """The backup that was restored."""
+    previous: str | None
+    """The folder that holds the replaced files, if there were any. It opens as a store."""
+
+
+class RestoredCredentials(TypedDict):
+    """What `Backups.restore_credentials` did."""
+
+    location: str
+    """The backup that was restored."""
+    restored: list[str]
+    """The files that were written."""
+    unchanged: list[str]
+    """The files that were as the backup has them already."""
+    previous: list[str]
+    """Copies of the files that were replaced. They are secret files too."""
+
+
+class Status(TypedDict):
+    """What `Store.status` gives."""
+
+    app: str
+    """The app that the store belongs to, else the one that is looking."""
+    dir: str
+    """The data directory."""
+    id: str | None
+    """`None` before the first write."""
+    state: State | None
+    """`None` before the first write."""
+    created_at: str | None
+    """When the store got its id, as RFC 3339 in UTC."""
+    clock_ms: int | None
+    """See `Store.clock`."""
+    documents: list[DocumentInfo]
+    """The documents that have a file."""
+    logs: list[LogInfo]
+    """The logs that have a file."""
+
+
+class Upgraded(TypedDict):
+    """An item after `Collection.upgrade`."""
+
+    key: str
+    """Its key."""
+    item: Any
+    """The item as it is now."""
+    kept: list[str]
+    """The JSON Pointers of the fields that both sides changed, where the user's value stayed."""
+
+
+class Verification(TypedDict):
+    """What `Log.verify` or `Store.verify` found."""
+
+    records: int
+    """How many records can be read."""
+    problems: list[Problem]
+    """Damaged lines, records that break the schema, and files changed from outside."""
+
+
+class View(TypedDict):
+    """A document at one moment."""
+
+    revision: str | None
+    issues: list[Issue]
+    """What the schema and the validators find in the value."""
+    damage: Problem | None
+    """What is wrong with the file, if the value is the last good revision or the defaults."""
+    value: Any
+    """There is none with no file and no defaults."""
+
+
+class Written(TypedDict):
+    """What a write to one document did."""
+
+    revision: str | None
+    """The file's revision now, or `None` if there is no file."""
+    changed: bool
+    """False if the file already said the same, and was left alone."""

@@ -1,0 +1,180 @@
+//! A route: the one value from which a request is both served and described.
+
+mod call;
+pub mod openapi;
+mod subject;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request as HttpRequest, State};
+use axum::http::Method;
+use axum::response::IntoResponse;
+use axum::routing::{MethodFilter, on};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use statekeep::Result;
+use statekeep_protocol::{Argument, Parameter, Request};
+
+pub use call::Call;
+pub use subject::{InProject, Subject};
+
+use crate::http::{Answer, json};
+use crate::service::Service;
+
+/// A media type, and the schema of a body of that type.
+type Content = (&'static str, fn(&mut SchemaGenerator) -> Schema);
+
+pub const JSON: &str = "application/json";
+
+/// Which part of a request holds an argument.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Path,
+    Query,
+    Header(&'static str),
+    Body,
+    /// A member of the JSON object in the body.
+    Member,
+}
+
+pub struct Route {
+    method: Method,
+    path: String,
+    id: String,
+    about: &'static str,
+    parameters: Vec<(Parameter, Place)>,
+    takes: Vec<Content>,
+    gives: Content,
+    takes_members: bool,
+    refuses_any_query: bool,
+    has_etag: bool,
+    /// Served with no token, and with no wait for a thread.
+    is_health_check: bool,
+    check: fn(&Call) -> Result<()>,
+    handler: Box<dyn Fn(&Call) -> Answer + Send + Sync>,
+}
+
+impl Route {
+    /// Serves a request of the protocol. `line` is a method and a path, and `id` is for OpenAPI.
+    pub fn of<R: Request<Subject: Subject>>(line: &str, id: &str) -> Route {
+        Route::new(line, id, R::ABOUT, |call, subject, request: R| {
+            request.execute(&call.on.store, &subject)
+        })
+    }
+
+    /// Serves what only the server can do.
+    pub fn new<S: Subject, A: Argument, T: Serialize + JsonSchema>(
+        line: &str,
+        id: &str,
+        about: &'static str,
+        handler: impl Fn(&Call, S, A) -> Result<T> + Send + Sync + 'static,
+    ) -> Route {
+        let as_json = move |call: &Call, subject, given| json(&handler(call, subject, given)?);
+        Route::raw(line, id, about, as_json).gives::<T>(JSON)
+    }
+
+    /// As `new`, for a handler that makes its own response, which `gives` then describes.
+    pub fn raw<S: Subject, A: Argument>(
+        line: &str,
+        id: &str,
+        about: &'static str,
+        handler: impl Fn(&Call, S, A) -> Answer + Send + Sync + 'static,
+    ) -> Route {
+        let (method, path) = line.split_once(' ').unwrap_or_default();
+        let placed = |it: Parameter| {
+            let is_in_path = path.replace('*', "").contains(&format!("{{{}}}", it.name));
+            let elsewhere = if it.is_json { Place::Body } else { Place::Query };
+            (it, if is_in_path { Place::Path } else { elsewhere })
+        };
+        let parameters = [S::Address::parameters("", ""), A::parameters("", "")];
+        Route {
+            method: method.parse().expect("a route starts with its method"),
+            path: path.to_owned(),
+            id: id.to_owned(),
+            about,
+            parameters: parameters.into_iter().flatten().map(placed).collect(),
+            takes: Vec::new(),
+            gives: (JSON, SchemaGenerator::subschema_for::<serde_json::Value>),
+            takes_members: false,
+            refuses_any_query: false,
+            has_etag: false,
+            is_health_check: false,
+            check: |_| Ok(()),
+            handler: Box::new(move |call| handler(call, call.subject()?, A::read(call, "")?)),
+        }
+    }
+
+    pub fn gives<T: JsonSchema>(self, media_type: &'static str) -> Route {
+        Route { gives: (media_type, SchemaGenerator::subschema_for::<T>), ..self }
+    }
+
+    /// Describes a body that the handler reads for itself.
+    pub fn takes<T: JsonSchema>(mut self, media_type: &'static str) -> Route {
+        self.takes.push((media_type, SchemaGenerator::subschema_for::<T>));
+        self
+    }
+
+    /// Reads these arguments from a JSON object in the body, which may have no other member.
+    pub fn members(self, names: &[&str]) -> Route {
+        let route = Route { takes_members: true, ..self };
+        names.iter().fold(route, |route, name| route.moving(name, Place::Member))
+    }
+
+    fn moving(mut self, name: &str, to: Place) -> Route {
+        let named = self.parameters.iter_mut().filter(|(it, _)| it.name == name);
+        named.for_each(|(_, place)| *place = to);
+        self
+    }
+
+    /// Refuses a query although the route has no parameter there. One that has any always does.
+    pub fn without_query(self) -> Route {
+        Route { refuses_any_query: true, ..self }
+    }
+
+    /// Describes the revision in the reply, and the conditions on it that the handler checks.
+    pub fn conditional(mut self) -> Route {
+        for (name, about) in [
+            ("If-Match", "The `ETag` that the file must still have, or else the status is 412."),
+            ("If-None-Match", "`*`, to write only if there is no file."),
+        ] {
+            self.parameters.push((Parameter::optional::<String>(name, about), Place::Header(name)));
+        }
+        Route { has_etag: true, ..self }
+    }
+
+    /// Runs `check` before the handler.
+    pub fn checking(self, check: fn(&Call) -> Result<()>) -> Route {
+        Route { check, ..self }
+    }
+
+    pub fn health_check(self) -> Route {
+        Route { is_health_check: true, ..self }
+    }
+
+    fn parameters_in(&self, place: Place) -> impl Iterator<Item = &Parameter> {
+        self.parameters.iter().filter(move |it| it.1 == place).map(|it| &it.0)
+    }
+
+    fn has_body(&self) -> bool {
+        self.takes_members || !self.takes.is_empty() || self.parameters_in(Place::Body).count() > 0
+    }
+
+    pub fn add_to(self: Arc<Route>, router: Router<Arc<Service>>) -> Router<Arc<Service>> {
+        let method = MethodFilter::try_from(self.method.clone()).expect("a standard method");
+        let path = self.path.clone();
+        let serve = async move |State(service): State<Arc<Service>>, request: HttpRequest| {
+            let call = match Call::receive(self.clone(), service, request).await {
+                Ok(call) => call,
+                Err(refusal) => return refusal,
+            };
+            let is_quick = self.is_health_check;
+            let work = move || {
+                (self.check)(&call)?;
+                (self.handler)(&call)
+            };
+            if is_quick { work().into_response() } else { crate::service::blocking(work).await }
+        };
+        router.route(&path, on(method, serve))
+    }
+}

@@ -1,0 +1,114 @@
+//! The only way from a request to a store's content, so that no route can reach a secret.
+
+use statekeep::{Code, Collection, Document, Error, Log, Result, Store};
+use statekeep_agents::{ItemKind, Items, Kit, Projects};
+use statekeep_protocol::{Argument, Json, arguments};
+
+use super::Call;
+
+const KIT_FILES: [&str; 5] = ["settings", "projects", "roster", "pipelines", "envelopes"];
+
+/// What a request is about.
+pub trait Subject: Sized {
+    /// The arguments that name it.
+    type Address: Argument;
+
+    fn open(call: &Call, address: Self::Address) -> Result<Self>;
+}
+
+arguments! {
+    pub struct Named {
+        /// The path under the data directory. A document's or a log's extension is implied.
+        name: String,
+    }
+
+    pub struct List {
+        /// The collection's name, with `%2F` for a slash.
+        collection: String,
+        /// A scope, whose list replaces the app's.
+        scope: Option<String>,
+    }
+
+    pub struct InProject {
+        /// A project's id or path, which picks the scope.
+        project: Option<String>,
+    }
+}
+
+impl Subject for Store {
+    type Address = ();
+
+    fn open(call: &Call, (): ()) -> Result<Store> {
+        Ok(call.on.store.clone())
+    }
+}
+
+impl Subject for Document<Json> {
+    type Address = Named;
+
+    fn open(call: &Call, Named { name }: Named) -> Result<Self> {
+        let document = call.on.store.document(&name)?;
+        refuse_secret(document.is_secret(), document.name()).map(|()| document)
+    }
+}
+
+impl Subject for Log<Json> {
+    type Address = Named;
+
+    fn open(call: &Call, Named { name }: Named) -> Result<Self> {
+        let log = call.on.store.log(&name)?;
+        refuse_secret(log.is_secret(), log.name()).map(|()| log)
+    }
+}
+
+impl Subject for Collection<Json> {
+    type Address = List;
+
+    fn open(call: &Call, List { collection, scope }: List) -> Result<Self> {
+        let public =
+            |list: Self| refuse_secret(list.document().is_secret(), list.name()).map(|()| list);
+        // A scope reads as the app's list until its first write, so both must be public.
+        let list = public(call.on.store.collection(&collection)?)?;
+        scope.into_iter().try_fold(list, |list, scope| public(list.scope(&scope)?))
+    }
+}
+
+impl Subject for Kit {
+    type Address = ();
+
+    fn open(call: &Call, (): ()) -> Result<Kit> {
+        let kit = Kit::new(&call.on.store)?;
+        // An app's manifest may have made one of the kit's files secret.
+        for name in KIT_FILES {
+            refuse_secret(call.on.store.document::<Json>(name)?.is_secret(), name)?;
+        }
+        Ok(kit)
+    }
+}
+
+impl Subject for Projects<Json> {
+    type Address = ();
+
+    fn open(call: &Call, (): ()) -> Result<Self> {
+        Ok(Kit::open(call, ())?.projects())
+    }
+}
+
+impl Subject for Items<Json> {
+    type Address = InProject;
+
+    fn open(call: &Call, InProject { project }: InProject) -> Result<Self> {
+        let is_roster = call.route_path().starts_with("/api/agent");
+        let kind = if is_roster { ItemKind::Agent } else { ItemKind::Pipeline };
+        Ok(Kit::open(call, ())?.items(kind, project.as_deref()))
+    }
+}
+
+/// Writes are refused too, since a patch's `test` or a revision would tell of the value.
+fn refuse_secret(is_secret: bool, name: &str) -> Result<()> {
+    if !is_secret {
+        return Ok(());
+    }
+    Err(Error::new(Code::Invalid, format!("{name} is secret, and the service never opens it"))
+        .with_hint("use the command line on the machine itself"))
+}
