@@ -9,7 +9,7 @@ use statekeep::{App, Code, Error, Result};
 
 use crate::key::Key;
 use crate::progress::{Listener, Meter, Progress};
-use crate::shelf::{Location, Shelf};
+use crate::storage::{BackupStorage, Location};
 
 /// One backup, or a folder of them, on disk or in S3.
 ///
@@ -98,7 +98,7 @@ impl Backups {
     }
 
     /// The folder, and the file's name if the location is one file.
-    pub(crate) fn resolve(&self) -> Result<(Box<dyn Shelf>, Option<String>)> {
+    pub(crate) fn resolve(&self) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
         let looks_like_folder = self.location.name().is_none_or(|name| {
             !name.contains('.') || self.keep.is_some() && !crate::naming::is_archive_name(name)
         });

@@ -12,7 +12,7 @@ use crate::backups::Backups;
 use crate::key;
 use crate::naming::{DatedName, Series, is_archive_name};
 use crate::progress::Metered;
-use crate::shelf::{Shelf, Stored};
+use crate::storage::{BackupStorage, Stored};
 
 /// A backup that was listed, verified or restored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -56,13 +56,13 @@ impl Backups {
     /// `not_found`, unless the location is known to be a [folder](Backups::folder); and for a
     /// single file, as [`Backups::verify`].
     pub fn list(&self) -> Result<Vec<Backup>> {
-        let (shelf, name) = self.resolve()?;
+        let (storage, name) = self.resolve()?;
         if let Some(name) = name {
-            return Ok(vec![self.describe(&*shelf, &self.find(&*shelf, &name)?)?.0]);
+            return Ok(vec![self.describe(&*storage, &self.find(&*storage, &name)?)?.0]);
         }
         let mut backups = Vec::new();
-        for file in self.archives(&*shelf)? {
-            match self.describe(&*shelf, &file) {
+        for file in self.archives(&*storage)? {
+            match self.describe(&*storage, &file) {
                 Ok((backup, _)) => backups.push(backup),
                 Err(error) => self.app.warn(error.into()),
             }
@@ -85,29 +85,29 @@ impl Backups {
     /// release's; `invalid` for a missing or wrong key, or if it is unclear which store is meant;
     /// `not_found`; `identity_mismatch` if a folder has backups of other stores only.
     pub fn verify(&self) -> Result<Backup> {
-        let (shelf, file) = self.choose(None)?;
-        self.read(&*shelf, &file, "verifying", |_| Ok(()))
+        let (storage, file) = self.choose(None)?;
+        self.read(&*storage, &file, "verifying", |_| Ok(()))
     }
 
     /// Whether the backup that `verify` or a restore would read is encrypted with a passphrase.
     ///
     /// It needs no key, so a program can ask before it prompts. It fails as [`Backups::verify`].
     pub fn takes_passphrase(&self) -> Result<bool> {
-        let (shelf, file) = self.choose(None)?;
-        let (location, mut source) = (shelf.locate(&file.name), shelf.open(&file)?);
+        let (storage, file) = self.choose(None)?;
+        let (location, mut source) = (storage.locate(&file.name), storage.open(&file)?);
         Ok(is_encrypted(&mut source, &location)? && key::decryptor(source, &location)?.is_scrypt())
     }
 
     /// Passes on a whole archive, which is sound only if this succeeds.
     pub(crate) fn read(
         &self,
-        shelf: &dyn Shelf,
+        storage: &dyn BackupStorage,
         file: &Stored,
         stage: &'static str,
         take: impl FnMut(Item) -> Result<()>,
     ) -> Result<Backup> {
-        let location = shelf.locate(&file.name);
-        let metered = Metered(shelf.open(file)?, self.meter(stage, file.bytes));
+        let location = storage.locate(&file.name);
+        let metered = Metered(storage.open(file)?, self.meter(stage, file.bytes));
         let mut source = BufReader::with_capacity(128 << 10, metered);
         let encrypted = is_encrypted(&mut source, &location)?;
         let header = Reader::open(source, &self.keys, &location)?.each(take)?;
@@ -115,21 +115,23 @@ impl Backups {
     }
 
     /// The one file that the location names, or its folder's newest of this kind.
-    pub(crate) fn choose(&self, kind: Option<Kind>) -> Result<(Box<dyn Shelf>, Stored)> {
-        let (shelf, name) = self.resolve()?;
+    pub(crate) fn choose(&self, kind: Option<Kind>) -> Result<(Box<dyn BackupStorage>, Stored)> {
+        let (storage, name) = self.resolve()?;
         let file = match (name, kind) {
-            (Some(name), _) => self.find(&*shelf, &name),
-            (None, Some(kind)) => self.newest(&*shelf, kind),
-            (None, None) => self.newest(&*shelf, Kind::Data).or_else(|error| match error.code() {
-                Code::NotFound => self.newest(&*shelf, Kind::Credentials),
-                _ => Err(error),
-            }),
+            (Some(name), _) => self.find(&*storage, &name),
+            (None, Some(kind)) => self.newest(&*storage, kind),
+            (None, None) => {
+                self.newest(&*storage, Kind::Data).or_else(|error| match error.code() {
+                    Code::NotFound => self.newest(&*storage, Kind::Credentials),
+                    _ => Err(error),
+                })
+            }
         }?;
-        Ok((shelf, file))
+        Ok((storage, file))
     }
 
-    fn find(&self, shelf: &dyn Shelf, name: &str) -> Result<Stored> {
-        shelf.stat(name)?.ok_or_else(|| self.nothing_here())
+    fn find(&self, storage: &dyn BackupStorage, name: &str) -> Result<Stored> {
+        storage.stat(name)?.ok_or_else(|| self.nothing_here())
     }
 
     fn nothing_here(&self) -> Error {
@@ -138,16 +140,20 @@ impl Backups {
             .with_hint("check the location, and that its volume is mounted")
     }
 
-    fn archives(&self, shelf: &dyn Shelf) -> Result<Vec<Stored>> {
-        let files = shelf.list()?.or(self.is_folder.map(|_| Vec::new()));
+    fn archives(&self, storage: &dyn BackupStorage) -> Result<Vec<Stored>> {
+        let files = storage.list()?.or(self.is_folder.map(|_| Vec::new()));
         let mut files = files.ok_or_else(|| self.nothing_here())?;
         files.retain(|file| is_archive_name(&file.name));
         Ok(files)
     }
 
     /// Also gives the kind, unless it takes a key to tell.
-    fn describe(&self, shelf: &dyn Shelf, file: &Stored) -> Result<(Backup, Option<Kind>)> {
-        let (location, mut source) = (shelf.locate(&file.name), shelf.open(file)?);
+    fn describe(
+        &self,
+        storage: &dyn BackupStorage,
+        file: &Stored,
+    ) -> Result<(Backup, Option<Kind>)> {
+        let (location, mut source) = (storage.locate(&file.name), storage.open(file)?);
         let encrypted = is_encrypted(&mut source, &location)?;
         if !encrypted || key::can_decrypt(&self.keys) {
             let header = Reader::open(source, &self.keys, &location)?.header()?;
@@ -162,9 +168,9 @@ impl Backups {
     }
 
     /// Newest first. A dated name is believed, so that a damaged backup is not quietly passed over.
-    fn candidates(&self, shelf: &dyn Shelf, kind: Kind) -> Result<Vec<Candidate>> {
+    fn candidates(&self, storage: &dyn BackupStorage, kind: Kind) -> Result<Vec<Candidate>> {
         let (mut candidates, mut unreadable) = (Vec::new(), Vec::new());
-        for file in self.archives(shelf)? {
+        for file in self.archives(storage)? {
             if let Some(DatedName { series, time, kind: found }) = DatedName::parse(&file.name) {
                 candidates.extend((found == kind).then_some(Candidate {
                     file,
@@ -173,7 +179,7 @@ impl Backups {
                 }));
                 continue;
             }
-            match self.describe(shelf, &file) {
+            match self.describe(storage, &file) {
                 Ok((backup, found)) if found.is_none_or(|found| found == kind) => {
                     let (app, id) = (backup.app.as_deref(), backup.id.as_deref());
                     let series = found.map(|_| Series::of(app, id, Path::new("")));
@@ -195,8 +201,8 @@ impl Backups {
         Ok(candidates)
     }
 
-    fn newest(&self, shelf: &dyn Shelf, kind: Kind) -> Result<Stored> {
-        let candidates = self.candidates(shelf, kind)?;
+    fn newest(&self, storage: &dyn BackupStorage, kind: Kind) -> Result<Stored> {
+        let candidates = self.candidates(storage, kind)?;
         let known: Vec<_> =
             candidates.iter().filter_map(|it| Some((it.series.as_ref()?, &it.file))).collect();
         let Some((_, latest)) = known.first() else { return Ok(candidates[0].file.clone()) };
@@ -205,7 +211,8 @@ impl Backups {
         if let Some((_, file)) = known.iter().find(|(series, _)| series.is_same(&ours)) {
             return Ok((*file).clone());
         }
-        let hint = format!("name the backup that you mean, such as {}", shelf.locate(&latest.name));
+        let hint =
+            format!("name the backup that you mean, such as {}", storage.locate(&latest.name));
         let refuse = |code, message: String| {
             Err(Error::new(code, message).with_path(self.location()).with_hint(&hint))
         };

@@ -14,7 +14,7 @@ use crate::key;
 use crate::naming::{DatedName, Series};
 use crate::packing::{Packing, Part, Parts};
 use crate::recognition::{Content, Recognizer, audit_target, sniff};
-use crate::shelf::{Shelf, Stored, taken};
+use crate::storage::{BackupStorage, Stored, taken};
 
 /// After so many cuts have lost a file, the next one copies them all.
 const CHEAP_CUTS: u32 = 2;
@@ -44,7 +44,7 @@ pub struct Created {
 
 /// Where a new backup goes.
 pub(crate) struct Destination {
-    pub shelf: Box<dyn Shelf>,
+    pub storage: Box<dyn BackupStorage>,
     /// `None` for a dated name.
     pub name: Option<String>,
     pub recognizer: Recognizer,
@@ -97,17 +97,17 @@ impl Backups {
     }
 
     pub(crate) fn destination(&self, store: &Store) -> Result<Destination> {
-        let (shelf, name) = self.resolve()?;
+        let (storage, name) = self.resolve()?;
         let refuse = |message: &str, hint: &str| {
             Err(Error::new(Code::Invalid, message).with_path(self.location()).with_hint(hint))
         };
         if name.is_some() && self.keep.is_some() {
             return refuse("only a folder can keep several backups", "give its folder instead");
         }
-        if is_within(&*shelf, &store.dir().join(".statekeep")) {
+        if is_within(&*storage, &store.dir().join(".statekeep")) {
             return refuse("this is statekeep's own folder", "give a place outside the store");
         }
-        Ok(Destination { shelf, name, recognizer: Recognizer::of(store) })
+        Ok(Destination { storage, name, recognizer: Recognizer::of(store) })
     }
 
     /// Writes the archive, audits it, and prunes.
@@ -118,22 +118,22 @@ impl Backups {
         mut header: Header,
         packing: Packing,
     ) -> Result<Created> {
-        let shelf = &*destination.shelf;
+        let storage = &*destination.storage;
         let series = Series::of(header.app.as_deref(), header.id.as_deref(), store.dir());
         let (name, may_replace, earlier) = match &destination.name {
             Some(name) => (name.clone(), destination.may_replace(name, &header)?, Vec::new()),
             None => {
-                let earlier = self.earlier(shelf, &series, header.kind)?;
+                let earlier = self.earlier(storage, &series, header.kind)?;
                 // A clock that was set back must not make the new backup look like an old one.
                 let after = earlier.first().map(|newest| newest.0.time + Duration::from_millis(1));
                 let time = after.into_iter().fold(header.time(), Ord::max);
                 (DatedName { series, time, kind: header.kind }.to_string(), false, earlier)
             }
         };
-        let location = shelf.locate(&name);
+        let location = storage.locate(&name);
         header.files = packing.files;
         let encryptor = key::encryptor(&self.keys)?;
-        let mut upload = shelf.begin(&name, packing.bytes)?;
+        let mut upload = storage.begin(&name, packing.bytes)?;
         let mut writer = Writer::begin(&mut upload, encryptor, &header, &location)?;
         packing.write(&mut writer, &mut self.meter("copying", packing.bytes))?;
         drop(packing);
@@ -147,8 +147,8 @@ impl Backups {
         }
         let mut removed = Vec::new();
         for (_, old) in earlier.iter().skip(self.keep.map_or(usize::MAX, |keep| keep.get() - 1)) {
-            match shelf.remove(&old.name) {
-                Ok(()) => removed.push(shelf.locate(&old.name)),
+            match storage.remove(&old.name) {
+                Ok(()) => removed.push(storage.locate(&old.name)),
                 Err(error) => store.warn(error.into()),
             }
         }
@@ -159,11 +159,11 @@ impl Backups {
     /// The store's backups with dated names, newest first.
     fn earlier(
         &self,
-        shelf: &dyn Shelf,
+        storage: &dyn BackupStorage,
         series: &Series,
         kind: Kind,
     ) -> Result<Vec<(DatedName, Stored)>> {
-        let files = match shelf.list() {
+        let files = match storage.list() {
             // A key may be allowed to write backups and not to list them.
             Err(error) if self.keep.is_none() && error.message().contains("AccessDenied") => None,
             listed => listed?,
@@ -175,7 +175,7 @@ impl Backups {
         if let (Kind::Data, Some((_, credentials))) = (kind, others.first()) {
             self.app.warn(
                 Warning::new("credentials_nearby", "credentials lie beside the data backups")
-                    .with_path(shelf.locate(&credentials.name))
+                    .with_path(storage.locate(&credentials.name))
                     .with_hint("move them to a place of their own"),
             );
         }
@@ -192,9 +192,9 @@ impl Destination {
 
     /// Whether a file has the name already. It must be empty, or such a backup as this one.
     fn may_replace(&self, name: &str, new: &Header) -> Result<bool> {
-        let Some(file) = self.shelf.stat(name)? else { return Ok(false) };
-        let location = self.shelf.locate(name);
-        let is_ours = match sniff(&*self.shelf, &file) {
+        let Some(file) = self.storage.stat(name)? else { return Ok(false) };
+        let location = self.storage.locate(name);
+        let is_ours = match sniff(&*self.storage, &file) {
             Content::Backup(old) => (old.kind, &old.id) == (new.kind, &new.id),
             Content::Encrypted | Content::Other => {
                 file.bytes == 0 || self.recognizer.made_at(&location) == Some(new.kind)
@@ -204,9 +204,9 @@ impl Destination {
     }
 }
 
-/// Whether the shelf is this directory or lies inside it, by any symlink.
-pub(crate) fn is_within(shelf: &dyn Shelf, directory: &Path) -> bool {
+/// Whether the storage is this directory or lies inside it, by any symlink.
+pub(crate) fn is_within(storage: &dyn BackupStorage, directory: &Path) -> bool {
     let real = |path: &Path| path.ancestors().find_map(|known| known.canonicalize().ok());
-    let (inner, outer) = (shelf.directory().and_then(real), directory.canonicalize().ok());
+    let (inner, outer) = (storage.directory().and_then(real), directory.canonicalize().ok());
     inner.zip(outer).is_some_and(|(inner, outer)| inner.starts_with(outer))
 }

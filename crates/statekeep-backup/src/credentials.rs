@@ -94,18 +94,18 @@ impl Backups {
 
     /// Whoever can read the data's backups must not get the credentials with them.
     fn check_apart(&self, destination: &Destination, places: &SecretPlaces) -> Result<()> {
-        let Destination { shelf, recognizer, .. } = destination;
+        let Destination { storage, recognizer, .. } = destination;
         let refuse = |message: String| {
             Err(Error::new(Code::Invalid, message)
                 .with_path(self.location())
                 .with_hint("keep credentials in a folder or bucket of their own"))
         };
         let mut directories = AREAS.iter().filter_map(|(area, _)| places.directory(*area).ok());
-        if directories.any(|directory| is_within(&**shelf, directory)) {
+        if directories.any(|directory| is_within(&**storage, directory)) {
             return refuse("this is inside the app's own directories".into());
         }
-        let files = shelf.list()?.unwrap_or_default();
-        match files.iter().find(|file| recognizer.kind_of(&**shelf, file) == Some(Kind::Data)) {
+        let files = storage.list()?.unwrap_or_default();
+        match files.iter().find(|file| recognizer.kind_of(&**storage, file) == Some(Kind::Data)) {
             Some(data) => {
                 refuse(format!("credentials may not lie beside the backup {}", data.name))
             }
@@ -123,10 +123,10 @@ impl Backups {
     /// `identity_mismatch` for another app's; `invalid` if a file would not count as secret in this
     /// data directory. These write nothing. After `io` or `disk_full`, repeat with `replace`.
     pub fn restore_credentials(&self, replace: bool) -> Result<Credentials> {
-        let (shelf, file) = self.choose(Some(Kind::Credentials))?;
-        let (location, places) = (shelf.locate(&file.name), self.app.secret_places()?);
+        let (storage, file) = self.choose(Some(Kind::Credentials))?;
+        let (location, places) = (storage.locate(&file.name), self.app.secret_places()?);
         let (mut bytes, mut files) = (scratch(), Vec::new());
-        self.read(&*shelf, &file, "restoring", |item| match item {
+        self.read(&*storage, &file, "restoring", |item| match item {
             Item::Header(header) if header.kind != Kind::Credentials => Err(Error::new(
                 Code::Invalid,
                 "this is a backup of data, which holds no credentials",

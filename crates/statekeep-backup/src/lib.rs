@@ -33,8 +33,8 @@ mod packing;
 mod progress;
 mod recognition;
 mod restore;
-mod shelf;
 mod sqlite;
+mod storage;
 mod unpack;
 
 pub use backups::Backups;

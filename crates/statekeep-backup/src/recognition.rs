@@ -7,7 +7,7 @@ use statekeep::Store;
 
 use crate::archive::{Header, Kind, Reader, is_encrypted};
 use crate::naming::{DatedName, is_archive_name};
-use crate::shelf::{Directory, Shelf, Stored};
+use crate::storage::{BackupStorage, Directory, Stored};
 
 /// In the audit log, it stands before the location of a backup of credentials.
 const CREDENTIALS_MARK: &str = "credentials at ";
@@ -27,8 +27,8 @@ pub(crate) enum Content {
     Other,
 }
 
-pub(crate) fn sniff(shelf: &dyn Shelf, file: &Stored) -> Content {
-    let sniffed = shelf.open(file).and_then(|mut source| match is_encrypted(&mut source, "")? {
+pub(crate) fn sniff(storage: &dyn BackupStorage, file: &Stored) -> Content {
+    let sniffed = storage.open(file).and_then(|mut source| match is_encrypted(&mut source, "")? {
         true => Ok(Content::Encrypted),
         false => Reader::open(source, &[], "")?.header().map(Content::Backup),
     });
@@ -51,12 +51,12 @@ impl Recognizer {
     }
 
     /// `None` if the file is not known to be a backup. Only a likely one is opened.
-    pub fn kind_of(&self, shelf: &dyn Shelf, file: &Stored) -> Option<Kind> {
+    pub fn kind_of(&self, storage: &dyn BackupStorage, file: &Stored) -> Option<Kind> {
         if let Some(dated) = DatedName::parse(&file.name) {
             return Some(dated.kind);
         }
-        let made = self.made_at(&shelf.locate(&file.name));
-        match (made.is_some() || is_archive_name(&file.name)).then(|| sniff(shelf, file))? {
+        let made = self.made_at(&storage.locate(&file.name));
+        match (made.is_some() || is_archive_name(&file.name)).then(|| sniff(storage, file))? {
             Content::Backup(header) => Some(header.kind),
             Content::Encrypted if made.is_some() => made,
             Content::Encrypted => file.name.ends_with(".tar.zst").then_some(Kind::Data),

@@ -68,13 +68,13 @@ impl Backups {
     /// `disk_full` and `io`. These leave the store as it was. After `outcome_unknown`, the next
     /// opener finishes the restore or rolls it back.
     pub fn restore(&self, options: Restore) -> Result<Restored> {
-        let (shelf, file) = self.choose(Some(Kind::Data))?;
-        let (location, data) = (shelf.locate(&file.name), self.app.paths()?.data.path);
+        let (storage, file) = self.choose(Some(Kind::Data))?;
+        let (location, data) = (storage.locate(&file.name), self.app.paths()?.data.path);
         let restoration = self.app.begin_restore(options.replace, options.new_id)?;
         let quiet = self.app.clone().on_warning(|_| {});
         let recognizer = quiet.inspect().map(|store| Recognizer::of(&store)).unwrap_or_default();
         let mut unpacker = Unpacker::new(restoration.staging(), &location);
-        let backup = self.read(&*shelf, &file, "restoring", |item| match item {
+        let backup = self.read(&*storage, &file, "restoring", |item| match item {
             Item::Header(header) if header.kind != Kind::Data => {
                 Err(Error::new(Code::Invalid, "this is a backup of credentials")
                     .with_path(&location)

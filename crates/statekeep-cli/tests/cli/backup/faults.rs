@@ -76,18 +76,18 @@ fn a_killed_backup_has_no_name_and_the_next_one_clears_it_away() {
     }
     let shell = Shell::new();
     shell.feed(&["commit"], ADVANCE).ok();
-    let create = ["backup", "create", "shelf", "--keep", "1"];
+    let create = ["backup", "create", "backups", "--keep", "1"];
     shell.run(&create).ok();
     for calls in STEPS {
         for count in (1..).take_while(|count| killed_at(calls, *count, &shell.command(&create))) {
-            let mut named = names_in(shell.cwd().join("shelf"));
+            let mut named = names_in(shell.cwd().join("backups"));
             named.retain(|name| !name.starts_with('.'));
             assert!(!named.is_empty(), "{calls} {count}");
             for name in named {
-                shell.run(&["backup", "verify", &format!("shelf/{name}")]).ok();
+                shell.run(&["backup", "verify", &format!("backups/{name}")]).ok();
             }
         }
-        assert_eq!(names_in(shell.cwd().join("shelf")).len(), 1, "{calls}");
+        assert_eq!(names_in(shell.cwd().join("backups")).len(), 1, "{calls}");
     }
 }
 

@@ -90,22 +90,22 @@ fn the_commands_give_their_shapes() {
     shell.run(&["init", "--id", "earth"]).ok();
     shell.feed(&["commit"], ADVANCE).ok();
     shell.write(shell.data().join(".env"), "K=1");
-    let created = shell.json(&["backup", "create", "shelf", "--keep", "1"]).ok().value();
+    let created = shell.json(&["backup", "create", "backups", "--keep", "1"]).ok().value();
     assert_eq!((&created["files"], &created["skipped_secrets"]), (&json!(2), &json!([".env"])));
-    let verified = shell.json(&["backup", "verify", "shelf"]).ok().value();
+    let verified = shell.json(&["backup", "verify", "backups"]).ok().value();
     for key in ["location", "id", "created_at", "files", "bytes"] {
         assert_eq!(verified[key], created[key], "{key}");
     }
-    assert_eq!(shell.json(&["backup", "list", "shelf"]).ok().value(), json!([verified]));
-    shell.json(&["backup", "restore", "shelf"]).refused(4, "exists");
-    let restored = shell.json(&["backup", "restore", "shelf", "--replace"]).ok().value();
+    assert_eq!(shell.json(&["backup", "list", "backups"]).ok().value(), json!([verified]));
+    shell.json(&["backup", "restore", "backups"]).refused(4, "exists");
+    let restored = shell.json(&["backup", "restore", "backups", "--replace"]).ok().value();
     assert_eq!((&restored["id"], &restored["state"]), (&json!("earth"), &json!("active")));
     shell.run(&["--dir", restored["previous"].as_str().unwrap(), "verify"]).ok();
 
     let said = shell.run(&["backup", "create", "b.tar.zst"]).ok();
     assert_eq!(shell.portable(&said.stdout), "$CWD/b.tar.zst\n");
     assert!(said.stderr.contains("Left out 1 secret file"), "{}", said.stderr);
-    shell.json(&["backup", "create", "shelf", "--keep", "0"]).refused(2, "usage");
+    shell.json(&["backup", "create", "backups", "--keep", "0"]).refused(2, "usage");
     shell.json(&["backup", "credentials", "create", "vault"]).refused(3, "invalid");
 }
 
@@ -144,11 +144,11 @@ fn age_opens_what_we_encrypt_and_we_open_what_it_encrypts() {
     shell.run(&["env", "set", "KEY", "canary"]).ok();
     let recipient = bash(&shell, "age-keygen -o other; age-keygen -o key; age-keygen -y key");
     let to = ["--recipient", recipient.trim()];
-    shell.run(&[&["backup", "create", "shelf/b.age"], &to[..]].concat()).ok();
+    shell.run(&[&["backup", "create", "backups/b.age"], &to[..]].concat()).ok();
     shell.run(&[&["backup", "credentials", "create", "vault/c.age"], &to[..]].concat()).ok();
     let unpack =
         |archive, file| bash(&shell, &format!("age -d -i key {archive} | tar --zstd -xO {file}"));
-    assert_eq!(unpack("shelf/b.age", "world.json"), shell.read(shell.data().join("world.json")));
+    assert_eq!(unpack("backups/b.age", "world.json"), shell.read(shell.data().join("world.json")));
     assert_eq!(unpack("vault/c.age", "config/.env"), "KEY=canary\n");
 
     shell.run(&["backup", "create", "plain.tar.zst"]).ok();

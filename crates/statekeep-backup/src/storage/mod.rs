@@ -16,10 +16,10 @@ use statekeep::{Code, Error, Host, Result};
 pub(crate) use local::Directory;
 
 /// A folder of files. The errors of its readers and writers wrap an [`Error`].
-pub(crate) trait Shelf {
+pub(crate) trait BackupStorage {
     /// The path or URL of a file here, or with `""` of the folder.
     fn locate(&self, name: &str) -> String;
-    /// The directory, if the shelf is one.
+    /// The directory, if the storage is one.
     fn directory(&self) -> Option<&Path>;
     /// `None` if there is no such folder.
     fn list(&self) -> Result<Option<Vec<Stored>>>;
@@ -101,14 +101,14 @@ impl Location {
         }
     }
 
-    /// The shelf, and the file's name if the location is one file. Unless `is_folder` says which,
+    /// The storage, and the file's name if the location is one file. Unless `is_folder` says which,
     /// what is there does, and if nothing is, `looks_like_folder`.
     pub fn resolve(
         &self,
         #[cfg_attr(not(feature = "s3"), expect(unused_variables))] host: &Host,
         is_folder: Option<bool>,
         looks_like_folder: bool,
-    ) -> Result<(Box<dyn Shelf>, Option<String>)> {
+    ) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
         match self {
             Location::Local(path) => local::resolve(path, is_folder, looks_like_folder),
             #[cfg(feature = "s3")]

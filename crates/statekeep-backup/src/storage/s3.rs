@@ -1,4 +1,4 @@
-//! A prefix in an S3 bucket as a shelf.
+//! Backups under a prefix in an S3 bucket.
 
 use std::io::{self, BufRead, Cursor, Read, Write};
 use std::path::Path;
@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
 use super::s3_client::{connect, failed};
-use super::{Location, Shelf, Stored, Upload};
+use super::{BackupStorage, Location, Stored, Upload};
 
 /// S3 takes no smaller part, and no more than 10,000 of them.
 const MIN_PART_BYTES: u64 = 5 << 20;
@@ -49,7 +49,7 @@ pub(super) fn resolve(
     key: &str,
     is_folder: Option<bool>,
     looks_like_folder: bool,
-) -> Result<(Box<dyn Shelf>, Option<String>)> {
+) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
     let (client, runtime) = connect(host, bucket)?;
     let whole = Prefix { client, runtime, bucket: bucket.to_owned(), key: key.to_owned() };
     let (parent, name) = key.rsplit_once('/').unwrap_or(("", key));
@@ -90,7 +90,7 @@ fn stored(object: ObjectMeta) -> Stored {
     Stored { name, bytes: object.size, modified: object.last_modified.into() }
 }
 
-impl Shelf for Prefix {
+impl BackupStorage for Prefix {
     fn locate(&self, name: &str) -> String {
         format!("s3://{}/{}", self.bucket, join(&self.key, name))
     }

@@ -1,4 +1,4 @@
-//! A directory as a shelf.
+//! Backups in a directory.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use statekeep::{Code, Error, Result};
 use tempfile::NamedTempFile;
 
-use super::{Shelf, Stored, Upload, taken};
+use super::{BackupStorage, Stored, Upload, taken};
 
 const UNFINISHED_PREFIX: &str = ".backup-";
 /// The store takes a file with this ending for a temporary one, and leaves it out of backups.
@@ -22,7 +22,7 @@ pub(super) fn resolve(
     path: &Path,
     is_folder: Option<bool>,
     looks_like_folder: bool,
-) -> Result<(Box<dyn Shelf>, Option<String>)> {
+) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
     let found = if_present(fs::metadata(path), "look at", path)?;
     if is_folder.or(found.as_ref().map(fs::Metadata::is_dir)).unwrap_or(looks_like_folder) {
         return Ok((Box::new(Directory(path.to_owned())), None));
@@ -46,7 +46,7 @@ fn if_present<T>(result: io::Result<T>, action: &str, path: &Path) -> Result<Opt
     }
 }
 
-impl Shelf for Directory {
+impl BackupStorage for Directory {
     fn locate(&self, name: &str) -> String {
         self.0.join(name).display().to_string()
     }
