@@ -5,6 +5,8 @@ mod local;
 mod s3;
 #[cfg(feature = "s3")]
 mod s3_client;
+#[cfg(feature = "s3")]
+mod s3_transport;
 
 use std::fmt;
 use std::io::{BufRead, Write};

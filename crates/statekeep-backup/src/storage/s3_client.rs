@@ -9,6 +9,8 @@ use reqwest::Url;
 use statekeep::{Code, Error, Host, Result};
 use tokio::runtime::Runtime;
 
+use super::s3_transport::{Connector, REQUEST_TIMEOUT};
+
 const INSTANCE_SWITCH: &str = "STATEKEEP_S3_INSTANCE_CREDENTIALS";
 
 /// A later one wins over an earlier one that means the same.
@@ -33,17 +35,30 @@ const VARIABLES: &[&str] = &[
 ];
 const ENDPOINT_VARIABLES: [&str; 3] = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
 
-/// For one part, on a slow line.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
+/// The variables that take one of a few words, in any case.
+const CHOICES: &[(&str, &[&str])] = &[
+    ("AWS_CHECKSUM_ALGORITHM", &["SHA256", "CRC64NVME"]),
+    ("AWS_SERVER_SIDE_ENCRYPTION", &["AES256", "aws:kms", "aws:kms:dsse"]),
+    (
+        "AWS_REQUEST_PAYER",
+        &["requester", "true", "false", "1", "0", "yes", "no", "y", "n", "on", "off"],
+    ),
+];
+
 /// Retries ride out a restart of some seconds, and do not hide a server that is gone.
 const MAX_RETRIES: usize = 5;
-const RETRY_TIMEOUT: Duration = Duration::from_secs(60);
+/// A retry repeats the first attempt's signature, which S3 accepts for 15 minutes.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(14 * 60);
 
 /// Only the process's own variables count: a project's `.env` must not redirect a backup.
 pub(super) fn connect(host: &Host, bucket: &str) -> Result<(AmazonS3, Runtime)> {
     let variable = |key: &str| {
         host.var(key).and_then(|value| value.to_str()).map(str::trim).filter(|it| !it.is_empty())
     };
+    let is_binary = |key: &&&str| host.var(key).is_some_and(|value| value.to_str().is_none());
+    if let Some(key) = VARIABLES.iter().chain(&ENDPOINT_VARIABLES).find(is_binary) {
+        return Err(invalid(format!("{key} is not text")).with_hint("set it again, in UTF-8"));
+    }
     let has_keys = variable("AWS_ACCESS_KEY_ID").and(variable("AWS_SECRET_ACCESS_KEY")).is_some();
     let is_on = |key| {
         variable(key).is_some_and(|it| ["1", "true", "yes", "on"].contains(&&*it.to_lowercase()))
@@ -70,9 +85,18 @@ pub(super) fn connect(host: &Host, bucket: &str) -> Result<(AmazonS3, Runtime)> 
             return Err(invalid(format!("{key} has a character that it cannot have"))
                 .with_hint("set it again, without quotes or line breaks"));
         }
-        if let Ok(key) = key.to_lowercase().parse::<AmazonS3ConfigKey>() {
-            builder = builder.with_config(key, value);
+        if let Ok(setting) = key.to_lowercase().parse::<AmazonS3ConfigKey>() {
+            builder = builder.with_config(setting, check_choice(key, value)?);
         }
+    }
+    match (variable("AWS_SSE_KMS_KEY_ID"), variable("AWS_SERVER_SIDE_ENCRYPTION")) {
+        // Without a kind of encryption, the client would drop the key and encrypt nothing.
+        (Some(key), None) => builder = builder.with_sse_kms_encryption(key),
+        (Some(_), Some(kind)) if kind.eq_ignore_ascii_case("AES256") => {
+            return Err(invalid("AWS_SSE_KMS_KEY_ID has no use with AES256")
+                .with_hint("unset it, or set AWS_SERVER_SIDE_ENCRYPTION=aws:kms"));
+        }
+        _ => {}
     }
     let mut options = ClientOptions::new().with_timeout(REQUEST_TIMEOUT);
     if let Some((key, text)) = ENDPOINT_VARIABLES.iter().find_map(|key| Some((key, variable(key)?)))
@@ -94,6 +118,7 @@ pub(super) fn connect(host: &Host, bucket: &str) -> Result<(AmazonS3, Runtime)> 
     #[allow(deprecated, reason = "the provider with post-quantum TLS is slow to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = (builder.with_client_options(options).with_retry(retry))
+        .with_http_connector(Connector)
         .with_disable_bulk_delete(true)
         .build()
         .map_err(|cause| {
@@ -102,6 +127,15 @@ pub(super) fn connect(host: &Host, bucket: &str) -> Result<(AmazonS3, Runtime)> 
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     Ok((client, runtime.map_err(|cause| Error::io("start the S3 client", bucket, cause))?))
+}
+
+/// The value as the client spells it, unless the variable does not take it.
+fn check_choice<'a>(key: &str, value: &'a str) -> Result<&'a str> {
+    let Some((_, words)) = CHOICES.iter().find(|(name, _)| *name == key) else { return Ok(value) };
+    words.iter().copied().find(|word| word.eq_ignore_ascii_case(value)).ok_or_else(|| {
+        invalid(format!("{key} has a value that is not supported"))
+            .with_hint(format!("unset it, or use one of {}", words.join(", ")))
+    })
 }
 
 /// With `subdomain`, the bucket goes into the host's name. The client would leave it out.
@@ -156,6 +190,9 @@ pub(super) fn failed(action: &str, location: &str, cause: &object_store::Error) 
         }
         _ if status.is_some_and(|status| status.starts_with("507")) => {
             (Code::DiskFull, "free some space on the server")
+        }
+        _ if status.is_some_and(|it| ["5", "408", "429"].iter().any(|n| it.starts_with(n))) => {
+            (Code::Io, "the service is busy or failing; try again later")
         }
         _ if answer.is_some() => {
             (Code::Io, "check the keys, AWS_REGION, the clock, and the bucket's permissions")

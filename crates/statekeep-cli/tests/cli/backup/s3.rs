@@ -3,12 +3,13 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::seaweed::{KEY_ID, SECRET, Seaweed, listen, shell_for};
+use super::seaweed::{KEY_ID, SECRET, Seaweed, intercept, listen, shell_for};
 use super::{ADVANCE, app_in, lacks, noise, tick};
 use crate::harness::Shell;
 
@@ -30,6 +31,10 @@ fn against_a_real_server() {
             a_server_that_goes_away_during_a_backup_leaves_no_object,
             a_server_that_goes_away_during_a_restore_leaves_the_store,
             a_lost_connection_is_ridden_out,
+            a_late_refusal_is_retried,
+            a_service_that_stays_busy_is_not_blamed_on_the_keys,
+            keys_that_cannot_be_addressed_are_skipped,
+            each_option_reaches_the_service,
         ];
         for case in cases {
             let seaweed = &seaweed;
@@ -129,18 +134,98 @@ fn a_lost_connection_is_ridden_out(seaweed: &Seaweed) {
     }
 }
 
+const BUSY: &[u8] = b"HTTP/1.1 503 Slow Down\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+
+// Fault 66.
+fn a_late_refusal_is_retried(seaweed: &Seaweed) {
+    let has_refused = AtomicBool::new(false);
+    let shell = shell_for(intercept(seaweed.address, move |head, pass_on| {
+        if !head.starts_with("PUT") || has_refused.swap(true, Ordering::Relaxed) {
+            return pass_on();
+        }
+        thread::sleep(Duration::from_secs(62));
+        BUSY.to_vec()
+    }));
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.run(&["backup", "create", "s3://bucket/late.tar.zst"]).ok();
+    shell.run(&["backup", "verify", "s3://bucket/late.tar.zst"]).ok();
+}
+
+// Fault 66.
+fn a_service_that_stays_busy_is_not_blamed_on_the_keys(seaweed: &Seaweed) {
+    let (sender, requests) = mpsc::channel();
+    let busy =
+        intercept(seaweed.address, move |_, _| sender.send(()).map(|()| BUSY.into()).unwrap());
+    let error = shell_for(busy).json(&["backup", "list", "s3://bucket/busy/"]).refused(7, "io");
+    assert_eq!(error["hint"], "the service is busy or failing; try again later");
+    assert_eq!(requests.try_iter().count(), 6);
+}
+
+// Fault 67.
+fn keys_that_cannot_be_addressed_are_skipped(seaweed: &Seaweed) {
+    let mut shell = shell_for(seaweed.address);
+    shell.feed(&["commit"], ADVANCE).ok();
+    for key in ["odd/_/x.tar.zst", "odd/__"] {
+        shell.run(&["backup", "create", &format!("s3://bucket/{key}/x.tar.zst")]).ok();
+    }
+    // SeaweedFS tidies such keys, and Amazon does not.
+    let untidy = intercept(seaweed.address, |head, pass_on| match head.contains("list-type=2") {
+        true => {
+            let listing = String::from_utf8(pass_on()).unwrap();
+            assert!(listing.contains("odd/_/"), "{listing}");
+            listing.replace("odd/_/", "odd///").replace("odd/__/", "odd/../").into()
+        }
+        false => pass_on(),
+    });
+    shell.set("AWS_ENDPOINT_URL", format!("http://{untidy}"));
+    let created = shell.json(&["backup", "create", "s3://bucket/odd/", "--keep", "1"]).ok().value();
+    let listed = shell.json(&["backup", "list", "s3://bucket/odd/"]).ok().value();
+    assert_eq!((&listed[0]["location"], &listed[1]), (&created["location"], &Value::Null));
+}
+
+// Fault 67.
+fn each_option_reaches_the_service(seaweed: &Seaweed) {
+    for (variable, value, header) in [
+        ("AWS_SSE_KMS_KEY_ID", "key-1", "x-amz-server-side-encryption: aws:kms"),
+        ("AWS_SSE_KMS_KEY_ID", "key-1", "x-amz-server-side-encryption-aws-kms-key-id: key-1"),
+        ("AWS_SERVER_SIDE_ENCRYPTION", "aes256", "x-amz-server-side-encryption: AES256"),
+        ("AWS_CHECKSUM_ALGORITHM", "sha256", "x-amz-checksum-sha256: "),
+        ("AWS_CHECKSUM_ALGORITHM", "CRC64NVME", "x-amz-checksum-crc64nvme: "),
+        ("AWS_REQUEST_PAYER", "requester", "x-amz-request-payer: requester"),
+    ] {
+        let (sender, heads) = mpsc::channel();
+        let mut shell = shell_for(intercept(seaweed.address, move |head, pass_on| {
+            if !head.starts_with("PUT") {
+                return pass_on();
+            }
+            // This server has no key service, so the upload ends here.
+            sender.send(head.to_owned()).unwrap();
+            b"HTTP/1.1 403 Forbidden\r\nconnection: close\r\ncontent-length: 0\r\n\r\n".into()
+        }));
+        shell.set(variable, value).feed(&["commit"], ADVANCE).ok();
+        shell.json(&["backup", "create", "s3://bucket/options.tar.zst"]).refused(7, "io");
+        let head = heads.try_recv().unwrap();
+        assert!(head.contains(header), "{variable}: {head}");
+    }
+}
+
 #[test]
 fn unfit_variables_are_refused_before_anyone_is_asked() {
     let listener = listen();
     let address = listener.local_addr().unwrap();
     let with_password = format!("http://user:canary@{address}");
-    let cases: [&[(&str, &str)]; 6] = [
+    let cases: [&[(&str, &str)]; 10] = [
         &[("AWS_ACCESS_KEY_ID", ""), ("AWS_SECRET_ACCESS_KEY", "")],
         &[("AWS_SECRET_ACCESS_KEY", " ")],
         &[("AWS_SESSION_TOKEN", "canary\ncanary")],
         &[("AWS_REGION", "a/b")],
         &[("AWS_ENDPOINT_URL", &with_password)],
         &[("AWS_CA_BUNDLE", ".env")],
+        // Fault 67.
+        &[("AWS_CHECKSUM_ALGORITHM", "CRC32")],
+        &[("AWS_SERVER_SIDE_ENCRYPTION", "sse-c")],
+        &[("AWS_SSE_KMS_KEY_ID", "key-1"), ("AWS_SERVER_SIDE_ENCRYPTION", "AES256")],
+        &[("AWS_REQUEST_PAYER", "owner")],
     ];
     for variables in cases {
         let mut shell = shell_for(address);

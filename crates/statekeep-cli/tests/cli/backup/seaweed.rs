@@ -1,7 +1,7 @@
 //! An S3 server on loopback, and a relay to it that goes away.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command};
 use std::sync::Arc;
@@ -107,6 +107,34 @@ impl Seaweed {
         });
         address
     }
+}
+
+/// A way to `server` on which `answer` is given the head of each request, and a function that
+/// passes the request on and gives the server's reply.
+pub fn intercept(
+    server: SocketAddr,
+    answer: impl Fn(&str, &dyn Fn() -> Vec<u8>) -> Vec<u8> + Send + 'static,
+) -> SocketAddr {
+    let listener = listen();
+    let address = listener.local_addr().unwrap();
+    thread::spawn(move || {
+        for near in listener.incoming().flatten() {
+            let (mut near, mut head) = (BufReader::new(near), String::new());
+            while near.read_line(&mut head).unwrap() > 2 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+            near.read_exact(&mut body).unwrap();
+            let pass_on = || {
+                let (mut far, mut reply) = (TcpStream::connect(server).unwrap(), Vec::new());
+                let head = head.replacen("\r\n", "\r\nconnection: close\r\n", 1);
+                far.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+                far.read_to_end(&mut reply).unwrap();
+                reply
+            };
+            near.get_mut().write_all(&answer(&head, &pass_on)).unwrap();
+        }
+    });
+    address
 }
 
 fn carry(
