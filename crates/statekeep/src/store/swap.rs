@@ -161,7 +161,8 @@ impl Swap {
                 Phase::NewOut => (&self.new, live, &staged),
                 Phase::OldIn => (&self.old, &previous, live),
             };
-            let moved = paths.iter().try_for_each(|path| self.move_one(folder, path, from, to));
+            let moved =
+                paths.iter().try_for_each(|path| self.move_one(folder, path.get()?, from, to));
             sync_folders(folder, paths, [from, to])?;
             self.phase = match (self.phase, moved) {
                 (Phase::OldOut, Ok(())) => Phase::NewIn,
@@ -185,13 +186,24 @@ impl Swap {
         Ok(Err(cause.unwrap_or_else(|| Error::new(Code::Io, "a file could not be moved"))))
     }
 
-    fn move_one(&self, folder: &Folder, path: &StoredPath, from: &Path, to: &Path) -> Result<()> {
-        let (disk, path) = (folder.disk(), path.get()?);
+    fn move_one(&self, folder: &Folder, path: &Path, from: &Path, to: &Path) -> Result<()> {
+        let disk = folder.disk();
         let (source, target) = (from.join(path), to.join(path));
         disk.create_dirs(parent_of(&target))?;
+        let is_old = matches!(self.phase, Phase::OldOut | Phase::OldIn);
+        let goes_by_content = |cause| match cause {
+            // overlayfs cannot rename a folder of a lower layer, such as a container's image.
+            ErrorKind::CrossesDevices => is_folder(disk, &source),
+            // Moving its content was cut short.
+            ErrorKind::AlreadyExists => is_folder(disk, &source) && is_folder(disk, &target),
+            _ => false,
+        };
         match rename(disk, &source, &target) {
             Ok(()) => Ok(()),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(error) if is_old && goes_by_content(error.kind()) => {
+                self.move_content(folder, path, from, to)
+            }
             // What is in the data directory under this name is another program's, made since.
             Err(error) if error.kind() == ErrorKind::AlreadyExists && *from == folder.path => {
                 Ok(())
@@ -219,6 +231,27 @@ impl Swap {
                     false => error,
                 })
             }
+        }
+    }
+
+    /// Moves a folder entry by entry.
+    fn move_content(&self, folder: &Folder, path: &Path, from: &Path, to: &Path) -> Result<()> {
+        let (disk, source, target) = (folder.disk(), from.join(path), to.join(path));
+        let mode = disk.stat(&source).or_cannot("move", &source)?.mode;
+        disk.create_dirs(&target)?;
+        for side in [&source, &target] {
+            // If the folder stays read-only, moving an entry fails and says so.
+            let _ = disk.set_mode(side, mode | 0o700);
+        }
+        for (name, _) in disk.list(&source).or_cannot("list the folder", &source)? {
+            self.move_one(folder, &path.join(name), from, to)?;
+        }
+        let _ = disk.set_mode(&target, mode);
+        [&target, &source].iter().try_for_each(|side| disk.sync_entry(&side.join("any")))?;
+        match disk.remove_dir(&source) {
+            // What is left has a namesake in the target, and `move_one` has let it stay.
+            Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
+            removed => removed.or_cannot("move", &source),
         }
     }
 
@@ -258,6 +291,11 @@ pub(crate) fn stays_inside(path: &Path) -> bool {
 fn exists(disk: &dyn Disk, path: &Path) -> Result<bool> {
     Ok(disk.read_link(path).or_cannot("look at", path)?.is_some()
         || disk.stat_if_present(path)?.is_some())
+}
+
+fn is_folder(disk: &dyn Disk, path: &Path) -> bool {
+    disk.read_link(path).is_ok_and(|target| target.is_none())
+        && disk.stat(path).is_ok_and(|stat| stat.kind == Kind::Directory)
 }
 
 /// A folder that moves has its `..` rewritten, which a read-only mode forbids.

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -91,23 +92,27 @@ fn a_killed_backup_has_no_name_and_the_next_one_clears_it_away() {
     }
 }
 
-/// A filesystem in memory, with so much room.
-struct SmallDisk(PathBuf);
+struct Mount(PathBuf);
 
-impl SmallDisk {
-    fn mount(point: PathBuf, size: &str) -> Option<SmallDisk> {
+impl Mount {
+    fn new(point: PathBuf, filesystem: &str, options: &str) -> Option<Mount> {
         fs::create_dir_all(&point).unwrap();
         let mut mount = Command::new("mount");
-        mount.args(["-t", "tmpfs", "-o", &format!("size={size}"), "tmpfs"]).arg(&point);
+        mount.args(["-t", filesystem, "-o", options, filesystem]).arg(&point);
         if mount.output().is_ok_and(|output| output.status.success()) {
-            return Some(SmallDisk(point));
+            return Some(Mount(point));
         }
-        skip("mounting a small disk needs root");
+        skip(&format!("mounting {filesystem} needs root"));
         None
+    }
+
+    /// A filesystem in memory, with so much room.
+    fn small_disk(point: PathBuf, size: &str) -> Option<Mount> {
+        Mount::new(point, "tmpfs", &format!("size={size}"))
     }
 }
 
-impl Drop for SmallDisk {
+impl Drop for Mount {
     fn drop(&mut self) {
         let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
     }
@@ -116,7 +121,7 @@ impl Drop for SmallDisk {
 #[test]
 fn a_backup_that_fills_the_disk_leaves_the_earlier_one_and_nothing_else() {
     let mut shell = Shell::new();
-    let Some(disk) = SmallDisk::mount(shell.cwd().join("small"), "256k") else { return };
+    let Some(disk) = Mount::small_disk(shell.cwd().join("small"), "256k") else { return };
     shell.feed(&["commit"], ADVANCE).ok();
     shell.run(&["backup", "create", "small"]).ok();
     let before = names_in(&disk.0);
@@ -137,7 +142,7 @@ fn a_backup_that_fills_the_disk_leaves_the_earlier_one_and_nothing_else() {
 #[test]
 fn a_mount_point_is_restored_into_and_stays_as_it_was_when_it_fills_up() {
     let shell = Shell::new();
-    let Some(disk) = SmallDisk::mount(shell.cwd().join("small"), "20m") else { return };
+    let Some(disk) = Mount::small_disk(shell.cwd().join("small"), "20m") else { return };
     shell.feed(&["commit"], ADVANCE).ok();
     shell.run(&["backup", "create", "first.tar.zst"]).ok();
     shell.feed(&["commit"], ADVANCE).ok();
@@ -158,10 +163,73 @@ fn a_mount_point_is_restored_into_and_stays_as_it_was_when_it_fills_up() {
 #[test]
 fn a_store_on_a_full_disk_can_be_backed_up_to_another() {
     let shell = Shell::new();
-    let Some(disk) = SmallDisk::mount(shell.data(), "20m") else { return };
+    let Some(disk) = Mount::small_disk(shell.data(), "20m") else { return };
     shell.feed(&["commit"], ADVANCE).ok();
     fs::write(disk.0.join("filler"), vec![0; 21 << 20]).unwrap_err();
     assert_eq!(shell.json(&["backup", "create", "b.tar.zst"]).ok().warnings(), ["unaudited"]);
     shell.run(&["--dir", "new", "backup", "restore", "b.tar.zst"]).ok();
     assert_eq!(tick(&app_in(shell.cwd().join("new")).inspect().unwrap()), 1);
+}
+
+// Fault 65.
+#[test]
+fn a_store_in_a_lower_layer_of_overlayfs_is_replaced_whichever_step_is_killed() {
+    if lacks(&["strace"]) {
+        return;
+    }
+    let shell = Shell::new();
+    // overlayfs cannot write to a layer that is itself on overlayfs, as a container's /tmp is.
+    let Some(layers) = Mount::small_disk(shell.cwd().join("layers"), "200m") else { return };
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("notes/deep/a.txt"), "1");
+    shell.run(&["backup", "create", "b.tar.zst"]).ok();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.write(shell.data().join("notes/deep/a.txt"), "2");
+    shell.write(shell.data().join("later/b.txt"), "");
+    fs::set_permissions(shell.data().join("notes"), fs::Permissions::from_mode(0o750)).unwrap();
+
+    let restore = shell.command(&["--dir", "live", "backup", "restore", "b.tar.zst", "--replace"]);
+    let mut seen = BTreeSet::new();
+    for count in 1.. {
+        let [upper, work] = ["upper", "work"].map(|name| layers.0.join(format!("{name}{count}")));
+        [&upper, &work].iter().for_each(|layer| fs::create_dir(layer).unwrap());
+        let (lower, upper, work) = (shell.data(), upper.display(), work.display());
+        let options = format!(
+            "lowerdir={},upperdir={upper},workdir={work},redirect_dir=off",
+            lower.display()
+        );
+        let Some(live) = Mount::new(shell.cwd().join("live"), "overlay", &options) else { return };
+        let was_killed = killed_at("renameat2", count, &restore);
+        let now = tick(&app_in(&live.0).inspect().unwrap());
+        assert_eq!(shell.read("live/notes/deep/a.txt"), now.to_string(), "{count}");
+        assert_eq!(live.0.join("later").exists(), now == 2, "{count}");
+        if now == 1 {
+            let replaced = live.0.join(".statekeep/replaced");
+            let previous = replaced.join(&names_in(&replaced)[0]);
+            assert_eq!(tick(&app_in(&previous).inspect().unwrap()), 2, "{count}");
+            assert_eq!(shell.read(previous.join("notes/deep/a.txt")), "2", "{count}");
+            let mode = previous.join("notes").metadata().unwrap().permissions().mode();
+            assert_eq!(mode & 0o777, 0o750, "{count}");
+        }
+        seen.insert((was_killed, now));
+        if !was_killed {
+            break;
+        }
+    }
+    assert!(seen.contains(&(true, 1)) && seen.contains(&(false, 1)), "{seen:?}");
+}
+
+#[test]
+fn a_mount_point_among_the_data_is_named_and_the_store_stays() {
+    let shell = Shell::new();
+    shell.feed(&["commit"], ADVANCE).ok();
+    shell.run(&["backup", "create", "b.tar.zst"]).ok();
+    shell.feed(&["commit"], ADVANCE).ok();
+    let Some(disk) = Mount::small_disk(shell.data().join("media"), "1m") else { return };
+    // The secret keeps the mounted folder in place, so the restore has to reach into it.
+    let files = [".env", "deep/a.txt"].map(|name| shell.write(disk.0.join(name), "K=1"));
+    let error = shell.json(&["backup", "restore", "b.tar.zst", "--replace"]).refused(7, "io");
+    assert!(error["hint"].as_str().unwrap().contains("mount point"), "{error}");
+    assert!(files.iter().all(|file| file.exists()));
+    assert_eq!(tick(&app_in(shell.data()).inspect().unwrap()), 2);
 }
