@@ -64,7 +64,7 @@ pub(crate) struct Attributes {
 }
 
 /// One line of the list of hashes. With neither a hash nor a link, it is a folder's.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Hashed {
     path: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -80,6 +80,12 @@ impl Hashed {
             false => path.to_string_lossy().into_owned(),
         };
         Hashed { path: text(path), blake3: hash.map(|hash| hash.to_string()), link: link.map(text) }
+    }
+
+    /// Targets are compared as paths, since release 0.1.0 stored a long one without its `/./`.
+    fn matches(&self, other: &Hashed) -> bool {
+        (&self.path, &self.blake3) == (&other.path, &other.blake3)
+            && self.link.as_ref().map(Path::new) == other.link.as_ref().map(Path::new)
     }
 
     fn line(&self) -> Vec<u8> {

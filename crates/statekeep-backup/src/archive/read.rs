@@ -215,7 +215,7 @@ fn compare(
         let listed = next(&mut listed).map_err(|cause| unreadable(cause, location))?;
         let why = match (found, listed) {
             (None, None) => return Ok(()),
-            (found, listed) if found == listed => continue,
+            (Some(found), Some(listed)) if found.matches(&listed) => continue,
             (Some(found), Some(listed)) if found.path == listed.path => {
                 format!("{:?} does not match its hash", found.path)
             }

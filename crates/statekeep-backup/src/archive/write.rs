@@ -71,16 +71,27 @@ impl<'a> Writer<'a> {
 
     pub fn link(&mut self, link: &Attributes, target: &Path) -> Result<()> {
         let appended = self.start(link, EntryType::Symlink, 0).and_then(|mut header| {
-            // Only the literal and the long form leave the target's spelling alone.
-            let bytes = target.as_os_str().as_encoded_bytes();
-            if cfg!(windows) || bytes.len() > SHORT_LINK_BYTES {
+            if cfg!(windows) {
                 return self.tar.append_link(&mut header, &link.path, target);
             }
-            header.set_link_name_literal(bytes)?;
+            // `append_link` would tidy the target's spelling, which its hash covers.
+            let bytes = target.as_os_str().as_encoded_bytes();
+            if bytes.len() > SHORT_LINK_BYTES {
+                self.append_long_target(bytes)?;
+            }
+            header.set_link_name_literal(&bytes[..bytes.len().min(SHORT_LINK_BYTES)])?;
             self.tar.append_data(&mut header, &link.path, io::empty())
         });
         self.files += 1;
         self.note(appended, Hashed::new(&link.path, None, Some(target)))
+    }
+
+    /// GNU tar's entry for the target of the link that follows.
+    fn append_long_target(&mut self, target: &[u8]) -> io::Result<()> {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(EntryType::GNULongLink);
+        header.set_size(target.len() as u64 + 1);
+        self.tar.append_data(&mut header, "@LongLink", target.chain(&[0][..]))
     }
 
     /// Adds exactly `len` bytes of `content`, whose errors must wrap an [`Error`].

@@ -31,7 +31,8 @@ fn forge(format: u32, entries: &[Entry]) -> Vec<u8> {
         let mut header = tar::Header::new_gnu();
         tar.append_pax_extensions([("path", path.as_bytes())]).unwrap();
         if kind.is_symlink() || kind.is_hard_link() {
-            header.set_link_name_literal(std::mem::take(&mut text)).unwrap();
+            // As release 0.1.0 did, when that made a long target fit.
+            header.set_link_name_literal(std::mem::take(&mut text).replace("/./", "/")).unwrap();
         }
         header.set_entry_type(kind);
         header.set_mode(0o4755);
@@ -179,4 +180,22 @@ fn an_entry_that_would_act_after_the_restore_is_left_out() {
     }
     assert_eq!(f.holding("forged"), [""; 0]);
     assert_eq!(files(&f.path("outside")), [("victim.json".into(), b"{}".into())].into());
+}
+
+// Fault 64.
+#[test]
+fn a_link_that_was_stored_tidier_than_it_was_listed_is_restored() {
+    let f = Fixture::declaring(json!({}));
+    f.write(ARCHIVE, forge(1, &[(EntryType::Symlink, "link", "a/./b")]));
+    f.restore_into("new");
+    assert_eq!(f.path("new/link").read_link().unwrap().as_os_str(), "a/b");
+}
+
+#[test]
+fn a_documents_link_that_only_seems_to_loop_is_not_restored() {
+    let f = Fixture::declaring(json!({}));
+    let links = [("a.json", "../new/a.json"), ("b.json", "out/../b.json"), ("out", "../x/y")];
+    f.write(ARCHIVE, forge(1, &links.map(|(path, target)| (EntryType::Symlink, path, target))));
+    f.restore_into("restored");
+    assert!(!f.path("restored/a.json").is_symlink() && !f.path("restored/b.json").is_symlink());
 }

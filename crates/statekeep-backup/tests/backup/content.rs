@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use statekeep::{Code, Level, Query, State};
 
-use crate::fixture::{ARCHIVE, Fixture, advance, files, plain_files, refused, tick};
+use crate::fixture::{ARCHIVE, Fixture, advance, files, key_pair, plain_files, refused, tick};
 
 #[test]
 fn modes_times_links_empty_folders_and_odd_names_come_back() {
@@ -58,6 +58,35 @@ fn modes_times_links_empty_folders_and_odd_names_come_back() {
     }
     assert_eq!(f.path(ARCHIVE).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(f.warnings(), [""; 0]);
+}
+
+// Fault 64.
+#[test]
+fn long_and_looping_links_come_back_as_they_are() {
+    let f = Fixture::backed_up(json!({}));
+    let links = [
+        ("long", "x".repeat(95) + "/././a/b"),
+        ("longer", "a/.//".repeat(60)),
+        ("loop", "loop".into()),
+        ("loop.json", "loop.json".into()),
+        ("a.jsonl", "sub/b.jsonl".into()),
+        ("sub/b.jsonl", "../a.jsonl".into()),
+    ];
+    fs::create_dir(f.path("data/sub")).unwrap();
+    links.iter().for_each(|(name, target)| symlink(target, f.path("data").join(name)).unwrap());
+    f.back_up();
+    f.restore_into("new");
+    f.replace().unwrap();
+    for (name, target) in &links {
+        for directory in ["new", "data"] {
+            assert_eq!(f.path(directory).join(name).read_link().unwrap().as_os_str(), &**target);
+        }
+    }
+
+    f.write("config/.env", "K=1");
+    symlink("loop", f.path("config/loop")).unwrap();
+    let vault = f.at("vault/").with_key(key_pair().0);
+    assert_eq!(vault.create_credentials(&f.app.inspect().unwrap()).unwrap().files, 1);
 }
 
 #[test]

@@ -8,5 +8,6 @@ mod fixture;
 mod folders;
 mod keys;
 mod restoring;
+mod secrets;
 mod sqlite;
 mod writers;

@@ -108,7 +108,6 @@ impl Host {
         self
     }
 
-    #[cfg(any(test, fuzzing))]
     pub(crate) fn with_disk(mut self, disk: Arc<dyn Disk>) -> Host {
         self.disk = disk;
         self

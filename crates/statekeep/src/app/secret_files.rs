@@ -3,13 +3,16 @@
 use std::path::Path;
 
 use super::manifest::Globs;
+use crate::format::name::database_of;
 
 /// Where a secret document's damaged bytes go, beside it.
 const SECRET_QUARANTINE: &str = ".statekeep-quarantine";
 
-/// What editors and other programs put after a file's name when they copy it aside.
-const COPY_MARKS: &[&str] =
-    &["tmp", "temp", "bak", "backup", "old", "orig", "swp", "save", "corrupt", "damaged", "~"];
+/// What programs and people add to the name of a file that they copy aside.
+const COPY_WORDS: &[&str] = &["bak", "backup", "old", "orig", "copy", "conflict", "conflicted"];
+/// These mark a copy only after the whole name, since they are common within one.
+const COPY_ENDINGS: &[&str] =
+    &["tmp", "temp", "swp", "swo", "save", "corrupt", "damaged", "gz", "bz", "xz", "zst", "zip"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SecretFiles {
@@ -31,8 +34,14 @@ impl SecretFiles {
 
     /// Whether the file at this path under the data directory, with `/` separators, is secret.
     pub fn contains(&self, relative: &str) -> bool {
-        let (folder, file) = relative.split_at(relative.rfind('/').map_or(0, |slash| slash + 1));
-        self.names(relative) || originals_of(file).any(|name| self.names(&[folder, name].concat()))
+        let mut start = 0;
+        // A folder may be a copy too, as `keys.bak` is in `keys.bak/one`.
+        let is_copy = |step: &str| {
+            let (above, below) = (&relative[..start], &relative[start + step.len()..]);
+            start += step.len() + 1;
+            originals_of(step).iter().any(|name| self.names(&[above, name, below].concat()))
+        };
+        self.names(relative) || relative.split('/').any(is_copy)
     }
 
     fn names(&self, relative: &str) -> bool {
@@ -57,18 +66,43 @@ fn is_env_file(name: &str) -> bool {
     })
 }
 
-/// The names that `file` may be a copy of: `auth.json` for `.auth.json.412.tmp`.
-fn originals_of(file: &str) -> impl Iterator<Item = &str> {
-    let is_marked = |suffix: &str| {
-        let mut words = suffix.split(|c: char| !c.is_ascii_alphabetic() && c != '~');
-        words.any(|word| COPY_MARKS.iter().any(|mark| word.eq_ignore_ascii_case(mark)))
-    };
-    (file.match_indices(['.', '~']))
-        .filter(move |&(at, _)| at > 0 && is_marked(&file[at..]))
-        .flat_map(|(at, _)| [Some(&file[..at]), file[..at].strip_prefix('.')])
-        .flatten()
-        // SQLite's log and journal hold a database's pages.
-        .chain(crate::format::name::database_of(file))
+/// The names that `file` may be a copy of: `auth.json` for `.auth.json.412.tmp` or `auth (1).json`.
+fn originals_of(file: &str) -> Vec<String> {
+    // Emacs saves to `#auth.json#`, and SQLite's log and journal hold a database's pages.
+    let unwrapped = [
+        file.strip_prefix('#').and_then(|rest| rest.strip_suffix('#')),
+        file.strip_prefix("Copy of "),
+        database_of(file),
+    ];
+    let mut originals: Vec<String> = unwrapped.into_iter().flatten().map(String::from).collect();
+    let (stem, extension) = file.split_at(file.rfind('.').unwrap_or(file.len()));
+    for (at, separator) in file.match_indices(['.', '~', ' ', '-', '_']).filter(|(at, _)| *at > 0) {
+        let (start, ending) = file.split_at(at);
+        // `user-1` and `save-temp` are ordinary names. `user.json-1` is a copy.
+        let is_whole_name = !"-_".contains(separator) || start.contains('.');
+        if is_whole_name && (has_word(ending, &[COPY_WORDS, COPY_ENDINGS]) || is_number(ending)) {
+            originals.push(start.to_owned());
+            originals.extend(start.strip_prefix('.').map(String::from));
+        }
+        // Sync tools and file managers put their mark before the extension.
+        if let Some(mark) = stem.get(at..)
+            && (has_word(mark, &[COPY_WORDS]) || separator == " " && is_number(mark))
+        {
+            originals.push([start, extension].concat());
+        }
+    }
+    originals
+}
+
+fn has_word(text: &str, lists: &[&[&str]]) -> bool {
+    let is_listed =
+        |word: &str| lists.iter().copied().flatten().any(|it| word.eq_ignore_ascii_case(it));
+    text.contains('~') || text.split(|c: char| !c.is_ascii_alphabetic()).any(is_listed)
+}
+
+/// A count or a date, such as ` (2)` or `.2025-01-31`.
+fn is_number(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit()) && !text.contains(char::is_alphabetic)
 }
 
 #[cfg(test)]
@@ -96,10 +130,29 @@ mod tests {
             "auth.json.corrupt-2024",
             ".auth.json.swp",
             "auth.json-wal",
+            // Fault 43.
+            "#auth.json#",
+            "auth.json.1",
+            "auth.json.2.gz",
+            "auth.json-20250131",
+            "auth (conflicted copy).json",
+            "auth (Ada's conflicted copy 2025-01-31).json",
+            "auth.sync-conflict-20250131-093000-ABCDEFG.json",
+            "auth_conflict-20250131-093000.json",
+            "auth - Copy (2).json",
+            "auth 2.json",
+            "auth.old.json",
+            "Copy of auth.json",
+            "#.env#",
+            "keys.bak/one",
+            "tokens copy/a/b",
         ] {
             assert!(files.contains(secret), "{secret}");
         }
-        for plain in ["a/auth.json", "auth.jsonl", ".envoy", "keys.json", "a.json.tmp", "é"] {
+        let others = ["a/auth.json", "auth.jsonl", ".envoy", "keys.json", "a.json.tmp", "é"];
+        let alike =
+            ["auth-2.json", "auth.2.json", "auth-temp.json", "author copy.json", "keys-1/a"];
+        for plain in others.into_iter().chain(alike) {
             assert!(!files.contains(plain), "{plain}");
         }
     }

@@ -7,9 +7,11 @@ use std::time::SystemTime;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::listing::{Entry, EntryKind, Listed, Listing};
+use super::listing::{Entry, EntryKind, Listed, Listing, Pass};
 use super::pin::{Hold, Pin, PinnedFile, is_log};
 use super::scratch::Scratch;
+use super::survey::Survey;
+use crate::engine::Guard;
 use crate::error::{Code, Error, Result};
 use crate::format::name::OWN_DIR;
 use crate::platform::disk::{Disk, Signature, Stat};
@@ -39,6 +41,7 @@ impl Store {
     ///
     /// Writers wait only while the files are listed and those that just changed are pinned again.
     /// Secret, ignored and temporary files are left out, as are the journal, locks and indexes.
+    /// The same goes for a store inside this one, which is pinned at a moment of its own.
     ///
     /// # Errors
     ///
@@ -54,6 +57,12 @@ impl Store {
         self.cut_holding(Hold::Copy)
     }
 
+    /// Keeps writers out, at a moment when no commit is unfinished.
+    pub(super) fn hold_finished(&self) -> Result<Option<Guard<'_>>> {
+        let guard = self.hold_still()?;
+        self.engine().map_or(Ok(()), |engine| engine.check_finished()).map(|()| guard)
+    }
+
     fn cut_holding(&self, hold: Hold) -> Result<Cut> {
         self.before_read()?;
         if self.disk().stat_if_present(self.dir())?.is_none() {
@@ -65,17 +74,22 @@ impl Store {
         let (to_keep_open, early) = Default::default();
         let mut pinner = Pinner { store: self, hold, scratch, to_keep_open, early };
 
+        let contents = self.contents();
+        let mut patterns = contents.secret_patterns();
+        patterns.extend(self.identity()?.iter().flat_map(|identity| identity.secrets.clone()));
+        let survey =
+            Survey::of(self.app(), self.folder(), &patterns, |it| contents.is_ignored(it))?;
+
         // Most of the work is done before the lock, where only what has changed is done again.
-        let (mut entries, mut first) = (Vec::new(), Listing::new(self, true));
+        let (mut entries, mut first) = (Vec::new(), Listing::new(self, &survey, Pass::Unlocked));
         first.walk(|found| pinner.prepare(found))?;
 
-        let guard = self.hold_still()?;
-        self.engine().map_or(Ok(()), |engine| engine.check_finished())?;
+        let guard = self.hold_finished()?;
         let (identity, taken_at) = (self.identity()?, self.disk().now());
         if identity.as_ref().is_some_and(|identity| identity.state == State::Purged) {
             return Err(State::Purged.refusal(self.dir()));
         }
-        Listing::new(self, false)
+        Listing::new(self, &survey, Pass::Locked)
             .walk(|found| pinner.settle(found).map(|at| entries.extend(at)))?;
         drop(guard);
 
@@ -140,7 +154,7 @@ impl Pinner<'_> {
             return Ok(Some(*at));
         }
         let entry = match entry.kind {
-            EntryKind::Folder => Some(entry),
+            EntryKind::Folder | EntryKind::Link(_) => Some(entry),
             _ if is_read_late(&entry) => Some(Entry { kind: EntryKind::Loose, ..entry }),
             _ if self.to_keep_open.contains(&entry.path) => self.pin(entry, stat, Hold::Open)?,
             _ => self.pin(entry, stat, self.hold)?,

@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::pin::Pin;
-use crate::app::SecretFiles;
+use super::secrets::real;
+use super::survey::{Survey, unusable_inner_store};
+use crate::app::{App, Host};
 use crate::error::{Error, IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
-use crate::platform::disk::{Kind, Stat, is_temporary};
+use crate::platform::disk::{Kind, Stat, is_temporary, parent_of};
 use crate::store::{Store, swap};
 use crate::warning::Warning;
 
@@ -90,7 +93,22 @@ pub(super) fn is_committable(name: &str) -> bool {
 }
 
 fn is_bound(path: &Path, name: &str) -> bool {
-    is_committable(name) || path.starts_with(OWN_DIR)
+    is_committable(name) || is_own(path)
+}
+
+/// Whether the path is in the `.statekeep` of the store, or of a store inside it.
+fn is_own(path: &Path) -> bool {
+    path.iter().any(|step| step == OWN_DIR)
+}
+
+/// Whether a path failed because its symlinks lead back to themselves.
+pub(super) fn is_loop(error: &io::Error) -> bool {
+    error.raw_os_error()
+        == Some(cfg_select! {
+            unix => rustix::io::Errno::LOOP.raw_os_error(),
+            // ERROR_CANT_RESOLVE_FILENAME
+            _ => 1921,
+        })
 }
 
 /// A path as patterns match it.
@@ -105,54 +123,95 @@ pub(super) enum Listed {
     Unbound(PathBuf),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pass {
+    /// Looks at every file, while writers go on.
+    Unlocked,
+    /// Looks only at the files that commits bind. The caller holds the store's lock.
+    Locked,
+}
+
+type Take<'t> = &'t mut dyn FnMut(Listed) -> Result<()>;
+
 /// One pass over the directory, in which each folder is followed by what is in it, as `tar` needs.
 pub(super) struct Listing<'a> {
     store: &'a Store,
-    /// Whether to look at the files that no commit binds.
-    with_loose: bool,
+    survey: &'a Survey<'a>,
+    pass: Pass,
     pub secrets: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Listing<'a> {
-    pub fn new(store: &'a Store, with_loose: bool) -> Listing<'a> {
-        Listing { store, with_loose, secrets: Vec::new(), warnings: Vec::new() }
+    pub fn new(store: &'a Store, survey: &'a Survey, pass: Pass) -> Listing<'a> {
+        Listing { store, survey, pass, secrets: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn walk(&mut self, mut take: impl FnMut(Listed) -> Result<()>) -> Result<()> {
-        let contents = self.store.contents();
-        self.walk_from(PathBuf::new(), &mut take, |listing, name, kind| {
-            if name == OWN_DIR || name == LOST_AND_FOUND {
+        self.walk_store(self.store, Path::new(""), &mut take)?;
+        self.secrets.sort();
+        Ok(())
+    }
+
+    /// Walks the outer store, or the one inside it at `top`.
+    fn walk_store(&mut self, store: &Store, top: &Path, take: Take) -> Result<()> {
+        let outer = self.store.contents();
+        self.walk_from(top.to_owned(), take, &|listing, path, kind| {
+            if path.ends_with(OWN_DIR) {
                 return false;
             }
-            let is_secret = kind != Kind::Directory && listing.store.is_secret(name);
-            listing.secrets.extend(is_secret.then(|| name.to_owned()));
-            !is_secret && !contents.is_ignored(name)
+            let name = slashed(path);
+            let is_secret = kind != Kind::Directory && listing.survey.is_secret(path, kind);
+            listing.secrets.extend(is_secret.then(|| name.clone()));
+            !is_secret && name != LOST_AND_FOUND && !outer.is_ignored(&name)
         })?;
-        self.secrets.sort();
 
-        // A document may have had a history and a quarantine before it was declared secret.
-        let declared = contents.exact_documents().filter(|name| contents.document(name).secret);
-        let mut secret_copies = HashSet::new();
-        for name in declared.chain(self.secrets.iter().filter_map(|name| FileName::stored(name))) {
-            let folder = self.store.quarantine().folder(&name);
-            secret_copies.extend(folder.strip_prefix(self.store.dir()).map(slashed));
-            secret_copies.insert(format!("{OWN_DIR}/history/{}", name.key()));
-        }
-        let Some(own_dir) = self.store.disk().stat_if_present(&self.store.own_dir())? else {
-            return Ok(());
-        };
-        take(Listed::Examined(Entry::new(OWN_DIR.into(), EntryKind::Folder, &own_dir), own_dir))?;
-        self.walk_from(OWN_DIR.into(), &mut take, |_, name, _| {
-            name.split('/').nth(1).is_some_and(is_lasting) && !secret_copies.contains(name)
+        let (own, secret_copies) = (top.join(OWN_DIR), self.copies_of_secrets(store, top));
+        let is_ignored = top != Path::new("") && outer.is_ignored(&slashed(&own));
+        let found = store.disk().stat_if_present(&store.own_dir())?;
+        let Some(stat) = found.filter(|_| !is_ignored) else { return Ok(()) };
+        take(Listed::Examined(Entry::new(own.clone(), EntryKind::Folder, &stat), stat))?;
+        self.walk_from(own.clone(), take, &|_, path, _| {
+            let name = slashed(path.strip_prefix(&own).unwrap_or(path));
+            name.split('/').next().is_some_and(is_lasting) && !secret_copies.contains(&name)
         })
+    }
+
+    /// A store inside another has its own lock and journal, so it has to hold still by itself.
+    fn walk_inner_store(&mut self, top: &Path, take: Take) -> Result<()> {
+        let folder = self.store.folder();
+        let app = App::unnamed()
+            .with_host(Host::empty().with_disk(folder.disk.clone()))
+            .with_data_dir(folder.path.join(top))
+            .with_lock_timeout(folder.lock_timeout)
+            .on_warning(|_| {});
+        let inner = app.inspect().map_err(unusable_inner_store)?;
+        let _guard = (self.pass == Pass::Locked).then(|| inner.hold_finished()).transpose()?;
+        self.walk_store(&inner, top, take)
+    }
+
+    /// The history and quarantine that documents had before they were known to be secret, by
+    /// their paths under the `.statekeep` of the store at `top`.
+    fn copies_of_secrets(&self, store: &Store, top: &Path) -> HashSet<String> {
+        let contents = store.contents();
+        let declared = contents.exact_documents().filter(|name| contents.document(name).secret);
+        let found = (self.secrets.iter().map(PathBuf::from))
+            .chain(self.survey.secrets_behind_links())
+            .filter_map(|path| FileName::stored(&slashed(path.strip_prefix(top).ok()?)));
+        let mut copies = HashSet::new();
+        for name in declared.chain(found) {
+            let quarantine = store.quarantine().folder(&name);
+            copies.extend(quarantine.strip_prefix(store.own_dir()).map(slashed));
+            copies.insert(format!("history/{}", name.key()));
+        }
+        copies
     }
 
     fn walk_from(
         &mut self,
         top: PathBuf,
-        take: &mut impl FnMut(Listed) -> Result<()>,
-        is_wanted: impl Fn(&mut Self, &str, Kind) -> bool,
+        take: Take,
+        is_wanted: &dyn Fn(&mut Self, &Path, Kind) -> bool,
     ) -> Result<()> {
         let mut folders = vec![(self.list(&top)?.into_iter(), top)];
         while let Some((files, folder)) = folders.last_mut() {
@@ -162,18 +221,23 @@ impl<'a> Listing<'a> {
             };
             let path = folder.join(file);
             let name = slashed(&path);
-            if is_temporary(&name) || !is_wanted(self, &name, kind) {
+            if is_temporary(&name) || !is_wanted(self, &path, kind) {
                 continue;
             }
-            if kind != Kind::Directory && !self.with_loose && !is_bound(&path, &name) {
+            if kind != Kind::Directory && self.pass == Pass::Locked && !is_bound(&path, &name) {
                 take(Listed::Unbound(path))?;
-            } else if let Some((entry, stat)) =
-                self.examine(path, &name, kind).map_err(unreadable)?
-            {
-                if entry.kind == EntryKind::Folder {
-                    folders.push((self.list(&entry.path)?.into_iter(), entry.path.clone()));
+                continue;
+            }
+            let examined = self.examine(path, &name, kind).map_err(unreadable)?;
+            let Some((entry, stat)) = examined else { continue };
+            let folder = (entry.kind == EntryKind::Folder).then(|| entry.path.clone());
+            take(Listed::Examined(entry, stat))?;
+            match folder {
+                Some(folder) if self.survey.is_store(&folder) => {
+                    self.walk_inner_store(&folder, take)?
                 }
-                take(Listed::Examined(entry, stat))?;
+                Some(folder) => folders.push((self.list(&folder)?.into_iter(), folder)),
+                None => {}
             }
         }
         Ok(())
@@ -188,21 +252,15 @@ impl<'a> Listing<'a> {
     }
 
     fn examine(&mut self, path: PathBuf, name: &str, kind: Kind) -> Result<Option<(Entry, Stat)>> {
-        let (disk, full) = (self.store.disk(), self.store.dir().join(&path));
-        let is_bound = is_bound(&path, name);
-        if kind == Kind::Symlink && !is_bound {
+        let full = self.store.dir().join(&path);
+        let (is_bound, found) = (is_bound(&path, name), self.store.disk().stat(&full));
+        if kind == Kind::Symlink && (!is_bound || found.as_ref().is_err_and(is_loop)) {
             return self.link(path, &full);
         }
-        let stat = match kind {
-            Kind::Symlink if self.leads_to_secret(&full) => {
-                self.secrets.push(name.to_owned());
-                return Ok(None);
-            }
-            Kind::Symlink => disk.stat_if_present(&full)?.filter(|stat| stat.kind == Kind::File),
-            _ => match disk.stat_if_present(&full)? {
-                None => return Ok(None),
-                found => found.filter(|stat| stat.kind != Kind::Special),
-            },
+        let stat = match (kind, found.if_present("look at the file", &full)?) {
+            (Kind::Symlink, found) => found.filter(|stat| stat.kind == Kind::File),
+            (_, None) => return Ok(None),
+            (_, found) => found.filter(|stat| stat.kind != Kind::Special),
         };
         let Some(stat) = stat else {
             let warning =
@@ -213,6 +271,10 @@ impl<'a> Listing<'a> {
         };
         let kind = match stat.kind {
             Kind::Directory => EntryKind::Folder,
+            _ if self.survey.is_hard_link(&stat) => {
+                self.secrets.push(name.to_owned());
+                return Ok(None);
+            }
             _ if is_bound => EntryKind::Pinned,
             _ => EntryKind::Loose,
         };
@@ -220,42 +282,32 @@ impl<'a> Listing<'a> {
     }
 
     fn link(&mut self, path: PathBuf, full: &Path) -> Result<Option<(Entry, Stat)>> {
-        let disk = self.store.disk();
+        let (disk, app) = (self.store.disk(), self.store.app());
         let Some(target) = disk.read_link(full).or_cannot("read the link", full)? else {
             return Ok(None);
         };
-        if disk.stat(full).is_ok() && !self.real(full).starts_with(self.real(self.store.dir())) {
+        let end = real(app, full);
+        if disk.stat(full).is_ok() && !end.starts_with(real(app, self.store.dir())) {
+            let hint = match app.config_dir().is_ok_and(|dir| end.starts_with(real(app, dir))) {
+                true => "it is secret, so `statekeep backup credentials create` backs it up".into(),
+                false => format!("back up {} on its own", end.display()),
+            };
             self.warnings.push(
                 Warning::new("skipped", "the backup holds this link, and not what it leads to")
                     .with_path(full)
-                    .with_hint(format!("back up {} on its own", self.real(full).display())),
+                    .with_hint(hint),
             );
         }
-        let stat =
-            disk.stat(crate::platform::disk::parent_of(full)).or_cannot("read the link", full)?;
+        let stat = disk.stat(parent_of(full)).or_cannot("read the link", full)?;
         let stat = Stat { mode: 0o777, ..stat };
         Ok(Some((Entry::new(path, EntryKind::Link(target), &stat), stat)))
-    }
-
-    fn leads_to_secret(&self, link: &Path) -> bool {
-        let target = self.real(link);
-        if let Ok(inside) = target.strip_prefix(self.real(self.store.dir())) {
-            return self.store.is_secret(&slashed(inside));
-        }
-        let file = target.file_name().unwrap_or_default().to_string_lossy();
-        SecretFiles::default().contains(&file)
-            || self.store.app().config_dir().is_ok_and(|dir| target.starts_with(self.real(dir)))
-    }
-
-    fn real(&self, path: &Path) -> PathBuf {
-        self.store.disk().canonicalize(path).unwrap_or_else(|_| path.to_owned())
     }
 }
 
 /// A backup that quietly lacked a file would be found out only when it is needed.
 pub(super) fn unreadable(error: Error) -> Error {
     match error.io_kind() {
-        Some(std::io::ErrorKind::PermissionDenied) => {
+        Some(io::ErrorKind::PermissionDenied) => {
             error.with_hint("make it readable, or list it under `ignore` in the manifest")
         }
         _ => error,

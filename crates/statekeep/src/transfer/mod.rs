@@ -10,6 +10,7 @@ mod restoration;
 mod scratch;
 mod secrets;
 mod sorting;
+mod survey;
 #[cfg(test)]
 mod tests;
 

@@ -1,12 +1,13 @@
 //! Replacing a store's files with ones that were unpacked inside it.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use super::listing::{is_committable, is_lasting, slashed};
-use super::secrets::secret_rules;
 use super::sorting::Sorting;
+use super::survey::Survey;
 use crate::app::{App, SecretFiles};
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
@@ -151,7 +152,13 @@ impl Restoration {
 
         let mut patterns = identity.secrets;
         patterns.extend(contents.iter().flat_map(|contents| contents.secret_patterns()));
-        let secrets = secret_rules(&self.app, &folder.path, &patterns);
+        let is_ignored = |name: &str| contents.iter().any(|contents| contents.is_ignored(name));
+        let survey = Survey::of(&self.app, folder, &patterns, is_ignored)?;
+        let is_secret = |path: &Path, kind| {
+            let is_hard_link = |stat| kind == Kind::File && survey.is_hard_link(&stat);
+            survey.is_secret(path, kind)
+                || disk.stat(&folder.path.join(path)).is_ok_and(is_hard_link)
+        };
         let exists = |name: &&str| {
             [folder, &staged].iter().any(|side| disk.stat(&side.path.join(name)).is_ok())
         };
@@ -159,8 +166,8 @@ impl Restoration {
             let name = slashed(path);
             // Parted from its log, a database loses commits. With another's, it is corrupt.
             let leader = database_of(&name).filter(exists).unwrap_or(&name);
-            contents.iter().any(|contents| contents.is_ignored(leader))
-                || kind != Kind::Directory && (secrets.contains(&name) || also_stays(path))
+            is_ignored(leader)
+                || kind != Kind::Directory && (is_secret(path, kind) || also_stays(path))
         };
         let sort = || {
             let sorting = Sorting::of(folder, &stays)?;
@@ -174,6 +181,10 @@ impl Restoration {
             sort()?;
         }
         let (gate, _closed) = hold_closed(folder)?;
+        for inner in survey.inner_stores() {
+            // The locks are not kept: their files are about to move, which Windows would refuse.
+            hold_closed(&Folder { path: folder.path.join(inner), ..folder.clone() })?;
+        }
         check_target(&self.app, folder, self.replace)?;
         let Sorting { old, new, warnings, .. } = sort()?;
         let replaces = !old.is_empty();
@@ -188,12 +199,24 @@ impl Restoration {
     /// A journal, a `.env` or a link in a document's place would act beyond the restored files.
     fn drop_what_no_backup_holds(&self, staged: &Folder) -> Result<()> {
         let (disk, always_secret) = (staged.disk(), SecretFiles::default());
+        let relative = |path: &Path| path.strip_prefix(&staged.path).unwrap_or(path).to_owned();
+        let mut links = HashMap::new();
         walk(disk, &staged.path, |path, kind| {
-            let name = slashed(path.strip_prefix(&staged.path).unwrap_or(path));
+            if kind == Kind::Symlink {
+                let target = disk.read_link(path).or_cannot("read the link", path)?;
+                links.extend(target.map(|it| (self.folder.path.join(relative(path)), it)));
+            }
+            Ok(())
+        })?;
+        walk(disk, &staged.path, |path, kind| {
+            let name = slashed(&relative(path));
             let mut steps = name.split('/');
             let is_own = steps.next().is_some_and(|top| top.eq_ignore_ascii_case(OWN_DIR));
             let is_unfit = match kind {
-                Kind::Symlink if is_own || is_committable(&name) => true,
+                Kind::Symlink if is_own => true,
+                Kind::Symlink if is_committable(&name) => {
+                    !will_loop(&links, self.folder.path.join(relative(path)))
+                }
                 _ if is_own => steps.next().is_some_and(|own| !is_lasting(&own.to_lowercase())),
                 Kind::Directory => false,
                 _ => always_secret.contains(&name),
@@ -245,6 +268,23 @@ impl Drop for Restoration {
         let _ = swap::clear_workplace(&self.folder);
         let _ = self.made.iter().try_for_each(|made| self.folder.disk().remove_dir(made));
     }
+}
+
+/// Whether a link leads only to others among `links`, so that no write can follow it to a file.
+fn will_loop(links: &HashMap<PathBuf, PathBuf>, start: PathBuf) -> bool {
+    /// More than any system follows.
+    const MAX_HOPS: usize = 64;
+    let follow = |link: &PathBuf| {
+        let (mut next, mut steps) =
+            (link.parent()?.to_owned(), links.get(link)?.components().peekable());
+        // A later `..` may start from a linked folder. It stays in the path, which no link has.
+        while steps.next_if_eq(&Component::ParentDir).is_some() {
+            next.pop();
+        }
+        next.extend(steps);
+        Some(next)
+    };
+    std::iter::successors(Some(start), follow).nth(MAX_HOPS).is_some()
 }
 
 /// A damaged identity is just what a restore is for.

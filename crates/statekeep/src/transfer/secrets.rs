@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::listing::{Entry, EntryKind, LOST_AND_FOUND, slashed, unreadable};
+use super::listing::{Entry, EntryKind, LOST_AND_FOUND, is_loop, slashed, unreadable};
 use super::restoration::readable_identity;
 use crate::app::{App, SecretFiles};
 use crate::document::QUARANTINE_DIR;
@@ -68,7 +68,7 @@ pub(super) fn secret_rules(app: &App, data: &Path, patterns: &[String]) -> Secre
 }
 
 /// The path without symlinks, as far as it exists.
-fn real(app: &App, path: &Path) -> PathBuf {
+pub(super) fn real(app: &App, path: &Path) -> PathBuf {
     let resolved = path.ancestors().find_map(|known| {
         let rest = path.strip_prefix(known).ok()?;
         Some(app.disk().canonicalize(known).ok()?.components().chain(rest.components()).collect())
@@ -133,7 +133,10 @@ impl SecretPlaces {
                 if kind == Kind::Directory {
                     folders.push(path);
                 } else if area == SecretArea::Config || self.rules.contains(&name) {
-                    let stat = disk.stat_if_present(&top.join(&path))?;
+                    let stat = match disk.stat(&top.join(&path)) {
+                        Err(error) if is_loop(&error) => None,
+                        found => found.if_present("look at the file", &top.join(&path))?,
+                    };
                     let stat = stat.filter(|stat| stat.kind == Kind::File);
                     entries.extend(stat.map(|stat| Entry::new(path, EntryKind::Loose, &stat)));
                 }
