@@ -4,6 +4,8 @@
 mod disabled;
 #[cfg(feature = "jsonschema")]
 mod validator;
+#[cfg(feature = "jsonschema")]
+mod violations;
 
 #[cfg(not(feature = "jsonschema"))]
 pub(crate) use disabled::Schema;

@@ -1,14 +1,21 @@
 //! JSON Schema validation: offline, and with no value in any message.
 
-use jsonschema::error::ValidationErrorKind;
-use jsonschema::{ValidationError, Validator};
+use std::sync::OnceLock;
+
+use jsonschema::Validator;
 use serde_json::Value;
 
+use super::violations::{Explainer, UNEXPLAINED};
 use crate::error::{Error, Issue, Result};
 
 /// A compiled JSON Schema. Compiling is slow, so callers put it off until they have a value.
 #[derive(Debug)]
-pub(crate) struct Schema(Validator);
+pub(crate) struct Schema {
+    validator: Validator,
+    source: Value,
+    /// Made for the first value that is not valid.
+    explainer: OnceLock<Option<Explainer>>,
+}
 
 impl Schema {
     /// Reads draft 2020-12, unless `$schema` names another draft.
@@ -20,30 +27,21 @@ impl Schema {
         let schema = serde_json::from_str(text).map_err(|cause| unusable(cause.to_string()))?;
         // Offline by option too, as another crate in the build may turn on the features that fetch.
         let built = jsonschema::options().offline().build(&schema);
-        built.map(Schema).map_err(|cause| match cause.instance_path().as_str() {
+        let validator = built.map_err(|cause| match cause.instance_path().as_str() {
             "" => unusable(cause.to_string()),
             place => unusable(format!("at {place}, {cause}")),
-        })
+        })?;
+        Ok(Schema { validator, source: schema, explainer: OnceLock::new() })
     }
 
     /// Every violation, each at its JSON Pointer.
     pub fn check(&self, value: &Value) -> Vec<Issue> {
-        if self.0.is_valid(value) {
+        if self.validator.is_valid(value) {
             return Vec::new();
         }
-        self.0.iter_errors(value).flat_map(|violation| issues_of(&violation)).collect()
-    }
-}
-
-/// Gives each unexpected key an issue of its own, so that one is never blamed for another.
-fn issues_of(violation: &ValidationError) -> Vec<Issue> {
-    let place = violation.instance_path();
-    match violation.kind() {
-        ValidationErrorKind::AdditionalProperties { unexpected }
-        | ValidationErrorKind::UnevaluatedProperties { unexpected } => (unexpected.iter())
-            .map(|key| Issue::error(place.join(key).as_str(), "this key is not allowed"))
-            .collect(),
-        _ => vec![Issue::error(place.as_str(), violation.masked_with("the value").to_string())],
+        let explainer = self.explainer.get_or_init(|| Explainer::new(self.source.clone()));
+        let issues = explainer.as_ref().map(|it| it.issues(value)).filter(|it| !it.is_empty());
+        issues.unwrap_or_else(|| vec![Issue::error("", UNEXPLAINED)])
     }
 }
 
@@ -85,6 +83,91 @@ mod tests {
         let schema = json!({"properties": {"a": {}}, "additionalProperties": false});
         let issues = check(schema, json!({"a": 1, "b/c": 2, "d": 3}));
         assert_eq!(issues.iter().map(|issue| &issue.place).collect::<Vec<_>>(), ["/b~1c", "/d"]);
+    }
+
+    fn places(schema: Value, value: Value) -> Vec<String> {
+        check(schema, value).into_iter().map(|issue| issue.place).collect()
+    }
+
+    // Fault 56.
+    #[test]
+    fn one_bad_leaf_under_a_recursive_schema_is_one_issue_at_the_leaf() {
+        let node = |kind: &str, reference: Value| {
+            let properties = json!({"kind": {"const": kind}, "children": {"items": reference}});
+            json!({"type": "object", "required": ["kind"], "properties": properties})
+        };
+        let kinds =
+            |reference: Value| ["row", "column", "tabs"].map(|it| node(it, reference.clone()));
+        let [row, column, tabs] = kinds(json!({"$ref": "#/definitions/a%20node"}));
+        let named =
+            ["row", "column", "tabs"].map(|it| json!({"$ref": format!("#/definitions/{it}")}));
+        let recurs = json!({"properties": {"children": {"items": {"$ref": "#"}}}});
+        let schemas = [
+            json!({"oneOf": kinds(json!({"$ref": "#"}))}),
+            json!({"$id": "https://example.com/a", "anyOf": kinds(json!({"$ref": "a"}))}),
+            json!({"$dynamicAnchor": "n", "oneOf": kinds(json!({"$dynamicRef": "#n"}))}),
+            json!({"allOf": [recurs, recurs, recurs], "not": node("typo", json!({}))}),
+            json!({
+                "$schema": "http://json-schema.org/draft-07/schema#",
+                "$ref": "#/definitions/a%20node",
+                "definitions": {"a node": {"oneOf": named}, "row": row, "column": column, "tabs": tabs},
+            }),
+        ];
+        for (schema, depth) in schemas.iter().flat_map(|schema| [(schema, 12), (schema, 60)]) {
+            let wrap = |child, _| json!({"kind": "row", "children": [{"kind": "tabs"}, child]});
+            let layout = (0..depth).fold(json!({"kind": "typo"}), wrap);
+            assert_eq!(places(schema.clone(), layout), ["/children/1".repeat(depth)], "{schema}");
+        }
+    }
+
+    #[test]
+    fn a_union_is_entered_only_if_one_branch_can_be_meant() {
+        let port = json!({"type": "object", "properties": {"port": {"type": "integer"}}});
+        let bad = json!({"port": "80"});
+        assert_eq!(places(json!({"anyOf": [{"type": "null"}, port]}), bad.clone()), ["/port"]);
+        assert_eq!(places(json!({"anyOf": [{"maxProperties": 0}, port]}), bad), [""]);
+    }
+
+    #[test]
+    fn references_keep_their_meaning_while_they_are_explained() {
+        let text = json!({"type": "string"});
+        let base = json!({"properties": {"a": {}}});
+        let inner = json!({"$id": "inner", "$defs": {"x": text}, "items": {"$ref": "#/$defs/x"}});
+        for (schema, value, expected) in [
+            (
+                json!({"$defs": {"b": base}, "$ref": "#/$defs/b", "unevaluatedProperties": false}),
+                json!({"a": 1, "b": 2}),
+                "/b",
+            ),
+            (json!({"$defs": {"x": {}}, "properties": {"a": inner}}), json!({"a": [1]}), "/a/0"),
+            (
+                json!({"$defs": {"x": {"$anchor": "x", "type": "string"}}, "items": {"$ref": "#x"}}),
+                json!(["", 1]),
+                "/1",
+            ),
+            (
+                json!({"properties": {"a": {"const": {"$ref": "#"}}, "enum": text}}),
+                json!({"a": {"$ref": "#"}, "enum": 1}),
+                "/enum",
+            ),
+            (json!({"allOf": [{"$ref": "#"}], "items": text}), json!([1]), "/0"),
+            (
+                json!({
+                    "$schema": "http://json-schema.org/draft-04/schema#",
+                    "definitions": {"x": {"maximum": 1, "exclusiveMaximum": true}},
+                    "items": {"$ref": "#/definitions/x", "type": "string"},
+                }),
+                json!([0, 1]),
+                "/1",
+            ),
+            (
+                json!({"items": {"$ref": "https://json-schema.org/draft/2020-12/schema"}}),
+                json!([{"title": 1}]),
+                "/0/title",
+            ),
+        ] {
+            assert_eq!(places(schema.clone(), value), [expected], "{schema}");
+        }
     }
 
     #[test]
