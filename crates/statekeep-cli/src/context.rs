@@ -20,14 +20,15 @@ impl Context {
     /// The app that the global options name, with its warnings going to stderr. Call it once.
     pub fn app(&self) -> Result<App> {
         let out = self.out.clone();
-        let mut app = self.named_app()?.on_warning(move |warning| out.warning(warning));
+        let mut app = self.named_app()?;
         if let Some(dir) = &self.options.dir {
             app = app.with_data_dir(dir);
         }
         if let Some(dir) = &self.options.config_dir {
             app = app.with_config_dir(dir);
         }
-        Ok(statekeep_agents::attach(app))
+        self.out.complete_commands_for(app.clone().on_warning(|_| {}));
+        Ok(statekeep_agents::attach(app.on_warning(move |warning| out.warning(warning))))
     }
 
     fn named_app(&self) -> Result<App> {

@@ -63,7 +63,7 @@ pub fn describe(cx: &Context, status: &statekeep::Status) -> Result<()> {
         if count > MAX_LISTED {
             let rest =
                 format!("and {} more {kind}: see `statekeep {group} list`", count - MAX_LISTED);
-            cx.out.line(Cell::styled(rest, FAINT))?;
+            cx.out.line(Cell::styled(cx.out.completed(&rest), FAINT))?;
         }
     }
     Ok(())

@@ -10,11 +10,11 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use statekeep::{Code, Error, Level, Result, Warning};
+use statekeep::{App, Code, Error, Level, Result, Warning};
 
 pub use printable::{printable, printable_lines};
 use snippet::Quotable;
@@ -41,11 +41,28 @@ pub struct Output {
     pub quiet: bool,
     closed: Arc<AtomicBool>,
     quotable: Arc<Mutex<Quotable>>,
+    app: Arc<OnceLock<App>>,
 }
 
 impl Output {
     pub fn new(json: bool, quiet: bool) -> Output {
-        Output { json, quiet, closed: Arc::default(), quotable: Arc::default() }
+        Output {
+            json,
+            quiet,
+            closed: Arc::default(),
+            quotable: Arc::default(),
+            app: Arc::default(),
+        }
+    }
+
+    /// From now on, the commands in hints and notes name this app's store.
+    pub fn complete_commands_for(&self, app: App) {
+        self.app.get_or_init(|| app);
+    }
+
+    /// The text with the options that make its commands act on the app's store.
+    pub fn completed(&self, text: &str) -> String {
+        self.app.get().map_or_else(|| text.to_owned(), |app| app.complete_commands(text))
     }
 
     /// Prints `value` under `--json`, and otherwise leaves it to `for_people`.
@@ -110,7 +127,7 @@ impl Output {
     /// Tells people what was done, on stderr. It is silent under `--json` and `--quiet`.
     pub fn note(&self, text: impl Display) {
         if !self.json && !self.quiet {
-            tell(&format!("{}\n", printable(&text.to_string())));
+            tell(&format!("{}\n", printable(&self.completed(&text.to_string()))));
         }
     }
 
@@ -121,6 +138,8 @@ impl Output {
 
     pub fn warning(&self, warning: &Warning) {
         if !self.quiet {
+            let warning = &mut warning.clone();
+            warning.hint = warning.hint.as_deref().map(|hint| self.completed(hint));
             tell(&if self.json {
                 report::json("warning", warning)
             } else {
@@ -131,6 +150,8 @@ impl Output {
 
     /// Prints an error. A command that returns one need not call this.
     pub fn error(&self, error: &Error) {
+        let hint = error.hint().map(|hint| self.completed(hint));
+        let error = &hint.into_iter().fold(error.clone(), Error::with_hint);
         if self.json {
             return tell(&report::json("error", error));
         }

@@ -6,6 +6,7 @@ mod documents;
 mod env;
 mod formats;
 mod harness;
+mod hints;
 mod logs;
 mod manual;
 mod run;

@@ -117,7 +117,7 @@ impl App {
         self.config_dir()
     }
 
-    fn dir(&self, which: Which) -> Result<&Dir> {
+    pub(super) fn dir(&self, which: Which) -> Result<&Dir> {
         let resolved = &self.0.resolved;
         let slot = if which == Which::Data { &resolved.data } else { &resolved.config };
         let mut resolver = Resolver::new(self, true);

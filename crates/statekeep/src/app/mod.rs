@@ -1,6 +1,7 @@
 //! An app: a manifest, and the host that it is resolved against.
 
 mod dirs;
+mod hints;
 mod host;
 pub mod manifest;
 mod sandbox;
@@ -65,6 +66,8 @@ struct Shared {
 struct Settings {
     definition: Arc<Definition>,
     naming: Naming,
+    /// The file that the manifest was read from.
+    manifest_path: Option<PathBuf>,
     host: Host,
     data_dir: Option<PathBuf>,
     config_dir: Option<PathBuf>,
@@ -145,7 +148,8 @@ impl App {
             Ok(text) => Definition::parse(text),
             Err(_) => json::normalize_bytes(&bytes).and_then(|json| Definition::read(&json)),
         };
-        Ok(App::of(definition.map_err(|error| error.with_path(path))?, Naming::Manifest))
+        let app = App::of(definition.map_err(|error| error.with_path(&path))?, Naming::Manifest);
+        Ok(app.changed(|settings| settings.manifest_path = Some(path)))
     }
 
     /// An app for any store, which goes by the store's copy of its manifest, as `--dir` alone does.
@@ -159,6 +163,7 @@ impl App {
         App::with_settings(Settings {
             definition: Arc::new(definition),
             naming,
+            manifest_path: None,
             host: Host::current(),
             data_dir: None,
             config_dir: None,

@@ -77,6 +77,9 @@ fn examine(app: &App, fix: bool) -> Vec<Check> {
             }
         }
     }
+    for check in &mut exam.checks {
+        check.hint = check.hint.as_deref().map(|hint| exam.app.complete_commands(hint));
+    }
     exam.checks
 }
 

@@ -33,7 +33,7 @@ impl Args {
         }
         if key.contains('=') {
             return Err(Error::new(Code::Invalid, "the key has a `=` in it")
-                .with_hint("give them separately: statekeep env set KEY VALUE"));
+                .with_hint("give them separately: `statekeep env set KEY VALUE`"));
         }
         let app = cx.app()?;
         let value = match self.value {

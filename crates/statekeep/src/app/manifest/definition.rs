@@ -62,13 +62,9 @@ pub(crate) struct LayerRule {
 impl Definition {
     /// How a hint's command begins. Without the app, it would change another app's files.
     pub fn command(&self) -> String {
-        let is_plain = |c: char| c.is_alphanumeric() || "._".contains(c);
         match self.name.as_str() {
             "statekeep" => "statekeep".to_owned(),
-            name if name.split('-').all(|word| !word.is_empty() && word.chars().all(is_plain)) => {
-                format!("statekeep --app {name}")
-            }
-            name => format!("statekeep --app='{}'", name.replace('\'', r"'\''")),
+            name => format!("statekeep{}", crate::app::hints::option("--app", name.as_ref())),
         }
     }
 

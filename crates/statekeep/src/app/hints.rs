@@ -1,0 +1,79 @@
+//! Making the commands in hints act on this app's store when they are pasted.
+
+use std::ffi::OsStr;
+
+use super::dirs::Which;
+use super::{App, DirSource, Naming};
+
+/// How a command in a hint begins. It ends at the next backtick.
+const COMMAND_START: &str = "`statekeep ";
+
+impl App {
+    /// The options that point the `statekeep` command at this app's store, quoted for a shell.
+    ///
+    /// Each has a blank before it. The text is empty if the command finds the store by itself.
+    pub fn command_options(&self) -> String {
+        let settings = self.settings();
+        let is_preset = App::presets().any(|preset| preset == self.name());
+        // The command cannot see a manifest in code, and so not where that puts the directories.
+        let is_in_code =
+            settings.naming == Naming::Manifest && settings.manifest_path.is_none() && !is_preset;
+        let mut options = String::new();
+        for (flag, which) in [("--dir", Which::Data), ("--config-dir", Which::Config)] {
+            let Ok(dir) = self.dir(which) else { continue };
+            // As an option, a directory that a `.env` file chose would escape the check of trust.
+            if matches!(dir.source, DirSource::Option | DirSource::Env)
+                || dir.source == DirSource::Default && is_in_code
+            {
+                options += &option(flag, dir.path.as_os_str());
+            }
+        }
+        let is_default = self.name() == "statekeep" && self.host().var("STATEKEEP_APP").is_none();
+        let app = match (&settings.manifest_path, self.declared_name()) {
+            (Some(path), _) => option("--app", path.as_os_str()),
+            (None, Some(name)) if !(is_default && options.is_empty()) => {
+                option("--app", name.as_ref())
+            }
+            _ => String::new(),
+        };
+        app + &options
+    }
+
+    /// The text with [`App::command_options`] added to each `` `statekeep …` `` in it.
+    ///
+    /// Hints name commands without them. Call this before showing one to a person.
+    ///
+    /// ```
+    /// # let sandbox = statekeep::Sandbox::new()?;
+    /// let app = statekeep::App::new("myapp")?;
+    /// # let app = sandbox.app(app);
+    /// assert_eq!(app.complete_commands("run `statekeep resume`"), "run `statekeep resume --app myapp`");
+    /// # Ok::<(), statekeep::Error>(())
+    /// ```
+    pub fn complete_commands(&self, text: &str) -> String {
+        let options =
+            if text.contains(COMMAND_START) { self.command_options() } else { String::new() };
+        // A text that was completed before has the options already, and every text has empty ones.
+        if text.contains(&options) {
+            return text.to_owned();
+        }
+        let text = text.replace(&format!("`{} ", self.definition().command()), COMMAND_START);
+        let mut pieces = text.split(COMMAND_START);
+        let mut completed = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            completed.extend([COMMAND_START, &piece.replacen('`', &format!("{options}`"), 1)]);
+        }
+        completed
+    }
+}
+
+/// ` --flag value`, in a form that no shell takes apart and that is never read as two options.
+pub(super) fn option(flag: &str, value: &OsStr) -> String {
+    let value = value.to_string_lossy();
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "._-:".contains(c) || std::path::is_separator(c);
+    match value.chars().all(is_plain) && !value.starts_with('-') {
+        true => format!(" {flag} {value}"),
+        false => format!(" {flag}='{}'", value.replace('\'', r"'\''")),
+    }
+}
