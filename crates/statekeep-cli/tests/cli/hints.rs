@@ -23,16 +23,16 @@ fn paste(shell: &Shell, hint: &Value) -> String {
 #[test]
 fn a_pasted_hint_acts_on_the_store_that_gave_it() {
     let odd = "it's $HOME; \"a\" *";
-    let cases: [(&[&str], &[(&str, &str)]); 5] = [
-        (&[], &[]),
-        (&["--app", "my app.json"], &[]),
-        (&["--dir", odd], &[("STATEKEEP_APP", "")]),
-        (&["--app=-dash", "--config-dir", odd], &[]),
-        (&[], &[("DEMO_DATA_DIR", odd)]),
+    let cases: [(&[&str], _); 5] = [
+        (&[], None),
+        (&["--app", "my app.json"], None),
+        (&["--dir", odd], Some(("STATEKEEP_APP", ""))),
+        (&["--app=-dash", "--config-dir", odd], None),
+        (&[], Some(("DEMO_DATA_DIR", odd))),
     ];
-    for (options, variables) in cases {
+    for (options, variable) in cases {
         let mut shell = Shell::new();
-        variables.iter().for_each(|(key, value)| _ = shell.set(key, value));
+        variable.into_iter().for_each(|(key, value)| _ = shell.set(key, value));
         shell.write("my app.json", json!({"name": "mine"}).to_string());
         let run = |args: &[&str]| shell.json(&[options, args].concat());
         run(&["init"]).ok();
