@@ -8,6 +8,7 @@ use std::fmt;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::error::Result;
+use crate::format::name::FileName;
 use crate::log::owner_of;
 use crate::platform::disk::Signature;
 use crate::store::{State, Store};
@@ -125,6 +126,9 @@ impl Listing {
             let files = match owner_of(&contents, &name) {
                 Some((log, _)) => listing.logs.entry(log.to_string()),
                 None if name.ends_with(".jsonl") => continue,
+                None if FileName::plain(&name).is_ok_and(|it| contents.is_plain_file(&it)) => {
+                    continue;
+                }
                 None => listing.documents.entry(name),
             };
             files.or_default().push(stat.signature);

@@ -67,7 +67,7 @@ codes! {
     TooLarge "too_large" "The input is past a size limit."
     TooDeep "too_deep" "The JSON is nested more than 128 levels deep."
     Conflict "conflict" "The stored state is not what the change expected."
-    IdConflict "id_conflict" "The log has a record with this id and other content."
+    IdConflict "id_conflict" "The log has a record with this id and other content, or the key was used for other operations."
     Exists "exists" "Something is already there, and would be overwritten."
     IdentityMismatch "identity_mismatch" "The directory is not the store that was meant."
     Held "held" "The store is on hold, and refuses writes until it is resumed."
@@ -248,6 +248,12 @@ impl Error {
     /// The findings of the validation that failed.
     pub fn issues(&self) -> &[Issue] {
         &self.0.issues
+    }
+
+    /// Whether the operating system refused for lack of a right, and did not merely fail.
+    pub(crate) fn is_denial(&self) -> bool {
+        use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+        matches!(self.io_kind(), Some(PermissionDenied | ReadOnlyFilesystem))
     }
 
     /// The kind of the operating system's error behind this one.

@@ -1,8 +1,8 @@
 //! An app's local state with the guarantees of a database, in files that people can open.
 //!
 //! An [`App`] says where the state lives. It gives the [`Env`] of layered `.env` files, and the
-//! [`Store`], which holds [`Document`]s (JSON), [`Collection`]s and [`Log`]s (JSON Lines). A write is
-//! durable when it returns, and any number of threads and processes may write at once.
+//! [`Store`], which holds [`Document`]s (JSON), [`Collection`]s, [`Log`]s (JSON Lines) and
+//! [`PlainFile`]s. A write is durable when it returns, and any number of threads and processes may write at once.
 //!
 //! Every failure is an [`Error`] with a stable [`Code`]. Whatever is skipped or repaired is a
 //! [`Warning`], which goes to [`App::on_warning`], or else to stderr.
@@ -92,6 +92,7 @@ mod document;
 mod engine;
 mod env;
 mod error;
+mod file;
 mod format;
 mod lifecycle;
 pub mod log;
@@ -114,19 +115,19 @@ pub use changes::{Change, Changes};
 pub use collection::{Collection, Items, Upgraded};
 pub use doctor::Check;
 pub use document::{
-    Checkout, Document, DocumentInfo, Edit, HistoryEntry, Quarantined, Remark, Source, View, Watch,
-    Written,
+    Checkout, Document, DocumentInfo, Edit, Quarantined, Remark, Source, View, Watch,
 };
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
 pub use error::{Code, Error, Issue, Level, Result};
+pub use file::{FileInfo, FileReader, PlainFile};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
-pub use store::{Commit, Revision, Snapshot, State, Store, Transaction};
+pub use store::{Commit, HistoryEntry, Revision, Snapshot, State, Store, Transaction, Written};
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
 pub use text::encoding::decode_text;

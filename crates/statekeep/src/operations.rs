@@ -2,23 +2,37 @@
 
 use std::fmt;
 
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::value::RawValue;
 
 use crate::document::Edit;
 use crate::error::{Error, Issue, Result};
 use crate::format::name::FileName;
-use crate::store::{Commit, Store};
+use crate::log::{Query, check_key};
+use crate::store::{Commit, Store, Transaction};
 use crate::text::json::{self, Kind, Pointer};
 
-/// Each operation, with the fields that it takes besides `op`.
-const OPERATIONS: [(&str, &[&str]); 6] = [
-    ("set", &["doc", "path", "value"]),
-    ("unset", &["doc", "path"]),
-    ("put", &["doc", "value"]),
-    ("increment", &["doc", "path", "by"]),
-    ("test", &["doc", "path", "value"]),
-    ("append", &["log", "record"]),
+/// Each operation, with the fields that it takes besides `op`, in each of its forms.
+const OPERATIONS: [(&str, &[&[&str]]); 11] = [
+    ("set", &[&["doc", "path", "value"]]),
+    ("unset", &[&["doc", "path"]]),
+    ("put", &[&["doc", "value"], &["file", "text"], &["file", "base64"]]),
+    ("increment", &[&["doc", "path", "by"]]),
+    ("test", &[&["doc", "path", "value"]]),
+    ("append", &[&["log", "record"]]),
+    ("delete", &[&["log", "where"]]),
+    ("replace", &[&["log", "id", "record"]]),
+    ("rename", &[&["doc", "to"], &["log", "to"], &["file", "to"]]),
+    ("copy", &[&["doc", "to"], &["log", "to"], &["file", "to"]]),
+    ("remove", &[&["doc"], &["log"], &["file"]]),
 ];
+
+/// Padding may be left out, as it often is.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
 
 /// The operations of one transaction, checked without a store.
 ///
@@ -28,12 +42,41 @@ const OPERATIONS: [(&str, &[&str]); 6] = [
 ///  {"op": "set", "doc": "world", "path": "/weather", "value": "rain"},
 ///  {"op": "unset", "doc": "world", "path": "/alarm"},
 ///  {"op": "put", "doc": "report", "value": {}},
-///  {"op": "append", "log": "events", "record": {"kind": "tick"}}]
+///  {"op": "append", "log": "events", "record": {"kind": "tick"}},
+///  {"op": "put", "file": "MEMORY.md", "text": "# Notes"},
+///  {"op": "put", "file": "images/a.png", "base64": "iVBORw0K"},
+///  {"op": "delete", "log": "chats/a", "where": ["id=m2"]},
+///  {"op": "replace", "log": "chats/a", "id": "m3", "record": {"text": "edited"}},
+///  {"op": "rename", "log": "chats/a", "to": "chats/b"},
+///  {"op": "copy", "doc": "report", "to": "old/report"},
+///  {"op": "remove", "file": "draft.txt"}]
 /// ```
 #[derive(Clone, Default)]
 pub struct Operations {
-    edits: Vec<(String, Edit)>,
-    appends: Vec<(String, Box<RawValue>)>,
+    /// Each with the name of its document, log or file.
+    steps: Vec<(Target, String, Step)>,
+    /// A hash of what the operations mean, whatever their layout.
+    digest: String,
+    key: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Document,
+    Log,
+    File,
+}
+
+#[derive(Clone)]
+enum Step {
+    Edit(Edit),
+    Put(Vec<u8>),
+    Append(Box<RawValue>),
+    Delete(Query),
+    Replace { id: Box<RawValue>, record: Box<RawValue> },
+    Rename(String),
+    Copy(String),
+    Remove,
 }
 
 impl Operations {
@@ -54,31 +97,45 @@ impl Operations {
                     .with_issues(vec![Issue::error(format!("/{index}"), cause.message())])
             })?;
         }
-        Ok(operations)
+        let mut canonical = Vec::new();
+        json::canonical(json.as_bytes(), &mut canonical);
+        Ok(Operations { digest: blake3::hash(&canonical).to_string(), ..operations })
+    }
+
+    /// Has the operations applied only once, however often they are sent with `key`.
+    ///
+    /// A key is remembered for at least a day. One that is empty or over 1,024 bytes is `invalid`.
+    pub fn once(self, key: &str) -> Result<Operations> {
+        check_key(key).map(|()| Operations { key: Some(key.to_owned()), ..self })
     }
 
     fn add(&mut self, operation: &str) -> Result<()> {
         let fields = Fields(operation);
-        let op = fields.checked_op()?;
-        if op == "append" {
-            let (log, record) = (fields.text("log")?, fields.value("record")?);
-            FileName::log(&log)?;
-            if Kind::of(record.get().as_bytes()) != Kind::Object {
-                return Err(Error::invalid("a record must be a JSON object"));
-            }
-            self.appends.push((log, record));
-            return Ok(());
-        }
-        let document = fields.text("doc")?;
-        FileName::document(&document)?;
-        let edit = match op {
-            "set" => Edit::set(&fields.text("path")?, &fields.value("value")?),
-            "unset" => Edit::unset(&fields.text("path")?),
-            "put" => Edit::put(&fields.value("value")?),
-            "increment" => Edit::increment(&fields.text("path")?, &fields.value("by")?),
-            _ => Edit::test(&fields.text("path")?, &fields.value("value")?),
+        let (op, form) = fields.checked_form()?;
+        let (target, check): (_, fn(&str) -> Result<FileName>) = match form[0] {
+            "doc" => (Target::Document, FileName::document),
+            "log" => (Target::Log, FileName::log),
+            _ => (Target::File, FileName::plain),
         };
-        self.edits.push((document, edit?));
+        let name_in = |field| fields.text(field).and_then(|name| check(&name).map(|_| name));
+        let (name, path, value) =
+            (name_in(form[0])?, || fields.text("path"), || fields.value("value"));
+        let step = match (op, form.last().copied()) {
+            ("set", _) => Step::Edit(Edit::set(&path()?, &value()?)?),
+            ("unset", _) => Step::Edit(Edit::unset(&path()?)?),
+            ("increment", _) => Step::Edit(Edit::increment(&path()?, &fields.value("by")?)?),
+            ("test", _) => Step::Edit(Edit::test(&path()?, &value()?)?),
+            ("put", Some("text")) => Step::Put(fields.text("text")?.into_bytes()),
+            ("put", Some("base64")) => Step::Put(fields.base64()?),
+            ("put", _) => Step::Edit(Edit::put(&value()?)?),
+            ("append", _) => Step::Append(fields.record()?),
+            ("delete", _) => Step::Delete(fields.filter()?),
+            ("replace", _) => Step::Replace { id: fields.value("id")?, record: fields.record()? },
+            ("rename", _) => Step::Rename(name_in("to")?),
+            ("copy", _) => Step::Copy(name_in("to")?),
+            _ => Step::Remove,
+        };
+        self.steps.push((target, name, step));
         Ok(())
     }
 }
@@ -86,22 +143,63 @@ impl Operations {
 struct Fields<'a>(&'a str);
 
 impl Fields<'_> {
-    /// The operation's name, once it is known to have no field that would be ignored.
-    fn checked_op(&self) -> Result<&'static str> {
+    /// The operation's name, and the form that has every field that it was given.
+    fn checked_form(&self) -> Result<(&'static str, &'static [&'static str])> {
         if Kind::of(self.0.as_bytes()) != Kind::Object {
             return Err(Error::invalid("it must be a JSON object"));
         }
         let given = self.text("op")?;
-        let Some((op, fields)) = OPERATIONS.into_iter().find(|(op, _)| *op == given) else {
+        let Some((op, forms)) = OPERATIONS.into_iter().find(|(op, _)| *op == given) else {
             return Err(Error::invalid(format!("there is no operation {given:.40?}"))
                 .with_hint(format!("use one of {}", OPERATIONS.map(|(op, _)| op).join(", "))));
         };
-        let mut keys = json::members(self.0).into_iter().map(|(key, _)| key);
-        match keys.find(|key| key != "op" && !fields.contains(&&**key)) {
-            None => Ok(op),
-            Some(key) => Err(Error::invalid(format!("{op:?} has no field {key:?}"))
-                .with_hint(format!("it takes {}", fields.join(", ")))),
+        let keys: Vec<_> = json::members(self.0)
+            .into_iter()
+            .map(|(key, _)| key)
+            .filter(|key| key != "op")
+            .collect();
+        if let Some(form) = forms.iter().find(|form| keys.iter().all(|key| form.contains(&&**key)))
+        {
+            return Ok((op, form));
         }
+        let message = match keys.iter().find(|key| !forms.concat().contains(&&***key)) {
+            Some(key) => format!("{op:?} has no field {key:?}"),
+            None => format!("{op:?} does not take {} together", keys.join(", ")),
+        };
+        let forms: Vec<_> = forms.iter().map(|form| form.join(", ")).collect();
+        Err(Error::invalid(message).with_hint(format!("it takes {}", forms.join("; or "))))
+    }
+
+    fn record(&self) -> Result<Box<RawValue>> {
+        let record = self.value("record")?;
+        match Kind::of(record.get().as_bytes()) {
+            Kind::Object => Ok(record),
+            _ => Err(Error::invalid("a record must be a JSON object")),
+        }
+    }
+
+    fn base64(&self) -> Result<Vec<u8>> {
+        // The `base64` command breaks its output into lines.
+        let mut text = self.text("base64")?;
+        text.retain(|c| !c.is_ascii_whitespace());
+        BASE64.decode(text).map_err(|cause| {
+            Error::invalid(format!("the field \"base64\" is not base64: {cause}")).with_hint(
+                "use the standard alphabet without a `data:` prefix, or put text under \"text\"",
+            )
+        })
+    }
+
+    fn filter(&self) -> Result<Query> {
+        let given = self.raw("where").unwrap_or("[]").as_bytes();
+        let conditions: Vec<String> = match json::string_of(given) {
+            Some(one) => vec![one.into()],
+            None => json::from_slice(given).unwrap_or_default(),
+        };
+        if conditions.is_empty() {
+            return Err(Error::invalid("a delete needs a list of conditions under \"where\"")
+                .with_hint("write one such as [\"id=m2\"]; to drop every record, remove the log"));
+        }
+        conditions.iter().try_fold(Query::new(), |query, condition| query.matching(condition))
     }
 
     fn raw(&self, name: &str) -> Result<&str> {
@@ -121,8 +219,7 @@ impl Fields<'_> {
 
 impl fmt::Debug for Operations {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (edits, appends) = (self.edits.len(), self.appends.len());
-        f.debug_struct("Operations").field("edits", &edits).field("appends", &appends).finish()
+        f.debug_struct("Operations").field("count", &self.steps.len()).finish_non_exhaustive()
     }
 }
 
@@ -134,19 +231,53 @@ impl Store {
 
     /// Commits `operations` together or not at all. They are durable when this returns.
     ///
-    /// A `test` that does not hold is `conflict`. If every append is an exact retry, the
-    /// transaction was applied before: nothing is tested or changed, and the result says
-    /// `replayed`. Otherwise it fails as [`Store::transaction`] does.
+    /// Each sees the effects of those before it. A `test` that does not hold is `conflict`.
+    ///
+    /// With a [key](Operations::once) that is known, nothing is tested or changed, and the result
+    /// says `replayed`; if the key came with other operations, the error is `id_conflict`. Without a
+    /// key, that is so if every append is an exact retry. Otherwise it fails as
+    /// [`Store::transaction`] does.
     pub fn apply(&self, operations: &Operations) -> Result<Commit<()>> {
         self.transaction(|tx| {
-            for (log, record) in &operations.appends {
-                tx.append(&self.log::<Box<RawValue>>(log)?, record)?;
+            operations.key.as_ref().map(|key| tx.once(key, &operations.digest)).transpose()?;
+            // Logs come first, since their appends may show that nothing is to be done.
+            for are_logs in [true, false] {
+                if tx.is_replay() {
+                    break;
+                }
+                let mut steps =
+                    operations.steps.iter().filter(|it| (it.0 == Target::Log) == are_logs);
+                steps
+                    .try_for_each(|(target, name, step)| self.take_step(tx, *target, name, step))?;
             }
-            if tx.is_replay()? {
-                return Ok(());
-            }
-            (operations.edits.iter())
-                .try_for_each(|(name, edit)| tx.apply(&self.document::<()>(name)?, edit))
+            Ok(())
         })
+    }
+
+    fn take_step(
+        &self,
+        tx: &mut Transaction,
+        target: Target,
+        name: &str,
+        step: &Step,
+    ) -> Result<()> {
+        let (document, log) =
+            (|name| self.document::<()>(name), |name| self.log::<Box<RawValue>>(name));
+        match (step, target) {
+            (Step::Edit(edit), _) => tx.apply(&document(name)?, edit),
+            (Step::Put(bytes), _) => tx.put_file(&self.file(name)?, bytes),
+            (Step::Append(record), _) => tx.append(&log(name)?, record).map(drop),
+            (Step::Delete(filter), _) => tx.delete_records(&log(name)?, filter),
+            (Step::Replace { id, record }, _) => tx.replace_record(&log(name)?, id, record),
+            (Step::Rename(to), Target::Document) => tx.rename(&document(name)?, &document(to)?),
+            (Step::Rename(to), Target::Log) => tx.rename_log(&log(name)?, &log(to)?),
+            (Step::Rename(to), Target::File) => tx.rename_file(&self.file(name)?, &self.file(to)?),
+            (Step::Copy(to), Target::Document) => tx.copy(&document(name)?, &document(to)?),
+            (Step::Copy(to), Target::Log) => tx.copy_log(&log(name)?, &log(to)?),
+            (Step::Copy(to), Target::File) => tx.copy_file(&self.file(name)?, &self.file(to)?),
+            (Step::Remove, Target::Document) => tx.remove(&document(name)?),
+            (Step::Remove, Target::Log) => tx.remove_log(&log(name)?),
+            (Step::Remove, Target::File) => tx.remove_file(&self.file(name)?),
+        }
     }
 }

@@ -121,7 +121,7 @@ impl Builtins {
 
 impl Memory {
     fn file_of(list: &Handle) -> FileName {
-        FileName::own(&format!("builtins/{}.json", list.name.key()))
+        FileName::own(&format!("builtins/{}.json", list.given.key()))
     }
 
     /// `None` if the list has no memory. One that is damaged counts as none, with a warning.
@@ -132,7 +132,7 @@ impl Memory {
         match envelope::decode(bytes, &path) {
             Err(error) if error.code() == Code::Damaged => {
                 let hint =
-                    format!("removed built-ins may return to {}; nothing is lost", list.name);
+                    format!("removed built-ins may return to {}; nothing is lost", list.given);
                 list.store.warn(Warning::from(error).with_hint(hint));
                 Ok(None)
             }

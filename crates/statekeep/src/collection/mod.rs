@@ -64,7 +64,10 @@ impl Store {
     pub fn collection<T>(&self, name: &str) -> Result<Collection<T>> {
         let document = self.document(name)?;
         let app_level = document.handle.clone();
-        if app_level.collection().is_some_and(|spec| spec.name == app_level.name) {
+        if app_level
+            .collection()
+            .is_some_and(|spec| spec.name == *self.contents().declared_spelling(&app_level.given))
+        {
             return Ok(Collection { document, app_level });
         }
         let hint = match self.collections().join(", ") {
@@ -84,7 +87,7 @@ impl Store {
 impl<T> Collection<T> {
     /// The collection's name, with its extension, whichever list this is.
     pub fn name(&self) -> &str {
-        self.app_level.name.as_str()
+        self.app_level.given.as_str()
     }
 
     /// The field that holds an item's key.
@@ -129,7 +132,7 @@ impl<T> Collection<T> {
     }
 
     fn is_scope(&self) -> bool {
-        self.document.handle.name != self.app_level.name
+        self.document.handle.given != self.app_level.given
     }
 
     fn read<R>(&self, read: impl FnOnce(&mut Items<T>) -> Result<R>) -> Result<R> {

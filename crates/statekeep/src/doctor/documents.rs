@@ -46,7 +46,7 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
         exam.report_or_mend(
             fault.with_hint("run `statekeep doctor --fix` to restore the last good revision"),
             "restored the last good revision of this blank file",
-            || restore(&app.open()?, handle.name.as_str()),
+            || restore(&app.open()?, handle.given.as_str()),
         );
     }
 }
@@ -55,7 +55,7 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
 fn can_be_restored(handle: &Handle) -> Result<bool> {
     Ok(handle.spec().on_damage != OnDamage::Refuse
         && handle.find()?.stored.is_blank()
-        && !handle.store.document::<()>(handle.name.as_str())?.history()?.is_empty())
+        && !handle.store.document::<()>(handle.given.as_str())?.history()?.is_empty())
 }
 
 fn restore(store: &Store, name: &str) -> Result<()> {
@@ -74,7 +74,7 @@ fn check_file(exam: &mut Exam, handle: &Handle, stat: &Stat) -> Result<()> {
         let hint = "each write rewrites it all; split it, or keep what grows in a log";
         exam.report(exam.check(Level::Warning, message).with_path(path).with_hint(hint));
     }
-    if cfg!(unix) && handle.is_secret {
+    if cfg!(unix) && handle.is_secret() {
         let paths = exam.app.paths()?;
         let is_trusted = [paths.data, paths.config].iter().all(|it| it.untrusted_peek.is_none());
         permissions::check_mode(exam, path, stat, "secret file", is_trusted);
@@ -89,7 +89,7 @@ fn check_file(exam: &mut Exam, handle: &Handle, stat: &Stat) -> Result<()> {
 fn check_leftovers(exam: &mut Exam, store: &Store, documents: &[(Handle, Stat)]) -> Result<()> {
     let mut leftovers = BTreeSet::new();
     find_temporary_files(store, store.dir(), "", &mut leftovers);
-    let secrets = documents.iter().filter(|(handle, _)| handle.is_secret);
+    let secrets = documents.iter().filter(|(handle, _)| handle.is_secret());
     let folders = secrets.map(|(handle, _)| parent_of(&handle.path));
     for folder in folders.chain(store.app().config_dir().ok()).collect::<BTreeSet<_>>() {
         let entries = store.disk().entries(folder).unwrap_or_default().into_iter();

@@ -57,7 +57,7 @@ fn check_owners(exam: &mut Exam, store: &Store) -> Result<()> {
     };
     let is_link =
         |name: &str| store.disk().read_link(&store.dir().join(name)).is_ok_and(|to| to.is_some());
-    let mut foreign = store.files()?;
+    let mut foreign = store.files_where(|_| true)?;
     foreign.retain(|(name, stat)| stat.user != owner && !is_link(name));
     if let Some((first, _)) = foreign.first() {
         let message =

@@ -32,7 +32,7 @@ impl<T> Document<T> {
             None if handle.collection().is_some() => (self.if_absent(), b"[]\n".to_vec()),
             None => (self.if_absent(), b"{}\n".to_vec()),
         };
-        let home = if handle.is_secret { handle.secret_copies() } else { handle.store.own_dir() };
+        let home = if handle.is_secret() { handle.secret_copies() } else { handle.store.own_dir() };
         let folder = home.join("editing").join(format!("{:08x}", disk.random() as u32));
         let path = folder.join(handle.path.file_name().unwrap_or_default());
         disk.replace(&path, &bytes, || Ok(()))?;

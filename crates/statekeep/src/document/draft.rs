@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::handle::Handle;
-use super::history::Cause;
 use super::reading::Reading;
 use super::stored::{OnDisk, Stored, check_shape};
 use super::validate::{Finding, introduced};
@@ -11,6 +10,7 @@ use super::view::View;
 use super::working::Working;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Level, Result};
+use crate::store::history::Cause;
 use crate::text::json::{MAX_DOCUMENT_BYTES, Pointer, Text};
 use crate::text::schema;
 use crate::warning::Warning;
@@ -176,6 +176,10 @@ impl Draft {
         Ok(())
     }
 
+    pub(super) fn check_replaceable(&self, handle: &Handle) -> Result<()> {
+        self.replaceable(handle).map(drop)
+    }
+
     /// The text whose layout a replacement keeps. Only a version that is too new forbids one.
     fn replaceable(&self, handle: &Handle) -> Result<Option<Text>> {
         match self.reading(handle) {
@@ -190,6 +194,11 @@ impl Draft {
 
     fn become_next(&mut self, handle: &Handle, next: Next) {
         self.next = next;
+        self.bind_to(handle);
+    }
+
+    /// Has the handle's rules hold for the result.
+    pub(super) fn bind_to(&mut self, handle: &Handle) {
         let has_rules = handle.has_rules();
         if has_rules && !self.writers.iter().any(|writer| writer.rules.is(&handle.rules)) {
             self.writers.push(handle.clone());

@@ -2,25 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::draft::Draft;
 use super::handle::Handle;
-use super::history::History;
-use crate::engine::Quarantine;
+use super::stored::OnDisk;
+use crate::engine::{Quarantine, Staging};
 use crate::error::{Code, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::Content;
-use crate::store::{FileWrite, Locked, Participant, Plan, Store};
+use crate::store::history::{self, History};
+use crate::store::{FileWrite, Locked, Names, Participant, Plan, Report, Resolved, Store};
 use crate::text::json::MAX_DOCUMENT_BYTES;
 use crate::warning::Warning;
 
 #[derive(Default)]
 pub(crate) struct Drafts {
-    documents: BTreeMap<FileName, Opened>,
+    documents: BTreeMap<PathBuf, Opened>,
     own_files: BTreeMap<FileName, OwnFile>,
-    /// Set under the lock of secret documents, which is the only place to write one.
-    pub(super) is_for_secret: bool,
+    /// `None` under the lock of a secret document, which is the only place to write one.
+    names: Option<Names>,
 }
 
 pub(super) struct Opened {
@@ -28,6 +30,11 @@ pub(super) struct Opened {
     pub draft: Draft,
     /// Whether the commit should report its revision, as it does not for what was only read.
     is_target: bool,
+    /// The file that this one was renamed or copied from, whose mode it takes.
+    source: Option<Arc<Resolved>>,
+    is_renamed: bool,
+    /// Its history has gone with its content to another name.
+    is_moved_away: bool,
 }
 
 /// A file of ours that changes together with a document.
@@ -42,25 +49,88 @@ impl Drafts {
     }
 
     pub fn draft_to_write(&mut self, handle: &Handle) -> Result<&mut Draft> {
-        if handle.is_secret != self.is_for_secret {
-            return Err(handle
-                .error(Code::Invalid, "a secret document cannot join a transaction")
-                .with_hint("write it on its own, so that its values stay out of the journal"));
-        }
+        self.check_joins(handle)?;
         let opened = self.open(handle)?;
         handle.check_expected(|| opened.draft.found.stored.revision())?;
         opened.is_target = true;
+        if opened.handle.file.name != handle.file.name {
+            opened.draft.bind_to(&opened.handle);
+        }
         Ok(&mut opened.draft)
     }
 
     pub(super) fn open(&mut self, handle: &Handle) -> Result<&mut Opened> {
-        Ok(match self.documents.entry(handle.name.clone()) {
+        let file = self.resolve(handle)?;
+        Ok(match self.documents.entry(file.key.clone()) {
             Entry::Occupied(opened) => opened.into_mut(),
             Entry::Vacant(place) => {
-                let draft = Draft::new(handle.find_on_disk()?);
-                place.insert(Opened { handle: handle.clone(), draft, is_target: false })
+                let found = if file.was_link { OnDisk::absent() } else { handle.find_on_disk()? };
+                let (handle, draft) = (handle.reaching(file), Draft::new(found));
+                place.insert(Opened {
+                    handle,
+                    draft,
+                    is_target: false,
+                    source: None,
+                    is_renamed: false,
+                    is_moved_away: false,
+                })
             }
         })
+    }
+
+    pub(super) fn remove(&mut self, handle: &Handle) -> Result<()> {
+        let file = self.resolve(handle)?;
+        self.draft_to_write(handle)?;
+        match self.names.clone().filter(|_| file.is_link) {
+            Some(names) if names.unlink(&handle.store, &file)? => {
+                drop(self.documents.remove(&file.key))
+            }
+            Some(_) => self.open(handle)?.is_target = false,
+            None => self.draft(handle)?.remove(handle)?,
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy(&mut self, from: &Handle, to: &Handle) -> Result<()> {
+        self.check_joins(from)?;
+        let source = self.open(from)?;
+        let (stored, mode_of) = (source.draft.stored(), source.source.clone());
+        let text = stored.text.clone()?.ok_or_else(|| {
+            from.error(Code::NotFound, "there is no such document")
+                .with_hint("`statekeep doc list` shows the documents")
+        })?;
+        let mode_of = mode_of.unwrap_or_else(|| source.handle.file.clone());
+        let exists = self.draft_to_write(to)?.exists();
+        self.resolve(to)?.check_absent(&to.store, exists)?;
+        self.draft(to)?.put_text(to, text)?;
+        self.open(to).map(|target| (target.source, target.is_renamed) = (Some(mode_of), false))
+    }
+
+    pub(super) fn rename(&mut self, from: &Handle, to: &Handle) -> Result<()> {
+        self.draft_to_write(from)?.check_replaceable(from)?;
+        self.resolve(from)?.check_renamable(&from.store)?;
+        self.copy(from, to)?;
+        let source = self.open(from)?;
+        let is_renamed = source.source.take().is_none() || source.is_renamed;
+        source.is_moved_away = true;
+        self.open(to)?.is_renamed = is_renamed;
+        self.draft(from)?.remove(from)
+    }
+
+    fn resolve(&self, handle: &Handle) -> Result<Arc<Resolved>> {
+        match &self.names {
+            Some(names) if !handle.is_secret() => names.resolve(&handle.store, &handle.given),
+            _ => Ok(handle.file.clone()),
+        }
+    }
+
+    fn check_joins(&self, handle: &Handle) -> Result<()> {
+        if self.resolve(handle)?.is_secret == self.names.is_none() {
+            return Ok(());
+        }
+        Err(handle
+            .error(Code::Invalid, "a secret document cannot join a transaction")
+            .with_hint("write it on its own, so that its values stay out of the journal"))
     }
 
     /// The bytes of a file of ours, to read or to replace.
@@ -77,11 +147,15 @@ impl Drafts {
         Ok(&mut file.next)
     }
 
-    /// The changes to files of ours, without the documents.
-    pub(super) fn own_files_alone(mut self) -> Option<Drafts> {
-        self.own_files.retain(|_, file| file.is_changed());
-        let own_files = self.own_files;
-        (!own_files.is_empty()).then(|| Drafts { own_files, ..Drafts::default() })
+    /// Commits the changes to files of ours, without the documents.
+    pub(super) fn commit_own_files(self, store: &Store) -> Result<()> {
+        if self.own_files.values().any(OwnFile::is_changed) {
+            store.transaction(|tx| {
+                tx.participant::<Drafts>().own_files = self.own_files;
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -95,7 +169,7 @@ impl Opened {
     /// Makes a durable copy of damaged bytes that are about to be replaced.
     pub fn keep_damage(&mut self, quarantine: &Quarantine) -> Result<()> {
         let Some((bytes, damage)) = self.draft.damage() else { return Ok(()) };
-        let copy = quarantine.keep(&self.handle.name, bytes)?;
+        let copy = quarantine.keep(self.handle.name(), bytes)?;
         let hint = format!("the damaged bytes are kept in {}", copy.display());
         let replaced = Warning::from(damage.clone());
         let notes = &mut self.draft.notes;
@@ -114,7 +188,10 @@ impl Opened {
 
     fn record_history(&mut self) -> Result<()> {
         let (next, found) = (self.draft.stored(), &self.draft.found);
-        let mut history = History::for_writing(&self.handle)?;
+        if self.is_moved_away && next.bytes.is_none() {
+            return Ok(());
+        }
+        let mut history = History::for_writing(&self.handle.store, &self.handle.file)?;
         if let (Some(content), Ok(_)) = (&found.content, &found.stored.text) {
             history.record_found(content)?;
         }
@@ -123,12 +200,16 @@ impl Opened {
 }
 
 impl Participant for Drafts {
-    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan) -> Result<()> {
+    fn join(locked: &Locked) -> Drafts {
+        Drafts { names: Some(locked.names().clone()), ..Drafts::default() }
+    }
+
+    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan, report: &mut Report) -> Result<()> {
         self.documents.retain(|_, opened| {
             if opened.is_target
                 && let Some(revision) = opened.draft.stored().revision()
             {
-                plan.report_revision(opened.handle.label.clone(), revision);
+                report.revisions.insert(opened.handle.label.clone(), revision);
             }
             let is_changed = opened.draft.is_changed();
             if !is_changed {
@@ -140,16 +221,24 @@ impl Participant for Drafts {
         for Opened { handle, draft, .. } in self.documents.values_mut() {
             draft.validate(handle)?;
         }
-        for (name, opened) in &mut self.documents {
+        let mut staging = Staging::default();
+        for opened in self.documents.values_mut() {
             if opened.draft.damage().is_some() {
                 opened.keep_damage(&locked.store().quarantine())?;
             }
-            plan.write(FileWrite {
-                name: name.clone(),
-                before: opened.draft.found.content.clone(),
-                after: opened.draft.stored().bytes.clone(),
-                hot: opened.handle.spec().hot,
-            });
+            let (file, store) = (&opened.handle.file, locked.store());
+            let (name, before) = (file.name.clone(), opened.draft.found.content.clone());
+            plan.is_shared |= file.shared_lock.is_some();
+            match (opened.draft.stored().bytes.clone(), &opened.source) {
+                (Some(bytes), Some(source)) if before.is_none() => {
+                    let mut staged = staging.begin(store.folder(), &file.real)?;
+                    staged.write(&bytes).and_then(|()| staged.resemble(&source.real))?;
+                    plan.install(name, staged, None);
+                }
+                (after, _) => {
+                    plan.write(FileWrite { name, before, after, hot: opened.handle.spec().hot })
+                }
+            }
         }
         for (name, file) in self.own_files.iter().filter(|(_, file)| file.is_changed()) {
             let (before, after) = (file.found.clone(), file.next.clone());
@@ -158,12 +247,14 @@ impl Participant for Drafts {
         Ok(())
     }
 
-    fn committed(&mut self, _: &mut Locked) {
+    fn committed(&mut self, locked: &mut Locked) {
+        let renamed = self.documents.values().filter(|opened| opened.is_renamed);
+        let renamed = renamed
+            .filter_map(|it| Some((it.source.as_ref()?.name.clone(), it.handle.name().clone())));
+        history::rename_all(locked.store(), &renamed.collect::<Vec<_>>());
         for opened in self.documents.values_mut() {
             if let Err(error) = opened.record_history() {
-                let mut warning = Warning::from(error);
-                warning.message = format!("saved, but not in the history: {}", warning.message);
-                opened.draft.notes.push(warning);
+                opened.draft.notes.push(history::not_recorded(error));
             }
             opened.finish();
         }

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use crate::app::{CollectionSpec, Contents, DocumentSpec, Validator};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
-use crate::store::{Revision, Store};
+use crate::store::history::History;
+use crate::store::{Expected, Resolved, Revision, Store, name_under};
 
 #[derive(Clone)]
 pub(crate) struct Handle {
     pub store: Store,
-    pub name: FileName,
+    /// The name that was asked for, with its extension.
+    pub given: FileName,
+    pub file: Arc<Resolved>,
     /// The name as the caller spelled it, by which a commit reports the revision.
     pub label: String,
     pub path: PathBuf,
-    pub is_secret: bool,
     pub(super) rules: Rules,
     expected: Expected,
 }
@@ -24,6 +26,8 @@ pub(crate) struct Handle {
 #[derive(Clone)]
 pub(super) struct Rules {
     contents: Arc<Contents>,
+    /// The name under which the manifest has the rules.
+    name: FileName,
     added: Option<Arc<Added>>,
 }
 
@@ -33,37 +37,53 @@ struct Added {
     validators: Vec<Validator>,
 }
 
-/// What a write must find.
-#[derive(Clone, Copy)]
-pub(crate) enum Expected {
-    Anything,
-    NoFile,
-    Revision(Revision),
-}
-
 impl Handle {
-    pub fn new(store: &Store, name: FileName, label: &str) -> Result<Handle> {
+    pub fn new(store: &Store, given: FileName, label: &str) -> Result<Handle> {
         let contents = store.contents();
-        let is_declared_secret = contents.document(&name).secret;
-        let directory = if is_declared_secret { store.app().secret_dir()? } else { store.dir() };
-        Ok(Handle {
-            path: name.under(directory),
-            is_secret: is_declared_secret || store.is_secret(name.as_str()),
-            store: store.clone(),
-            name,
-            label: label.to_owned(),
-            rules: Rules { contents, added: None },
-            expected: Expected::Anything,
-        })
+        let (path, file) = if contents.document(&given).secret {
+            let name = contents.declared_spelling(&given).clone();
+            let real = name.under(store.app().secret_dir()?);
+            let named = (*store.unresolved(&name)).clone();
+            (real.clone(), Arc::new(Resolved { key: real.clone(), real, is_secret: true, ..named }))
+        } else {
+            (given.under(store.dir()), store.resolve_or_keep(&given))
+        };
+        let rules =
+            Rules { name: rules_name(store, &contents, &given, &file), contents, added: None };
+        let (store, label) = (store.clone(), label.to_owned());
+        Ok(Handle { store, given, file, label, path, rules, expected: Expected::Anything })
+    }
+
+    /// This handle, for the file that its name reaches now.
+    pub(super) fn reaching(&self, file: Arc<Resolved>) -> Handle {
+        let name = rules_name(&self.store, &self.rules.contents, &self.given, &file);
+        Handle { file, rules: Rules { name, ..self.rules.clone() }, ..self.clone() }
+    }
+
+    /// The file's own name, under which its history and quarantine are kept.
+    pub fn name(&self) -> &FileName {
+        &self.file.name
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.file.is_secret
     }
 
     pub fn spec(&self) -> &DocumentSpec {
-        self.rules.contents.document(&self.name)
+        self.rules.contents.document(&self.rules.name)
     }
 
     /// The collection of which this file is a list.
     pub fn collection(&self) -> Option<&CollectionSpec> {
-        self.rules.contents.collection(&self.name)
+        self.rules.contents.collection(&self.rules.name)
+    }
+
+    /// `None` if nothing was ever recorded.
+    pub(super) fn history(&self) -> Result<Option<History<'_>>> {
+        if self.is_secret() {
+            return Ok(None);
+        }
+        History::of(&self.store, &*self.store.resolve(&self.given)?)
     }
 
     pub fn defaults(&self) -> Option<&str> {
@@ -100,24 +120,8 @@ impl Handle {
         Handle { expected, ..self.clone() }
     }
 
-    /// Takes the file's revision lazily, as most writes expect nothing and need no hash of it.
     pub(super) fn check_expected(&self, found: impl FnOnce() -> Option<Revision>) -> Result<()> {
-        let expected = match self.expected {
-            Expected::Anything => return Ok(()),
-            Expected::NoFile => None,
-            Expected::Revision(revision) => Some(revision),
-        };
-        let message = match (expected, found()) {
-            (Some(expected), Some(found)) if expected != found => {
-                format!("the document is at revision {found}, not {expected}")
-            }
-            (Some(expected), None) => format!("the document has no file, so is not at {expected}"),
-            (None, Some(_)) => "the document has been created meanwhile".to_owned(),
-            _ => return Ok(()),
-        };
-        Err(self
-            .error(Code::Conflict, message)
-            .with_hint("read the document again, and make the change on what it holds now"))
+        self.expected.check("document", &self.path, || Ok(found()))
     }
 
     pub fn error(&self, code: Code, message: impl Into<String>) -> Error {
@@ -130,9 +134,22 @@ impl Handle {
     }
 }
 
+/// A file has the rules of its own name. Where that has none, those of the symlink to it count.
+fn rules_name(store: &Store, contents: &Contents, given: &FileName, file: &Resolved) -> FileName {
+    let as_secret = || name_under(&store.real(store.app().secret_dir().ok()?), &file.real);
+    let secret = (file.is_secret && file.shared_lock.is_some()).then(as_secret).flatten();
+    match secret.filter(|name| contents.document(name).secret) {
+        Some(name) => name,
+        None if file.name == *given || contents.collection(given).is_some() => given.clone(),
+        None if contents.declares_document(&file.name) => file.name.clone(),
+        None => given.clone(),
+    }
+}
+
 impl Rules {
     pub fn is(&self, other: &Rules) -> bool {
         Arc::ptr_eq(&self.contents, &other.contents)
+            && self.name == other.name
             && self.added.as_ref().map(Arc::as_ptr) == other.added.as_ref().map(Arc::as_ptr)
     }
 }

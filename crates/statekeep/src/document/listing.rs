@@ -44,10 +44,10 @@ impl Store {
     /// only if the store itself cannot be read.
     pub fn documents(&self) -> Result<Vec<DocumentInfo>> {
         let infos = all(self)?.into_iter().map(|(handle, stat)| DocumentInfo {
-            name: handle.name.to_string(),
+            name: handle.given.to_string(),
             bytes: stat.signature.len,
             modified_at: timestamp(stat.signature.modified_ns),
-            secret: handle.is_secret,
+            secret: handle.is_secret(),
             problem: handle.problems().into_iter().next(),
         });
         Ok(infos.collect())
@@ -66,7 +66,9 @@ pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
     for (relative, stat) in
         store.files_where(|name| name.ends_with(".json") || name.ends_with(".jsonc"))?
     {
-        if let Some(name) = name_of(&relative).filter(|name| !contents.document(name).secret) {
+        if let Some(name) = name_of(&relative)
+            .filter(|name| !contents.document(name).secret && !contents.is_plain_file(name))
+        {
             documents.insert(name.clone(), (Handle::new(store, name, &relative)?, stat));
         }
     }

@@ -10,7 +10,6 @@ mod draft;
 mod drafts;
 mod edit;
 mod handle;
-mod history;
 mod listing;
 mod migrate;
 mod reading;
@@ -38,20 +37,19 @@ use serde_json::Value;
 use crate::app::App;
 use crate::error::{Issue, Result};
 use crate::format::name::FileName;
-use crate::store::{Revision, Store};
+use crate::store::{Expected, Revision, Store, Written};
 use crate::text::json;
 
+pub(crate) use crate::store::history::Cause;
 pub use check_text::Remark;
 pub use checkout::Checkout;
 pub(crate) use drafts::Drafts;
 pub use edit::Edit;
 pub(crate) use edit::json_of;
-use handle::Expected;
 pub(crate) use handle::Handle;
-pub(crate) use history::Cause;
 pub use listing::DocumentInfo;
 pub(crate) use listing::{all, verify};
-pub use revisions::{HistoryEntry, Quarantined, Source};
+pub use revisions::{Quarantined, Source};
 pub(crate) use secret::QUARANTINE_DIR;
 pub use view::View;
 pub use watch::Watch;
@@ -87,26 +85,15 @@ pub struct Document<T = Value> {
     value: PhantomData<fn() -> T>,
 }
 
-/// What a write to one document did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Written<R = ()> {
-    /// What the closure of an update returned.
-    #[serde(skip)]
-    pub value: R,
-    /// The file's revision now, or `None` if there is no file.
-    pub revision: Option<Revision>,
-    /// False if the file already said the same, and was left alone.
-    pub changed: bool,
-}
-
 impl Store {
     /// The document `name`, which needs no declaration and no file yet.
     ///
-    /// Fails with `invalid` for a name that leads outside the data directory.
+    /// Fails with `invalid` for a name that leads outside the data directory, or that the manifest
+    /// lists among its plain `files`.
     pub fn document<T>(&self, name: &str) -> Result<Document<T>> {
-        Handle::new(self, FileName::document(name)?, name).map(Document::over)
+        let file = FileName::document(name)?;
+        self.contents().check_not_plain(&file)?;
+        Handle::new(self, file, name).map(Document::over)
     }
 }
 
@@ -124,7 +111,7 @@ impl<T> Document<T> {
 
     /// The name, with its extension.
     pub fn name(&self) -> &str {
-        self.handle.name.as_str()
+        self.handle.given.as_str()
     }
 
     /// Where the file is, or will be.
@@ -134,7 +121,7 @@ impl<T> Document<T> {
 
     /// Whether the document is kept out of transactions, history and data backups.
     pub fn is_secret(&self) -> bool {
-        self.handle.is_secret
+        self.handle.is_secret()
     }
 
     /// The same document, as another type.
@@ -237,9 +224,25 @@ impl<T> Document<T> {
             .write(|drafts| drafts.draft_to_write(&self.handle)?.put_text(&self.handle, text))
     }
 
-    /// Removes the file. Its history stays, so [`undo`](Self::undo) brings it back.
+    /// Removes the file, or only the symlink if it is one. Its history stays, so
+    /// [`undo`](Self::undo) brings it back.
     pub fn remove(&self) -> Result<Written> {
-        self.handle.write(|drafts| drafts.draft_to_write(&self.handle)?.remove(&self.handle))
+        self.handle.write(|drafts| drafts.remove(&self.handle))
+    }
+
+    /// Gives the file, with its comments and history, the name `to`, whose rules it must meet.
+    ///
+    /// Fails with `not_found` if there is no file, `exists` if `to` is taken, and `invalid` for a
+    /// symlink or a secret document.
+    pub fn rename(&self, to: &str) -> Result<()> {
+        let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
+        store.transaction(|tx| tx.rename(self, &to)).map(drop)
+    }
+
+    /// Copies the file to `to`, whose rules it must meet. It fails as [`rename`](Self::rename) does.
+    pub fn copy(&self, to: &str) -> Result<()> {
+        let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
+        store.transaction(|tx| tx.copy(self, &to)).map(drop)
     }
 }
 

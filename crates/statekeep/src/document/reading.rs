@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::handle::Handle;
-use super::history::History;
 use super::stored::Stored;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Result};
@@ -71,7 +70,7 @@ fn fall_back(handle: &Handle, stored: &Stored, damage: &Error) -> Result<Option<
 }
 
 fn last_in_history(handle: &Handle) -> Result<Option<(Text, i64)>> {
-    let Some(history) = History::of(handle)? else { return Ok(None) };
+    let Some(history) = handle.history()? else { return Ok(None) };
     for entry in history.newest_first() {
         if let Some(bytes) = history.bytes(entry)?
             && let Ok(Some(text)) = Stored::of_bytes(handle, Arc::new(bytes)).text

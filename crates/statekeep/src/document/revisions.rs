@@ -9,32 +9,17 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::handle::Handle;
-use super::history::{Cause, Entry, History};
 use super::stored::Stored;
 use super::view::View;
 use super::{Document, Written};
 use crate::error::{Code, Error, Result};
 use crate::platform::disk::timestamp;
-use crate::store::Revision;
+use crate::store::history::{Cause, Entry};
+use crate::store::{HistoryEntry, Revision};
 use crate::text::encoding::decode_lossy;
 
 /// Past this, a difference is still right, though it may not be the shortest.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// One revision in a document's history.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct HistoryEntry {
-    /// The hash of its bytes.
-    pub revision: Revision,
-    /// When it was written, in RFC 3339 and UTC.
-    pub at: String,
-    /// `write`, `undo`, `revert`, `seed` for built-ins, or `outside` for another program's edit.
-    pub source: &'static str,
-    /// Its size.
-    pub bytes: u64,
-}
 
 /// A copy of damaged or displaced bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -82,21 +67,13 @@ impl<T> Document<T> {
         Ok(source.map(|(bytes, revision)| Source { bytes: bytes.to_vec(), revision }))
     }
 
-    /// The last 50 revisions within 32 MiB, newest first. A secret document has none.
+    /// The last 50 revisions within 32 MiB, and always the last two, newest first. A secret
+    /// document has none.
     ///
     /// History is never synced, so a power cut may drop its newest entries.
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
-        let mut entries = Vec::new();
-        self.handle.search_history(|entry, bytes| {
-            entries.push(HistoryEntry {
-                revision: Revision::of(&bytes),
-                at: timestamp(entry.at_ns),
-                source: entry.source(),
-                bytes: bytes.len() as u64,
-            });
-            None::<()>
-        })?;
-        Ok(entries)
+        self.handle.before_read()?;
+        self.handle.history()?.map_or(Ok(Vec::new()), |history| history.entries())
     }
 
     /// The document as it was at `revision`. Fails with `not_found` if that is not kept.
@@ -133,7 +110,7 @@ impl<T> Document<T> {
             return Err(handle.not_kept("there is no such document"));
         }
         let label = |bytes: &Option<Vec<u8>>| match bytes {
-            Some(bytes) => format!("{}\t{}", handle.name, Revision::of(bytes)),
+            Some(bytes) => format!("{}\t{}", handle.given, Revision::of(bytes)),
             None => "/dev/null".to_owned(),
         };
         let [old, new] =
@@ -151,10 +128,11 @@ impl<T> Document<T> {
         handle.refuse_if_secret(Code::NotFound)?;
         handle.write(|drafts| {
             let draft = drafts.draft_to_write(handle)?;
-            let earlier = handle.undo_target(&draft.found.stored)?;
-            let (entry, bytes) =
+            let now = draft.found.stored.revision();
+            let earlier = handle.history()?.map(|it| it.undo_target(now)).transpose()?.flatten();
+            let (undo_to, bytes) =
                 earlier.ok_or_else(|| handle.not_kept("there is nothing to undo"))?;
-            draft.restore(handle, bytes, Cause::Undo(entry.undo_to))
+            draft.restore(handle, bytes, Cause::Undo(undo_to))
         })
     }
 
@@ -173,7 +151,7 @@ impl<T> Document<T> {
     /// The copies of this document's damaged bytes, newest first.
     pub fn quarantined(&self) -> Result<Vec<Quarantined>> {
         self.handle.before_read()?;
-        let copies = self.handle.quarantine().list(&self.handle.name)?;
+        let copies = self.handle.quarantine().list(self.handle.name())?;
         let copies = copies.into_iter().map(|(path, stat)| Quarantined {
             path,
             at: timestamp(stat.signature.modified_ns),
@@ -197,7 +175,7 @@ impl Handle {
         &self,
         mut pick: impl FnMut(Entry, Vec<u8>) -> Option<R>,
     ) -> Result<Option<R>> {
-        let Some(history) = History::of(self)? else { return Ok(None) };
+        let Some(history) = self.history()? else { return Ok(None) };
         for entry in history.newest_first() {
             if let Some(picked) = history.bytes(entry)?.and_then(|bytes| pick(entry, bytes)) {
                 return Ok(Some(picked));
@@ -220,20 +198,8 @@ impl Handle {
             .ok_or_else(|| self.not_kept(format!("the history has no revision {revision}")))
     }
 
-    fn undo_target(&self, now: &Stored) -> Result<Option<(Entry, Vec<u8>)>> {
-        let Some(history) = History::of(self)? else { return Ok(None) };
-        let target = match now.bytes.as_ref().and_then(|bytes| history.newest_if(bytes)) {
-            Some(current) => {
-                history.newest_first().into_iter().find(|entry| entry.number == current.undo_to)
-            }
-            None => history.newest(),
-        };
-        let Some(target) = target else { return Ok(None) };
-        Ok(history.bytes(target)?.map(|bytes| (target, bytes)))
-    }
-
     fn refuse_if_secret(&self, code: Code) -> Result<()> {
-        if !self.is_secret {
+        if !self.is_secret() {
             return Ok(());
         }
         Err(self

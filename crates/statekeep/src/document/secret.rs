@@ -7,12 +7,11 @@ use std::thread::{self, ThreadId};
 
 use super::drafts::{Drafts, Opened};
 use super::handle::Handle;
-use super::history::History;
-use crate::engine::Quarantine;
+use crate::engine::{Quarantine, SecretFile};
 use crate::error::{Code, Result};
-use crate::platform::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
-use crate::platform::lock::LockFile;
+use crate::platform::disk::parent_of;
 use crate::platform::mutex::Mutex;
+use crate::store::history;
 use crate::text::json::MAX_DOCUMENT_BYTES;
 
 /// Beside a secret document, the folder that takes any copy of its bytes.
@@ -32,11 +31,11 @@ impl Drop for Writing {
 
 impl Handle {
     pub(super) fn secret_copies(&self) -> PathBuf {
-        parent_of(&self.path).join(QUARANTINE_DIR)
+        parent_of(if self.file.is_link { &self.file.real } else { &self.path }).join(QUARANTINE_DIR)
     }
 
     pub(super) fn quarantine(&self) -> Quarantine<'_> {
-        if self.is_secret {
+        if self.is_secret() {
             Quarantine::at(self.store.disk(), self.secret_copies())
         } else {
             self.store.quarantine()
@@ -44,30 +43,21 @@ impl Handle {
     }
 
     pub(super) fn write_secret<R>(&self, work: impl FnOnce(&mut Drafts) -> Result<R>) -> Result<R> {
-        let (disk, directory) = (self.store.disk(), parent_of(&self.path));
         self.store.check_writable()?;
         let _writing = self.begin_writing()?;
-        disk.create_dirs(directory)?;
-        let lock = LockFile::hold_directory(disk, directory, self.store.app().lock_timeout())?;
+        let secret = self.store.folder().lock_secret(&self.path)?;
         let mut drafts = Drafts::default();
-        drafts.is_for_secret = true;
         let result = work(&mut drafts)?;
         let opened = drafts.open(self)?;
         if opened.draft.is_changed() {
             opened.draft.validate(self)?;
             opened.keep_damage(&self.quarantine())?;
-            self.replace_secret(opened)?;
+            self.replace_secret(&secret, opened)?;
             opened.finish();
         }
-        drop(lock);
+        drop(secret);
         // The memory of a secret collection's built-ins holds nothing of the user's.
-        if let Some(own_files) = drafts.own_files_alone() {
-            let stored = self.store.transaction(|tx| {
-                *tx.participant::<Drafts>() = own_files;
-                Ok(())
-            });
-            stored.err().into_iter().for_each(|error| self.store.warn(error.into()));
-        }
+        drafts.commit_own_files(&self.store).unwrap_or_else(|error| self.store.warn(error.into()));
         Ok(result)
     }
 
@@ -81,7 +71,7 @@ impl Handle {
         Ok(Writing(writers))
     }
 
-    fn replace_secret(&self, opened: &mut Opened) -> Result<()> {
+    fn replace_secret(&self, secret: &SecretFile, opened: &mut Opened) -> Result<()> {
         let disk = self.store.disk();
         let (next, found) = (opened.draft.stored(), &opened.draft.found.stored);
         let is_unchanged = || {
@@ -95,17 +85,8 @@ impl Handle {
         };
         // The document may have had a history before it was made secret.
         if self.path.starts_with(self.store.dir()) {
-            disk.remove_if_present(&History::path(self))?;
+            disk.remove_if_present(&history::path_of(&self.store, self.name()))?;
         }
-        if let Some(bytes) = &next.bytes {
-            if found.bytes.is_none() {
-                disk.sync_way_to(parent_of(&self.path), SyncSite::NewDirectory)?;
-            }
-            return disk.replace(&self.path, bytes, is_unchanged);
-        }
-        is_unchanged()?;
-        disk.remove_if_present(&temporary_for(&self.path))?;
-        disk.remove_if_present(&self.path)?;
-        disk.sync_entry(&self.path).map_err(outcome_unknown)
+        secret.write(next.bytes.as_ref().map(|bytes| &bytes[..]), is_unchanged)
     }
 }

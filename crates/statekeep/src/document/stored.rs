@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::handle::{Handle, Rules};
 use super::view::View;
+use crate::engine::Position;
 use crate::error::{Code, Error, Result};
-use crate::format::journal::Position;
 use crate::format::name::FileName;
 use crate::platform::disk::{Content, nanoseconds};
 use crate::platform::mutex::Mutex;
@@ -132,13 +132,13 @@ impl Cache {
 impl Handle {
     /// The file now, for a reader that holds no lock.
     pub fn find(&self) -> Result<OnDisk> {
-        if self.is_secret || self.store.engine().is_none() {
+        if self.is_secret() || self.store.engine().is_none() {
             return self.before_read().and_then(|()| self.find_on_disk());
         }
         // Only a commit changes the state, and another store would have another file.
         let position = Some(self.store.moment(None)?.position);
         let cache = self.store.extension::<Cache>();
-        let cached = cache.0.lock().by_name.get(&self.name).cloned();
+        let cached = cache.0.lock().by_name.get(&self.given).cloned();
         if let Some(found) = cached.filter(|found| found.read_at == position)
             && self.is_still(&found)?
         {
@@ -146,7 +146,7 @@ impl Handle {
         }
         self.store.check_readable()?;
         let found = self.find_on_disk()?;
-        cache.0.lock().by_name.entry(self.name.clone()).and_modify(|it| it.read_at = position);
+        cache.0.lock().by_name.entry(self.given.clone()).and_modify(|it| it.read_at = position);
         Ok(found)
     }
 
@@ -161,13 +161,13 @@ impl Handle {
 
     /// Secret documents have no commits to wait for, and the store's state does not bind them.
     pub fn before_read(&self) -> Result<()> {
-        if self.is_secret { Ok(()) } else { self.store.before_read() }
+        if self.is_secret() { Ok(()) } else { self.store.before_read() }
     }
 
     /// The file now, from the cache if a `stat` shows that it is still the same.
     pub(super) fn find_on_disk(&self) -> Result<OnDisk> {
         let (disk, cache) = (self.store.disk(), self.store.extension::<Cache>());
-        let cached = cache.0.lock().by_name.get(&self.name).cloned();
+        let cached = cache.0.lock().by_name.get(&self.given).cloned();
         if let Some(found) = &cached
             && self.is_still(found)?
         {
@@ -191,7 +191,7 @@ impl Handle {
             content.bytes = bytes.clone();
         }
         let found = OnDisk { content, stored, seen_at_ns, read_at: None };
-        cache.keep(&self.name, found.clone());
+        cache.keep(&self.given, found.clone());
         Ok(found)
     }
 
@@ -199,11 +199,15 @@ impl Handle {
     pub(super) fn remember(&self, stored: Arc<Stored>) {
         let seen_at_ns = nanoseconds(self.store.disk().now());
         let found = OnDisk { content: None, stored, seen_at_ns, read_at: None };
-        self.store.extension::<Cache>().keep(&self.name, found);
+        self.store.extension::<Cache>().keep(&self.given, found);
     }
 }
 
 impl OnDisk {
+    pub(super) fn absent() -> OnDisk {
+        OnDisk { content: None, stored: Arc::new(Stored::absent()), seen_at_ns: 0, read_at: None }
+    }
+
     fn last_good(&self) -> Option<(Text, i64)> {
         match &self.stored.text {
             Ok(text) => Some((text.clone()?, self.seen_at_ns)),

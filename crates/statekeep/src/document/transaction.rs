@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::drafts::Drafts;
+use super::drafts::{Drafts, Opened};
 use super::edit::{Edit, json_of};
 use super::handle::Handle;
 use super::view::View;
@@ -17,10 +17,11 @@ impl Handle {
     pub fn write<R>(&self, work: impl FnOnce(&mut Drafts) -> Result<R>) -> Result<Written<R>> {
         let work = |drafts: &mut Drafts| {
             let value = work(drafts)?;
-            let draft = drafts.draft(self)?;
-            Ok(Written { value, revision: draft.stored().revision(), changed: draft.is_changed() })
+            let Opened { handle, draft, .. } = drafts.open(self)?;
+            let changed = draft.is_changed() || handle.file.was_link;
+            Ok(Written { value, revision: draft.stored().revision(), changed })
         };
-        if self.is_secret {
+        if self.is_secret() {
             return self.write_secret(work);
         }
         Ok(self.store.transaction(|tx| work(tx.participant()))?.value)
@@ -106,7 +107,19 @@ impl Transaction<'_> {
 
     /// As [`Document::remove`].
     pub fn remove<T>(&mut self, document: &Document<T>) -> Result<()> {
-        self.drafts(&document.handle)?.draft_to_write(&document.handle)?.remove(&document.handle)
+        self.drafts(&document.handle)?.remove(&document.handle)
+    }
+
+    /// As [`Document::rename`].
+    pub fn rename<T, U>(&mut self, from: &Document<T>, to: &Document<U>) -> Result<()> {
+        self.drafts(&from.handle)?;
+        self.drafts(&to.handle)?.rename(&from.handle, &to.handle)
+    }
+
+    /// As [`Document::copy`].
+    pub fn copy<T, U>(&mut self, from: &Document<T>, to: &Document<U>) -> Result<()> {
+        self.drafts(&from.handle)?;
+        self.drafts(&to.handle)?.copy(&from.handle, &to.handle)
     }
 
     /// As [`Document::put`].

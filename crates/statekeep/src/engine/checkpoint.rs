@@ -18,6 +18,11 @@ impl Guard<'_> {
         if self.progress.applied.is_start() {
             return Ok(());
         }
+        self.retire_records()
+    }
+
+    /// As `checkpoint`, for a journal whose records are all known to be published.
+    pub(super) fn retire_records(&mut self) -> Result<()> {
         let touched = self.engine.epoch.lock().clone();
         self.engine
             .folder
@@ -36,7 +41,7 @@ impl Guard<'_> {
     }
 
     /// A checkpoint that also makes each handle forget what it knew of the logs.
-    pub fn start_afresh(&mut self) -> Result<()> {
+    pub(super) fn start_afresh(&mut self) -> Result<()> {
         if self.progress.in_doubt || !self.progress.applied.is_start() {
             return self.checkpoint();
         }
@@ -44,11 +49,11 @@ impl Guard<'_> {
         self.begin_epoch()
     }
 
-    /// Overwrites the retired records, whose bytes would otherwise stay in the file.
-    pub fn erase_journal(&mut self) -> Result<()> {
+    /// Overwrites the retired records, whose bytes would otherwise stay in the file. The next
+    /// record's sync makes that durable.
+    pub(super) fn erase_journal(&mut self) -> Result<()> {
         self.checkpoint()?;
-        self.engine.journal.fill(FIRST_RECORD..self.engine.journal.capacity()?)?;
-        self.start_afresh()
+        self.engine.journal.fill(FIRST_RECORD..self.engine.journal.capacity()?)
     }
 
     /// Until the new epoch is durable, whoever finds the lock free must write everything again:

@@ -1,88 +1,30 @@
-//! The two ways to disk: replacing a lone document, and the journal.
+//! The two ways to disk: replacing a lone file, and the journal.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument, outside_edit};
+use super::parked::{Wrapper, second_stage};
+use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument};
+use super::renames::{self, Occasion};
 use super::spool::Spool;
-use super::{Folder, Guard, Lines};
-use crate::error::{Code, Result};
-use crate::format::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload};
+use super::{FileWrite, Folder, Guard, Plan, Syncing};
+use crate::error::{Code, Error, Result};
+use crate::format::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload, Position};
 use crate::format::name::FileName;
 use crate::platform::disk::{
     Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of,
 };
 
-/// All that one commit does.
-#[derive(Default)]
-pub(crate) struct Plan {
-    pub writes: Vec<FileWrite>,
-    pub appends: Vec<Append>,
-    pub syncing: Syncing,
-}
-
-/// When a commit's record is synced. Until then, a power cut may drop it.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Syncing {
-    #[default]
-    AtOnce,
-    /// Perhaps after the lock is let go: the caller then awaits the open round.
-    Shared,
-    Later,
-}
-
-pub(crate) struct FileWrite {
-    pub name: FileName,
-    /// What the change was built on. If the file is no longer so, the commit is a `conflict`.
-    pub before: Option<Content>,
-    /// `None` removes the file.
-    pub after: Option<Arc<Vec<u8>>>,
-    pub hot: bool,
-}
-
-pub(crate) struct Append {
-    pub name: FileName,
-    /// The file, durable or in the journal up to its end, which is a line's end. `None` creates it.
-    pub before: Option<Signature>,
-    pub lines: Lines,
-}
-
-impl Plan {
-    fn names(&self) -> impl Iterator<Item = &FileName> {
-        let documents = self.writes.iter().map(|write| &write.name);
-        documents.chain(self.appends.iter().map(|append| &append.name))
-    }
-}
-
-impl FileWrite {
-    pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
-        let unchanged = self.is_unchanged(folder)?;
-        if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
-    }
-
-    pub(super) fn is_unchanged(&self, folder: &Folder) -> Result<bool> {
-        let (disk, path) = (folder.disk(), folder.file(&self.name));
-        Ok(match (&self.before, disk.stat_if_present(&path)?) {
-            (None, None) => true,
-            (Some(before), Some(now)) if before.is_current(&now.signature) => true,
-            (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
-                disk.reached(Case::DocumentReread);
-                disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
-            }
-            _ => false,
-        })
-    }
-}
-
 impl Guard<'_> {
-    /// Applies all of the changes or none. They are durable as `changes.syncing` says.
-    pub fn commit(&mut self, changes: &mut Plan) -> Result<()> {
+    /// Applies all of the plan or none. It is durable as `plan.syncing` says.
+    pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
         self.resolve_doubt()?;
-        changes.names().try_for_each(|name| self.check_free(name))?;
+        plan.names().try_for_each(|name| self.blocked.check_free(name))?;
+        check_distinct(&self.engine.folder, plan)?;
         let mut noted = Vec::new();
-        let committed = self.note_written(changes, &mut noted).and_then(|()| self.apply(changes));
+        let committed = self.note_written(plan, &mut noted).and_then(|()| self.apply(plan));
         if committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown) {
             let folder = &self.engine.folder;
-            self.writer.open_logs.remove_created(folder, &changes.appends);
+            self.writer.open_logs.remove_created(folder, &plan.appends);
             for name in noted {
                 self.writer.replaced.remove(&name);
                 let _ = folder.forget_written(&name);
@@ -92,8 +34,8 @@ impl Guard<'_> {
     }
 
     /// Adds to `new` the files that the store has never written before.
-    fn note_written(&self, changes: &Plan, new: &mut Vec<FileName>) -> Result<()> {
-        for name in changes.names() {
+    fn note_written(&self, plan: &Plan, new: &mut Vec<FileName>) -> Result<()> {
+        for name in plan.filled() {
             let is_known =
                 self.engine.epoch.lock().names(name) || self.writer.replaced.contains(name);
             if !is_known && self.engine.folder.note_written(name)? {
@@ -103,19 +45,32 @@ impl Guard<'_> {
         Ok(())
     }
 
-    fn apply(&mut self, changes: &mut Plan) -> Result<()> {
-        match (&changes.writes[..], &changes.appends[..]) {
-            ([], []) => Ok(()),
-            // A document that the journal names stays with the journal, which costs no more syncs.
-            ([write], [])
-                if !write.hot
-                    && !self.engine.epoch.lock().names(&write.name)
-                    && self.replace(write)? == Replaced::Yes =>
-            {
-                Ok(())
-            }
-            _ => self.commit_through_journal(changes),
+    fn apply(&mut self, plan: &mut Plan) -> Result<()> {
+        if plan.is_empty() {
+            return Ok(());
         }
+        // A document that the journal names stays with the journal, which costs no more syncs.
+        if let ([write], 1) = (&plan.writes[..], plan.names().count())
+            && !write.hot
+            && !self.engine.epoch.lock().names(&write.name)
+            && self.replace(write)? == Replaced::Yes
+        {
+            return Ok(());
+        }
+        if plan.fits_record() && !plan.erases_journal {
+            return self.commit_through_journal(plan, &[], None);
+        }
+        // Recovery goes by names, so no earlier record may name a file that is about to move.
+        let folder = &self.engine.folder;
+        folder.disk().reached(Case::PlanWrapped);
+        if plan.erases_journal { self.erase_journal() } else { self.checkpoint() }?;
+        let moves = renames::stage(folder, plan)?;
+        let wrapper = Wrapper::new(folder)?;
+        plan.installs.iter_mut().for_each(|install| install.staged.keep(true));
+        let committed = self.commit_through_journal(plan, &moves, Some(wrapper));
+        let is_finished = !self.progress.in_doubt && !self.progress.parked;
+        plan.installs.iter_mut().for_each(|install| install.staged.keep(!is_finished));
+        committed
     }
 
     /// Makes the buffered commits durable.
@@ -167,13 +122,19 @@ impl Guard<'_> {
         replaced
     }
 
-    fn commit_through_journal(&mut self, changes: &mut Plan) -> Result<()> {
+    /// `moves` are the plan's renames, removals and staged files.
+    fn commit_through_journal(
+        &mut self,
+        plan: &mut Plan,
+        moves: &[Operation<'static>],
+        wrapper: Option<Wrapper>,
+    ) -> Result<()> {
         let folder = &self.engine.folder;
         folder.disk().reached(Case::Journal);
-        changes.appends.iter_mut().try_for_each(|append| append.lines.make_durable())?;
-        let mut operations = Vec::with_capacity(changes.writes.len() + changes.appends.len());
-        let mut documents = Vec::with_capacity(changes.writes.len());
-        for write in &changes.writes {
+        plan.appends.iter_mut().try_for_each(|append| append.lines.make_durable())?;
+        let mut operations = moves.to_vec();
+        let mut documents = Vec::with_capacity(plan.writes.len());
+        for write in &plan.writes {
             let before = write.before.as_ref().map(|before| Digest::of(&before.bytes));
             documents.push(StagedDocument::stage(folder, write)?);
             self.sync_outside_edit(write, before)?;
@@ -185,13 +146,15 @@ impl Guard<'_> {
                 hot: write.hot,
             });
         }
-        for append in &changes.appends {
-            let (inode, offset) = self.writer.open_logs.reserve(folder, append)?;
+        for append in &plan.appends {
+            let renamed = plan.renames.iter().find(|rename| rename.to == append.name);
+            let now_at = renamed.map_or(&append.name, |rename| &rename.from);
+            let (inode, offset) = self.writer.open_logs.reserve(folder, append, now_at)?;
             let (name, lines) = (append.name.clone(), append.lines.payload());
             operations.push(Operation::Append { name, inode, offset, lines });
         }
         let overflow = spool_overflow(folder, &mut operations)?;
-        let spools: Vec<&Spool> = changes
+        let spools: Vec<&Spool> = plan
             .appends
             .iter()
             .filter_map(|append| append.lines.spool())
@@ -199,33 +162,53 @@ impl Guard<'_> {
             .collect();
 
         let mut bytes = Frame::blank();
-        journal::encode(&operations, &mut bytes);
-        self.make_room(bytes.len() as u64)?;
+        let mut second = None;
+        match &wrapper {
+            None => journal::encode(&operations, &mut bytes),
+            Some(wrapper) => wrapper.encode(&operations, &mut bytes),
+        }
+        if let Some(wrapper) = wrapper.as_ref().filter(|_| renames::stages_overlap(&operations)) {
+            wrapper.encode(&second_stage(&operations), second.insert(Frame::blank()));
+        }
+        self.make_room((bytes.len() + second.as_ref().map_or(0, Vec::len)) as u64)?;
         let frame = Frame::seal(bytes, self.progress.applied, self.writer.nonce);
-        changes.writes.iter().try_for_each(|write| write.check_unchanged(folder))?;
+        plan.writes.iter().try_for_each(|write| write.check_unchanged(folder))?;
+        renames::check(folder, plan)?;
         spools.iter().for_each(|spool| spool.keep(true));
 
-        let buffered = match changes.syncing {
+        let buffered = match plan.syncing {
+            _ if wrapper.is_some() => false,
             Syncing::AtOnce => false,
             // Recovery clears a lost record's NULs only from the logs that the journal names.
-            Syncing::Shared => changes.names().all(|name| self.engine.epoch.lock().names(name)),
+            Syncing::Shared => plan.names().all(|name| self.engine.epoch.lock().names(name)),
             Syncing::Later => true,
         };
         let published = self.write_record(&frame, buffered).and_then(|()| {
-            let mut needs_checkpoint = !spools.is_empty();
+            let mut needs_checkpoint = !spools.is_empty() || wrapper.is_some() || plan.is_shared;
+            let end = if moves.is_empty() {
+                frame.end
+            } else {
+                self.publish_moves(&operations, &frame, second)?
+            };
             for document in documents {
                 needs_checkpoint |= document.publish(folder, &mut self.writer.published)?;
             }
-            let left: Vec<Signature> = (changes.appends.iter())
+            if wrapper.is_some() {
+                folder.update_notes(&operations)?;
+                // Nobody may build on a plan that recovery would publish again, so it counts as
+                // unfinished until its checkpoint.
+                self.progress.in_doubt = true;
+            }
+            let left: Vec<Signature> = (plan.appends.iter())
                 .map(|append| self.writer.open_logs.append(folder, append))
                 .collect::<Result<_>>()?;
             // Readers on other threads must find the mark and our own notes in agreement.
             let mut epoch = self.engine.epoch.lock();
-            self.progress.applied = frame.end;
+            self.progress.applied = end;
             left.iter().for_each(|left| self.progress.note_log(*left));
             self.save_progress()?;
-            epoch.note(&operations, frame.end);
-            for (append, left) in changes.appends.iter().zip(left) {
+            epoch.note(&operations, end);
+            for (append, left) in plan.appends.iter().zip(left) {
                 epoch.logs.entry(append.name.clone()).and_modify(|log| log.left = Some(left));
             }
             Ok(needs_checkpoint)
@@ -237,16 +220,33 @@ impl Guard<'_> {
             outcome_unknown(error)
         })?;
         if needs_checkpoint {
-            let Err(error) = self.checkpoint() else {
+            let Err(error) = self.retire_records() else {
                 spools.iter().for_each(|spool| spool.keep(false));
                 return Ok(());
             };
             // A failed sync may have dropped the pages that other programs are about to read.
             self.resolve_doubt().map_err(outcome_unknown)?;
-            changes.names().try_for_each(|name| self.check_free(name)).map_err(outcome_unknown)?;
+            plan.names()
+                .try_for_each(|name| self.blocked.check_free(name))
+                .map_err(outcome_unknown)?;
             folder.warn(error.into());
         }
         Ok(())
+    }
+
+    /// Gives the end of the plan's last record, which is `second` if the stages overlap.
+    fn publish_moves(
+        &mut self,
+        operations: &[Operation],
+        first: &Frame,
+        second: Option<Vec<u8>>,
+    ) -> Result<Position> {
+        let folder = &self.engine.folder;
+        renames::vacate(folder, operations)?;
+        let second = second.map(|bytes| Frame::seal(bytes, first.end, self.writer.nonce));
+        second.iter().try_for_each(|frame| self.write_record(frame, false))?;
+        renames::fill(folder, operations, Occasion::Commit)?;
+        Ok(second.as_ref().unwrap_or(first).end)
     }
 
     fn write_record(&mut self, frame: &Frame, buffered: bool) -> Result<()> {
@@ -320,12 +320,30 @@ impl Guard<'_> {
     }
 }
 
+/// Refuses a plan that has one file as two kinds of content, say as a document and as a plain file.
+fn check_distinct(folder: &Folder, plan: &Plan) -> Result<()> {
+    if plan.writes.is_empty() && plan.installs.is_empty() {
+        return Ok(());
+    }
+    let mut seen = BTreeSet::new();
+    let written = plan.writes.iter().map(|write| &write.name);
+    let installed = plan.installs.iter().map(|install| &install.name);
+    let appended = plan.appends.iter().map(|append| &append.name);
+    match written.chain(installed).chain(appended).find(|name| !seen.insert(*name)) {
+        Some(name) => Err(Error::invalid("the transaction changes this file in two ways")
+            .with_path(folder.file(name))
+            .with_hint("use it as one of a document, a log and a plain file")),
+        None => Ok(()),
+    }
+}
+
 /// Moves the payloads to a spool if together they are too large for the journal.
 fn spool_overflow(folder: &Folder, operations: &mut [Operation]) -> Result<Option<Spool>> {
     let mut inline: Vec<&mut Payload> = (operations.iter_mut())
         .filter_map(|operation| match operation {
             Operation::Write { after, .. } => after.as_mut(),
             Operation::Append { lines, .. } => Some(lines),
+            Operation::Rename { .. } | Operation::Remove { .. } => None,
         })
         .filter(|payload| matches!(payload, Payload::Inline(_)))
         .collect();
@@ -335,7 +353,7 @@ fn spool_overflow(folder: &Folder, operations: &mut [Operation]) -> Result<Optio
         return Ok(None);
     }
     folder.disk().reached(Case::SpooledPayload);
-    let mut spool = Spool::create(folder)?;
+    let mut spool = Spool::create(folder, "")?;
     for payload in &mut inline {
         if let Payload::Inline(bytes) = **payload {
             **payload = spool.add_payload(bytes)?;

@@ -91,6 +91,7 @@ impl Epoch {
         self.unfinished.clear();
         for operation in operations {
             match operation {
+                Operation::Rename { .. } | Operation::Remove { .. } => {}
                 Operation::Write { name, after, hot, .. } => {
                     let digest = match after {
                         Some(journal::Payload::Inline(bytes)) => Some(journal::Digest::of(bytes)),

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Engine;
 use super::publish::OpenLogs;
+use super::{Blocked, Engine};
 use crate::error::{Code, Error, Result};
 use crate::format::journal::{Position, Progress};
 use crate::format::name::FileName;
@@ -58,8 +58,7 @@ pub(crate) struct Guard<'a> {
     pub(super) engine: &'a Engine,
     pub(super) writer: TimedGuard<'a, Writer>,
     pub(super) progress: Progress,
-    /// The files whose operations could not be published, and why.
-    pub(super) parked: Vec<(Option<FileName>, Error)>,
+    pub(super) blocked: Blocked,
     is_signed: bool,
 }
 
@@ -78,7 +77,7 @@ impl Engine {
         let mut guard = self.lock_as_found(timeout)?;
         guard.sign();
         if self.may_write()
-            && let Err(cause) = guard.finish_leftovers().and_then(|()| guard.none_parked())
+            && let Err(cause) = guard.finish_leftovers().and_then(|()| guard.blocked.check_none())
         {
             self.warn_of_recovery(Some(cause));
         }
@@ -152,7 +151,7 @@ impl<'a> Guard<'a> {
             engine,
             writer,
             progress: Progress::default(),
-            parked: Vec::new(),
+            blocked: Blocked::default(),
             is_signed: false,
         }
     }

@@ -36,8 +36,12 @@ pub(crate) struct LogChecksum {
 }
 
 impl LogChecksum {
-    pub fn path(folder: &Folder, name: &FileName) -> PathBuf {
-        folder.own(&format!("logs/{}.mark", name.key()))
+    pub fn name_for(log: &FileName) -> FileName {
+        FileName::own(&format!("logs/{}.mark", log.key()))
+    }
+
+    fn path(folder: &Folder, log: &FileName) -> PathBuf {
+        folder.file(&LogChecksum::name_for(log))
     }
 
     pub fn load(folder: &Folder, name: &FileName) -> Result<Option<LogChecksum>> {

@@ -7,38 +7,49 @@ mod checkpoint;
 mod commit;
 mod epoch;
 mod extend_checksum;
+mod fingerprint;
 mod folder;
 mod guard;
 mod log_checksum;
 mod nul_gaps;
 mod parked;
+mod plan;
 mod publish;
 mod quarantine;
 mod recovery;
+mod renames;
 mod replay_document;
 mod replay_log;
+mod secret;
 mod shared_sync;
 mod spool;
+mod staging;
 mod stat_cache;
+mod tail;
 mod written;
 
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub(crate) use commit::{Append, FileWrite, Plan, Syncing};
 use epoch::Epoch;
 pub(crate) use epoch::JournalledLines;
 pub(crate) use folder::Folder;
 pub(crate) use guard::Guard;
 use guard::Writer;
 pub(crate) use log_checksum::LogChecksum;
+pub(crate) use parked::Blocked;
+pub(crate) use plan::{Append, FileWrite, Plan, Syncing};
 pub(crate) use quarantine::Quarantine;
-pub(crate) use shared_sync::LINGER;
+pub(crate) use renames::check_movable;
+pub(crate) use secret::SecretFile;
+pub(crate) use shared_sync::{LINGER, SharedSync};
 pub(crate) use spool::Lines;
+pub(crate) use staging::{StagedFile, Staging};
 
 use crate::error::{Code, Error, Result};
-use crate::format::journal::{Journal, Position, Progress, ProgressFile};
+pub(crate) use crate::format::journal::{Fingerprint, Position};
+use crate::format::journal::{Journal, Progress, ProgressFile};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, LockMode, Open};
 use crate::platform::lock::{LockFile, poll};
@@ -51,7 +62,7 @@ const READ_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Engine {
     pub folder: Folder,
     /// The same for every handle on this store, through whichever symlink it was opened.
-    real_path: std::sync::Arc<std::path::Path>,
+    pub real_path: std::sync::Arc<std::path::Path>,
     lock: LockFile,
     /// Held shared by each handle that may write, so an opener can tell that it is alone.
     presence: Option<LockFile>,
@@ -170,7 +181,11 @@ impl Engine {
             let Some(mut guard) = self.try_lock_as_found()? else { return Ok(false) };
             self.folder.disk().reached(Case::ReadFinishesCommit);
             failure = match self.may_write() {
-                true => guard.finish_leftovers().and_then(|()| guard.none_parked()).err().map(Some),
+                true => guard
+                    .finish_leftovers()
+                    .and_then(|()| guard.blocked.check_none())
+                    .err()
+                    .map(Some),
                 false => self.observe()?.is_none_or(|progress| progress.parked).then_some(None),
             };
             Ok(true)

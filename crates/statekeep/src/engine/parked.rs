@@ -1,22 +1,100 @@
-//! Operations that are committed and cannot be published, set aside so as to block only their file.
+//! Operations that are committed and not published, set aside so as to block only their files.
+//!
+//! A plan that a format 1 record cannot hold is journalled as two writes that it can: one parks the
+//! plan, and one raises the store's format. Only a recovery ever makes those writes. So a release
+//! that knows format 1 alone works beside us, and after a crash refuses the store with `too_new`.
+
+use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::renames::{self, Occasion};
 use super::{Folder, Guard, recovery};
 use crate::error::{Code, Error, Result};
-use crate::format::journal::{self, Operation};
+use crate::format::envelope::{self, Need};
+use crate::format::journal::{self, Operation, Payload};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, SyncSite, is_temporary};
 
+/// The files that wait for parked operations, and why. `None` stands for every file.
+#[derive(Clone, Default)]
+pub(crate) struct Blocked(Vec<(Option<FileName>, Error)>);
+
+/// Makes the records of one plan that a format 1 record cannot hold.
+pub(super) struct Wrapper {
+    name: FileName,
+    raised_identity: Option<Vec<u8>>,
+}
+
+impl Wrapper {
+    pub fn new(folder: &Folder) -> Result<Wrapper> {
+        let name = FileName::own(&format!("parked/{:016x}.json", folder.disk().random() as u64));
+        Ok(Wrapper { name, raised_identity: identity_with_need(folder, true)? })
+    }
+
+    pub fn encode(&self, operations: &[Operation], out: &mut Vec<u8>) {
+        let plan = encode(operations);
+        let identity = self.raised_identity.as_ref().map(|bytes| (FileName::identity(), bytes));
+        let writes =
+            [(self.name.clone(), &plan)].into_iter().chain(identity).map(|(name, bytes)| {
+                Operation::Write {
+                    name,
+                    before: None,
+                    after: Some(Payload::Inline(bytes)),
+                    hot: false,
+                }
+            });
+        journal::encode(&writes.collect::<Vec<_>>(), out);
+    }
+}
+
+/// The parked file's name and bytes, if a record's operations are a [`Wrapper`]'s.
+pub(super) fn unwrap<'a>(operations: &[Operation<'a>]) -> Option<(FileName, &'a [u8])> {
+    match operations.first()? {
+        Operation::Write { name, after: Some(Payload::Inline(plan)), .. }
+            if name.sibling("") == FileName::own("parked/") =>
+        {
+            Some((name.clone(), plan))
+        }
+        _ => None,
+    }
+}
+
+/// Parks a wrapped plan, for `retry` to publish.
+pub(super) fn park_plan(folder: &Folder, name: &FileName, plan: &[u8]) -> Result<()> {
+    save(folder, &folder.file(name), plan)?;
+    // If this fails, an older release still refuses the parked file, only as damage.
+    let _ = set_need(folder, true);
+    Ok(())
+}
+
 pub(super) fn park(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<()> {
+    folder.disk().reached(Case::Parked);
+    save(folder, &folder.own("parked").join(name.key()), &encode(operations))
+}
+
+fn encode(operations: &[Operation]) -> Vec<u8> {
     let mut bytes = Vec::new();
     journal::encode(operations, &mut bytes);
     bytes.extend(xxh3_64(&bytes).to_le_bytes());
-    let (disk, directory) = (folder.disk(), folder.own("parked"));
-    disk.reached(Case::Parked);
-    (disk.replace(&directory.join(name.key()), &bytes, || Ok(())))
-        .map_err(|error| error.with_code(Code::Io))?;
-    disk.sync_entries_up_to(&directory, &folder.own_dir(), SyncSite::JournalEntry)
+    bytes
+}
+
+fn save(folder: &Folder, path: &Path, bytes: &[u8]) -> Result<()> {
+    let disk = folder.disk();
+    disk.replace(path, bytes, || Ok(())).map_err(|error| error.with_code(Code::Io))?;
+    disk.sync_entries_up_to(&folder.own("parked"), &folder.own_dir(), SyncSite::JournalEntry)
+}
+
+fn identity_with_need(folder: &Folder, is_needed: bool) -> Result<Option<Vec<u8>>> {
+    let identity = folder.disk().read(&folder.file(&FileName::identity()), envelope::LIMIT)?;
+    Ok(identity.and_then(|it| envelope::with_need(&it.bytes, Need::UnfinishedPlan, is_needed)))
+}
+
+fn set_need(folder: &Folder, is_needed: bool) -> Result<()> {
+    let Some(bytes) = identity_with_need(folder, is_needed)? else { return Ok(()) };
+    (folder.disk().replace(&folder.file(&FileName::identity()), &bytes, || Ok(())))
+        .map_err(|error| error.with_code(Code::Io))
 }
 
 pub(super) fn any(folder: &Folder) -> Result<bool> {
@@ -24,7 +102,7 @@ pub(super) fn any(folder: &Folder) -> Result<bool> {
 }
 
 /// Publishes what can be published now, and gives the files that are still blocked.
-pub(super) fn retry(folder: &Folder) -> Result<Vec<(Option<FileName>, Error)>> {
+pub(super) fn retry(folder: &Folder) -> Result<Blocked> {
     let (disk, directory) = (folder.disk(), folder.own("parked"));
     let mut blocked = Vec::new();
     for (entry, _) in disk.entries(&directory)?.iter().filter(|(entry, _)| !is_temporary(entry)) {
@@ -40,41 +118,77 @@ pub(super) fn retry(folder: &Folder) -> Result<Vec<(Option<FileName>, Error)>> {
             blocked.push((None, error));
             continue;
         };
-        match recovery::replay(folder, &operations) {
+        match publish(folder, &path, &operations) {
             Ok(()) => drop(disk.remove_if_present(&path)?),
-            Err(error) => blocked.push((operations.first().map(|op| op.name().clone()), error)),
+            Err(error) => {
+                let names = operations.iter().flat_map(Operation::names);
+                blocked.extend(names.map(|name| (Some(name.clone()), error.clone())));
+            }
         }
     }
     if disk.stat_if_present(&directory)?.is_some() {
         disk.sync_entry(&directory.join("any"))?;
     }
-    Ok(blocked)
+    Ok(Blocked(blocked))
 }
 
-impl Guard<'_> {
+fn publish(folder: &Folder, path: &Path, operations: &[Operation]) -> Result<()> {
+    // Whoever saved this stage may have died before it was durable.
+    folder.disk().sync_entry(path)?;
+    renames::vacate(folder, operations)?;
+    if renames::stages_overlap(operations) {
+        folder.disk().reached(Case::StageRecorded);
+        save(folder, path, &encode(&second_stage(operations)))?;
+    }
+    renames::fill(folder, operations, Occasion::Recovery)?;
+    for (_, of_one_file) in recovery::by_file(operations.iter().cloned()) {
+        recovery::replay(folder, &of_one_file)?;
+    }
+    folder.update_notes(operations)?;
+    set_need(folder, false)
+}
+
+pub(super) fn second_stage<'a>(operations: &[Operation<'a>]) -> Vec<Operation<'a>> {
+    operations.iter().filter(|operation| !operation.is_first_stage()).cloned().collect()
+}
+
+impl Blocked {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Refuses a file that has an unfinished commit ahead of it.
     pub fn check_free(&self, name: &FileName) -> Result<()> {
-        let blocks = |blocked: &Option<FileName>| blocked.as_ref().is_none_or(|it| it == name);
-        match self.parked.iter().find(|(blocked, _)| blocks(blocked)) {
-            Some((_, error)) => Err(error.clone()),
-            None => Ok(()),
-        }
+        self.refuse(|blocked| blocked.is_none_or(|blocked| blocked == name))
     }
 
     /// Refuses if this very file is known to have one.
     pub fn check_published(&self, name: impl Fn() -> FileName) -> Result<()> {
-        let found = self.parked.iter().find(|(blocked, _)| *blocked == Some(name()));
-        found.map_or(Ok(()), |(_, error)| Err(error.clone()))
-    }
-
-    /// For a purge, which has removed the parked operations along with their files.
-    pub fn forget_parked(&mut self) {
-        self.parked.clear();
-        self.progress.parked = false;
+        self.refuse(|blocked| blocked == Some(&name()))
     }
 
     /// Refuses if any file has.
-    pub fn none_parked(&self) -> Result<()> {
-        self.parked.first().map_or(Ok(()), |(_, error)| Err(error.clone()))
+    pub fn check_none(&self) -> Result<()> {
+        self.refuse(|_| true)
+    }
+
+    fn refuse(&self, is_meant: impl Fn(Option<&FileName>) -> bool) -> Result<()> {
+        let found = self.0.iter().find(|(blocked, _)| is_meant(blocked.as_ref()));
+        found.map_or(Ok(()), |(_, error)| Err(error.clone()))
+    }
+}
+
+impl Guard<'_> {
+    pub fn blocked(&self) -> &Blocked {
+        &self.blocked
+    }
+
+    /// Gives up the parked operations, for a purge, which is about to remove their files.
+    pub fn discard_parked(&mut self) -> Result<()> {
+        let folder = &self.engine.folder;
+        folder.disk().remove_tree(&folder.own("parked"))?;
+        folder.disk().sync_entry(&folder.own("parked"))?;
+        (self.blocked, self.progress.parked) = (Blocked::default(), false);
+        self.start_afresh()
     }
 }

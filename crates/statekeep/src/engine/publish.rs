@@ -87,7 +87,11 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
         staged.disown();
         return Ok(Replaced::Yes);
     }
-    match disk.retrying(|| disk.exchange(&staged.path, target)) {
+    let exchanged = match disk.capabilities().exchange {
+        true => disk.retrying(|| disk.exchange(&staged.path, target)),
+        false => Err(ErrorKind::Unsupported.into()),
+    };
+    match exchanged {
         Ok(()) => disk.reached(Case::Exchanged),
         Err(error) if is_mount_point(&error) => return Ok(Replaced::OnlyInPlace),
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
@@ -171,15 +175,20 @@ struct OpenLog {
 impl OpenLogs {
     /// Sets space aside, so that a full disk fails before the commit point.
     ///
-    /// Gives the file's inode and length.
-    pub fn reserve(&mut self, folder: &Folder, append: &Append) -> Result<(u64, u64)> {
+    /// `now_at` is the file's name until the commit. Gives the file's inode and length.
+    pub fn reserve(
+        &mut self,
+        folder: &Folder,
+        append: &Append,
+        now_at: &FileName,
+    ) -> Result<(u64, u64)> {
         if append.before.is_none() {
             self.forget(&append.name);
             let (disk, path) = (folder.disk(), folder.file(&append.name));
             let target = disk.follow_links(&path)?;
             disk.open_disposable(&target, Open::Create).or_cannot("create", &path)?;
         }
-        let log = self.open(folder, append)?;
+        let log = self.open(folder, append, now_at)?;
         if let Some(Signature { inode, len, .. }) = append.before
             && inode == log.inode
             && len + append.lines.len() <= log.reserved_to
@@ -210,7 +219,7 @@ impl OpenLogs {
 
     /// Gives the file's signature afterwards.
     pub fn append(&mut self, folder: &Folder, append: &Append) -> Result<Signature> {
-        let OpenLog { file, path, .. } = self.open(folder, append)?;
+        let OpenLog { file, path, .. } = self.open(folder, append, &append.name)?;
         // Each write ends with a line, so that another program's append cannot land inside one.
         let mut held_back = Vec::new();
         spool::each_chunk(folder, &append.lines.payload(), |chunk| {
@@ -232,13 +241,13 @@ impl OpenLogs {
             .or_cannot("append to", path)
     }
 
-    fn open(&mut self, folder: &Folder, append: &Append) -> Result<&mut OpenLog> {
+    fn open(&mut self, folder: &Folder, append: &Append, at: &FileName) -> Result<&mut OpenLog> {
         let found = self.0.iter().rposition(|log| log.name == append.name);
         let is_same = |log: &OpenLog| append.before.is_none_or(|before| before.inode == log.inode);
         let log = match found.map(|index| self.0.remove(index)).filter(is_same) {
             Some(log) => log,
             None => {
-                let path = folder.file(&append.name);
+                let path = folder.file(at);
                 let file = folder.disk().open(&path, Open::Append).or_cannot("append to", &path)?;
                 let inode = file.stat().or_cannot("append to", &path)?.signature.inode;
                 OpenLog { name: append.name.clone(), path, file, inode, reserved_to: 0 }

@@ -64,10 +64,6 @@ impl<'a> Quarantine<'a> {
         Ok(copies)
     }
 
-    pub fn forget(&self, name: &FileName) -> Result<()> {
-        self.disk.remove_tree(&self.folder(name))
-    }
-
     /// Readable for people, and distinct for each name.
     pub fn folder(&self, name: &FileName) -> PathBuf {
         let base = name.as_str().rsplit('/').next().unwrap_or_default();

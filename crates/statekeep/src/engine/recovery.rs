@@ -53,8 +53,8 @@ impl Guard<'_> {
         }
         self.finish_replace()?;
         if self.progress.parked {
-            self.parked = parked::retry(&self.engine.folder)?;
-            if self.parked.is_empty() {
+            self.blocked = parked::retry(&self.engine.folder)?;
+            if self.blocked.is_empty() {
                 self.engine.folder.disk().reached(Case::Unparked);
                 self.progress.parked = false;
                 self.start_afresh()?;
@@ -87,30 +87,34 @@ impl Guard<'_> {
 
         let published_to = published_to.filter(|to| to.start() == start).map_or(0, |to| to.offset);
         let mut published = Epoch::at(start);
-        let mut by_file = BTreeMap::<FileName, (usize, Vec<Operation>)>::new();
+        let (mut all, mut unpublished, mut plan) = (Vec::new(), Vec::new(), None);
         for frame in &frames {
             let operations = decode(folder, frame)?;
-            let is_published = frame.end.offset <= published_to;
-            if is_published {
-                published.note(&operations, frame.end);
+            if let Some(wrapped) = parked::unwrap(&operations) {
+                // A plan has its epoch to itself, and its last record holds what is left of it.
+                plan = Some(wrapped);
+                continue;
             }
-            for operation in operations {
-                let (done, all) = by_file.entry(operation.name().clone()).or_default();
-                *done += usize::from(is_published);
-                all.push(operation);
+            match frame.end.offset <= published_to {
+                true => published.note(&operations, frame.end),
+                false => unpublished.extend(operations.iter().cloned()),
             }
+            all.extend(operations);
         }
-        for (name, (done, operations)) in
-            by_file.iter().filter(|(_, (done, all))| *done < all.len())
-        {
-            published.documents.remove(name);
-            published.logs.remove(name);
-            if replay(folder, &operations[*done..]).is_err() {
-                parked::park(folder, name, operations)?;
+        let all = by_file(all);
+        for (name, operations) in by_file(unpublished) {
+            published.documents.remove(&name);
+            published.logs.remove(&name);
+            if replay(folder, &operations).is_err() {
+                parked::park(folder, &name, &all[&name])?;
             }
         }
         sync_files(folder, &published)?;
-        folder.make_notes_durable(by_file.keys())?;
+        folder.make_notes_durable(all.keys())?;
+        if let Some((name, plan)) = plan {
+            folder.disk().reached(Case::PlanRecovered);
+            parked::park_plan(folder, &name, plan)?;
+        }
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
         self.begin_epoch()
@@ -186,12 +190,24 @@ fn sync_grown_logs(folder: &Folder) -> Result<()> {
     Ok(())
 }
 
-/// Publishes one file's operations, however much of them it shows already, and syncs it.
+pub(super) fn by_file<'a>(
+    operations: impl IntoIterator<Item = Operation<'a>>,
+) -> BTreeMap<FileName, Vec<Operation<'a>>> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for operation in operations {
+        if matches!(operation, Operation::Write { .. } | Operation::Append { .. }) {
+            files.entry(operation.name().clone()).or_default().push(operation);
+        }
+    }
+    files
+}
+
+/// Publishes one file's writes or appends, however much of them it shows already, and syncs it.
 pub(super) fn replay(folder: &Folder, operations: &[Operation]) -> Result<()> {
     let Some(first) = operations.first() else { return Ok(()) };
     match first {
-        Operation::Write { name, .. } => replay_document::replay(folder, name, operations),
         Operation::Append { name, .. } => replay_log::replay(folder, name, operations),
+        other => replay_document::replay(folder, other.name(), operations),
     }
     .map_err(|error| match error.code() {
         // The commit that is being refused has not begun.

@@ -1,6 +1,7 @@
 //! Recovery of one document: ours goes in, unless a person has edited the file since.
 
 use super::publish::{overwrite, overwritten_path};
+use super::renames::warn_of_edit;
 use super::{Folder, spool};
 use crate::error::{IoContext, Result};
 use crate::format::journal::{Digest, Operation};
@@ -65,9 +66,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
             }
             None => "the commit had removed it".to_owned(),
         };
-        let message =
-            "the file was edited after the last commit of a run that crashed; the edit stays";
-        folder.warn(Warning::new("edited_after_crash", message).with_path(&path).with_hint(hint));
+        warn_of_edit(folder, name, &hint)?;
     } else if let Some(ours) = ours {
         // Even bytes that look right are written again: a failed sync may have left them in memory only.
         if disk.replace_by_rename(&target, ours, || Ok(()))? == Replaced::OnlyInPlace {

@@ -1,6 +1,6 @@
 //! Group commit across processes: a lone record is published at once, and waits for a shared sync.
 //!
-//! The sync itself is an ordinary one, under the lock, by whoever completes the round.
+//! The sync itself is an ordinary one, under the lock, by the last writer that is expected.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ use crate::format::name::FileName;
 use crate::platform::disk::Case;
 use crate::platform::lock::poll;
 
-/// How long a writer waits for as many others as the last round had.
+/// How long a writer waits for as many others as shared the last sync.
 pub(crate) const LINGER: Duration = Duration::from_micros(200);
 /// A sync that takes longer than this may have lost its process.
 const SYNC_PATIENCE: Duration = Duration::from_millis(50);
 
-/// The round whose sync makes a record durable.
+/// The sync that makes a record durable.
 #[derive(Clone, Copy)]
 pub(crate) struct SharedSync {
     salt: u64,
@@ -43,7 +43,7 @@ impl Guard<'_> {
         self.writer.was_kept_waiting || syncs.waiting < syncs.last
     }
 
-    /// The round that the buffered records belong to, unless they are durable already.
+    /// The sync that the buffered records wait for, unless they are durable already.
     pub fn pending_sync(&self) -> Option<SharedSync> {
         let Progress { applied, syncs, buffered, .. } = &self.progress;
         buffered.then_some(SharedSync { salt: applied.salt, number: syncs.synced })
@@ -51,33 +51,33 @@ impl Guard<'_> {
 }
 
 impl Engine {
-    /// Returns once the round's records, which went to these logs, are durable.
+    /// Returns once the records that wait for `sync`, which went to these logs, are durable.
     pub fn await_shared_sync<'a>(
         &self,
-        round: SharedSync,
+        sync: SharedSync,
         logs: impl IntoIterator<Item = &'a FileName>,
     ) -> Result<()> {
         let disk = self.folder.disk();
         let (began, mut is_synced) = (disk.uptime(), false);
         poll(disk, SYNC_PATIENCE, || {
             let Some(progress) = self.progress.read()? else { return Ok(false) };
-            is_synced = round.is_synced(&progress);
+            is_synced = sync.is_synced(&progress);
             Ok(is_synced || !progress.in_doubt && disk.uptime() >= began + LINGER)
         })?;
         if is_synced {
             return Ok(());
         }
         let mut guard = self.lock(self.folder.lock_timeout)?;
-        if round.is_synced(&guard.progress) {
+        if sync.is_synced(&guard.progress) {
             return Ok(());
         }
-        if guard.position().salt == round.salt {
+        if guard.position().salt == sync.salt {
             disk.reached(Case::SharedSyncMade);
             return guard.sync_buffered();
         }
         // A recovery may have ended the epoch, after a failed sync had dropped our records.
         logs.into_iter().try_for_each(|name| {
-            guard.check_free(name).and_then(|()| self.folder.sync_as_found(name))
+            guard.blocked.check_free(name).and_then(|()| self.folder.sync_as_found(name))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Folder;
+use super::{Folder, StagedFile, staging};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::Payload;
 use crate::platform::disk::{Case, File, LockMode, Open, SyncSite};
@@ -26,7 +26,7 @@ impl Lines {
         if self.buffer.len() > folder.disk().sizes().inline {
             if self.spool.is_none() {
                 folder.disk().reached(Case::SpooledInput);
-                self.spool = Some(Spool::create(folder)?);
+                self.spool = Some(Spool::create(folder, "")?);
             }
             self.flush()?;
         }
@@ -64,6 +64,13 @@ impl Lines {
             start = end + 1;
         }
         Ok(())
+    }
+
+    pub fn write_to(&self, staged: &mut StagedFile) -> Result<()> {
+        if let Some(spool) = &self.spool {
+            staged.copy_from(&*spool.file, 0..spool.len, &spool.path)?;
+        }
+        staged.write(&self.buffer)
     }
 
     /// The line that starts at `offset`.
@@ -116,21 +123,21 @@ pub(super) struct Spool {
     folder: Folder,
     file: Box<dyn File>,
     path: PathBuf,
-    id: u128,
+    pub id: u128,
     len: u64,
     named_in_journal: std::sync::atomic::AtomicBool,
 }
 
 impl Spool {
-    pub fn create(folder: &Folder) -> Result<Spool> {
+    pub fn create(folder: &Folder, suffix: &str) -> Result<Spool> {
         let disk = folder.disk();
         for _ in 0..8 {
             let id = disk.random();
-            let path = path_of(folder, id);
+            let path = folder.own(&format!("spool/{id:032x}{suffix}"));
             let file = disk.open_disposable(&path, Open::CreateNew).or_cannot("write", &path)?;
-            // A sweep may have come between the two steps. Windows would refuse others' reads.
-            let locked =
-                cfg!(windows) || file.try_lock(LockMode::Shared).or_cannot("lock", &path)?;
+            // A sweep may have come between the two steps.
+            let locked = !disk.capabilities().advisory_locks
+                || file.try_lock(LockMode::Shared).or_cannot("lock", &path)?;
             if locked && disk.stat_if_present(&path)?.is_some() {
                 let folder = folder.clone();
                 return Ok(Spool {
@@ -155,7 +162,7 @@ impl Spool {
         Ok(Payload::Spooled { spool: self.id, offset, len, crc: crc32fast::hash(bytes) })
     }
 
-    fn add(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_at(bytes, self.len).or_cannot("write", &self.path)?;
         self.len += bytes.len() as u64;
         Ok(())
@@ -189,15 +196,16 @@ fn path_of(folder: &Folder, id: u128) -> PathBuf {
 pub(super) fn sweep(folder: &Folder) -> Result<()> {
     let (disk, directory) = (folder.disk(), folder.own("spool"));
     for (entry, _) in disk.entries(&directory)? {
-        let path = directory.join(entry);
+        let path = directory.join(&entry);
         let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
         // Without a lock to go by, only age shows that a spool was abandoned.
         let recent = |stat: crate::platform::disk::Stat| {
             crate::platform::disk::nanoseconds(disk.now()) - stat.signature.modified_ns
                 < 86_400_000_000_000
         };
-        let in_use = cfg!(windows) && file.stat().is_ok_and(recent);
+        let in_use = !disk.capabilities().advisory_locks && file.stat().is_ok_and(recent);
         if !in_use && file.try_lock(LockMode::Exclusive).or_cannot("lock", &path)? {
+            staging::remove_listed(folder, &entry, &path)?;
             disk.remove_if_present(&path)?;
         }
     }

@@ -9,12 +9,13 @@ use super::JournalledLines;
 use crate::platform::disk::{Disk, File, Signature, nanoseconds};
 
 /// Within about one tick of the coarse timestamps, which could not show an edit either.
-const BURST_NS: i64 = if cfg!(target_os = "linux") { 2_000_000 } else { 0 };
+const MAX_AGE_NS: i64 = 2_000_000;
 /// As a signature's `modified_ns`, it says that `changed_ns` is only the latest possible.
 const NOT_ASKED: i64 = i64::MIN;
 
-fn is_in_burst(disk: &dyn Disk, last: &Signature) -> bool {
-    (0..BURST_NS).contains(&nanoseconds(disk.now()).saturating_sub(last.changed_ns))
+fn is_recent(disk: &dyn Disk, last: &Signature) -> bool {
+    disk.capabilities().costly_timestamps
+        && (0..MAX_AGE_NS).contains(&nanoseconds(disk.now()).saturating_sub(last.changed_ns))
 }
 
 /// What to remember of a log that was `before`, and has just been appended to.
@@ -23,7 +24,7 @@ pub(super) fn signature_after(
     file: &dyn File,
     before: Option<Signature>,
 ) -> std::io::Result<Signature> {
-    let Some(before) = before.filter(|before| is_in_burst(disk, before)) else {
+    let Some(before) = before.filter(|before| is_recent(disk, before)) else {
         return Ok(file.stat()?.signature);
     };
     let (len, changed_ns) = (file.end()?, nanoseconds(disk.now()));
@@ -39,9 +40,9 @@ pub(super) fn is_as_left(left: &Signature, file: &Signature) -> bool {
 }
 
 impl JournalledLines {
-    /// The log's signature for the next append of a burst, if its inode and length are unchanged.
+    /// The log's signature as the last append left it, if its inode and length are unchanged.
     pub fn cached_signature(&self, disk: &dyn Disk, path: &Path) -> Option<Signature> {
-        let left = self.left.filter(|left| is_in_burst(disk, left))?;
+        let left = self.left.filter(|left| is_recent(disk, left))?;
         (disk.inode_and_len(path).ok()? == (left.inode, left.len)).then_some(left)
     }
 }

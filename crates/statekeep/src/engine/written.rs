@@ -3,12 +3,14 @@
 //! Each has a note under `written/`. A note is made empty, and gets the file's name as its content
 //! once it is durable. Until then a journal record names the file, and recovery makes the note again.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::Folder;
 use crate::error::{IoContext, Result};
+use crate::format::journal::Operation;
 use crate::format::name::FileName;
-use crate::platform::disk::{Open, SyncSite};
+use crate::platform::disk::{Open, SyncSite, is_temporary};
 
 impl Folder {
     pub fn has_written(&self, name: &FileName) -> Result<bool> {
@@ -27,7 +29,22 @@ impl Folder {
         Ok(names)
     }
 
-    pub fn forget_written(&self, name: &FileName) -> Result<()> {
+    /// Follows a plan that has been published: its files get durable notes, and lose them with
+    /// their names.
+    pub(super) fn update_notes(&self, operations: &[Operation]) -> Result<()> {
+        let is_filled = |it: &&Operation| !matches!(it, Operation::Remove { .. });
+        let mut filled: BTreeSet<_> =
+            operations.iter().filter(is_filled).map(Operation::name).collect();
+        filled.retain(|name| !is_temporary(name.as_str()));
+        for name in operations.iter().flat_map(Operation::names) {
+            if !filled.contains(name) && !name.is_own() {
+                self.forget_written(name)?;
+            }
+        }
+        self.make_notes_durable(filled)
+    }
+
+    pub(super) fn forget_written(&self, name: &FileName) -> Result<()> {
         self.disk().remove_if_present(&self.note_of(name)).map(drop)
     }
 

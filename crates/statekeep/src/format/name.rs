@@ -1,10 +1,11 @@
-//! Names of documents and logs: paths that are known to stay inside the data directory.
+//! Names of files: paths that are known to stay inside the data directory.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
+use crate::platform::disk::is_temporary;
 
 /// The folder, inside the data directory, that holds all that is ours.
 pub(crate) const OWN_DIR: &str = ".statekeep";
@@ -31,6 +32,20 @@ impl FileName {
         FileName::from_user(name, &[".jsonl"])
     }
 
+    /// Any other file, by its exact path.
+    pub fn plain(name: &str) -> Result<FileName> {
+        let parsed = FileName::from_user(name, &[""])?;
+        if !is_temporary(name) && !is_in_repository(parsed.as_str()) {
+            return Ok(parsed);
+        }
+        Err(Error::invalid(format!("the name {name:?} is reserved"))
+            .with_hint("use a name outside `.git` that does not end in `.statekeep-tmp`"))
+    }
+
+    pub fn identity() -> FileName {
+        FileName::own("identity.json")
+    }
+
     /// One of our own files, which commits like any other.
     pub fn own(name: &str) -> FileName {
         FileName(format!("{OWN_DIR}/{name}").into())
@@ -39,8 +54,8 @@ impl FileName {
     /// A name read back from our own files, which may have been copied from anywhere.
     pub fn stored(name: &str) -> Option<FileName> {
         let own = name.strip_prefix(OWN_DIR).and_then(|rest| rest.strip_prefix('/'));
-        let is_json = [".json", ".jsonc", ".jsonl"].iter().any(|end| name.ends_with(end));
-        (is_json && fault_in(own.unwrap_or(name)).is_none()).then(|| FileName(name.into()))
+        let parsed = fault_in(own.unwrap_or(name)).is_none().then(|| FileName(name.into()))?;
+        (parsed.has_json_ending() || !is_in_repository(name)).then_some(parsed)
     }
 
     fn from_user(name: &str, extensions: &[&str]) -> Result<FileName> {
@@ -68,6 +83,25 @@ impl FileName {
         self.0.rsplit_once('.').map_or(&self.0, |(stem, _)| stem)
     }
 
+    /// Whether it ends as a document or a log does, which is all that format 1 records can name.
+    pub fn has_json_ending(&self) -> bool {
+        [".json", ".jsonc", ".jsonl"].iter().any(|ending| self.0.ends_with(ending))
+    }
+
+    /// What follows the last dot, in lower case.
+    pub fn ending(&self) -> String {
+        self.last_step().rsplit_once('.').map_or("", |(_, ending)| ending).to_ascii_lowercase()
+    }
+
+    pub fn last_step(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Another file in the same folder.
+    pub fn sibling(&self, last_step: &str) -> FileName {
+        FileName([&self.0[..self.0.len() - self.last_step().len()], last_step].concat().into())
+    }
+
     pub fn is_own(&self) -> bool {
         self.0.split('/').next() == Some(OWN_DIR)
     }
@@ -80,6 +114,12 @@ impl FileName {
     pub fn key(&self) -> String {
         blake3::hash(self.0.as_bytes()).to_hex()[..24].to_owned()
     }
+}
+
+/// Git runs what its own files name, so a journal that came with a repository must not reach them.
+fn is_in_repository(name: &str) -> bool {
+    name.split(['/', '\\'])
+        .any(|step| step.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git"))
 }
 
 fn fault_in(name: &str) -> Option<&'static str> {

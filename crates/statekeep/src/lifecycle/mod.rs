@@ -9,7 +9,6 @@ pub use purge::Purged;
 pub use status::Status;
 
 use crate::error::Result;
-use crate::format::envelope;
 use crate::store::identity::check_assertion;
 use crate::store::{Identity, Locked, Plan, State, Store};
 
@@ -59,11 +58,11 @@ impl Locked<'_> {
         action: &str,
         reason: Option<&str>,
     ) -> Result<()> {
-        self.guard.checkpoint()?;
+        self.checkpoint()?;
         let mut plan = Plan::default();
         self.plan_audit(&mut plan, action, reason, None)?;
-        plan.write(self.store().own_write(Identity::file(), Some(envelope::encode(&next)))?);
+        plan.write(self.store().own_write(Identity::file(), Some(next.encode()))?);
         self.commit(&mut plan)?;
-        self.guard.checkpoint().map_err(crate::platform::disk::outcome_unknown)
+        self.checkpoint().map_err(crate::platform::disk::outcome_unknown)
     }
 }

@@ -7,30 +7,37 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::engine::LogChecksum;
-use crate::error::{IoContext, Result};
-use crate::format::envelope;
+use crate::error::Result;
 use crate::format::name::FileName;
 use crate::log::owner_of;
-use crate::platform::disk::{Kind, directories_up_to, is_temporary, temporary_for};
+use crate::platform::disk::{directories_up_to, is_temporary, temporary_for};
 use crate::store::{Identity, Locked, Plan, State, Store};
 
 /// What stays under `.statekeep`: the tombstone, the audit log, and files that hold no content.
-const KEPT: [&str; 7] =
-    ["identity.json", "manifest.json", "audit.jsonl", "journal", "progress", ".gitignore", "locks"];
+const KEPT: [&str; 8] = [
+    "identity.json",
+    "manifest.json",
+    "audit.jsonl",
+    "journal",
+    "progress",
+    "parked",
+    ".gitignore",
+    "locks",
+];
 
 /// What [`Store::purge`] did, by paths under the data directory.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Purged {
-    /// The documents and logs that the store declared or wrote.
+    /// The documents and logs that the store declared, and the files that it wrote.
     pub removed: Vec<String>,
     /// Secret files, other programs' files, and the targets of symlinks that were removed.
     pub left: Vec<String>,
 }
 
 impl Store {
-    /// Removes the documents and logs of a held or archived store, with every copy of ours.
+    /// Removes the documents, logs and plain files of a held or archived store, with all our copies.
     ///
     /// A tombstone keeps the id and the audit log, and is durable before anything is removed; after
     /// a crash, the next opener finishes the work. It fails as [`Store::archive`] does.
@@ -60,19 +67,26 @@ impl Store {
         let (mut locked, old) = self.lock_in(&[State::Purged], None)?;
         let id = id.filter(|id| *id != old.id).ok_or_else(|| State::Purged.refusal(self.dir()))?;
         let fresh = Identity::new(Some(id.to_owned()), self.disk());
-        let next = Identity { app: old.app, secrets: old.secrets, manifest: old.manifest, ..fresh };
+        let next = Identity {
+            app: old.app,
+            secrets: old.secrets,
+            manifest: old.manifest,
+            has_plain_files: old.has_plain_files,
+            ..fresh
+        };
         locked.change_identity(next, "init", None)
     }
 
     /// Whether purge removes this file.
     fn is_content(&self, file: &str) -> Result<bool> {
         let contents = self.contents();
+        let Ok(own_name) = FileName::plain(file) else { return Ok(false) };
         let (name, is_declared) = match owner_of(&contents, file) {
             Some((log, _)) => (log.clone(), contents.declares_log(&log)),
-            None => match FileName::document(file).ok().filter(|name| name.as_str() == file) {
-                Some(name) => (name.clone(), contents.declares_document(&name)),
-                None => return Ok(false),
-            },
+            None if contents.is_plain_file(&own_name) => {
+                return Ok(!self.is_secret(file) && self.folder().has_written(&own_name)?);
+            }
+            None => (own_name.clone(), contents.declares_document(&own_name)),
         };
         // A secret document lives elsewhere, so a file here with its name is someone else's.
         let is_secret =
@@ -85,8 +99,9 @@ impl Locked<'_> {
     fn remove_content(&mut self, tombstone: Identity) -> Result<Purged> {
         let store = self.store();
         let (disk, own_dir) = (store.disk(), store.own_dir());
-        let mut purged = Purged::default();
-        let mut folders = BTreeSet::new();
+        self.discard_parked()?;
+        let (mut purged, mut plan, mut folders) =
+            (Purged::default(), Plan::default(), BTreeSet::new());
         let tree = store.tree(|_| true)?;
         for error in tree.unreadable {
             // A closed folder such as `lost+found` must not stop every purge.
@@ -98,59 +113,50 @@ impl Locked<'_> {
         let files = tree.files.into_iter().chain(store.folder().written_names()?);
         for file in files.collect::<BTreeSet<_>>() {
             let path = store.dir().join(&file);
+            let (is_litter, name) = (is_temporary(&file), FileName::stored(&file));
             // What a killed commit left may be all that there is of a document.
-            if is_temporary(&file) && !store.is_secret(&file) {
-                disk.remove_if_present(&path)?;
-                folders.insert(crate::platform::disk::parent_of(&path).to_owned());
-                continue;
-            }
-            if !store.is_content(&file)? {
+            let goes = if is_litter { !store.is_secret(&file) } else { store.is_content(&file)? };
+            let Some(name) = name.filter(|_| goes) else {
                 purged.left.extend(disk.stat(&path).is_ok().then_some(file));
                 continue;
-            }
+            };
             let target = disk.follow_links(&path)?;
-            let had_temporary = disk.remove_if_present(&temporary_for(&target))?;
-            if disk.remove_if_present(&path)? {
+            let temporary = temporary_for(&target);
+            if disk.remove_if_present(&temporary)? {
+                disk.sync_entry(&temporary)?;
+            }
+            if target != path || disk.stat_if_present(&path)?.is_some() {
                 purged.left.extend((target != path).then(|| target.to_string_lossy().into_owned()));
-                purged.removed.push(file);
-            } else if !had_temporary && disk.stat(crate::platform::disk::parent_of(&path)).is_err()
-            {
-                continue;
-            }
-            folders.extend(directories_up_to(&path, store.dir()).map(Path::to_owned));
-        }
-        for folder in folders.iter().rev() {
-            if folder == store.dir() || disk.remove_dir(folder).is_err() {
-                disk.sync_entry(&folder.join("any"))?;
+                purged.removed.extend((!is_litter).then_some(file));
+                folders.extend(directories_up_to(&path, store.dir()).map(Path::to_owned));
+                plan.remove(name, None);
             }
         }
-        // An earlier attempt, or a commit that failed, may have removed files without syncing.
-        for folder in tree.folders.iter().map(|name| store.dir().join(name)) {
-            if folder == store.dir() || !folders.contains(&folder) {
-                disk.sync_entry(&folder.join("any"))?;
+        // A commit that failed may have removed files without syncing.
+        for folder in &tree.folders {
+            disk.sync_entry(&store.dir().join(folder).join("any"))?;
+        }
+        let audit = FileName::own("audit.jsonl");
+        let audit_checksum = LogChecksum::load(store.folder(), &audit)?;
+        for (entry, _) in disk.entries(&own_dir)? {
+            if !KEPT.contains(&&*entry) && !entry.ends_with(".lock") {
+                FileName::stored(FileName::own(&entry).as_str())
+                    .inspect(|it| plan.remove(it.clone(), None));
             }
         }
-
-        let audit_checksum = LogChecksum::load(store.folder(), &FileName::own("audit.jsonl"))?;
-        for (entry, kind) in disk.list(&own_dir).or_cannot("list the folder", &own_dir)? {
-            let is_kept =
-                entry.to_str().is_some_and(|it| KEPT.contains(&it) || it.ends_with(".lock"));
-            match kind {
-                _ if is_kept => {}
-                Kind::Directory => disk.remove_tree(&own_dir.join(entry))?,
-                _ => drop(disk.remove_if_present(&own_dir.join(entry))?),
-            }
-        }
-        if let Some(checksum) = audit_checksum {
-            checksum.save(store.folder(), &FileName::own("audit.jsonl"))?;
-        }
-        disk.sync_entry(&own_dir.join("any"))?;
-        self.guard.forget_parked();
-        self.guard.erase_journal()?;
-
-        let finished = envelope::encode(&Identity { purging: false, ..tombstone });
-        let mut plan = Plan::default();
+        plan.erases_journal = true;
+        let finished = Identity { purging: false, ..tombstone }.encode();
         plan.write(store.own_write(Identity::file(), Some(finished))?);
-        self.commit(&mut plan).map(|()| purged)
+        self.commit(&mut plan)?;
+
+        // What follows holds no content, so a crash may leave it undone.
+        folders
+            .iter()
+            .rev()
+            .filter(|it| *it != store.dir())
+            .for_each(|it| drop(disk.remove_dir(it)));
+        let _ = disk.remove_dir(&store.folder().own("parked"));
+        let _ = audit_checksum.map(|checksum| checksum.save(store.folder(), &audit));
+        Ok(purged)
     }
 }

@@ -1,16 +1,14 @@
 //! Appending, alone and in transactions.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::io::{BufRead, Read};
 
 use serde::Serialize;
 
-use super::pending::{Batch, PendingAppend};
+use super::drafts::Drafts;
+use super::pending::Batch;
 use super::{Log, RawLog, record};
 use crate::error::{Error, Result};
-use crate::format::name::FileName;
-use crate::store::{Locked, Participant, Plan, Transaction};
+use crate::store::Transaction;
 use crate::text::json;
 use crate::text::jsonl::MAX_RECORD_BYTES;
 
@@ -44,7 +42,8 @@ impl<T: Serialize> Log<T> {
     /// The record is in the file and survives a kill. A power cut may drop it until the next
     /// durable append, [`Store::flush`](crate::Store::flush) or idle second.
     pub fn append_buffered(&self, record: &T) -> Result<Appended> {
-        self.raw.submit(self.raw.batch_of::<T, _>([record])?, true)
+        let log = self.raw.current()?;
+        log.submit(log.batch_of::<T, _>([record])?, true)
     }
 
     /// As [`Log::append`], for any number of records as one transaction.
@@ -54,7 +53,8 @@ impl<T: Serialize> Log<T> {
     where
         R: std::borrow::Borrow<T>,
     {
-        self.raw.submit(self.raw.batch_of::<T, R>(records)?, false)
+        let log = self.raw.current()?;
+        log.submit(log.batch_of::<T, R>(records)?, false)
     }
 }
 
@@ -63,7 +63,7 @@ impl<T> Log<T> {
     ///
     /// A bad line refuses them all, and the error has its number.
     pub fn append_lines(&self, mut input: impl BufRead) -> Result<Appended> {
-        let log = &self.raw;
+        let log = &*self.raw.current()?;
         log.store.check_writable()?;
         let (mut batch, mut blank_lines, mut line) = (Batch::default(), Vec::new(), Vec::new());
         for number in 1.. {
@@ -115,47 +115,9 @@ impl Transaction<'_> {
     /// If every record of a transaction is an exact retry, the transaction was applied before:
     /// nothing in it is applied again, and its result says `replayed`.
     pub fn append<T: Serialize>(&mut self, log: &Log<T>, record: &T) -> Result<Appended> {
-        self.store().check_same(&log.raw.store)?;
-        let mut batch = log.raw.batch_of::<T, _>([record])?;
-        let (drafts, locked) = self.participant_with_lock::<PendingAppends>();
-        drafts.of(&log.raw, locked)?.offer(&mut batch, true)
-    }
-}
-
-/// The logs that one commit appends to.
-#[derive(Default)]
-pub(super) struct PendingAppends(BTreeMap<FileName, PendingAppend>);
-
-/// Each pending append holds files open.
-const MAX_OPEN_APPENDS: usize = 8;
-
-impl PendingAppends {
-    pub fn of(&mut self, log: &RawLog, locked: &mut Locked) -> Result<&mut PendingAppend> {
-        let is_crowded = self.0.len() >= MAX_OPEN_APPENDS;
-        let pending = match self.0.entry(log.name.clone()) {
-            Entry::Occupied(found) => found.into_mut(),
-            Entry::Vacant(slot) => slot.insert(PendingAppend::new(log, is_crowded)),
-        };
-        pending.open(locked).map(|()| pending)
-    }
-}
-
-impl Participant for PendingAppends {
-    fn is_replay(&mut self, _: &mut Locked, plan: &mut Plan) -> Result<bool> {
-        let duplicates = self.0.values().map(|pending| pending.total.duplicates).sum();
-        let is_replay =
-            duplicates > 0 && self.0.values().all(|pending| pending.total.appended == 0);
-        if is_replay {
-            plan.duplicates = duplicates;
-        }
-        Ok(is_replay)
-    }
-
-    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan) -> Result<()> {
-        self.0.values_mut().try_for_each(|pending| pending.prepare(locked, plan))
-    }
-
-    fn committed(&mut self, locked: &mut Locked) {
-        self.0.values_mut().for_each(|pending| pending.committed(locked));
+        let log = self.resolve_log(log)?;
+        let mut batch = log.batch_of::<T, _>([record])?;
+        let (drafts, locked) = self.participant_with_lock::<Drafts>();
+        drafts.offer(locked, &log, &mut batch, true)
     }
 }

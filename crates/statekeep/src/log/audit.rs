@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use super::append::PendingAppends;
+use super::drafts::Drafts;
 use super::{Log, RawLog, Records};
 use crate::error::Result;
 use crate::format::name::FileName;
@@ -39,7 +39,7 @@ impl Store {
 
 impl RawLog {
     pub(super) fn audit_of(store: &Store) -> RawLog {
-        RawLog::new(store, FileName::own("audit.jsonl"))
+        RawLog::own(store, FileName::own("audit.jsonl"))
     }
 }
 
@@ -52,7 +52,21 @@ impl Locked<'_> {
         reason: Option<&str>,
         target: Option<&str>,
     ) -> Result<()> {
-        let store = self.store();
+        let mut drafts = Drafts::default();
+        drafts.audit(self, action, reason, target)?;
+        drafts.prepare(self, plan, &mut Default::default())
+    }
+}
+
+impl Drafts {
+    pub(super) fn audit(
+        &mut self,
+        locked: &mut Locked,
+        action: &str,
+        reason: Option<&str>,
+        target: Option<&str>,
+    ) -> Result<()> {
+        let store = locked.store();
         let host = store.app().host();
         let user = (["SUDO_USER", "USER", "LOGNAME", "USERNAME"].iter())
             .find_map(|variable| host.var(variable).filter(|name| !name.is_empty()));
@@ -63,8 +77,7 @@ impl Locked<'_> {
             reason: reason.map(str::to_owned),
             target: target.map(str::to_owned),
         };
-        let (log, mut appends) = (RawLog::audit_of(store), PendingAppends::default());
-        appends.of(&log, self)?.offer(&mut log.batch_of::<AuditEntry, _>([entry])?, true)?;
-        appends.prepare(self, plan)
+        let log = RawLog::audit_of(store);
+        self.offer(locked, &log, &mut log.batch_of::<AuditEntry, _>([entry])?, true).map(drop)
     }
 }

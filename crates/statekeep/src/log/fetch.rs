@@ -1,20 +1,28 @@
 //! Fetching one record by its id.
 
 use super::RawLog;
-use crate::error::{Error, Result};
-use crate::format::journal::Position;
+use crate::error::{Code, Result};
 
 impl RawLog {
     pub(super) fn fetch(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
-        if let Some(record) = self.fetch_as_before(id) {
+        if let Some(record) = self.fetch_as_before(id).filter(|_| !self.file.is_link) {
             return Ok(Some(record));
         }
-        let position = self.published_to();
+        let log = self.current()?;
+        match log.fetch_afresh(id) {
+            // A segment was rewritten under the first look.
+            Err(error) if error.code() == Code::Conflict => {
+                let _still = log.store.hold_still()?;
+                log.fetch_afresh(id)
+            }
+            fetched => fetched,
+        }
+    }
+
+    fn fetch_afresh(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        let position = self.store.published_to();
         let mut state = self.pin_for_index(false)?;
-        let Some(index) = self.index(&state)? else {
-            return Err(Error::invalid(format!("the manifest gives the log {} no id", self.name))
-                .with_hint("declare its `id`, or search it with `log read --where`"));
-        };
+        let Some(index) = self.index(&state)? else { return self.id_pointer().map(|_| None) };
         let mut index = index.lock();
         let record = index.get(self, &mut state, id)?;
         drop(index);
@@ -33,16 +41,12 @@ impl RawLog {
             let tracked = tracked.lock();
             (tracked.fetched_from.clone()?, tracked.index.clone()?)
         };
-        let is_quiet = position.is_some() && self.published_to() == position;
+        let is_quiet = position.is_some() && self.store.published_to() == position;
         if self.signature().ok()? != state.signature
             || !is_quiet && self.store.check_readable().is_err()
         {
             return None;
         }
         index.lock().get(self, &mut state, id).ok()?
-    }
-
-    fn published_to(&self) -> Option<Position> {
-        self.store.engine()?.published_to()
     }
 }

@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use crate::error::{Error, Result};
 use crate::text::json::{self, Kind, Pointer, strict};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Condition {
     pointer: Pointer,
     test: Test,
@@ -26,6 +26,8 @@ enum Test {
     AtLeast,
 }
 
+const MAX_MEMBERS_TRIED: usize = 16;
+
 /// The two-character operators come first, since the others begin them.
 const OPERATORS: [(&str, Test); 7] = [
     ("!=", Test::Unequal),
@@ -39,7 +41,11 @@ const OPERATORS: [(&str, Test); 7] = [
 
 impl Condition {
     pub fn equal(path: &str, value: String) -> Result<Condition> {
-        Ok(Condition { pointer: Pointer::parse(path)?, test: Test::Equal, value })
+        Ok(Condition::equal_at(Pointer::parse(path)?, value))
+    }
+
+    pub fn equal_at(pointer: Pointer, value: String) -> Condition {
+        Condition { pointer, test: Test::Equal, value }
     }
 
     /// Reads `PATH=VALUE`, or the same with another operator.
@@ -90,6 +96,17 @@ impl Condition {
         }
     }
 
+    /// Whether it may hold for the record of which `fragment` is the beginning.
+    pub fn may_hold_for(&self, fragment: &[u8]) -> bool {
+        // Each comma may end a member, and closing the object there gives a record's first part.
+        let commas = memchr::memchr_iter(b',', fragment).take(MAX_MEMBERS_TRIED);
+        let mut beginnings = commas.map(|end| [&fragment[..end], b"}"].concat());
+        let has_path = |it: &Vec<u8>| {
+            strict::scan_value(it, 0).is_ok() && strict::find(it, &self.pointer).is_some()
+        };
+        beginnings.find(has_path).is_none_or(|beginning| self.holds_for(&beginning))
+    }
+
     /// Texts of which every matching line has at least one, however it spells its values.
     fn needles(&self) -> Option<Vec<String>> {
         let of_value = match Kind::of(self.value.as_bytes()) {
@@ -138,6 +155,10 @@ impl Prefilter {
             .filter_map(|condition| Some((condition.test == Test::Equal, condition.needles()?)))
             .max_by_key(|(is_equality, needles)| (*is_equality, needles[0].len()))?;
         Some(Prefilter(needles.1.iter().map(|needle| Finder::new(needle).into_owned()).collect()))
+    }
+
+    pub fn is_in(&self, block: &[u8]) -> bool {
+        self.0.iter().any(|finder| finder.find(block).is_some())
     }
 
     /// The lines of a block that have a needle, without their LFs.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Condvar};
 use std::time::Duration;
 
-use super::append::PendingAppends;
+use super::drafts::Drafts;
 use super::pending::Batch;
 use super::{Appended, RawLog};
 use crate::engine::{LINGER, Syncing};
@@ -52,7 +52,7 @@ impl Mailbox {
 }
 
 impl Waiting {
-    /// Takes a request back, unless a round has it or it is to lead the next.
+    /// Takes a request back, unless a group has it or it is to lead the next.
     fn withdraw(&mut self, mailbox: &Arc<Mailbox>) -> bool {
         let found = self.requests.iter().position(|it| Arc::ptr_eq(&it.mailbox, mailbox));
         let found = found.filter(|_| mailbox.message.lock().is_none());
@@ -66,11 +66,11 @@ impl RawLog {
         let (store, mailbox) = (&self.store, Arc::<Mailbox>::default());
         let mut request = Request { log: self.clone(), batch, mailbox: mailbox.clone() };
         // Queueing behind a leader that waits for this very thread's lock would never end.
-        let is_nested = store.engine().is_some_and(|engine| engine.is_held_here());
+        let is_nested = store.is_locked_by_this_thread();
         if buffered || is_nested || request.batch.lines.is_spooled() {
             let mut locked = store.lock_for_writing_within(store.folder().lock_timeout)?;
             if !buffered {
-                locked.guard.sign();
+                locked.sign();
             }
             let syncing = if buffered { Syncing::Later } else { Syncing::AtOnce };
             return commit(&mut locked, std::slice::from_mut(&mut request), syncing)?.remove(0);
@@ -146,16 +146,15 @@ impl Drop for Turn<'_> {
 /// Where other processes are appending too, the sync comes after the lock is let go.
 fn commit_durably(mut locked: Locked, requests: &mut [Request]) -> Vec<Result<Appended>> {
     // A power cut before the sync could leave a part of a batch, but not of a record.
-    let is_shared =
-        requests.iter().all(|it| it.batch.records == 1) && locked.guard.join_shared_sync();
+    let is_shared = requests.iter().all(|it| it.batch.records == 1) && locked.join_shared_sync();
     let syncing = if is_shared { Syncing::Shared } else { Syncing::AtOnce };
     let results = commit_together_or_alone(&mut locked, requests, syncing);
-    let Some(round) = locked.guard.pending_sync().filter(|_| is_shared) else { return results };
-    let engine = locked.store().engine();
-    drop(locked);
+    if !is_shared {
+        return results;
+    }
     let written = requests.iter().zip(&results).filter(|(_, result)| result.is_ok());
     let logs = written.map(|(request, _)| &request.log.name);
-    match engine.map_or(Ok(()), |engine| engine.await_shared_sync(round, logs)) {
+    match locked.await_shared_sync(logs) {
         Ok(()) => results,
         Err(error) => {
             let error = outcome_unknown(error);
@@ -187,16 +186,21 @@ fn commit(
     requests: &mut [Request],
     syncing: Syncing,
 ) -> Result<Vec<Result<Appended>>> {
-    let (mut appends, mut plan) = (PendingAppends::default(), Plan::default());
+    let (mut appends, mut plan) = (Drafts::default(), Plan::default());
     let is_alone = requests.len() == 1;
     let results = (requests.iter_mut())
-        .map(|request| appends.of(&request.log, locked)?.offer(&mut request.batch, is_alone))
+        .map(|Request { log, batch, .. }| {
+            if log.file.shared_lock.is_some() {
+                locked.names().exclude_others(&log.store, &log.file)?;
+            }
+            appends.offer(locked, log, batch, is_alone)
+        })
         .collect();
-    appends.prepare(locked, &mut plan)?;
-    plan.sync(syncing);
-    if syncing == Syncing::AtOnce && plan.is_empty() && plan.duplicates > 0 {
+    appends.prepare(locked, &mut plan, &mut Default::default())?;
+    plan.syncing = syncing;
+    if syncing == Syncing::AtOnce && plan.is_empty() && appends.total.duplicates > 0 {
         // A duplicate is acknowledged only once its original is durable.
-        locked.guard.sync_buffered()?;
+        locked.sync_buffered()?;
     }
     locked.commit(&mut plan)?;
     appends.committed(locked);

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::parts::parse_segment_name;
 use super::{RawLog, Verification};
-use crate::app::Contents;
+use crate::app::{Contents, ListFilter};
 use crate::engine::LogChecksum;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::format::name::FileName;
 use crate::platform::disk::timestamp;
 use crate::store::Store;
@@ -30,6 +30,7 @@ pub struct LogInfo {
 
 /// The log that a file is part of, and whether the file is a sealed segment.
 pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, bool)> {
+    FileName::plain(file).ok().filter(|name| !contents.is_plain_file(name))?;
     let sealed_from = parse_segment_name(file)
         .and_then(|(stem, _)| FileName::log(&format!("{stem}.jsonl")).ok())
         .filter(|log| contents.log(log).segment_bytes.is_some());
@@ -47,21 +48,13 @@ impl Store {
     /// `glob` matches names with or without their extension, and only `**` crosses a `/`. Fails
     /// with `invalid` for a malformed glob, `purged` or `io`.
     pub fn logs(&self, glob: Option<&str>) -> Result<Vec<LogInfo>> {
-        let glob = glob.map(|glob| globset::GlobBuilder::new(glob).literal_separator(true).build());
-        let glob = glob.transpose().map_err(|cause| {
-            Error::invalid(format!("the glob is malformed: {}", cause.kind()))
-                .with_hint("write a pattern such as \"chats/*\"")
-        })?;
-        let glob = glob.map(|glob| glob.compile_matcher());
+        let filter = ListFilter::new(glob)?;
         self.before_read()?;
         let contents = self.contents();
         let mut logs = BTreeMap::<FileName, (u64, i64, u64)>::new();
         for (file, stat) in self.files_where(|file| file.ends_with(".jsonl"))? {
             let Some((log, is_sealed)) = owner_of(&contents, &file) else { continue };
-            if glob
-                .as_ref()
-                .is_none_or(|glob| glob.is_match(log.stem()) || glob.is_match(log.as_str()))
-            {
+            if filter.admits(log.stem()) || filter.admits(log.as_str()) {
                 let (bytes, modified_ns, segments) = logs.entry(log).or_default();
                 *bytes += stat.signature.len;
                 *modified_ns = stat.signature.modified_ns.max(*modified_ns);
@@ -90,9 +83,13 @@ impl Store {
             );
         }
         let mut all = Verification::default();
+        let mut seen = std::collections::BTreeSet::new();
         for name in names.iter().filter_map(|name| FileName::stored(name)) {
-            let is_own = name.is_own();
-            match RawLog::new(self, name).verify() {
+            let (is_own, log) = (name.is_own(), RawLog::new(self, name));
+            if !seen.insert(log.file.key.clone()) {
+                continue;
+            }
+            match log.verify() {
                 Ok(one) => {
                     all.records += if is_own { 0 } else { one.records };
                     all.problems.extend(one.problems);

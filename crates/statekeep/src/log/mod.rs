@@ -1,52 +1,63 @@
-//! Append-only logs: JSON Lines files that take retries, crashes and other programs' damage.
+//! Logs: JSON Lines files that take retries, crashes and other programs' damage.
 //!
 //! Start at [`Store::log`].
 
 mod append;
 mod audit;
+mod change;
 mod cursor;
+mod drafts;
+mod edits;
 mod fetch;
 mod filter;
 mod group;
 mod index;
 mod listing;
 mod locate;
-mod maintain;
+mod once;
 mod parts;
 mod pending;
 mod query;
 mod read;
 mod reconcile;
 mod record;
+mod restructure;
+mod rewrite;
 mod scan;
 mod segment_list;
+mod segments;
 mod state;
 mod verify;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use append::Appended;
 pub use audit::AuditEntry;
+pub use change::{Deleted, Repaired};
 pub use cursor::Cursor;
 pub use listing::LogInfo;
 pub(crate) use listing::owner_of;
-pub use maintain::{Pruned, Repaired};
+pub(crate) use once::check_key;
 pub use query::Query;
 pub use read::Records;
 pub use record::check_record;
+pub use segments::Pruned;
 pub use verify::Verification;
 
 use crate::app::{App, LogSpec};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
-use crate::store::Store;
+use crate::store::{Locked, Resolved, Store};
+use crate::text::json::Pointer;
 
 /// The most that one record may take: 64 MiB.
 pub const MAX_RECORD_BYTES: usize = crate::text::jsonl::MAX_RECORD_BYTES;
 
-/// One append-only JSON Lines file, plus its sealed segments.
+/// One JSON Lines file, plus its sealed segments.
 ///
 /// `T` is the type of a record: any serde type that is a JSON object, [`serde_json::Value`], or
 /// `Box<RawValue>`, which keeps the text as it is stored.
@@ -59,17 +70,22 @@ pub struct Log<T = serde_json::Value> {
 #[derive(Clone)]
 struct RawLog {
     store: Store,
+    /// The name that was asked for, with its extension.
+    given: FileName,
+    file: Arc<Resolved>,
+    /// The file's own name, and the active file under that name.
     name: FileName,
-    path: std::sync::Arc<PathBuf>,
-    spec: std::sync::Arc<LogSpec>,
+    path: Arc<PathBuf>,
+    spec: Arc<LogSpec>,
 }
 
 impl Store {
     /// A handle on the log `name`, which need not be declared or exist. `.jsonl` is implied.
     ///
-    /// This touches no file, and fails only with `invalid`, for a bad name.
+    /// Fails only with `invalid`: for a bad name, or one that the manifest lists among its `files`.
     pub fn log<T>(&self, name: &str) -> Result<Log<T>> {
         let name = FileName::log(name)?;
+        self.contents().check_not_plain(&name)?;
         if let Some((log, _)) =
             listing::owner_of(&self.contents(), name.as_str()).filter(|it| it.0 != name)
         {
@@ -90,7 +106,7 @@ impl App {
 impl<T> Log<T> {
     /// The path under the data directory, with its extension.
     pub fn name(&self) -> &str {
-        self.raw.name.as_str()
+        self.raw.given.as_str()
     }
 
     /// The active file.
@@ -100,7 +116,7 @@ impl<T> Log<T> {
 
     /// Whether the manifest counts its file among the secrets.
     pub fn is_secret(&self) -> bool {
-        self.raw.store.is_secret(self.name())
+        self.raw.current().map_or(self.raw.file.is_secret, |log| log.file.is_secret)
     }
 
     /// The same log with another record type.
@@ -112,7 +128,7 @@ impl<T> Log<T> {
     ///
     /// Such a log reads as empty, which suits a first run. This suits a name that a person typed.
     pub fn check_exists(&self) -> Result<()> {
-        let RawLog { store, name, path, .. } = &self.raw;
+        let RawLog { store, name, path, .. } = &*self.raw.current()?;
         store.before_read()?;
         if store.contents().declares_log(name) || store.disk().stat_if_present(path)?.is_some() {
             return Ok(());
@@ -122,15 +138,65 @@ impl<T> Log<T> {
 }
 
 impl RawLog {
-    fn new(store: &Store, name: FileName) -> RawLog {
-        let spec =
-            if name.is_own() { LogSpec::default() } else { store.contents().log(&name).clone() };
-        RawLog {
-            store: store.clone(),
-            path: store.folder().file(&name).into(),
-            name,
-            spec: spec.into(),
+    fn new(store: &Store, given: FileName) -> RawLog {
+        let file = store.resolve_or_keep(&given);
+        RawLog::reaching(store, given, file)
+    }
+
+    /// One of our own logs.
+    fn own(store: &Store, name: FileName) -> RawLog {
+        RawLog::reaching(store, name.clone(), store.unresolved(&name))
+    }
+
+    fn reaching(store: &Store, given: FileName, file: Arc<Resolved>) -> RawLog {
+        let name = file.name.clone();
+        let spec = match name.is_own() {
+            true if name.sibling("") == FileName::own(&format!("{}/", once::FOLDER)) => {
+                LogSpec { id: Some(Pointer::root().child("id")), ..LogSpec::default() }
+            }
+            true => LogSpec::default(),
+            false => store.contents().log(&name).clone(),
+        };
+        let (store, path, spec) = (store.clone(), store.folder().file(&name).into(), spec.into());
+        RawLog { store, given, file, name, path, spec }
+    }
+
+    /// The log that the name reaches now.
+    fn current(&self) -> Result<Cow<'_, RawLog>> {
+        Ok(self.or_reaching(self.store.resolve_recent(&self.given)?))
+    }
+
+    /// The log that the name reaches for as long as the lock is held.
+    fn in_transaction(&self, locked: &Locked) -> Result<RawLog> {
+        Ok(self.or_reaching(locked.names().resolve(&self.store, &self.given)?).into_owned())
+    }
+
+    fn or_reaching(&self, file: Arc<Resolved>) -> Cow<'_, RawLog> {
+        let is_same = |it: &Resolved| {
+            (&it.name, it.real.as_os_str(), it.is_link, it.was_link, it.is_secret, &it.shared_lock)
+                == (
+                    &file.name,
+                    file.real.as_os_str(),
+                    file.is_link,
+                    file.was_link,
+                    file.is_secret,
+                    &file.shared_lock,
+                )
+        };
+        match is_same(&self.file) {
+            true => Cow::Borrowed(self),
+            false => Cow::Owned(RawLog::reaching(&self.store, self.given.clone(), file)),
         }
+    }
+
+    fn check_not_secret(&self) -> Result<()> {
+        if self.file.is_secret { Err(self.secret_refusal()) } else { Ok(()) }
+    }
+
+    fn secret_refusal(&self) -> Error {
+        Error::invalid("the log's name matches the app's secret files")
+            .with_path(&**self.path)
+            .with_hint("records pass through the journal; keep secrets in a secret document")
     }
 
     fn not_found(&self) -> Error {

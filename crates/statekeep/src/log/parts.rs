@@ -1,5 +1,7 @@
 //! A log's files at one moment, and places in them.
 
+use crate::format::name::FileName;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -44,6 +46,8 @@ pub(super) struct Part {
     pub len: u64,
     /// It is known to hold nothing but records, so a filter may skip lines unread.
     pub clean: bool,
+    /// A sealed segment's, which shows if it has been rewritten by the time that it is opened.
+    pub inode: Option<u64>,
 }
 
 /// The active file is held open, so a seal cannot take it away. The others open one at a time.
@@ -53,11 +57,17 @@ pub(super) struct Parts {
     pub active: Part,
     pub active_file: Option<Arc<dyn File>>,
     last_opened: Option<(u32, Arc<dyn File>)>,
+    /// Where the files are that have not got their names yet.
+    staged: Option<Arc<BTreeMap<u32, PathBuf>>>,
 }
 
 impl Parts {
     pub fn new(sealed: Arc<[Part]>, active: Part, active_file: Option<Arc<dyn File>>) -> Parts {
-        Parts { sealed, active, active_file, last_opened: None }
+        Parts { sealed, active, active_file, last_opened: None, staged: None }
+    }
+
+    pub fn staged_at(self, paths: BTreeMap<u32, PathBuf>) -> Parts {
+        Parts { staged: Some(paths.into()), ..self }
     }
 
     pub fn all(&self) -> impl DoubleEndedIterator<Item = Part> {
@@ -91,17 +101,29 @@ impl Parts {
     }
 
     pub fn path(&self, log: &RawLog, segment: u32) -> PathBuf {
+        if let Some(path) = self.staged.as_ref().and_then(|staged| staged.get(&segment)) {
+            return path.clone();
+        }
         if segment == self.active.segment { (*log.path).clone() } else { log.segment_path(segment) }
     }
 
-    /// `None` if the file is gone.
+    /// `None` if the file is gone, and `conflict` if another has its name.
     pub fn open(&mut self, log: &RawLog, segment: u32) -> Result<Option<Arc<dyn File>>> {
         if segment == self.active.segment {
             return Ok(self.active_file.clone());
         }
         if self.last_opened.as_ref().is_none_or(|(opened, _)| *opened != segment) {
-            self.last_opened =
-                log.open_file(&log.segment_path(segment))?.map(|file| (segment, file));
+            let path = self.path(log, segment);
+            let file = log.open_file(&path)?;
+            if let (Some(file), Some(Part { inode: Some(inode), len, .. })) =
+                (&file, self.get(segment))
+            {
+                let now = file.stat().or_cannot("read", &path)?.signature;
+                if now.inode != inode || now.len < len {
+                    return Err(changed_under_read(path));
+                }
+            }
+            self.last_opened = file.map(|file| (segment, file));
         }
         Ok(self.last_opened.as_ref().map(|(_, file)| file.clone()))
     }
@@ -143,7 +165,33 @@ impl Parts {
 
 impl RawLog {
     pub(super) fn segment_path(&self, segment: u32) -> PathBuf {
-        self.store.dir().join(format!("{}.{segment:06}.jsonl", self.name.stem()))
+        self.store.folder().file(&self.segment_name(segment))
+    }
+
+    pub(super) fn segment_name(&self, segment: u32) -> FileName {
+        let stem = self.name.stem().rsplit('/').next().unwrap_or_default();
+        self.name.sibling(&format!("{stem}.{segment:06}.jsonl"))
+    }
+
+    /// Where this log would keep one of `parts`, past any symlink.
+    pub(super) fn real_path_of(&self, parts: &Parts, segment: u32) -> PathBuf {
+        if segment == parts.active.segment || self.joins(parts) {
+            return self.file.real.clone();
+        }
+        match self.file.is_link {
+            true => self.segment_path(segment),
+            false => self.file.real.with_file_name(self.segment_name(segment).last_step()),
+        }
+    }
+
+    /// Whether this log would keep all of `parts` in one file.
+    pub(super) fn joins(&self, parts: &Parts) -> bool {
+        self.spec.segment_bytes.is_none() && !parts.sealed.is_empty()
+    }
+
+    pub(super) fn has_files(&self) -> Result<bool> {
+        Ok(self.signature()?.is_some()
+            || self.spec.segment_bytes.is_some() && !self.segments_on_disk(None)?.is_empty())
     }
 
     /// Opens one of the log's files to read it.
@@ -159,6 +207,12 @@ impl RawLog {
         }
         Ok(Some(file.into()))
     }
+}
+
+pub(super) fn changed_under_read(path: PathBuf) -> Error {
+    Error::new(Code::Conflict, "the log was rewritten, renamed or removed during the read")
+        .with_path(path)
+        .with_hint("read it again")
 }
 
 /// Splits `events.000001.jsonl` into `events` and 1.

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::index::{Index, Known, Table};
+use super::edits::Fate;
+use super::index::{Index, Known, Table, hash_of};
 use super::parts::Place;
 use super::record::id_of;
+use super::restructure::Base;
 use super::state::{LogState, save_indexes};
 use super::{Appended, RawLog};
 use crate::engine::{Append, Lines};
 use crate::error::{Code, Error, Result};
 use crate::platform::mutex::Mutex;
 use crate::store::{Locked, Plan};
-use crate::text::json;
+use crate::text::json::{self, Pointer};
 
 /// Checked records on their way to a log, which are taken whole or not at all.
 #[derive(Default)]
@@ -36,16 +38,17 @@ impl Batch {
 }
 
 pub(super) struct PendingAppend {
-    log: RawLog,
+    pub log: RawLog,
+    /// `None` while the commit does nothing to the log but append.
+    pub base: Option<Base>,
     opened: Option<Opened>,
     /// One of many in a commit, so it lets go of its files between steps.
     is_crowded: bool,
     accepted: Lines,
     /// The accepted records' ids, with their offsets in `accepted`.
     ids: Table,
-    /// The seed of the index for which `ids` were hashed.
+    /// The seed of the index for which `ids` were hashed, if they were for one.
     seed: Option<u64>,
-    pub total: Appended,
     /// Where the accepted lines go, and how long they are.
     planned: (Place, u64),
 }
@@ -57,42 +60,50 @@ struct Opened {
 
 impl PendingAppend {
     pub fn new(log: &RawLog, is_crowded: bool) -> PendingAppend {
-        let (accepted, ids, seed, total, planned) = Default::default();
+        let (accepted, ids, seed, planned) = Default::default();
+        let base = log.file.was_link.then(Base::default);
         PendingAppend {
             log: log.clone(),
+            base,
             opened: None,
             is_crowded,
             accepted,
             ids,
             seed,
-            total,
             planned,
         }
     }
 
-    pub fn open(&mut self, locked: &mut Locked) -> Result<()> {
+    /// Opens the stored records that the log starts with.
+    fn open(&mut self, locked: &mut Locked) -> Result<()> {
         if self.opened.is_some() {
             return Ok(());
         }
-        let log = &self.log;
-        // A new pattern comes with a checkpoint, so one check after each is enough.
-        let is_first = locked.guard.appended(&log.name).is_none() && !log.name.is_own();
-        if is_first && log.store.is_secret(log.name.as_str()) {
-            return Err(Error::invalid("the log's name matches the app's secret files")
-                .with_path(&**log.path)
-                .with_hint("records pass through the journal; keep secrets in a secret document"));
+        self.log.check_not_secret()?;
+        // A pattern may be newer than the handle. It comes with a checkpoint, so one look is enough.
+        let (store, name) = (&self.log.store, &self.log.name);
+        if locked.moment(name).appended.is_none()
+            && !name.is_own()
+            && store.is_secret(name.as_str())
+        {
+            return Err(self.log.secret_refusal());
         }
-        let state = log.reconcile(locked, false)?;
-        let index = log.index(&state)?;
-        if let Some(index) = &index {
-            log.store.after_checkpoints(save_indexes);
+        let Some(origin) = self.origin().cloned() else { return Ok(()) };
+        let state = origin.reconcile(locked, false)?;
+        let index = match &self.log.spec.id {
+            None => None,
+            id if *id == origin.spec.id => origin.index(&state)?,
+            Some(id) => Some(Mutex::new(Index::by_other_id(&origin, id, &state)?).into()),
+        };
+        if let Some(index) = index.as_ref().filter(|_| self.base.is_none()) {
+            origin.store.after_checkpoints(save_indexes);
             let seed = index.lock().seed;
             if self.seed.replace(seed).is_some_and(|earlier| earlier != seed) {
                 return Err(Error::new(
                     Code::Conflict,
                     "another program changed the log meanwhile",
                 )
-                .with_path(&**log.path)
+                .with_path(&**origin.path)
                 .with_hint("nothing was applied; try again"));
             }
         }
@@ -100,11 +111,81 @@ impl PendingAppend {
         Ok(())
     }
 
+    fn origin(&self) -> Option<&RawLog> {
+        self.base.as_ref().map_or(Some(&self.log), |base| base.origin.as_ref())
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.accepted.len() > 0
+    }
+
+    pub fn take_lines(&mut self) -> Lines {
+        self.opened = None;
+        std::mem::take(&mut self.accepted)
+    }
+
+    pub fn each_line(&self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.accepted.each(take)
+    }
+
+    /// The accepted lines that `keep` passes, checked for `log`, and how many there were in all.
+    pub fn lines_as(&self, log: &RawLog, keep: impl Fn(&[u8]) -> bool) -> Result<(u64, Batch)> {
+        let (mut count, mut batch) = (0, Batch::default());
+        self.each_line(|line| {
+            count += 1;
+            if keep(line) { batch.push(log, line) } else { Ok(()) }
+        })?;
+        Ok((count, batch))
+    }
+
+    /// Puts other lines in place of the accepted ones, and gives the base for changing too.
+    pub fn refill(&mut self, mut batch: Batch) -> Result<&mut Base> {
+        let mut next = PendingAppend::new(&self.log, self.is_crowded);
+        next.accept(&mut batch, true)?;
+        (self.accepted, self.ids, self.seed) = (next.accepted, next.ids, None);
+        let own = || Base { origin: Some(self.log.clone()), ..Base::default() };
+        Ok(self.base.get_or_insert_with(own))
+    }
+
+    pub fn pending_with_id(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        let hash = hash_of(id, self.seed.unwrap_or(0), &mut Vec::new());
+        with_id(&self.ids, &self.accepted, self.log.id_pointer()?, (id, hash))
+    }
+
+    /// The record as the files have it, before any edit.
+    pub fn stored_with_id(&mut self, locked: &mut Locked, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.open(locked)?;
+        let origin = self.origin().cloned();
+        let found = match (&mut self.opened, origin) {
+            (Some(Opened { state, index: Some(index) }), Some(origin)) => {
+                index.lock().get(&origin, state, id)
+            }
+            _ => Ok(None),
+        };
+        self.opened.take_if(|_| self.is_crowded && self.base.is_none());
+        found
+    }
+
+    /// What the transaction's edits leave of a stored record.
+    pub fn edited(&self, stored: Vec<u8>) -> Option<Vec<u8>> {
+        edited(self.base.as_ref(), stored)
+    }
+
     /// Accepts a batch's new records, or on an error none. With `consume` it may empty the batch.
-    pub fn offer(&mut self, batch: &mut Batch, consume: bool) -> Result<Appended> {
-        let found = self.deduplicate(batch);
-        self.opened.take_if(|_| self.is_crowded);
-        let (ids, retries) = found?;
+    pub fn offer(
+        &mut self,
+        locked: &mut Locked,
+        batch: &mut Batch,
+        consume: bool,
+    ) -> Result<Appended> {
+        self.open(locked)?;
+        let accepted = self.accept(batch, consume);
+        self.opened.take_if(|_| self.is_crowded && self.base.is_none());
+        accepted
+    }
+
+    fn accept(&mut self, batch: &mut Batch, consume: bool) -> Result<Appended> {
+        let (ids, retries) = self.deduplicate(batch)?;
         let duplicates = retries.len() as u64;
         let counts = Appended { appended: batch.records - duplicates, duplicates };
         let start = Place(self.accepted.len());
@@ -127,34 +208,42 @@ impl PendingAppend {
             Place(place.0 - before.checked_sub(1).map_or(0, |last| dropped[last].1))
         };
         self.ids.absorb(ids.table, |place| start.plus(shift(place).0));
-        self.total.appended += counts.appended;
-        self.total.duplicates += counts.duplicates;
         Ok(counts)
     }
 
     /// Finds the batch's new ids, and the numbers of its records that are exact retries.
     fn deduplicate(&mut self, batch: &Batch) -> Result<(BatchIds, Vec<u64>)> {
         let (mut ids, mut retries) = (BatchIds::default(), Vec::new());
-        let (Some(Opened { state, index: Some(index) }), Some(pointer)) =
-            (&mut self.opened, &self.log.spec.id)
-        else {
-            return Ok((ids, retries));
-        };
-        let mut index = index.lock();
-        let (mut nth, mut offset, mut dropped_bytes) = (0, 0, 0);
+        let PendingAppend { log, base, opened, .. } = self;
+        let Some(pointer) = &log.spec.id else { return Ok((ids, retries)) };
+        let origin = base.as_ref().and_then(|base| base.origin.as_ref()).unwrap_or(log);
+        let stored = opened.as_mut().and_then(|it| Some((it.index.as_ref()?, &mut it.state)));
+        let mut stored = stored.map(|(index, state)| (index.lock(), state));
+        let (mut nth, mut offset, mut dropped_bytes, mut scratch) = (0, 0, 0, Vec::new());
         batch.lines.each(|record| {
             let id = id_of(record, pointer).unwrap_or_default();
-            let hash = index.hash(id);
-            let mut known = index.check(&self.log, state, record, (id, hash), Place::END)?;
-            for (table, lines) in [(&self.ids, &self.accepted), (&ids.table, &batch.lines)] {
-                for place in table.find(hash) {
-                    let other = lines.line_at(place.0)?;
-                    if id_of(&other, pointer).is_some_and(|other| json::equal(other, id)) {
-                        let is_equal = json::equal(&other, record);
-                        known = if is_equal { Known::Exactly } else { Known::OnlyItsId };
-                    }
+            let hash = hash_of(id, self.seed.unwrap_or(0), &mut scratch);
+            let compare = |other: Option<Vec<u8>>| {
+                other.map(|other| {
+                    if json::equal(&other, record) { Known::Exactly } else { Known::OnlyItsId }
+                })
+            };
+            let pending = match with_id(&ids.table, &batch.lines, pointer, (id, hash))? {
+                None => with_id(&self.ids, &self.accepted, pointer, (id, hash))?,
+                found => found,
+            };
+            let known = match (compare(pending), &mut stored) {
+                (Some(known), _) => known,
+                (None, None) => Known::Nothing,
+                (None, Some((index, state))) if base.is_none() => {
+                    index.check(origin, state, record, (id, hash), Place::END)?
                 }
-            }
+                (None, Some((index, state))) => {
+                    let found = index.get(origin, state, id)?;
+                    compare(found.and_then(|found| edited(base.as_ref(), found)))
+                        .unwrap_or(Known::Nothing)
+                }
+            };
             let len = record.len() as u64 + 1;
             match known {
                 Known::Nothing => ids.table.insert(hash, Place(offset)),
@@ -163,7 +252,7 @@ impl PendingAppend {
                     ids.dropped.push((offset, dropped_bytes));
                     retries.push(nth);
                 }
-                Known::OnlyItsId => return Err(batch.blame(self.log.id_conflict(id), nth)),
+                Known::OnlyItsId => return Err(batch.blame(log.id_conflict(id), nth)),
             }
             (nth, offset) = (nth + 1, offset + len);
             Ok(())
@@ -173,8 +262,6 @@ impl PendingAppend {
 
     /// Readies the log's file, and hands the accepted lines to the plan.
     pub fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan) -> Result<()> {
-        plan.appended += self.total.appended;
-        plan.duplicates += self.total.duplicates;
         let len = self.accepted.len();
         if len == 0 {
             return Ok(());
@@ -202,13 +289,37 @@ impl PendingAppend {
             return;
         };
         // If another program's line came first, ours lie elsewhere, and are indexed when read.
-        let landed = match locked.guard.appended(&self.log.name) {
+        let landed = match locked.moment(&self.log.name).appended {
             Some(appended) => appended.is_undisturbed(),
             None => self.log.state_locked(locked, false).is_ok_and(|now| now.untouched),
         };
         if landed {
             index.lock().add(std::mem::take(&mut self.ids), start, len);
         }
+    }
+}
+
+/// The one of `lines` that has an id, which comes with its hash in `table`.
+fn with_id(
+    table: &Table,
+    lines: &Lines,
+    pointer: &Pointer,
+    (id, hash): (&[u8], u64),
+) -> Result<Option<Vec<u8>>> {
+    for place in table.find(hash) {
+        let line = lines.line_at(place.0)?;
+        if id_of(&line, pointer).is_some_and(|other| json::equal(other, id)) {
+            return Ok(Some(line));
+        }
+    }
+    Ok(None)
+}
+
+fn edited(base: Option<&Base>, stored: Vec<u8>) -> Option<Vec<u8>> {
+    match base.map_or(Fate::Kept, |base| base.edits.fate(&stored)) {
+        Fate::Kept => Some(stored),
+        Fate::Replaced(line) => Some(line.to_vec()),
+        Fate::Deleted => None,
     }
 }
 

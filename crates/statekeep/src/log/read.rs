@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::index::Index;
-use super::parts::Place;
+use super::parts::{Place, changed_under_read};
 use super::scan::{Scan, Scanned};
 use super::segment_list::{Loss, LossKind};
 use super::state::LogState;
@@ -33,7 +33,7 @@ impl<T> Log<T> {
     /// Damage is skipped and reported as warnings, and whole records in it are salvaged. A log
     /// without a file is empty. Fails with `purged`, `io`, or `invalid` for another log's cursor.
     pub fn query(&self, query: &Query) -> Result<Records<T>> {
-        let reader = Reader::new(&self.raw, query)?;
+        let reader = Reader::new(&*self.raw.current()?, query)?;
         reader.warn_of_gaps()?;
         Ok(Records { reader, record: PhantomData })
     }
@@ -241,6 +241,11 @@ impl Reader {
                     report(&self.log, self.scan.warning(&self.log, &mut self.state.parts, line))
                 }
                 Scanned::Gone(segment) => {
+                    // A prune keeps the numbering, and a rename or a removal starts it over.
+                    let was_listed = self.state.list.next_segment > segment;
+                    if was_listed && self.log.load_segment_list()?.0.next_segment <= segment {
+                        return Err(changed_under_read((*self.log.path).clone()));
+                    }
                     report(
                         &self.log,
                         Loss { segment, kind: LossKind::Deleted }

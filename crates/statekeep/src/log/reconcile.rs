@@ -2,47 +2,46 @@
 
 use std::ops::Range;
 use std::path::Path;
-use std::time::Duration;
 
 use super::RawLog;
 use super::segment_list::{Loss, LossKind, Segment, SegmentList};
 use super::state::LogState;
-use crate::engine::{LogChecksum, Moment};
-use crate::error::{Code, Error, IoContext, Result};
-use crate::platform::disk::{File, SyncSite, nanoseconds};
-use crate::store::Locked;
+use crate::engine::LogChecksum;
+use crate::error::{IoContext, Result};
+use crate::platform::disk::{File, SyncSite};
+use crate::store::{Locked, Plan};
 use crate::text::jsonl::{self, LineReader, Tail};
 
 /// More than this is not parsed, or hashed again, just to speed up filters.
 const QUICK_BYTES: u64 = 16 << 20;
-/// A last line that changed this recently may still be in the middle of being written.
-const WRITER_PATIENCE: Duration = Duration::from_millis(50);
-const MAX_ATTEMPTS: usize = 20;
 
 impl RawLog {
     pub(super) fn state_locked(&self, locked: &Locked, scan_folder: bool) -> Result<LogState> {
-        let (position, appended) = (locked.guard.position(), locked.guard.appended(&self.name));
-        let signature = appended.and_then(|it| it.cached_signature(self.store.disk(), &self.path));
-        self.state(&Moment { position, appended, unfinished_from: None }, scan_folder, signature)
+        let moment = locked.moment(&self.name);
+        let signature =
+            moment.appended.and_then(|it| it.cached_signature(self.store.disk(), &self.path));
+        self.state(&moment, scan_folder, signature)
     }
 
     /// The log, accounted for by its checksum. With `to_append`, it also ends with a whole line.
     pub(super) fn reconcile(&self, locked: &mut Locked, to_append: bool) -> Result<LogState> {
-        locked.guard.check_free(&self.name)?;
+        if locked.has_parked() {
+            locked.check_free(&self.name).and_then(|()| locked.check_free(&self.list_name()))?;
+        }
         let mut state = self.state_locked(locked, false)?;
         if state.untouched && (!to_append || state.ends_with_whole_line()) {
             return Ok(state);
         }
         // The journal's lines for a log then always start where its checksum ends.
         if state.appended.is_some() {
-            locked.guard.checkpoint()?;
+            locked.checkpoint()?;
         }
         if to_append {
-            self.mend_tail()?;
+            self.store.folder().mend_tail(&self.name)?;
         }
         state =
             self.state_locked(locked, state.signature.is_some() || state.list.generation > 0)?;
-        let checksum = self.account_for(&mut state)?;
+        let checksum = self.account_for(locked, &mut state)?;
         checksum.save(self.store.folder(), &self.name)?;
         if let Some(file) = &mut state.signature {
             // Whatever follows now is another program's, and our lines will follow that.
@@ -53,31 +52,8 @@ impl RawLog {
         Ok(state)
     }
 
-    fn mend_tail(&self) -> Result<()> {
-        let disk = self.store.disk();
-        for _ in 0..MAX_ATTEMPTS {
-            let Some(file) = self.open_file(&self.path)? else { return Ok(()) };
-            let signature = || file.stat().or_cannot("read", &self.path).map(|stat| stat.signature);
-            let found = signature()?;
-            let tail = Tail::of(&*file, found.len).or_cannot("read", &self.path)?;
-            let age = nanoseconds(disk.now()).saturating_sub(found.modified_ns).unsigned_abs();
-            if tail.line_start < found.len && Duration::from_nanos(age) < WRITER_PATIENCE {
-                disk.pause(WRITER_PATIENCE);
-                if signature()? != found {
-                    continue;
-                }
-            }
-            let warning = tail.mend(disk, &self.store.quarantine(), &self.name, &self.path)?;
-            warning.into_iter().for_each(|warning| self.store.warn(warning));
-            return Ok(());
-        }
-        Err(Error::new(Code::Conflict, "another program keeps writing the last line")
-            .with_path(&**self.path)
-            .with_hint("nothing was applied; try again when it has finished the line"))
-    }
-
     /// Makes the files durable, notes their losses in the segment list, and gives their new checksum.
-    fn account_for(&self, state: &mut LogState) -> Result<LogChecksum> {
+    fn account_for(&self, locked: &mut Locked, state: &mut LogState) -> Result<LogChecksum> {
         let disk = self.store.disk();
         let mut list = (*state.list).clone();
         let mut losses = Vec::new();
@@ -115,7 +91,9 @@ impl RawLog {
             }
         }
         if list != *state.list || state.list_damage.is_some() {
-            self.save_segment_list(&mut list)?;
+            let mut plan = Plan::default();
+            plan.write(self.list_write(&mut list)?);
+            locked.commit_upkeep(&mut plan)?;
         }
         let lineage = earlier.filter(|_| same_records).map(|checksum| checksum.lineage);
         let checksum = LogChecksum {
@@ -153,14 +131,40 @@ impl RawLog {
                 known.extend(before);
                 continue;
             };
-            let kind = before.as_ref().and_then(|before| loss_between(before, now.len, now.crc));
-            same_records &= before.is_some_and(|before| !before.repairing) && kind.is_none();
+            let kind = match &before {
+                Some(before) => self.loss_in_segment(state, before, now.len, now.crc)?,
+                None => None,
+            };
+            same_records &=
+                before.is_some_and(|it| !it.repairing && (it.len, it.crc) == (now.len, now.crc));
             losses.extend(kind.map(|kind| Loss { segment: part.segment, kind }));
             list.segments.push(now);
         }
         let deleted = known.iter().filter(|gone| !gone.pruning);
         losses.extend(deleted.map(|gone| Loss { segment: gone.number, kind: LossKind::Deleted }));
         Ok(same_records && known.is_empty())
+    }
+
+    /// What an outsider did to a segment that now has this length and CRC-32.
+    ///
+    /// Lines may arrive up to the instant of a seal or a rewrite. The commit then leaves the log
+    /// without a checksum, and they are no alteration.
+    pub(super) fn loss_in_segment(
+        &self,
+        state: &LogState,
+        sealed: &Segment,
+        len: u64,
+        crc: u32,
+    ) -> Result<Option<LossKind>> {
+        let path = self.segment_path(sealed.number);
+        if state.checksum.is_none()
+            && len > sealed.len
+            && let Some(file) = self.open_file(&path)?
+            && file.crc(0, 0..sealed.len, &path)? == sealed.crc
+        {
+            return Ok(None);
+        }
+        Ok(loss_between(sealed, len, crc))
     }
 
     /// A segment as it is on disk. It is read only if it does not look like `before`.
@@ -198,7 +202,7 @@ impl RawLog {
         }))
     }
 
-    /// What an outsider did to the bytes that the checksum and the journal vouch for.
+    /// What an outsider did to the bytes that the checksum and the journal cover.
     pub(super) fn loss_in_active(
         &self,
         state: &LogState,
@@ -224,12 +228,7 @@ impl RawLog {
         self.has_only_records(file, range, path)
     }
 
-    pub(super) fn has_only_records(
-        &self,
-        file: &dyn File,
-        range: Range<u64>,
-        path: &Path,
-    ) -> Result<bool> {
+    fn has_only_records(&self, file: &dyn File, range: Range<u64>, path: &Path) -> Result<bool> {
         let mut lines = LineReader::new(range);
         while let Some(line) = lines.next(file).or_cannot("read", path)? {
             if line.oversized || jsonl::split(line.bytes).damage.is_some() {
@@ -240,7 +239,7 @@ impl RawLog {
     }
 }
 
-pub(super) fn loss_between(sealed: &Segment, len: u64, crc: u32) -> Option<LossKind> {
+fn loss_between(sealed: &Segment, len: u64, crc: u32) -> Option<LossKind> {
     if sealed.repairing {
         return None;
     }

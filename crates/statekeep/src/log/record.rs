@@ -66,6 +66,15 @@ struct Schemas(Mutex<Vec<(String, std::sync::Arc<Schema>)>>);
 impl RawLog {
     /// The line for a record, without its LF: checked, on one line, and with an id if one is due.
     pub(super) fn line_for<'a>(&self, json: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        self.line_with_id(json, || self.new_id())
+    }
+
+    /// As `line_for`. `id` gives the JSON of the id for a record that has none.
+    pub(super) fn line_with_id<'a>(
+        &self,
+        json: &'a [u8],
+        id: impl Fn() -> String,
+    ) -> Result<Cow<'a, [u8]>> {
         let mut line = Cow::Borrowed(object_in(json)?);
         if memchr::memchr2(b'\n', b'\r', &line).is_some() {
             let mut compact = Vec::with_capacity(line.len());
@@ -76,7 +85,7 @@ impl RawLog {
             line = escaped.into();
         }
         if let Some(pointer) = self.spec.id.as_ref().filter(|at| id_of(&line, at).is_none()) {
-            line = self.with_new_id(&line, pointer)?.into();
+            line = with_id(&line, pointer, &id())?.into();
         }
         if line.len() > MAX_RECORD_BYTES {
             return Err(too_large());
@@ -100,25 +109,34 @@ impl RawLog {
         Ok(())
     }
 
-    fn with_new_id(&self, record: &[u8], pointer: &Pointer) -> Result<Vec<u8>> {
+    fn new_id(&self) -> String {
         let disk = self.store.disk();
         let milliseconds = (nanoseconds(disk.now()) / 1_000_000) as u64;
         let random = disk.random().to_le_bytes();
         let random = random.first_chunk().unwrap_or(&[0; 10]);
         let id = uuid::Builder::from_unix_timestamp_millis(milliseconds, random).into_uuid();
-        if let [key] = pointer.segments()
-            && strict::find(record, pointer).is_none()
-        {
-            let rest = &record[1..];
-            let comma = if rest.trim_ascii_start() == b"}" { "" } else { "," };
-            return Ok(
-                [format!("{{{}:\"{id}\"{comma}", json::quote(key)).as_bytes(), rest].concat()
-            );
-        }
-        let mut text = Text::decode(record)?;
-        text.set(pointer, &format!("\"{id}\""))?;
-        Ok(text.compact().into_bytes())
+        format!("\"{id}\"")
     }
+
+    pub(super) fn id_pointer(&self) -> Result<&Pointer> {
+        self.spec.id.as_ref().ok_or_else(|| {
+            Error::invalid(format!("the manifest gives the log {} no id", self.name))
+                .with_hint("declare its `id`, or search it with `log read --where`")
+        })
+    }
+}
+
+fn with_id(record: &[u8], pointer: &Pointer, id: &str) -> Result<Vec<u8>> {
+    if let [key] = pointer.segments()
+        && strict::find(record, pointer).is_none()
+    {
+        let rest = &record[1..];
+        let comma = if rest.trim_ascii_start() == b"}" { "" } else { "," };
+        return Ok([format!("{{{}:{id}{comma}", json::quote(key)).as_bytes(), rest].concat());
+    }
+    let mut text = Text::decode(record)?;
+    text.set(pointer, id)?;
+    Ok(text.compact().into_bytes())
 }
 
 /// A record's id as it is spelled. `null` is none.

@@ -8,7 +8,9 @@ use super::RawLog;
 use crate::engine::LogChecksum;
 use crate::error::{Code, Result};
 use crate::format::envelope;
-use crate::platform::disk::{Signature, SyncSite, parent_of};
+use crate::format::name::FileName;
+use crate::platform::disk::Signature;
+use crate::store::FileWrite;
 use crate::warning::Warning;
 
 /// A log that was never sealed or tampered with has none on disk, and this default.
@@ -33,9 +35,9 @@ pub(super) struct Segment {
     pub sealed_ns: i64,
     /// It is known to hold nothing but records.
     pub clean: bool,
-    /// A prune has begun to remove it, so its absence is no loss.
+    /// Release 0.1.0 had begun to prune it, so its absence is no loss.
     pub pruning: bool,
-    /// A repair has begun to rewrite it, so a change to it is no loss.
+    /// Release 0.1.0 had begun to repair it, so a change to it is no loss.
     #[serde(default)]
     pub repairing: bool,
 }
@@ -61,6 +63,11 @@ impl Segment {
 }
 
 impl SegmentList {
+    pub fn empty(log: &FileName) -> SegmentList {
+        let name = log.to_string();
+        SegmentList { name, generation: 0, next_segment: 1, segments: vec![], losses: vec![] }
+    }
+
     /// The segments that should have a file.
     pub fn never_pruned(&self) -> impl Iterator<Item = u32> {
         let deleted = self.losses.iter().filter(|loss| loss.kind == LossKind::Deleted);
@@ -87,16 +94,14 @@ impl Loss {
 }
 
 impl RawLog {
-    pub(super) fn segment_list_path(&self) -> PathBuf {
-        self.store.folder().own(&format!("logs/{}.ledger", self.name.key()))
+    pub(super) fn list_name(&self) -> FileName {
+        FileName::own(&format!("logs/{}.ledger", self.name.key()))
     }
 
     /// A damaged segment list is a warning: the segments are found again on disk.
     pub(super) fn load_segment_list(&self) -> Result<(SegmentList, Option<Warning>)> {
-        let path = self.segment_list_path();
-        let name = self.name.to_string();
-        let blank =
-            SegmentList { name, generation: 0, next_segment: 1, segments: vec![], losses: vec![] };
+        let (path, blank) =
+            (self.store.folder().file(&self.list_name()), SegmentList::empty(&self.name));
         let Some(content) = self.store.disk().read(&path, envelope::LIMIT)? else {
             return Ok((blank, None));
         };
@@ -111,15 +116,9 @@ impl RawLog {
         }
     }
 
-    /// Durably stores the segment list as its next generation.
-    pub(super) fn save_segment_list(&self, list: &mut SegmentList) -> Result<()> {
-        let (disk, path) = (self.store.disk(), self.segment_list_path());
+    /// The write that stores `list` as its next generation.
+    pub(super) fn list_write(&self, list: &mut SegmentList) -> Result<FileWrite> {
         list.generation = list.generation.wrapping_add(1);
-        disk.replace(&path, &envelope::encode(list), || Ok(()))?;
-        disk.sync_entries_up_to(
-            parent_of(&path),
-            &self.store.own_dir(),
-            SyncSite::SegmentListFolder,
-        )
+        self.store.own_write(self.list_name(), Some(envelope::encode(list)))
     }
 }

@@ -8,9 +8,9 @@ use super::RawLog;
 use super::index::Index;
 use super::parts::{Part, Parts, Place, parse_segment_name};
 use super::segment_list::SegmentList;
+use crate::engine::Position;
 use crate::engine::{JournalledLines, LogChecksum, Moment};
 use crate::error::{Code, IoContext, Result};
-use crate::format::journal::Position;
 use crate::format::name::FileName;
 use crate::platform::disk::{File, Signature, parent_of};
 use crate::platform::mutex::Mutex;
@@ -61,6 +61,23 @@ pub(super) struct LogState {
 }
 
 impl LogState {
+    /// Files that no checksum accounts for.
+    pub fn of_parts(log: &RawLog, parts: Parts) -> LogState {
+        let (signature, list_damage, checksum, appended, fragment_start, untouched) =
+            Default::default();
+        let list = SegmentList::empty(&log.name).into();
+        LogState {
+            parts,
+            signature,
+            list,
+            list_damage,
+            checksum,
+            appended,
+            fragment_start,
+            untouched,
+        }
+    }
+
     /// The checksum, if it and the journal account for the files.
     pub fn valid_checksum(&self) -> Option<&LogChecksum> {
         self.checksum.as_deref().filter(|_| self.untouched)
@@ -72,6 +89,15 @@ impl LogState {
             self.parts.active.segment,
             self.valid_checksum().map_or(0, |checksum| checksum.len),
         )
+    }
+
+    /// How much of a file is known to have which CRC-32.
+    pub fn known_crc(&self, part: Part) -> Option<(u64, u32)> {
+        let checksum = self.valid_checksum()?;
+        if part == self.parts.active {
+            return Some((checksum.len, checksum.crc));
+        }
+        self.list.segments.iter().find(|it| it.number == part.segment).map(|it| (it.len, it.crc))
     }
 
     pub fn ends_with_whole_line(&self) -> bool {
@@ -207,7 +233,7 @@ impl RawLog {
                 let found = self.store.disk().stat_if_present(&self.segment_path(segment))?;
                 // A seal that is under way has given the file that we hold its new name.
                 let found = found.filter(|found| {
-                    cfg!(windows)
+                    !self.store.disk().capabilities().unique_inodes
                         || Some(found.signature.inode) != signature.map(|active| active.inode)
                 });
                 let known = list.segments.binary_search_by_key(&segment, |known| known.number);
@@ -217,12 +243,21 @@ impl RawLog {
                     .filter(|known| found.is_some_and(|found| known.looks_like(&found.signature)));
                 consistent &= known.is_some();
                 let clean = known.is_some_and(|known| known.clean);
-                sealed.extend(found.map(|found| Part { segment, len: found.signature.len, clean }));
+                sealed.extend(found.map(|found| Part {
+                    segment,
+                    len: found.signature.len,
+                    clean,
+                    inode: Some(found.signature.inode),
+                }));
             }
         }
         let segment = list.next_segment.max(sealed.last().map_or(0, |last| last.segment + 1));
         let state = LogState {
-            parts: Parts::new(sealed.into(), Part { segment, len: 0, clean: false }, file),
+            parts: Parts::new(
+                sealed.into(),
+                Part { segment, len: 0, clean: false, inode: None },
+                file,
+            ),
             signature,
             list: list.into(),
             list_damage: list_damage.map(Arc::new),

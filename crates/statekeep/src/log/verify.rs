@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use super::read::Reader;
-use super::reconcile::loss_between;
 use super::segment_list::{Loss, LossKind};
 use super::state::LogState;
 use super::{Log, Query, RawLog};
@@ -38,7 +37,7 @@ impl<T> Log<T> {
     /// [`Log::remove`] accepts it. A log that is not declared, and never had a file, is
     /// `not_found`.
     pub fn verify(&self) -> Result<Verification> {
-        let verification = self.raw.verify()?;
+        let verification = self.raw.current()?.verify()?;
         if verification.records == 0 && verification.problems.is_empty() {
             self.check_exists()?;
         }
@@ -88,7 +87,7 @@ impl RawLog {
             let kind = match self.open_file(&path)? {
                 Some(file) => {
                     let len = file.stat().or_cannot("read", &path)?.signature.len;
-                    loss_between(sealed, len, file.crc(0, 0..len, &path)?)
+                    self.loss_in_segment(state, sealed, len, file.crc(0, 0..len, &path)?)?
                 }
                 // A prune may have come between the state and now.
                 None => (self.load_segment_list()?.0.segments.iter())

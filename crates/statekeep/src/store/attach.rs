@@ -79,7 +79,8 @@ impl Store {
             }
             let _ = engine.set(Some(Engine::join(folder.clone(), &gate, true)?));
         }
-        let contents = app.effective_contents(None)?;
+        let ignores_case = ignores_case(&folder)?;
+        let contents = Contents::for_disk(app.effective_contents(None)?, ignores_case);
         let known =
             Known { identity: None, signature: None, _pinned: None, contents, secrets: None };
         let shared = Arc::new(Shared {
@@ -87,6 +88,7 @@ impl Store {
             identity_path: folder.file(&Identity::file()),
             folder: folder.clone(),
             writable,
+            ignores_case,
             engine,
             known: Mutex::new(known),
             extensions: Default::default(),
@@ -130,7 +132,7 @@ impl Store {
         let copy_before = known.identity.as_ref().and_then(|before| before.manifest.as_ref());
         if app.is_bare() && identity.manifest.as_ref() != copy_before {
             let copy = identity.manifest.as_ref().map(|_| read_copy(folder)).transpose()?;
-            known.contents = app.effective_contents(copy)?;
+            known.contents = Contents::for_disk(app.effective_contents(copy)?, self.ignores_case());
         }
         known.identity = Some(Arc::new(identity));
         (known.signature, known._pinned, known.secrets) = (Some(signature), Some(file), None);
@@ -147,7 +149,7 @@ impl Store {
             };
             let next = identity.opened_by(self.app(), copy.as_deref());
             if next != *identity {
-                plan.write(self.own_write(Identity::file(), Some(envelope::encode(&next)))?);
+                plan.write(self.own_write(Identity::file(), Some(next.encode()))?);
             }
             if let Some(copy) = &copy {
                 let write = self.own_write(Identity::manifest_file(), Some(copy.clone()))?;
@@ -162,7 +164,7 @@ impl Store {
         }
         let mut locked = self.lock_in_any_state()?;
         locked.commit(&mut plan()?)?;
-        locked.guard.checkpoint()?;
+        locked.checkpoint()?;
         self.identity().map(drop)
     }
 
@@ -186,6 +188,20 @@ impl Folder {
             lock_timeout: app.lock_timeout(),
         })
     }
+}
+
+/// Tries another spelling of our own folder, or in a directory without one, of what it has.
+fn ignores_case(folder: &Folder) -> Result<bool> {
+    let disk = folder.disk();
+    if disk.stat(&folder.own_dir()).is_ok() {
+        return disk.answers_to_other_case(&folder.own_dir());
+    }
+    let entries = disk.entries(&folder.path).unwrap_or_default();
+    let lettered =
+        entries.iter().find(|(entry, _)| entry.contains(|c: char| c.is_ascii_alphabetic()));
+    Ok(lettered.is_some_and(|(entry, _)| {
+        disk.answers_to_other_case(&folder.path.join(entry)).unwrap_or(false)
+    }))
 }
 
 fn asserted_id(app: &App, access: Access, folder: &Folder) -> Result<Option<String>> {
@@ -225,7 +241,7 @@ fn create(app: &App, folder: &Folder, id: Option<String>) -> Result<()> {
         disk.replace(&folder.file(&Identity::manifest_file()), copy, || Ok(()))?;
     }
     let identity = Identity::new(id, disk).opened_by(app, copy.as_deref());
-    disk.replace(&folder.file(&Identity::file()), &envelope::encode(&identity), || Ok(()))
+    disk.replace(&folder.file(&Identity::file()), &identity.encode(), || Ok(()))
 }
 
 fn join_to_read(folder: &Folder) -> Result<Option<Engine>> {

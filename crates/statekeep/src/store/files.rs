@@ -1,13 +1,14 @@
 //! The files in a data directory: which there are, and which are secret.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Store;
 use crate::app::SecretFiles;
 use crate::error::{Error, Result};
 use crate::format::name::OWN_DIR;
-use crate::platform::disk::{Kind, Stat, is_temporary};
+use crate::platform::disk::{Kind, Stat, fold, is_temporary};
 
 /// The names under a data directory, without our own folder.
 #[derive(Default)]
@@ -20,14 +21,9 @@ pub(crate) struct Tree {
 }
 
 impl Store {
-    /// Every file but our own, ignored and temporary ones, by name.
+    /// The wanted files by name, but for our own, ignored and temporary ones.
     ///
     /// A symlink to a file counts as that file. A symlink to a folder is not followed.
-    pub(crate) fn files(&self) -> Result<Vec<(String, Stat)>> {
-        self.files_where(|_| true)
-    }
-
-    /// As `files`, without the cost of a `stat` for the names that are not wanted.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
         let contents = self.contents();
         let tree = self.tree(|name| !is_temporary(name) && !contents.is_ignored(name))?;
@@ -73,12 +69,19 @@ impl Store {
         let secrets = known.secrets.clone().unwrap_or_else(|| {
             let mut patterns = known.contents.secret_patterns();
             patterns.extend(known.identity.iter().flat_map(|it| it.secrets.iter().cloned()));
-            let real = |path: &Path| self.disk().canonicalize(path).unwrap_or(path.to_owned());
+            let patterns: Vec<_> = patterns.iter().map(|it| self.folded(it).into_owned()).collect();
+            let real =
+                |path: &Path| PathBuf::from(&*self.folded(&self.real(path).to_string_lossy()));
             let config = self.app().config_dir().ok().map(real);
             Arc::new(SecretFiles::new(&patterns, &real(self.dir()), config.as_deref()))
         });
         known.secrets = Some(secrets.clone());
         drop(known);
-        secrets.contains(relative)
+        secrets.contains(&self.folded(relative))
+    }
+
+    /// The same for all spellings that reach one file on this disk.
+    fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        if self.ignores_case() { fold(name).into() } else { name.into() }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::app::App;
 use crate::error::{Code, Error, Result};
+use crate::format::envelope::{self, Need};
 use crate::format::name::FileName;
 use crate::platform::disk::{Disk, nanoseconds, timestamp};
 
@@ -71,11 +72,19 @@ pub(crate) struct Identity {
     pub manifest: Option<String>,
     /// The tombstone is set and files may remain.
     pub purging: bool,
+    /// A manifest has listed plain files, which a release without them would take for documents.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_plain_files: bool,
 }
 
 impl Identity {
     pub fn file() -> FileName {
-        FileName::own("identity.json")
+        FileName::identity()
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let needs = self.has_plain_files.then_some(Need::PlainFiles);
+        envelope::encode_needing(self, &needs.into_iter().collect())
     }
 
     pub fn manifest_file() -> FileName {
@@ -92,6 +101,7 @@ impl Identity {
             secrets: Vec::new(),
             manifest: None,
             purging: false,
+            has_plain_files: false,
         }
     }
 
@@ -100,6 +110,7 @@ impl Identity {
         let mut next = self.clone();
         next.app = next.app.or(app.declared_name().map(str::to_owned));
         next.secrets.extend(app.contents().secret_patterns());
+        next.has_plain_files |= app.contents().lists_plain_files();
         next.secrets.sort();
         next.secrets.dedup();
         if let Some(copy) = copy {

@@ -2,7 +2,11 @@
 
 mod attach;
 mod files;
+pub(crate) mod history;
 pub(crate) mod identity;
+mod locked;
+mod names;
+mod resolve;
 mod revision;
 pub(crate) mod swap;
 mod transaction;
@@ -16,16 +20,22 @@ use std::sync::{Arc, OnceLock};
 
 use attach::Known;
 pub(crate) use attach::{Access, read_copy, read_identity};
+pub use history::HistoryEntry;
 pub(crate) use identity::Identity;
 pub use identity::State;
-pub use revision::Revision;
+pub(crate) use locked::Locked;
+pub(crate) use names::Names;
+pub(crate) use resolve::{Resolved, name_under};
+pub(crate) use revision::Expected;
+pub use revision::{Revision, Written};
 pub use transaction::{Commit, Snapshot, Transaction};
-pub(crate) use transaction::{Locked, Participant, Plan};
+pub(crate) use transaction::{Participant, Report};
 
 use crate::app::{App, Contents};
 pub(crate) use crate::engine::FileWrite;
+pub(crate) use crate::engine::Plan;
 pub(crate) use crate::engine::Quarantine;
-use crate::engine::{Engine, Folder, Moment};
+use crate::engine::{Engine, Folder, Moment, Position};
 use crate::error::Result;
 use crate::format::name::FileName;
 use crate::platform::disk::Disk;
@@ -48,6 +58,8 @@ struct Shared {
     app: App,
     folder: Folder,
     writable: bool,
+    /// Several spellings of a name reach one file in the data directory.
+    ignores_case: bool,
     /// Set once the directory has an identity. `None` if it is read-only and lacks a journal.
     engine: OnceLock<Option<Engine>>,
     known: Mutex<Known>,
@@ -100,6 +112,15 @@ impl Store {
 
     pub(crate) fn disk(&self) -> &dyn Disk {
         self.folder().disk()
+    }
+
+    pub(crate) fn ignores_case(&self) -> bool {
+        self.shared.ignores_case
+    }
+
+    /// How far commits have been published. While that stays the same, none has changed the state.
+    pub(crate) fn published_to(&self) -> Option<Position> {
+        self.engine()?.published_to()
     }
 
     pub(crate) fn own_dir(&self) -> PathBuf {

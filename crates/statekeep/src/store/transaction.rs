@@ -1,27 +1,26 @@
-//! Transactions and snapshots. Documents and logs add their own methods to both.
+//! Transactions and snapshots. Documents, logs and files add their own methods.
 
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{FileWrite, Identity, Revision, State, Store};
-use crate::engine::{Append, Guard, Plan as EnginePlan, Syncing};
+use super::{Locked, Revision, Store};
+use crate::engine::Plan;
 use crate::error::{Code, Error, Result};
 
-/// EnginePlan to any documents and logs of one store, applied together or not at all.
+/// EnginePlan to any documents, logs and plain files of one store, applied together or not at all.
 ///
 /// See [`Store::transaction`].
 pub struct Transaction<'a> {
-    locked: Locked<'a>,
     participants: Vec<Box<dyn Participant>>,
+    locked: Locked<'a>,
 }
 
 /// What a transaction did.
 ///
-/// It serializes as `{"revisions", "appended", "duplicates", "replayed"}`.
+/// It serializes as `{"revisions", "appended", "duplicates", "deleted"?, "replayed"}`.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -29,15 +28,22 @@ pub struct Commit<T> {
     /// What the closure returned.
     #[serde(skip)]
     pub value: T,
-    /// The revision of each document that the transaction wrote to.
+    /// The revision of each document and plain file that the transaction wrote to.
     pub revisions: BTreeMap<String, Revision>,
     /// How many records were written.
     pub appended: u64,
     /// How many records were exact retries, and were not written again.
     pub duplicates: u64,
-    /// Every append was an exact retry, so the transaction had been applied before, and nothing in
-    /// it was applied now.
+    /// How many records were deleted.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub deleted: u64,
+    /// The transaction had been applied before, and nothing in it was applied now. Its key says so,
+    /// or every append in it was an exact retry.
     pub replayed: bool,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// One moment of a store. See [`Store::snapshot`].
@@ -48,31 +54,29 @@ pub struct Snapshot<'a> {
 
 /// A kind of content that keeps drafts in a transaction.
 pub(crate) trait Participant: Any {
+    fn join(locked: &Locked) -> Self
+    where
+        Self: Sized;
+
     /// Whether its drafts show that the transaction was applied before.
-    fn is_replay(&mut self, _locked: &mut Locked, _plan: &mut Plan) -> Result<bool> {
-        Ok(false)
+    fn is_replay(&self, _report: &mut Report) -> bool {
+        false
     }
 
     /// Validates the drafts, and adds them to the plan.
-    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan) -> Result<()>;
+    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan, report: &mut Report) -> Result<()>;
 
     /// Runs after the commit, still under the lock.
     fn committed(&mut self, _locked: &mut Locked) {}
 }
 
-/// What a commit is to do, and to report.
+/// What the participants have to tell of a commit.
 #[derive(Default)]
-pub(crate) struct Plan {
-    changes: EnginePlan,
-    revisions: BTreeMap<String, Revision>,
+pub(crate) struct Report {
+    pub revisions: BTreeMap<String, Revision>,
     pub appended: u64,
     pub duplicates: u64,
-}
-
-/// The store, with its lock held and no commit unfinished.
-pub(crate) struct Locked<'a> {
-    store: &'a Store,
-    pub guard: Guard<'a>,
+    pub deleted: u64,
 }
 
 impl Store {
@@ -93,18 +97,20 @@ impl Store {
     ) -> Result<Commit<T>> {
         let mut tx = Transaction { locked: self.lock_for_writing()?, participants: Vec::new() };
         let value = work(&mut tx)?;
-        let mut plan = Plan::default();
-        let replayed = tx.ask_replay(&mut plan)?;
+        let (mut plan, mut report) = (Plan::default(), Report::default());
         let Transaction { locked, participants } = &mut tx;
+        let replayed = participants.iter().any(|each| each.is_replay(&mut report));
         if replayed {
-            locked.guard.sync_buffered()?;
+            locked.sync_buffered()?;
         } else {
-            participants.iter_mut().try_for_each(|each| each.prepare(locked, &mut plan))?;
+            locked.names().unlinked().into_iter().for_each(|link| plan.remove(link, None));
+            (participants.iter_mut())
+                .try_for_each(|each| each.prepare(locked, &mut plan, &mut report))?;
             locked.commit(&mut plan)?;
             participants.iter_mut().for_each(|each| each.committed(locked));
         }
-        let Plan { revisions, appended, duplicates, .. } = plan;
-        Ok(Commit { value, revisions, appended, duplicates, replayed })
+        let Report { revisions, appended, duplicates, deleted } = report;
+        Ok(Commit { value, revisions, appended, duplicates, deleted, replayed })
     }
 
     /// Runs `read` while no commit can happen, so that all it reads is of one moment.
@@ -120,87 +126,30 @@ impl Store {
         self.before_read()?;
         read(&Snapshot { store: self })
     }
-
-    /// Holds off commits, unless this thread does already or the directory is no store yet.
-    pub(crate) fn hold_still(&self) -> Result<Option<Guard<'_>>> {
-        self.identity()?;
-        let engine = self.engine().filter(|engine| !engine.is_held_here());
-        engine.map(|engine| engine.lock_to_read(self.folder().lock_timeout)).transpose()
-    }
-
-    pub(crate) fn lock_for_writing(&self) -> Result<Locked<'_>> {
-        let mut locked = self.lock_for_writing_within(self.folder().lock_timeout)?;
-        locked.guard.sign();
-        Ok(locked)
-    }
-
-    /// For a short hold, which runs none of the caller's code.
-    pub(crate) fn lock_for_writing_within(&self, timeout: Duration) -> Result<Locked<'_>> {
-        self.check_writable()?;
-        let (locked, state) = self.lock_for_upkeep(timeout)?;
-        if state == State::Active { Ok(locked) } else { Err(state.refusal(self.dir())) }
-    }
-
-    pub(crate) fn lock_in_any_state(&self) -> Result<Locked<'_>> {
-        self.check_writable()?;
-        self.lock_for_upkeep(self.folder().lock_timeout).map(|(locked, _)| locked)
-    }
-
-    /// Also serves a handle that only reads, for what it may do inside `.statekeep`.
-    pub(crate) fn lock_for_upkeep(&self, timeout: Duration) -> Result<(Locked<'_>, State)> {
-        let engine =
-            self.engine().filter(|engine| engine.may_write()).ok_or_else(|| self.read_only())?;
-        let guard = engine.lock(timeout)?;
-        // A change of state binds from its commit on, though its file still has the old one.
-        guard.check_published(Identity::file)?;
-        let state = self.state()?.ok_or_else(|| self.read_only())?;
-        Ok((Locked { store: self, guard }, state))
-    }
-
-    pub(crate) fn check_writable(&self) -> Result<()> {
-        if self.is_writable() { Ok(()) } else { Err(self.read_only()) }
-    }
-
-    fn read_only(&self) -> Error {
-        Error::new(Code::Usage, "the store was opened only to be inspected")
-            .with_path(self.dir())
-            .with_hint("use `open` to write")
-    }
 }
 
 impl<'a> Transaction<'a> {
     pub(crate) fn store(&self) -> &'a Store {
-        self.locked.store
+        self.locked.store()
     }
 
-    pub(crate) fn participant<P: Participant + Default>(&mut self) -> &mut P {
+    pub(crate) fn participant<P: Participant>(&mut self) -> &mut P {
         self.participant_with_lock().0
     }
 
-    pub(crate) fn participant_with_lock<P: Participant + Default>(
-        &mut self,
-    ) -> (&mut P, &mut Locked<'a>) {
+    pub(crate) fn participant_with_lock<P: Participant>(&mut self) -> (&mut P, &mut Locked<'a>) {
         let found = self.participants.iter().position(|each| (&**each as &dyn Any).is::<P>());
         let index = found.unwrap_or_else(|| {
-            self.participants.push(Box::new(P::default()));
+            self.participants.push(Box::new(P::join(&self.locked)));
             self.participants.len() - 1
         });
         let participant = (&mut *self.participants[index] as &mut dyn Any).downcast_mut();
         (participant.expect("its type was checked"), &mut self.locked)
     }
 
-    /// Whether the appends so far are all exact retries.
-    pub(crate) fn is_replay(&mut self) -> Result<bool> {
-        self.ask_replay(&mut Plan::default())
-    }
-
-    fn ask_replay(&mut self, plan: &mut Plan) -> Result<bool> {
-        for participant in &mut self.participants {
-            if participant.is_replay(&mut self.locked, plan)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    /// Whether what it holds so far shows that it was applied before.
+    pub(crate) fn is_replay(&self) -> bool {
+        self.participants.iter().any(|each| each.is_replay(&mut Report::default()))
     }
 }
 
@@ -222,46 +171,8 @@ impl Store {
         if std::sync::Arc::ptr_eq(&self.shared, &other.shared) || self.dir() == other.dir() {
             return Ok(());
         }
-        Err(Error::new(Code::Usage, "the document or log belongs to another store")
+        Err(Error::new(Code::Usage, "the document, log or file belongs to another store")
             .with_path(other.dir())
             .with_hint("a transaction or snapshot covers one store"))
-    }
-}
-
-impl<'a> Locked<'a> {
-    pub fn store(&self) -> &'a Store {
-        self.store
-    }
-
-    pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
-        let committed = self.guard.commit(&mut plan.changes);
-        let is_refused =
-            committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown);
-        if !is_refused && !plan.is_empty() {
-            self.store.schedule_upkeep();
-        }
-        committed
-    }
-}
-
-impl Plan {
-    pub fn write(&mut self, write: FileWrite) {
-        self.changes.writes.push(write);
-    }
-
-    pub fn append(&mut self, append: Append) {
-        self.changes.appends.push(append);
-    }
-
-    pub fn report_revision(&mut self, name: String, revision: Revision) {
-        self.revisions.insert(name, revision);
-    }
-
-    pub fn sync(&mut self, syncing: Syncing) {
-        self.changes.syncing = syncing;
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.changes.writes.is_empty() && self.changes.appends.is_empty()
     }
 }

@@ -39,7 +39,7 @@ impl Store {
         let upkeep = &self.shared.upkeep;
         let (mut locked, _) = self.lock_for_upkeep(timeout)?;
         upkeep.due.store(false, Ordering::SeqCst);
-        locked.guard.checkpoint()?;
+        locked.checkpoint()?;
         drop(locked);
         upkeep.after_checkpoint.get().inspect(|follow_up| follow_up(self));
         Ok(())

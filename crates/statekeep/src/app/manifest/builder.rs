@@ -170,6 +170,11 @@ impl Manifest {
         self.with_item("ignore", pattern)
     }
 
+    /// Makes the files that match a glob plain files, even those that end in `.json` or `.jsonl`.
+    pub fn files(self, pattern: &str) -> Manifest {
+        self.with_item("files", pattern)
+    }
+
     /// Gives the store a clock.
     pub fn clock(self, clock: bool) -> Manifest {
         self.with("clock", clock)

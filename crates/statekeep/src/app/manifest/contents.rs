@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::globs::{Globs, is_glob};
 use super::node::{Node, Object};
@@ -11,11 +12,12 @@ use super::specs::{
 };
 use crate::error::{Error, Result};
 use crate::format::name::FileName;
+use crate::platform::disk::fold;
 use crate::text::json;
 use crate::text::schema::Schema;
 
 pub(super) const CONTENT_KEYS: &[&str] =
-    &["documents", "collections", "logs", "secrets", "ignore", "clock", "kits"];
+    &["documents", "collections", "logs", "files", "secrets", "ignore", "clock", "kits"];
 pub(super) const KITS: &[(&str, &str)] = &[("agents", "agents")];
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +30,9 @@ pub(crate) struct Contents {
     logs: Table<LogSpec>,
     secrets: Vec<String>,
     ignore: Globs,
+    files: Globs,
+    /// Every spelling of a declared name has its rules.
+    ignores_case: bool,
     /// The members that all of this was read from.
     source: Vec<(&'static str, String)>,
     attachments: Vec<Attachment>,
@@ -145,6 +150,7 @@ impl Contents {
             logs: Table::read(logs, FileName::log, LOG_KEYS, LogSpec::read)?,
             secrets: fields.list("secrets", path_pattern)?,
             ignore: Globs::of_paths(&fields.list("ignore", path_pattern)?),
+            files: Globs::of_paths(&fields.list("files", path_pattern)?),
             source: CONTENT_KEYS.iter().filter_map(member).collect(),
             ..Contents::default()
         };
@@ -221,7 +227,49 @@ impl Contents {
         Ok(())
     }
 
+    /// The contents for a store on a disk that may ignore letter case.
+    pub fn for_disk(mut contents: Arc<Contents>, ignores_case: bool) -> Arc<Contents> {
+        if ignores_case {
+            let Contents { documents, logs, ignore, files, ignores_case, .. } =
+                Arc::make_mut(&mut contents);
+            [&mut documents.globs, &mut logs.globs, ignore, files]
+                .into_iter()
+                .for_each(Globs::fold);
+            *ignores_case = true;
+        }
+        contents
+    }
+
+    /// The name as the manifest spells it, if the disk takes the two for the same.
+    pub fn declared_spelling<'a>(&'a self, name: &'a FileName) -> &'a FileName {
+        if !self.ignores_case {
+            return name;
+        }
+        let (folded, lists) = (fold(name.as_str()), self.collections().map(|list| &list.name));
+        let mut declared = self.documents.exact.keys().chain(self.logs.exact.keys()).chain(lists);
+        declared.find(|declared| fold(declared.as_str()) == folded).unwrap_or(name)
+    }
+
+    /// Whether the file is no document and no log, by its ending or because `files` says so.
+    pub fn is_plain_file(&self, name: &FileName) -> bool {
+        !["json", "jsonc", "jsonl"].contains(&&*name.ending()) || self.files.covers(name.as_str())
+    }
+
+    pub fn lists_plain_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Refuses the name of a document or a log if `files` has it.
+    pub fn check_not_plain(&self, name: &FileName) -> Result<()> {
+        if !self.files.covers(name.as_str()) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("the manifest lists {name} among its plain files"))
+            .with_hint("use the `file` commands, or another name"))
+    }
+
     pub fn document(&self, name: &FileName) -> &DocumentSpec {
+        let name = self.declared_spelling(name);
         match self.collection_entry(name) {
             Some((list, _)) if list.name == *name => &list.document,
             Some((_, scopes)) => scopes,
@@ -231,7 +279,7 @@ impl Contents {
 
     /// The collection whose list, or one of whose scopes' lists, is in this file.
     pub fn collection(&self, name: &FileName) -> Option<&CollectionSpec> {
-        self.collection_entry(name).map(|(list, _)| list)
+        self.collection_entry(self.declared_spelling(name)).map(|(list, _)| list)
     }
 
     fn collection_entry(&self, name: &FileName) -> Option<&(CollectionSpec, DocumentSpec)> {
@@ -246,15 +294,16 @@ impl Contents {
     }
 
     pub fn log(&self, name: &FileName) -> &LogSpec {
-        self.logs.get(name).unwrap_or(&self.logs.undeclared)
+        self.logs.get(self.declared_spelling(name)).unwrap_or(&self.logs.undeclared)
     }
 
     pub fn declares_document(&self, name: &FileName) -> bool {
-        self.documents.get(name).is_some() || self.collection(name).is_some()
+        self.documents.get(self.declared_spelling(name)).is_some()
+            || self.collection(name).is_some()
     }
 
     pub fn declares_log(&self, name: &FileName) -> bool {
-        self.logs.get(name).is_some()
+        self.logs.get(self.declared_spelling(name)).is_some()
     }
 
     pub fn exact_documents(&self) -> impl Iterator<Item = FileName> {

@@ -2,12 +2,34 @@
 
 use std::sync::OnceLock;
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
+
+use crate::error::{Error, Result};
+use crate::platform::disk::fold;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Globs {
     globs: Vec<Glob>,
+    is_folded: bool,
     compiled: OnceLock<Vec<GlobSet>>,
+}
+
+/// The glob that a caller gave to a listing, if any.
+pub(crate) struct ListFilter(Option<GlobMatcher>);
+
+impl ListFilter {
+    pub fn new(glob: Option<&str>) -> Result<ListFilter> {
+        let glob = glob.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
+        let glob = glob.transpose().map_err(|cause| {
+            Error::invalid(format!("the glob is malformed: {}", cause.kind()))
+                .with_hint("write a pattern such as \"chats/*\"")
+        })?;
+        Ok(ListFilter(glob.map(|glob| glob.compile_matcher())))
+    }
+
+    pub fn admits(&self, name: &str) -> bool {
+        self.0.as_ref().is_none_or(|glob| glob.is_match(name))
+    }
 }
 
 pub(super) fn is_glob(text: &str) -> bool {
@@ -29,7 +51,7 @@ impl Globs {
         let literal = |text: &str| parse(&globset::escape(&text.replace('\\', r"\\")), ignore_case);
         let globs = (patterns.iter().map(S::as_ref))
             .filter_map(|text| parse(text, ignore_case).or_else(|_| literal(text)).ok());
-        Globs { globs: globs.collect(), compiled: OnceLock::new() }
+        Globs { globs: globs.collect(), is_folded: false, compiled: OnceLock::new() }
     }
 
     /// Patterns over files, which ignore letter case where the platform's filesystem usually does.
@@ -38,12 +60,23 @@ impl Globs {
         Globs::new(&plain.collect::<Vec<_>>(), cfg!(any(windows, target_os = "macos")))
     }
 
+    /// Has the patterns match whatever differs from them only in letter case or composition.
+    pub fn fold(&mut self) {
+        let patterns: Vec<_> = self.globs.iter().map(|glob| fold(glob.glob())).collect();
+        *self = Globs { is_folded: true, ..Globs::new(&patterns, false) };
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.globs.is_empty()
+    }
+
     /// The index of the first pattern that matches.
     pub fn first_match(&self, text: &str) -> Option<usize> {
         // A set matches literals and prefixes without a regex, which a lone matcher does not.
         let compile = |glob| GlobSet::new([glob]).unwrap_or_default();
         let sets = self.compiled.get_or_init(|| self.globs.iter().map(compile).collect());
-        sets.iter().position(|set| set.is_match(text))
+        let folded = self.is_folded.then(|| fold(text));
+        sets.iter().position(|set| set.is_match(folded.as_deref().unwrap_or(text)))
     }
 
     /// Whether a pattern matches the path or one of the folders that lead to it.

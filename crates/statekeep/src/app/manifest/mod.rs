@@ -20,7 +20,7 @@ pub use specs::{Missing, OnDamage};
 
 pub(crate) use contents::{Attachment, Contents, Extra};
 pub(crate) use definition::{Definition, DirRule, LayerRule, PROCESS_LAYER};
-pub(crate) use globs::Globs;
+pub(crate) use globs::{Globs, ListFilter};
 pub(crate) use node::suggest;
 pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, Validator};
 pub(crate) use template::{Base, Template};

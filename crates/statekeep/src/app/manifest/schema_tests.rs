@@ -39,7 +39,7 @@ fn with_every_key() -> Value {
         },
         "documents": {"d": document}, "collections": {"c": list},
         "logs": {"l": {"id": "/id", "schema": true, "segment_mb": 0.5, "retain_days": 9}},
-        "secrets": ["t/**"], "ignore": ["c/**"], "clock": true, "kits": ["agents"],
+        "secrets": ["t/**"], "ignore": ["c/**"], "files": ["a/**"], "clock": true, "kits": ["agents"],
     })
 }
 

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub(crate) use progress::{Progress, ProgressFile, SharedSyncs};
-pub(crate) use record::{Digest, Operation, Payload, decode, encode};
+pub(crate) use record::{Digest, Fingerprint, Operation, Payload, decode, encode};
 
 use crate::error::{IoContext, Result};
 use crate::platform::disk::{Disk, File, Open, SyncSite};

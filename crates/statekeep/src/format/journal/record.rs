@@ -1,6 +1,7 @@
 //! The body of a journal record: what one commit does to each of its files.
 
 use crate::format::name::FileName;
+use crate::platform::disk::is_temporary;
 
 /// Stands for a document's bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,12 +13,43 @@ impl Digest {
     }
 }
 
+/// Stands for a file of any size: its length, and a hash of both its ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fingerprint {
+    pub len: u64,
+    pub hash: u64,
+    /// The file is still the same one if it has grown.
+    pub is_log: bool,
+}
+
+/// Format 1 has only the first two. The others reach the journal inside a parked file's bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Operation<'a> {
     /// A document gets new content. `None` is the file's absence.
-    Write { name: FileName, before: Option<Digest>, after: Option<Payload<'a>>, hot: bool },
+    Write {
+        name: FileName,
+        before: Option<Digest>,
+        after: Option<Payload<'a>>,
+        hot: bool,
+    },
     /// Whole lines go at the end of a log.
-    Append { name: FileName, inode: u64, offset: u64, lines: Payload<'a> },
+    Append {
+        name: FileName,
+        inode: u64,
+        offset: u64,
+        lines: Payload<'a>,
+    },
+    /// A file gets this name. If `from` is temporary, it lies beside the file that `name` reaches.
+    Rename {
+        name: FileName,
+        from: FileName,
+        moved: Option<Fingerprint>,
+        replaces: Option<Fingerprint>,
+    },
+    Remove {
+        name: FileName,
+        removed: Option<Fingerprint>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +66,26 @@ pub(crate) enum Payload<'a> {
 
 impl Operation<'_> {
     pub fn name(&self) -> &FileName {
-        let (Operation::Write { name, .. } | Operation::Append { name, .. }) = self;
+        let (Operation::Write { name, .. }
+        | Operation::Append { name, .. }
+        | Operation::Rename { name, .. }
+        | Operation::Remove { name, .. }) = self;
         name
+    }
+
+    /// Its name, and the one that a rename vacates.
+    pub fn names(&self) -> impl Iterator<Item = &FileName> {
+        let from = if let Operation::Rename { from, .. } = self { Some(from) } else { None };
+        from.into_iter().chain([self.name()])
+    }
+
+    /// Whether it vacates a name, which comes before all other operations of its commit.
+    pub fn is_first_stage(&self) -> bool {
+        match self {
+            Operation::Remove { .. } => true,
+            Operation::Rename { from, .. } => !is_temporary(from.as_str()),
+            Operation::Write { .. } | Operation::Append { .. } => false,
+        }
     }
 }
 
@@ -51,6 +101,8 @@ impl Payload<'_> {
 const WRITE: u8 = 1;
 const HOT_WRITE: u8 = 2;
 const APPEND: u8 = 3;
+const RENAME: u8 = 4;
+const REMOVE: u8 = 5;
 
 const ABSENT: u8 = 0;
 const INLINE: u8 = 1;
@@ -58,9 +110,7 @@ const SPOOLED: u8 = 2;
 
 pub(crate) fn encode(operations: &[Operation], out: &mut Vec<u8>) {
     for operation in operations {
-        let name = operation.name().as_str();
-        out.extend((name.len() as u16).to_le_bytes());
-        out.extend(name.as_bytes());
+        encode_name(operation.name(), out);
         match operation {
             Operation::Write { before, after, hot, .. } => {
                 out.extend([if *hot { HOT_WRITE } else { WRITE }, before.is_some().into()]);
@@ -73,8 +123,29 @@ pub(crate) fn encode(operations: &[Operation], out: &mut Vec<u8>) {
                 out.extend(offset.to_le_bytes());
                 encode_payload(Some(lines), out);
             }
+            Operation::Rename { from, moved, replaces, .. } => {
+                out.push(RENAME);
+                encode_name(from, out);
+                encode_fingerprint(*moved, out);
+                encode_fingerprint(*replaces, out);
+            }
+            Operation::Remove { removed, .. } => {
+                out.push(REMOVE);
+                encode_fingerprint(*removed, out);
+            }
         }
     }
+}
+
+fn encode_name(name: &FileName, out: &mut Vec<u8>) {
+    out.extend((name.as_str().len() as u16).to_le_bytes());
+    out.extend(name.as_str().as_bytes());
+}
+
+fn encode_fingerprint(fingerprint: Option<Fingerprint>, out: &mut Vec<u8>) {
+    let Some(Fingerprint { len, hash, is_log }) = fingerprint else { return out.push(ABSENT) };
+    out.push(1 + u8::from(is_log));
+    out.extend([len, hash].map(u64::to_le_bytes).as_flattened());
 }
 
 fn encode_payload(payload: Option<&Payload>, out: &mut Vec<u8>) {
@@ -109,8 +180,7 @@ struct Input<'a>(&'a [u8]);
 
 impl<'a> Input<'a> {
     fn operation(&mut self) -> Option<Operation<'a>> {
-        let name_len = u16::from_le_bytes(self.array()?);
-        let name = FileName::stored(str::from_utf8(self.0.split_off(..name_len.into())?).ok()?)?;
+        let name = self.name()?;
         match self.array()? {
             [kind @ (WRITE | HOT_WRITE)] => {
                 let existed = self.array()? != [0];
@@ -123,8 +193,26 @@ impl<'a> Input<'a> {
                 offset: self.size()?,
                 lines: self.payload()??,
             }),
+            [RENAME] => Some(Operation::Rename {
+                name,
+                from: self.name()?,
+                moved: self.fingerprint()?,
+                replaces: self.fingerprint()?,
+            }),
+            [REMOVE] => Some(Operation::Remove { name, removed: self.fingerprint()? }),
             _ => None,
         }
+    }
+
+    fn name(&mut self) -> Option<FileName> {
+        let len = u16::from_le_bytes(self.array()?);
+        FileName::stored(str::from_utf8(self.0.split_off(..len.into())?).ok()?)
+    }
+
+    fn fingerprint(&mut self) -> Option<Option<Fingerprint>> {
+        let [kind @ (1 | 2)] = self.array()? else { return Some(None) };
+        let (len, hash) = (self.size()?, u64::from_le_bytes(self.array()?));
+        Some(Some(Fingerprint { len, hash, is_log: kind == 2 }))
     }
 
     fn payload(&mut self) -> Option<Option<Payload<'a>>> {
@@ -163,9 +251,12 @@ mod tests {
         let name = FileName::document("a/b").unwrap();
         let spooled = Payload::Spooled { spool: 7, offset: 1, len: 2, crc: 3 };
         let before = Some(Digest::of(b"1"));
+        let moved = Some(Fingerprint { len: 8, hash: 9, is_log: true });
         let operations = [
             Operation::Write { name: name.clone(), before, after: None, hot: false },
             Operation::Write { name: name.clone(), before: None, after: Some(spooled), hot: true },
+            Operation::Remove { name: name.clone(), removed: moved },
+            Operation::Rename { name: name.clone(), from: name.clone(), moved, replaces: None },
             Operation::Append { name, inode: 4, offset: 5, lines: Payload::Inline(b"{}\n") },
         ];
         let mut body = Vec::new();

@@ -8,6 +8,7 @@ mod chain;
 mod run;
 mod table;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -46,7 +47,7 @@ pub(super) struct Index {
 enum Origin {
     /// A log that its checksum accounts for, by the checksum's lineage and adoption.
     Marked(u64, u64),
-    /// Files that nobody vouches for, good only while they look the same.
+    /// Files that no checksum covers, good only while they look the same.
     Foreign(Option<Signature>, Arc<[super::parts::Part]>),
 }
 
@@ -72,7 +73,8 @@ impl RawLog {
             let tracked = self.tracked();
             let mut tracked = tracked.lock();
             let kept = tracked.index.take().filter(|index| index.lock().source == source);
-            let fresh = || Arc::new(Mutex::new(Index::open(self, pointer, source)));
+            let fresh =
+                || Arc::new(Mutex::new(Index::open(self, pointer, source, self.index_folder())));
             tracked.index.insert(kept.unwrap_or_else(fresh)).clone()
         };
         shared.lock().cover(self, state)?;
@@ -81,7 +83,24 @@ impl RawLog {
 }
 
 impl Index {
-    fn open(log: &RawLog, pointer: &Pointer, source: Origin) -> Index {
+    /// Writes the index that `target` will have once it consists of `parts`, which are files of
+    /// `origin` or staged ones.
+    pub fn build(origin: &RawLog, target: &RawLog, lineage: u64, parts: Parts) -> Result<()> {
+        let folder = target.prebuilt_index_folder(lineage);
+        let mut index =
+            Index::open(target, target.id_pointer()?, Origin::Marked(lineage, 0), folder);
+        index.cover(origin, &LogState::of_parts(origin, parts))?;
+        index.write_out(index.covered)
+    }
+
+    /// An index of a log by another id than its own, which is kept nowhere.
+    pub fn by_other_id(log: &RawLog, pointer: &Pointer, state: &LogState) -> Result<Index> {
+        let mut index =
+            Index::open(log, pointer, Origin::Foreign(None, Arc::default()), PathBuf::new());
+        index.cover(log, state).map(|()| index)
+    }
+
+    fn open(log: &RawLog, pointer: &Pointer, source: Origin, folder: PathBuf) -> Index {
         let (seed, may_write) = match source {
             Origin::Marked(lineage, _) => {
                 let rules = format!("{pointer} {}", log.spec.segment_bytes.is_some());
@@ -90,7 +109,7 @@ impl Index {
             }
             Origin::Foreign(..) => (log.store.disk().random() as u64, false),
         };
-        let chain = Chain::open(log.store.folder(), log.index_folder(), seed, may_write);
+        let chain = Chain::open(log.store.folder(), folder, seed, may_write);
         Index {
             pointer: pointer.clone(),
             source,
@@ -110,9 +129,7 @@ impl Index {
 
     /// Equal JSON values have equal hashes.
     pub fn hash(&mut self, json: &[u8]) -> u64 {
-        self.spelling.clear();
-        json::canonical(json, &mut self.spelling);
-        xxh3_64_with_seed(&self.spelling, self.seed)
+        hash_of(json, self.seed, &mut self.spelling)
     }
 
     /// The first record with this id.
@@ -303,6 +320,13 @@ impl Index {
     }
 }
 
+/// `scratch` saves an allocation for each call.
+pub(super) fn hash_of(json: &[u8], seed: u64, scratch: &mut Vec<u8>) -> u64 {
+    scratch.clear();
+    json::canonical(json, scratch);
+    xxh3_64_with_seed(scratch, seed)
+}
+
 fn first_where(
     log: &RawLog,
     parts: &mut Parts,
@@ -319,7 +343,11 @@ fn first_where(
 }
 
 impl RawLog {
-    pub(super) fn index_folder(&self) -> std::path::PathBuf {
+    pub(super) fn index_folder(&self) -> PathBuf {
         self.store.folder().own(&format!("index/{}", self.name.key()))
+    }
+
+    pub(super) fn prebuilt_index_folder(&self, lineage: u64) -> PathBuf {
+        self.index_folder().join(format!("{lineage:016x}"))
     }
 }

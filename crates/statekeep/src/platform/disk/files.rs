@@ -101,12 +101,12 @@ impl dyn Disk + '_ {
         }
     }
 
-    /// Windows syncs only a file that is open for writing. What is no regular file needs no sync.
+    /// Gives `None` for what is no regular file, and so needs no sync.
     pub fn open_to_sync(&self, path: &Path) -> Result<Option<Box<dyn File>>> {
         if self.stat_if_present(path)?.is_none_or(|stat| stat.kind != Kind::File) {
             return Ok(None);
         }
-        let how = if cfg!(windows) { Open::Write } else { Open::Read };
+        let how = if self.capabilities().syncs_read_only_files { Open::Read } else { Open::Write };
         self.open(path, how).if_present("open", path)
     }
 

@@ -2,9 +2,11 @@
 //!
 //! Nothing else in the crate touches them, so the production code also runs on a simulated disk.
 
+mod capabilities;
 mod files;
 mod real;
 mod replace;
+mod spelling;
 mod sync_sites;
 
 use std::ffi::OsString;
@@ -13,11 +15,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+pub(crate) use capabilities::Capabilities;
 pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
 pub(crate) use replace::{
-    Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for,
+    Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for, temporary_named,
 };
+pub(crate) use spelling::fold;
 #[cfg(any(test, fuzzing))]
 pub(crate) use sync_sites::listed;
 pub(crate) use sync_sites::{Case, SyncSite};
@@ -37,6 +41,18 @@ pub(crate) trait Disk: Debug + Send + Sync {
     }
     /// `None` if the path is not a symlink, or is not there.
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
+    /// How its folder spells an existing entry, if not as `path` does.
+    fn spelling(&self, path: &Path) -> io::Result<Option<OsString>> {
+        spelling::listed_spelling(self, path)
+    }
+    /// Equal for two paths if a file can be renamed from one to the other. Follows symlinks.
+    fn mount_of(&self, path: &Path) -> io::Result<u64> {
+        self.stat(path).map(|stat| stat.device)
+    }
+    /// Fails if this process may not add or remove names in the directory.
+    fn check_writable(&self, _directory: &Path) -> io::Result<()> {
+        Ok(())
+    }
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf>;
     /// In no particular order. Symlinks are not followed.
     fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, Kind)>>;
@@ -76,6 +92,9 @@ pub(crate) trait Disk: Debug + Send + Sync {
     }
     /// Only a simulation keeps count.
     fn reached(&self, _: Case) {}
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::NATIVE
+    }
     fn sizes(&self) -> Sizes {
         Sizes::default()
     }

@@ -102,6 +102,32 @@ impl Disk for RealDisk {
         }
     }
 
+    /// These systems correct the spelling as they resolve a path, which spares listing the folder.
+    #[cfg(any(windows, target_os = "macos"))]
+    fn spelling(&self, path: &Path) -> io::Result<Option<OsString>> {
+        if fs::symlink_metadata(path)?.is_symlink() {
+            return super::spelling::listed_spelling(self, path);
+        }
+        Ok(fs::canonicalize(path)?.file_name().map(ToOwned::to_owned))
+    }
+
+    /// A bind mount has the device number of its source, so the mount's own id is better.
+    #[cfg(target_os = "linux")]
+    fn mount_of(&self, path: &Path) -> io::Result<u64> {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+        let found = statx(CWD, path, AtFlags::empty(), StatxFlags::MNT_ID)?;
+        Ok(match StatxFlags::from_bits_retain(found.stx_mask).contains(StatxFlags::MNT_ID) {
+            true => found.stx_mnt_id,
+            false => makedev(found.stx_dev_major, found.stx_dev_minor),
+        })
+    }
+
+    #[cfg(unix)]
+    fn check_writable(&self, directory: &Path) -> io::Result<()> {
+        use rustix::fs::{Access, AtFlags, CWD, accessat};
+        Ok(accessat(CWD, directory, Access::WRITE_OK, AtFlags::EACCESS)?)
+    }
+
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
         fs::canonicalize(path)
     }

@@ -19,9 +19,14 @@ pub(crate) fn temporary_for(target: &Path) -> PathBuf {
     let dot = if name.starts_with('.') { "" } else { "." };
     if name.len() > 200 {
         let hash = blake3::hash(name.as_bytes()).to_hex();
-        return target.with_file_name(format!(".{}{TEMPORARY_SUFFIX}", &hash[..24]));
+        return target.with_file_name(temporary_named(&hash[..24]));
     }
     target.with_file_name(format!("{dot}{name}{TEMPORARY_SUFFIX}"))
+}
+
+/// The name of a temporary file that is known by `id`.
+pub(crate) fn temporary_named(id: &str) -> String {
+    format!(".{id}{TEMPORARY_SUFFIX}")
 }
 
 pub(crate) fn is_temporary(file_name: &str) -> bool {

@@ -26,6 +26,12 @@ listed! {
         NewDirectory,
         /// A temporary file, before it takes its target's place.
         StagedFile,
+        /// The directory of a staged file that a record is about to name.
+        StagedEntry,
+        /// The directories in which a plan removed or renamed files.
+        VacatedEntry,
+        /// The directories in which staged files took their places.
+        FilledEntry,
         /// The directory in which a file was replaced or removed.
         ReplacedEntry,
         /// A file that cannot be renamed over, and has no journal record.
@@ -49,8 +55,6 @@ listed! {
         OutsideEntry,
         Quarantined,
         QuarantinedEntry,
-        /// The folder that holds the logs' ledgers.
-        SegmentListFolder,
         /// The note that tells a purge that a file is ours.
         WrittenNote,
     }
@@ -84,6 +88,13 @@ listed! {
         JournalFull,
         CheckpointOnClose,
         Sealed,
+        /// A plan that a format 1 record cannot hold.
+        PlanWrapped,
+        PlanRecovered,
+        /// A recovery notes the end of a plan's first stage.
+        StageRecorded,
+        /// Another program appended to a log while its successor was staged.
+        LinesCarriedOver,
         /// The next writer finishes the record of one that died.
         DeadWriterFinished,
         /// A sync failed or may have, so all of the epoch is written again.

@@ -5,7 +5,7 @@ mod salvage;
 mod tail;
 
 pub(crate) use lines::{Blocks, LineReader, lines_of};
-pub(crate) use salvage::{Damage, split};
+pub(crate) use salvage::{Damage, Split, split};
 pub(crate) use tail::Tail;
 
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;

@@ -85,15 +85,19 @@ fn history_keeps_the_last_fifty_whatever_their_sizes() {
     assert_eq!(kept, written[80..]);
 }
 
+// Fault 62: the last write can be undone, however large the document.
 #[test]
-fn history_stays_within_32_mib_and_always_has_the_last_revision() {
+fn history_stays_within_32_mib_and_always_has_the_last_two_revisions() {
     let f = Fixture::plain();
     let put = |mib: usize, fill: &str| {
         f.doc().put_text(format!("\"{}\"", fill.repeat(mib << 20)).as_bytes()).unwrap();
         (f.doc().history().unwrap().len(), fs::metadata(history_file(&f)).unwrap().len() >> 20)
     };
     assert_eq!([put(12, "a"), put(12, "b"), put(12, "c")], [(1, 12), (2, 24), (2, 24)]);
-    assert_eq!([put(33, "d"), put(1, "e")], [(1, 33), (1, 1)]);
+    assert_eq!([put(33, "d"), put(1, "e")], [(2, 45), (2, 45)]);
+    f.doc().undo().unwrap();
+    assert_eq!(f.doc().text().unwrap().unwrap().bytes.len(), (33 << 20) + 2);
+    assert_eq!([put(1, "f"), put(1, "g")].last().map(|(_, mib)| *mib < 32), Some(true));
 }
 
 #[test]

@@ -31,8 +31,8 @@ fn run(site: SyncSite, seed: u64, is_left_out: bool) {
     let scene: Option<fn(&mut Simulation, u64)> = match site {
         SyncSite::JournalRewrite => Some(a_cut_while_a_dead_writers_record_is_published),
         SyncSite::Outside => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, true)),
+        SyncSite::OutsideEntry if seed % 2 == 1 => Some(a_segment_is_deleted_after_it_was_taken_in),
         SyncSite::OutsideEntry => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, false)),
-        SyncSite::SegmentListFolder => Some(a_segment_is_deleted_after_it_was_taken_in),
         SyncSite::WrittenNote => Some(a_purge_after_a_cut),
         SyncSite::Spool | SyncSite::SpoolEntry => Some(a_cut_after_a_spooled_batch),
         _ => None,

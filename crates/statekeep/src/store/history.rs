@@ -1,25 +1,44 @@
-//! A document's earlier bytes, in one file that is never synced.
+//! A file's earlier bytes, in one file that is never synced.
 //!
 //! The file is a table of fixed slots, then the revisions' bytes wherever there was room. Writing
 //! over old space allocates nothing, which keeps an entry at a few microseconds. Each slot has a
 //! checksum of itself and a hash of its bytes, so whatever a power cut or a concurrent writer
 //! leaves costs entries and never gives wrong ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::handle::Handle;
-use crate::error::{IoContext, Result};
-use crate::platform::disk::{Content, File, Open, nanoseconds};
+use super::{Resolved, Revision, Store};
+use crate::error::{Error, IoContext, Result};
+use crate::format::name::FileName;
+use crate::platform::disk::{Content, File, Open, nanoseconds, timestamp};
 use crate::text::json::MAX_DOCUMENT_BYTES;
+use crate::warning::Warning;
 
 const MAGIC: &[u8; 64] = b"statekeep history, format 1                                    \n";
 const SLOTS: usize = 50;
 const SLOT_BYTES: usize = 64;
 const TABLE_BYTES: usize = MAGIC.len() + SLOTS * SLOT_BYTES;
-/// No entry ends past this, unless it is the only one.
-const FILE_LIMIT: u64 = TABLE_BYTES as u64 + (32 << 20);
+const BUDGET: u64 = 32 << 20;
+/// No entry ends past this, but for the newest two, which the last write needs to be undone.
+const FILE_LIMIT: u64 = TABLE_BYTES as u64 + BUDGET;
+
+/// One revision in the history of a document or a plain file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct HistoryEntry {
+    /// The hash of its bytes.
+    pub revision: Revision,
+    /// When it was written, in RFC 3339 and UTC.
+    pub at: String,
+    /// `write`, `undo`, `revert`, `seed` for built-ins, or `outside` for another program's edit.
+    pub source: &'static str,
+    /// Its size.
+    pub bytes: u64,
+}
 
 /// Why a revision was written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +57,7 @@ pub(crate) enum Cause {
 const SOURCES: [&str; 5] = ["write", "outside", "revert", "undo", "seed"];
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     /// Counts from 1.
     pub number: u64,
     /// The number of the entry that an undo goes back to, or 0.
@@ -50,37 +69,37 @@ pub(super) struct Entry {
     hash: u64,
 }
 
-pub(super) struct History<'a> {
-    handle: &'a Handle,
+pub(crate) struct History<'a> {
+    store: &'a Store,
     path: PathBuf,
     file: Box<dyn File>,
     slots: [Option<Entry>; SLOTS],
 }
 
 impl<'a> History<'a> {
-    pub fn path(handle: &Handle) -> PathBuf {
-        handle.store.own_dir().join("history").join(handle.name.key())
-    }
-
     /// `None` if nothing was ever recorded.
-    pub fn of(handle: &'a Handle) -> Result<Option<History<'a>>> {
-        if handle.is_secret {
+    pub fn of(store: &'a Store, file: &Resolved) -> Result<Option<History<'a>>> {
+        if file.is_secret {
             return Ok(None);
         }
-        let path = History::path(handle);
-        let file = handle.store.disk().open_regular(&path, Open::Read)?;
-        file.map(|file| History::load(handle, path, file)).transpose()
+        let path = path_for(store, file)?;
+        let file = store.disk().open_regular(&path, Open::Read)?;
+        file.map(|file| History::load(store, path, file)).transpose()
     }
 
     /// The caller holds the store's lock.
-    pub fn for_writing(handle: &'a Handle) -> Result<History<'a>> {
-        let path = History::path(handle);
-        let file = handle.store.disk().open_disposable(&path, Open::Create);
+    pub fn for_writing(store: &'a Store, file: &Resolved) -> Result<History<'a>> {
+        let path = path_of(store, &file.name);
+        let earlier = path_for(store, file)?;
+        if earlier != path {
+            store.disk().rename(&earlier, &path).if_present("move the history", &earlier)?;
+        }
+        let file = store.disk().open_disposable(&path, Open::Create);
         let file = file.or_cannot("open the history", &path)?;
-        History::load(handle, path, file)
+        History::load(store, path, file)
     }
 
-    fn load(handle: &'a Handle, path: PathBuf, file: Box<dyn File>) -> Result<History<'a>> {
+    fn load(store: &'a Store, path: PathBuf, file: Box<dyn File>) -> Result<History<'a>> {
         let mut table = [0; TABLE_BYTES];
         file.read_at(&mut table, 0).or_cannot("read the history", &path)?;
         let mut slots = [None; SLOTS];
@@ -89,7 +108,7 @@ impl<'a> History<'a> {
                 *slot = Entry::decode(bytes);
             }
         }
-        Ok(History { handle, path, file, slots })
+        Ok(History { store, path, file, slots })
     }
 
     pub fn newest_first(&self) -> Vec<Entry> {
@@ -109,14 +128,53 @@ impl<'a> History<'a> {
         Ok((xxh3_64(&bytes) == entry.hash).then_some(bytes))
     }
 
-    /// The newest entry, if it was made of these bytes.
-    pub fn newest_if(&self, bytes: &[u8]) -> Option<Entry> {
-        self.newest().filter(|it| it.len == bytes.len() as u64 && it.hash == xxh3_64(bytes))
+    /// The revisions whose bytes survive, newest first.
+    pub fn entries(&self) -> Result<Vec<HistoryEntry>> {
+        let mut entries = Vec::new();
+        for entry in self.newest_first() {
+            entries.extend(self.bytes(entry)?.map(|_| HistoryEntry {
+                revision: Revision(entry.hash),
+                at: timestamp(entry.at_ns),
+                source: SOURCES.get(entry.source as usize).unwrap_or(&SOURCES[0]),
+                bytes: entry.len,
+            }));
+        }
+        Ok(entries)
+    }
+
+    /// The bytes that an undo goes back to from the revision `now`, with their own `undo_to`.
+    pub fn undo_target(&self, now: Option<Revision>) -> Result<Option<(u64, Vec<u8>)>> {
+        let is_now =
+            |entry: &Entry| now.is_some_and(|now| entry.hash == now.0 || entry.is_stand_in());
+        let target = match self.newest().filter(is_now) {
+            Some(current) => {
+                self.slots.iter().flatten().copied().find(|it| it.number == current.undo_to)
+            }
+            None => self.newest(),
+        };
+        let Some(target) = target else { return Ok(None) };
+        Ok(self.bytes(target)?.map(|bytes| (target.undo_to, bytes)))
+    }
+
+    /// Records an open file. One past the budget gets a stand-in, at which an undo stops.
+    pub fn record_file(&mut self, file: &dyn File, path: &Path, cause: Cause) -> Result<()> {
+        let disk = self.store.disk();
+        if file.stat().or_cannot("read", path)?.signature.len <= BUDGET {
+            let content = disk.read_open(file, path, BUDGET)?;
+            return match cause {
+                Cause::Outside => self.record_found(&content),
+                _ => self.record(&content.bytes, cause),
+            };
+        }
+        if cause == Cause::Outside && self.newest().is_some_and(|newest| newest.is_stand_in()) {
+            return Ok(());
+        }
+        self.add(None, cause, nanoseconds(disk.now()))
     }
 
     /// Records what a write found in the file, unless that is the newest entry already.
     pub fn record_found(&mut self, content: &Content) -> Result<()> {
-        match self.newest_if(&content.bytes) {
+        match self.newest().filter(|newest| newest.hash == xxh3_64(&content.bytes)) {
             Some(entry) if self.bytes(entry)?.is_some() => Ok(()),
             Some(entry) => (self.file.write_at(&content.bytes, entry.offset))
                 .or_cannot("write the history", &self.path),
@@ -124,16 +182,16 @@ impl<'a> History<'a> {
                 // A file that was copied in may bring any time with it.
                 let earliest = self.newest().map_or(0, |entry| entry.at_ns);
                 let at_ns = content.stat.signature.modified_ns.min(content.read_at_ns);
-                self.add(&content.bytes, Cause::Outside, at_ns.max(earliest))
+                self.add(Some(&content.bytes), Cause::Outside, at_ns.max(earliest))
             }
         }
     }
 
     pub fn record(&mut self, bytes: &[u8], cause: Cause) -> Result<()> {
-        self.add(bytes, cause, nanoseconds(self.handle.store.disk().now()))
+        self.add(Some(bytes), cause, nanoseconds(self.store.disk().now()))
     }
 
-    fn add(&mut self, bytes: &[u8], cause: Cause, at_ns: i64) -> Result<()> {
+    fn add(&mut self, bytes: Option<&[u8]>, cause: Cause, at_ns: i64) -> Result<()> {
         let (newest, newest_undo_to) = self.newest().map_or((0, 0), |it| (it.number, it.undo_to));
         let (source, undo_to) = match cause {
             Cause::Write => (0, newest),
@@ -143,14 +201,16 @@ impl<'a> History<'a> {
             Cause::Seed => (4, newest_undo_to),
         };
         let was_oversized = self.slots.iter().flatten().any(|entry| entry.end() > FILE_LIMIT);
-        let (len, hash) = (bytes.len() as u64, xxh3_64(bytes));
+        let (hash, bytes) = (bytes.map_or(0, xxh3_64), bytes.unwrap_or_default());
+        let len = bytes.len() as u64;
         let (slot, offset) = self.make_room(len);
         let number = newest.saturating_add(1);
         let entry = Entry { number, undo_to, at_ns, source, offset, len, hash };
         self.slots[slot] = Some(entry);
+        let end = self.slots.iter().flatten().map(Entry::end).max().unwrap_or(0);
         (self.file.write_at(bytes, offset))
             .and_then(|()| self.file.write_at(&self.table(), 0))
-            .and_then(|()| if was_oversized { self.file.set_len(entry.end()) } else { Ok(()) })
+            .and_then(|()| if was_oversized { self.file.set_len(end) } else { Ok(()) })
             .or_cannot("write the history", &self.path)
     }
 
@@ -159,7 +219,8 @@ impl<'a> History<'a> {
         let mut by_age = self.newest_first();
         loop {
             if let Some(slot) = self.slots.iter().position(Option::is_none)
-                && let Some(offset) = first_gap(&by_age, len)
+                && let offset = first_gap(&by_age, len)
+                && (offset + len <= FILE_LIMIT || by_age.len() <= 1)
             {
                 return (slot, offset);
             }
@@ -180,7 +241,33 @@ impl<'a> History<'a> {
     }
 }
 
-fn first_gap(entries: &[Entry], len: u64) -> Option<u64> {
+pub(crate) fn path_of(store: &Store, name: &FileName) -> PathBuf {
+    store.own_dir().join("history").join(name.key())
+}
+
+/// Format 1 kept the history of a file that was written through a symlink under the link's name.
+fn path_for(store: &Store, file: &Resolved) -> Result<PathBuf> {
+    let own = path_of(store, &file.name);
+    let is_under_link = file.entry != file.name && store.disk().stat_if_present(&own)?.is_none();
+    Ok(if is_under_link { path_of(store, &file.entry) } else { own })
+}
+
+/// Has histories follow their files, which may have swapped names. The caller holds the lock.
+pub(crate) fn rename_all(store: &Store, renamed: &[(FileName, FileName)]) {
+    let disk = store.disk();
+    let waiting = |name| crate::platform::disk::temporary_for(&path_of(store, name));
+    // History is never synced, so one that fails to move is no worse than one that is lost.
+    renamed.iter().for_each(|(from, to)| drop(disk.rename(&path_of(store, from), &waiting(to))));
+    renamed.iter().for_each(|(_, to)| drop(disk.rename(&waiting(to), &path_of(store, to))));
+}
+
+pub(crate) fn not_recorded(error: Error) -> Warning {
+    let mut warning = Warning::from(error);
+    warning.message = format!("saved, but not in the history: {}", warning.message);
+    warning
+}
+
+fn first_gap(entries: &[Entry], len: u64) -> u64 {
     let mut taken: Vec<_> = entries.iter().map(|entry| (entry.offset, entry.end())).collect();
     taken.sort_unstable();
     let mut start = TABLE_BYTES as u64;
@@ -190,12 +277,12 @@ fn first_gap(entries: &[Entry], len: u64) -> Option<u64> {
         }
         start = start.max(end);
     }
-    (start + len <= FILE_LIMIT).then_some(start)
+    start
 }
 
 impl Entry {
-    pub fn source(&self) -> &'static str {
-        SOURCES.get(self.source as usize).unwrap_or(&SOURCES[0])
+    fn is_stand_in(&self) -> bool {
+        (self.len, self.hash) == (0, 0)
     }
 
     fn end(&self) -> u64 {
@@ -219,7 +306,7 @@ impl Entry {
         let [number, undo_to, at_ns, source, offset, len, hash, checksum] =
             std::array::from_fn(|index| u64::from_le_bytes(slot.as_chunks().0[index]));
         let is_sound = checksum == xxh3_64(&slot[..SLOT_BYTES - 8])
-            && (TABLE_BYTES as u64..=FILE_LIMIT).contains(&offset)
+            && (TABLE_BYTES as u64..=FILE_LIMIT + 2 * MAX_DOCUMENT_BYTES as u64).contains(&offset)
             && len <= MAX_DOCUMENT_BYTES as u64;
         is_sound.then_some(Entry {
             number,

@@ -1,0 +1,147 @@
+//! What one commit does, in the engine's four operations: write, append, rename and remove.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::publish::outside_edit;
+use super::{Folder, Lines, StagedFile};
+use crate::error::Result;
+use crate::format::journal::Fingerprint;
+use crate::format::name::FileName;
+use crate::platform::disk::{Case, Content, Signature};
+
+/// Removals and renames take effect first, all from the names as they are before the commit. So
+/// a plan may give a name that it vacates to another file, and two files may swap names.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub(super) writes: Vec<FileWrite>,
+    pub(super) installs: Vec<Install>,
+    pub(super) appends: Vec<Append>,
+    pub(super) renames: Vec<Rename>,
+    pub(super) removals: Vec<(FileName, Option<Fingerprint>)>,
+    pub syncing: Syncing,
+    /// Earlier records must leave the journal's file, since the plan deletes what they hold.
+    pub erases_journal: bool,
+    /// The journal must not keep the commit, since another store may write the same file next.
+    pub is_shared: bool,
+}
+
+/// When a commit's record is synced. Until then, a power cut may drop it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Syncing {
+    #[default]
+    AtOnce,
+    /// Perhaps after the lock is let go: the caller then awaits the shared sync.
+    Shared,
+    Later,
+}
+
+/// A write of content that is in memory.
+pub(crate) struct FileWrite {
+    pub name: FileName,
+    /// What the change was built on. If the file is no longer so, the commit is a `conflict`.
+    pub before: Option<Content>,
+    /// `None` removes the file.
+    pub after: Option<Arc<Vec<u8>>>,
+    pub hot: bool,
+}
+
+/// A write of content that was staged.
+pub(super) struct Install {
+    pub name: FileName,
+    pub staged: StagedFile,
+    pub replaces: Option<Fingerprint>,
+}
+
+pub(crate) struct Append {
+    pub name: FileName,
+    /// The file, durable or in the journal up to its end, which is a line's end. `None` creates it.
+    pub before: Option<Signature>,
+    pub lines: Lines,
+}
+
+pub(super) struct Rename {
+    pub from: FileName,
+    pub to: FileName,
+    pub moved: Option<Fingerprint>,
+}
+
+/// A fingerprint must be of durable bytes, or recovery would take older ones for an edit. Without
+/// one, a removal or a rename takes whatever has the name.
+impl Plan {
+    pub fn write(&mut self, write: FileWrite) {
+        self.writes.push(write);
+    }
+
+    /// Puts a staged file in place of the one that `replaces` describes, or under a free name.
+    ///
+    /// Lines that another program adds to a replaced log meanwhile are carried over.
+    pub fn install(&mut self, name: FileName, staged: StagedFile, replaces: Option<Fingerprint>) {
+        self.installs.push(Install { name, staged, replaces });
+    }
+
+    pub fn append(&mut self, append: Append) {
+        self.appends.push(append);
+    }
+
+    pub fn rename(&mut self, from: FileName, to: FileName, moved: Option<Fingerprint>) {
+        self.renames.push(Rename { from, to, moved });
+    }
+
+    /// Removes a file, a symlink without its target, or a folder under `.statekeep`.
+    pub fn remove(&mut self, name: FileName, removed: Option<Fingerprint>) {
+        self.removals.push((name, removed));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names().next().is_none()
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &FileName> {
+        self.filled().chain(self.vacated())
+    }
+
+    /// The names that get content.
+    pub(super) fn filled(&self) -> impl Iterator<Item = &FileName> {
+        (self.writes.iter().map(|write| &write.name))
+            .chain(self.installs.iter().map(|install| &install.name))
+            .chain(self.appends.iter().map(|append| &append.name))
+            .chain(self.renames.iter().map(|rename| &rename.to))
+    }
+
+    pub(super) fn vacated(&self) -> impl Iterator<Item = &FileName> {
+        let removed = self.removals.iter().map(|(name, _)| name);
+        removed.chain(self.renames.iter().map(|rename| &rename.from))
+    }
+
+    pub(super) fn vacated_set(&self) -> BTreeSet<FileName> {
+        self.vacated().cloned().collect()
+    }
+
+    /// Whether a format 1 record can say all of it.
+    pub(super) fn fits_record(&self) -> bool {
+        self.installs.is_empty()
+            && self.vacated().next().is_none()
+            && self.filled().all(FileName::has_json_ending)
+    }
+}
+
+impl FileWrite {
+    pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
+        let unchanged = self.is_unchanged(folder)?;
+        if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
+    }
+
+    pub(super) fn is_unchanged(&self, folder: &Folder) -> Result<bool> {
+        let (disk, path) = (folder.disk(), folder.file(&self.name));
+        Ok(match (&self.before, disk.stat_if_present(&path)?) {
+            (None, None) => true,
+            (Some(before), Some(now)) if before.is_current(&now.signature) => true,
+            (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
+                disk.reached(Case::DocumentReread);
+                disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
+            }
+            _ => false,
+        })
+    }
+}

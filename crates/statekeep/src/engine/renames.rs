@@ -1,0 +1,319 @@
+//! Renames, removals and staged files, before and after the commit point.
+//!
+//! They are published in two stages, each of which can be cut and repeated. The first vacates
+//! names. The second fills them. A file that is renamed to a vacated name waits under a temporary
+//! one in between.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::fingerprint::{Likeness, likeness};
+use super::publish::outside_edit;
+use super::{Folder, Plan, Staging};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::journal::{Fingerprint, Operation};
+use crate::format::name::FileName;
+use crate::platform::disk::{
+    Case, File, Kind, Open, SyncSite, directories_up_to, parent_of, temporary_named,
+};
+use crate::warning::Warning;
+
+/// Whether operations are published by their own commit, or by a recovery.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Occasion {
+    Commit,
+    Recovery,
+}
+
+/// Makes the staged files durable, and gives the plan's renames and removals as operations.
+pub(super) fn stage(folder: &Folder, plan: &mut Plan) -> Result<Vec<Operation<'static>>> {
+    let (disk, vacated) = (folder.disk(), plan.vacated_set());
+    // The usual way to write a file goes by what has its name now.
+    let mut staging = Staging::default();
+    let late: Vec<_> = plan.writes.extract_if(.., |write| vacated.contains(&write.name)).collect();
+    for (name, bytes) in late.into_iter().filter_map(|write| Some((write.name, write.after?))) {
+        let mut staged = staging.begin(folder, &folder.file(&name))?;
+        staged.write(&bytes)?;
+        plan.install(name, staged, None);
+    }
+    let (mut operations, mut folders) = (Vec::new(), Folders::default());
+    for (name, removed) in &plan.removals {
+        operations.push(Operation::Remove { name: name.clone(), removed: *removed });
+    }
+    for rename in &plan.renames {
+        let (mut from, name, moved) = (rename.from.clone(), rename.to.clone(), rename.moved);
+        disk.create_dirs(parent_of(&folder.file(&name)))?;
+        if vacated.contains(&name) {
+            let waiting = name.sibling(&temporary_named(&format!("{:032x}", disk.random())));
+            let from = std::mem::replace(&mut from, waiting.clone());
+            operations.push(Operation::Rename { name: waiting, from, moved, replaces: None });
+        }
+        operations.push(Operation::Rename { name, from, moved, replaces: None });
+    }
+    for install in &mut plan.installs {
+        install.staged.sync()?;
+        let (name, path) = (install.name.clone(), install.staged.path());
+        folders.add(folder, path);
+        let from = name.sibling(&path.file_name().unwrap_or_default().to_string_lossy());
+        let (moved, replaces) = (Some(install.staged.fingerprint()?), install.replaces);
+        operations.push(Operation::Rename { name, from, moved, replaces });
+    }
+    folders.sync(folder, SyncSite::StagedEntry).map(|()| operations)
+}
+
+/// Refuses, before the commit point, what could not be published after it.
+pub(super) fn check(folder: &Folder, plan: &Plan) -> Result<()> {
+    let vacated = plan.vacated_set();
+    let removals = plan.removals.iter().map(|(name, removed)| (name, *removed));
+    let sources = plan.renames.iter().map(|rename| (&rename.from, rename.moved));
+    for (name, expected) in removals.chain(sources).filter(|(name, _)| !name.is_own()) {
+        check_movable(folder, &folder.file(name))?;
+        expected.map_or(Ok(()), |expected| check_is(folder, name, Some(expected)))?;
+    }
+    for rename in plan.renames.iter().filter(|rename| !vacated.contains(&rename.to)) {
+        check_movable(folder, &folder.file(&rename.to))?;
+        check_is(folder, &rename.to, None)?;
+    }
+    for install in plan.installs.iter().filter(|install| !vacated.contains(&install.name)) {
+        check_movable(folder, &folder.disk().follow_links(&folder.file(&install.name))?)?;
+        check_is(folder, &install.name, install.replaces)?;
+    }
+    Ok(())
+}
+
+fn check_is(folder: &Folder, name: &FileName, expected: Option<Fingerprint>) -> Result<()> {
+    let path = folder.file(name);
+    match (folder.disk().open_regular(&path, Open::Read)?, expected) {
+        (None, None) => Ok(()),
+        (Some(file), Some(expected)) if likeness(&*file, expected, &path)? != Likeness::Other => {
+            Ok(())
+        }
+        _ => Err(outside_edit(folder, path)),
+    }
+}
+
+/// Refuses a name that cannot be taken from its file, or given to another.
+pub(crate) fn check_movable(folder: &Folder, path: &Path) -> Result<()> {
+    let (disk, parent) = (folder.disk(), parent_of(path));
+    disk.check_writable(parent).or_cannot("change the folder", parent)?;
+    let mount_of = |path| disk.mount_of(path).if_present("look at", path);
+    let is_link = disk.read_link(path).or_cannot("look at", path)?.is_some();
+    if !is_link && mount_of(path)?.is_some_and(|own| mount_of(parent).ok() != Some(Some(own))) {
+        return Err(Error::new(Code::Io, "the file is a mount point, so it cannot be moved")
+            .with_path(path)
+            .with_hint("mount its folder instead"));
+    }
+    Ok(())
+}
+
+impl Folder {
+    /// Whether a file can move from one real path to another without being copied.
+    pub fn can_rename(&self, from: &Path, to: &Path) -> Result<bool> {
+        let mount_of = |path| self.disk().mount_of(path).if_present("look at", path);
+        // The target's folders may not exist yet.
+        let mut above = to.ancestors().skip(1).map(mount_of).filter_map(Result::transpose);
+        Ok(mount_of(parent_of(from))? == above.next().transpose()?)
+    }
+}
+
+/// Whether the second stage gives out a name that the first looks at. A repeat of the first would
+/// then take the new file for the old, so the end of the first must be recorded.
+pub(super) fn stages_overlap(operations: &[Operation]) -> bool {
+    let (first, second): (Vec<_>, Vec<_>) = operations.iter().partition(|it| it.is_first_stage());
+    let touched: BTreeSet<_> = first.iter().flat_map(|operation| operation.names()).collect();
+    second.iter().any(|operation| touched.contains(operation.name()))
+}
+
+/// The first stage, durably.
+pub(super) fn vacate(folder: &Folder, operations: &[Operation]) -> Result<()> {
+    let mut folders = Folders::default();
+    for operation in operations.iter().filter(|operation| operation.is_first_stage()) {
+        match operation {
+            Operation::Remove { name, removed } => remove(folder, name, *removed)?,
+            Operation::Rename { name, from, moved, .. } => rename(folder, from, name, *moved)?,
+            Operation::Write { .. } | Operation::Append { .. } => {}
+        }
+        operation.names().for_each(|name| folders.add(folder, &folder.file(name)));
+    }
+    folders.sync(folder, SyncSite::VacatedEntry)
+}
+
+/// The second stage, durably, but for its writes and appends.
+pub(super) fn fill(folder: &Folder, operations: &[Operation], occasion: Occasion) -> Result<()> {
+    let mut folders = Folders::default();
+    for operation in operations.iter().filter(|operation| !operation.is_first_stage()) {
+        let Operation::Rename { name, from, moved, replaces } = operation else { continue };
+        let target = folder.disk().follow_links(&folder.file(name))?;
+        let staged = target.with_file_name(from.last_step());
+        folders.add(folder, &target);
+        if folder.disk().stat_if_present(&staged)?.is_some() {
+            let len = moved.map(|moved| moved.len);
+            Replacement { folder, name, staged, target, len }.publish(*replaces, occasion)?;
+        }
+    }
+    folders.sync(folder, SyncSite::FilledEntry)
+}
+
+fn remove(folder: &Folder, name: &FileName, removed: Option<Fingerprint>) -> Result<()> {
+    let (disk, path) = (folder.disk(), folder.file(name));
+    if name.is_own() && disk.stat_if_present(&path)?.is_some_and(|it| it.kind == Kind::Directory) {
+        return disk.remove_tree(&path);
+    }
+    if let Some(removed) = removed
+        && let Some(file) = disk.open_regular(&path, Open::Read)?
+    {
+        match likeness(&*file, removed, &path)? {
+            Likeness::Same => {}
+            Likeness::GrownFrom(len) => displace(folder, name, &*file, len)?,
+            Likeness::Other => return warn_of_edit(folder, name, "the commit had removed it"),
+        }
+    }
+    disk.remove_if_present(&path).map(drop)
+}
+
+fn rename(
+    folder: &Folder,
+    from: &FileName,
+    to: &FileName,
+    moved: Option<Fingerprint>,
+) -> Result<()> {
+    let (disk, source, target) = (folder.disk(), folder.file(from), folder.file(to));
+    if disk.stat_if_present(&source)?.is_none() {
+        return Ok(());
+    }
+    // The name was free at the commit, so this is our file, unless that is still at its source.
+    if let Some(found) = disk.open_regular(&target, Open::Read)? {
+        let (Some(moved), Some(left)) = (moved, disk.open_regular(&source, Open::Read)?) else {
+            return Ok(());
+        };
+        if likeness(&*found, moved, &target)? != Likeness::Other
+            || likeness(&*left, moved, &source)? == Likeness::Other
+        {
+            return Ok(());
+        }
+        displace(folder, to, &*found, 0)?;
+    }
+    disk.create_dirs(parent_of(&target))?;
+    disk.retrying(|| disk.rename(&source, &target)).or_cannot("rename", &source)
+}
+
+/// A staged or waiting file, and the place that it is to take.
+struct Replacement<'a> {
+    folder: &'a Folder,
+    name: &'a FileName,
+    staged: PathBuf,
+    target: PathBuf,
+    /// The staged file's length at the commit.
+    len: Option<u64>,
+}
+
+impl Replacement<'_> {
+    fn publish(&self, replaces: Option<Fingerprint>, occasion: Occasion) -> Result<()> {
+        let (folder, disk, target) = (self.folder, self.folder.disk(), &self.target);
+        let mut old = disk.open_regular(target, Open::Read)?;
+        let mut accounted_for = None;
+        if let Some(file) = old.as_deref() {
+            let found = replaces.map(|it| likeness(file, it, target)).transpose()?;
+            match (found, self.len) {
+                (Some(Likeness::Same), len) => {
+                    // An earlier attempt may have carried over lines that a power cut then dropped.
+                    len.map(|len| self.carry_over(file, None, len)).transpose()?;
+                    accounted_for = replaces.map(|it| it.len);
+                }
+                (Some(Likeness::GrownFrom(from)), Some(len)) => {
+                    accounted_for = Some(self.carry_over(file, Some(from), len)?);
+                }
+                (Some(_), _) if occasion == Occasion::Recovery => return self.give_way(),
+                _ => displace(folder, self.name, file, 0)?,
+            }
+        }
+        old.take_if(|_| !disk.capabilities().replaces_open_files);
+        disk.retrying(|| disk.rename(&self.staged, target)).or_cannot("replace", target)?;
+        // The old file is still open, so what reached it in the last instant is not lost.
+        match old.zip(accounted_for) {
+            Some((old, len)) if len_of(&*old, target)? > len => {
+                displace(folder, self.name, &*old, len)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the staged file its first `len` bytes, and then those of the old file from `from` on.
+    /// Gives the end of what was copied.
+    fn carry_over(&self, old: &dyn File, from: Option<u64>, len: u64) -> Result<u64> {
+        let (disk, path) = (self.folder.disk(), &self.staged);
+        if from.is_none() && disk.inode_and_len(path).or_cannot("read", path)?.1 == len {
+            return Ok(0);
+        }
+        disk.reached(Case::LinesCarriedOver);
+        let staged = disk.open(path, Open::Write).or_cannot("write", path)?;
+        staged.set_len(len).or_cannot("write", path)?;
+        let (mut copied, mut end) = (from.unwrap_or(0), len);
+        // A busy writer adds more during each sync, so a few rounds leave the least behind.
+        for _ in 0..4 {
+            let grown = if from.is_some() { len_of(old, &self.target)? } else { copied };
+            if grown <= copied && end > len {
+                break;
+            }
+            old.each_chunk(copied..grown, &self.target, |chunk| {
+                end += chunk.len() as u64;
+                staged.write_at(chunk, end - chunk.len() as u64).or_cannot("write", path)
+            })?;
+            staged.sync(SyncSite::StagedFile).or_cannot("write", path)?;
+            copied = grown.max(copied);
+        }
+        Ok(copied)
+    }
+
+    /// A person's edit after a crash stays, and our version goes to quarantine.
+    fn give_way(&self) -> Result<()> {
+        let (disk, path) = (self.folder.disk(), &self.staged);
+        let ours = disk.open(path, Open::Read).or_cannot("read", path)?;
+        let copy =
+            self.folder.quarantine().keep_range(self.name, &*ours, 0..len_of(&*ours, path)?)?;
+        disk.remove_if_present(path)?;
+        let hint = format!("the commit's version is in {}", copy.display());
+        warn_of_edit(self.folder, self.name, &hint)
+    }
+}
+
+fn len_of(file: &dyn File, path: &Path) -> Result<u64> {
+    Ok(file.stat().or_cannot("read", path)?.signature.len)
+}
+
+/// Sends another program's bytes, from `start` on, to quarantine.
+fn displace(folder: &Folder, name: &FileName, file: &dyn File, start: u64) -> Result<()> {
+    let path = folder.file(name);
+    let copy = folder.quarantine().keep_range(name, file, start..len_of(file, &path)?)?;
+    folder.disk().reached(Case::Displaced);
+    folder.warn(
+        Warning::new("displaced", "another program wrote the file while a commit was moving it")
+            .with_path(path)
+            .with_hint(format!("what it wrote is kept in {}", copy.display())),
+    );
+    Ok(())
+}
+
+pub(super) fn warn_of_edit(folder: &Folder, name: &FileName, hint: &str) -> Result<()> {
+    let message = "the file was edited after the last commit of a run that crashed; the edit stays";
+    folder.warn(
+        Warning::new("edited_after_crash", message).with_path(folder.file(name)).with_hint(hint),
+    );
+    Ok(())
+}
+
+/// The folders on the way to some files. A killed process may have made any of them.
+#[derive(Default)]
+struct Folders(BTreeSet<PathBuf>);
+
+impl Folders {
+    fn add(&mut self, folder: &Folder, path: &Path) {
+        self.0.extend(directories_up_to(path, &folder.path).map(PathBuf::from));
+    }
+
+    fn sync(self, folder: &Folder, site: SyncSite) -> Result<()> {
+        (self.0.iter()).try_for_each(|path| {
+            folder.disk().sync_dir(path, site).if_present("sync the folder", path).map(drop)
+        })
+    }
+}

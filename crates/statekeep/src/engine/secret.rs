@@ -1,0 +1,43 @@
+//! Writing a secret file. It goes past the journal, under a lock on its folder.
+
+use std::path::{Path, PathBuf};
+
+use super::Folder;
+use crate::error::Result;
+use crate::platform::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
+use crate::platform::lock::LockFile;
+
+/// A secret file that no other statekeep process can write while this lives.
+pub(crate) struct SecretFile<'a> {
+    folder: &'a Folder,
+    path: PathBuf,
+    _lock: LockFile,
+}
+
+impl Folder {
+    /// Every name of the file takes the same lock, which is that of the folder where it really is.
+    pub fn lock_secret(&self, path: &Path) -> Result<SecretFile<'_>> {
+        let disk = self.disk();
+        let target = disk.follow_links(path)?;
+        disk.create_dirs(parent_of(&target))?;
+        let lock = LockFile::hold_directory(disk, parent_of(&target), self.lock_timeout)?;
+        Ok(SecretFile { folder: self, path: path.to_owned(), _lock: lock })
+    }
+}
+
+impl SecretFile<'_> {
+    /// Durably replaces the file, or with `None` removes it. `last_check` can call that off.
+    pub fn write(&self, bytes: Option<&[u8]>, last_check: impl Fn() -> Result<()>) -> Result<()> {
+        let (disk, path) = (self.folder.disk(), &self.path);
+        if let Some(bytes) = bytes {
+            if disk.stat_if_present(path)?.is_none() {
+                disk.sync_way_to(parent_of(path), SyncSite::NewDirectory)?;
+            }
+            return disk.replace(path, bytes, last_check);
+        }
+        last_check()?;
+        disk.remove_if_present(&temporary_for(path))?;
+        disk.remove_if_present(path)?;
+        disk.sync_entry(path).map_err(outcome_unknown)
+    }
+}

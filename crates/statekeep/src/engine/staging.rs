@@ -1,0 +1,158 @@
+//! Large new content, written beside the file that it is for. This needs no lock.
+//!
+//! A list under `spool/` names the staged files, so that a checkpoint can remove those that a dead
+//! process left.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Folder;
+use super::fingerprint::hash_ends;
+use super::spool::Spool;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::journal::Fingerprint;
+use crate::platform::disk::{File, Open, Stat, SyncSite, parent_of, temporary_named};
+use crate::platform::mutex::Mutex;
+
+/// Ends the name of a spool that lists staged files, one path a line.
+pub(super) const LIST_SUFFIX: &str = ".staged";
+
+/// Makes the staged files of one commit.
+#[derive(Default)]
+pub(crate) struct Staging {
+    list: Option<Arc<Mutex<Spool>>>,
+    count: u64,
+}
+
+/// It is removed when dropped, unless a commit has taken it.
+pub(crate) struct StagedFile {
+    folder: Folder,
+    list: Arc<Mutex<Spool>>,
+    path: PathBuf,
+    /// Closed by each sync, since a commit may stage more files than may be open.
+    file: Option<Box<dyn File>>,
+    len: u64,
+    crc: crc32fast::Hasher,
+    is_kept: bool,
+}
+
+impl Staging {
+    /// Starts an empty file beside `target`, which is a path without a symlink at its end.
+    pub fn begin(&mut self, folder: &Folder, target: &Path) -> Result<StagedFile> {
+        let disk = folder.disk();
+        let list = match &self.list {
+            Some(list) => list.clone(),
+            None => {
+                self.list.insert(Mutex::new(Spool::create(folder, LIST_SUFFIX)?).into()).clone()
+            }
+        };
+        self.count += 1;
+        let name = temporary_named(&format!("{:032x}-{}", list.lock().id, self.count));
+        let path = target.with_file_name(name);
+        list.lock().add(format!("{}\n", path.display()).as_bytes())?;
+        disk.create_dirs(parent_of(&path))?;
+        let file = Some(disk.open(&path, Open::CreateNew).or_cannot("write", target)?);
+        let (folder, crc) = (folder.clone(), Default::default());
+        Ok(StagedFile { folder, list, path, file, len: 0, crc, is_kept: false })
+    }
+}
+
+impl StagedFile {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn crc(&self) -> u32 {
+        self.crc.clone().finalize()
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let offset = self.len;
+        self.file()?.write_at(bytes, offset).or_cannot("write", &self.path)?;
+        self.crc.update(bytes);
+        self.len += bytes.len() as u64;
+        Ok(())
+    }
+
+    pub fn copy_from(&mut self, file: &dyn File, range: Range<u64>, path: &Path) -> Result<()> {
+        file.each_chunk(range, path, |chunk| self.write(chunk))
+    }
+
+    /// Takes the mode and owner of the file that it is to replace, which must be writable.
+    pub fn replace(&mut self, path: &Path) -> Result<()> {
+        let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
+        if stat.mode & 0o222 == 0 {
+            return Err(Error::new(Code::Io, "the file is read-only")
+                .with_path(path)
+                .with_hint("make it writable, or change it where it is managed"));
+        }
+        self.file()?.imitate(&stat).or_cannot("keep the owner and mode of", path)
+    }
+
+    /// Takes the mode of the file that it is a copy of, and its owner where that is allowed.
+    pub fn resemble(&mut self, path: &Path) -> Result<()> {
+        let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
+        let _ = self.file()?.imitate(&Stat { mode: stat.mode | 0o200, ..stat });
+        Ok(())
+    }
+
+    /// Makes the bytes so far durable, and closes the file until the next write.
+    pub fn sync(&mut self) -> Result<()> {
+        let Some(file) = self.file.take() else { return Ok(()) };
+        file.sync(SyncSite::StagedFile).or_cannot("write", &self.path)
+    }
+
+    pub(super) fn fingerprint(&self) -> Result<Fingerprint> {
+        let file = self.folder.disk().open(&self.path, Open::Read).or_cannot("read", &self.path)?;
+        Ok(Fingerprint {
+            len: self.len,
+            hash: hash_ends(&*file, self.len, &self.path)?,
+            is_log: true,
+        })
+    }
+
+    /// Says whether recovery may need the file, in which case it outlives this value.
+    pub(super) fn keep(&mut self, is_needed: bool) {
+        self.is_kept = is_needed;
+        self.list.lock().keep(is_needed);
+    }
+
+    fn file(&mut self) -> Result<&dyn File> {
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => {
+                self.folder.disk().open(&self.path, Open::Write).or_cannot("write", &self.path)?
+            }
+        };
+        Ok(&**self.file.insert(file))
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        self.file = None;
+        if !self.is_kept && self.folder.disk().remove_if_present(&self.path).is_err() {
+            self.list.lock().keep(true);
+        }
+    }
+}
+
+/// Removes the files in an abandoned list.
+pub(super) fn remove_listed(folder: &Folder, list_name: &str, list: &Path) -> Result<()> {
+    let Some(id) = list_name.strip_suffix(LIST_SUFFIX) else { return Ok(()) };
+    let Some(content) = folder.disk().read(list, u64::MAX)? else { return Ok(()) };
+    for path in String::from_utf8_lossy(&content.bytes).lines().map(Path::new) {
+        // A store may have been copied from anywhere, so its list may name nothing else.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let number = name.strip_prefix(&format!(".{id}-")).and_then(|rest| rest.split('.').next());
+        if number.is_some_and(|number| name == temporary_named(&format!("{id}-{number}"))) {
+            folder.disk().remove_if_present(path)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,190 @@
+//! The logs of one commit: what is appended to each, and what each is made of.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::path::PathBuf;
+
+use super::edits::{Fate, meets_all};
+use super::filter::Condition;
+use super::pending::{Batch, PendingAppend};
+use super::record::id_of;
+use super::restructure::{Base, Restructuring};
+use super::{Appended, RawLog};
+use crate::error::{Code, Error, Result};
+use crate::store::{Locked, Participant, Plan, Report};
+use crate::text::json;
+
+/// Each draft holds files open.
+const MAX_OPEN_DRAFTS: usize = 8;
+
+/// Each change is whole: one that fails leaves the drafts as they were.
+#[derive(Default)]
+pub(super) struct Drafts {
+    logs: BTreeMap<PathBuf, PendingAppend>,
+    /// What was offered to the app's logs, without ours.
+    pub total: Appended,
+    /// The transaction's key is known, so it was applied before.
+    pub has_known_key: bool,
+    /// The transaction has a key, which alone says whether it was.
+    pub has_key: bool,
+    pub restructuring: Restructuring,
+}
+
+impl Drafts {
+    fn of(&mut self, log: &RawLog) -> &mut PendingAppend {
+        let is_crowded = self.logs.len() >= MAX_OPEN_DRAFTS;
+        match self.logs.entry(log.file.key.clone()) {
+            Entry::Occupied(found) => found.into_mut(),
+            Entry::Vacant(slot) => slot.insert(PendingAppend::new(log, is_crowded)),
+        }
+    }
+
+    /// Accepts a batch's new records, or on an error none. With `consume` it may empty the batch.
+    pub fn offer(
+        &mut self,
+        locked: &mut Locked,
+        log: &RawLog,
+        batch: &mut Batch,
+        consume: bool,
+    ) -> Result<Appended> {
+        let counts = self.of(log).offer(locked, batch, consume)?;
+        if !log.name.is_own() {
+            self.total.appended += counts.appended;
+            self.total.duplicates += counts.duplicates;
+        }
+        Ok(counts)
+    }
+
+    /// The record with this id, as the transaction has it so far.
+    pub fn get(&mut self, locked: &mut Locked, log: &RawLog, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        let draft = self.of(log);
+        if let Some(pending) = draft.pending_with_id(id)? {
+            return Ok(Some(pending));
+        }
+        Ok(draft.stored_with_id(locked, id)?.and_then(|stored| draft.edited(stored)))
+    }
+
+    /// Whether the log has a file, or will have one.
+    pub fn exists(&mut self, log: &RawLog) -> Result<bool> {
+        let draft = self.of(log);
+        match &draft.base {
+            _ if draft.has_lines() => Ok(true),
+            Some(base) => base.origin.as_ref().map_or(Ok(false), RawLog::has_files),
+            None => log.has_files(),
+        }
+    }
+
+    pub fn is_restructured(&mut self, log: &RawLog) -> bool {
+        self.of(log).base.is_some()
+    }
+
+    pub fn delete(&mut self, log: &RawLog, conditions: &[Condition]) -> Result<()> {
+        let draft = self.of(log);
+        let (before, kept) = draft.lines_as(log, |line| !meets_all(conditions, line))?;
+        let deleted = before - kept.records;
+        draft.refill(kept)?.edits.delete(conditions);
+        self.restructuring.deleted += deleted;
+        Ok(())
+    }
+
+    pub fn replace(
+        &mut self,
+        locked: &mut Locked,
+        log: &RawLog,
+        id: &[u8],
+        line: &[u8],
+    ) -> Result<()> {
+        let (draft, pointer) = (self.of(log), log.id_pointer()?);
+        let stored = match draft.pending_with_id(id)? {
+            Some(_) => None,
+            None => {
+                let stored = draft.stored_with_id(locked, id)?;
+                let is_left = |stored: &Vec<u8>| {
+                    draft.base.as_ref().is_none_or(|it| it.edits.fate(stored) != Fate::Deleted)
+                };
+                Some(stored.filter(is_left).ok_or_else(|| log.no_such_record(id))?)
+            }
+        };
+        let is_meant = |other: &[u8]| id_of(other, pointer).is_some_and(|it| json::equal(it, id));
+        let mut lines = Batch::default();
+        draft.each_line(|other| lines.push(log, if is_meant(other) { line } else { other }))?;
+        let base = draft.refill(lines)?;
+        stored.inspect(|stored| base.edits.replace(stored, pointer, line.to_vec()));
+        Ok(())
+    }
+
+    pub fn repair(&mut self, log: &RawLog) -> Result<()> {
+        self.of(log).refill(Batch::default()).map(|base| base.edits.repairs = true)
+    }
+
+    pub fn copy(&mut self, from: &RawLog, to: &RawLog) -> Result<()> {
+        if !self.exists(from)? {
+            return Err(from.not_found());
+        }
+        to.file.check_absent(&to.store, self.exists(to)?)?;
+        let source = self.of(from);
+        let (_, lines) = source.lines_as(to, |_| true)?;
+        let base = source
+            .base
+            .clone()
+            .unwrap_or_else(|| Base { origin: Some(from.clone()), ..Base::default() });
+        let mut copy = PendingAppend::new(to, false);
+        *copy.refill(lines)? = base;
+        self.logs.insert(to.file.key.clone(), copy);
+        Ok(())
+    }
+
+    /// Makes the log start from nothing. Of a symlink, only the link goes.
+    pub fn remove(&mut self, locked: &Locked, log: &RawLog) -> Result<()> {
+        let mut log = log.clone();
+        if log.file.is_link {
+            if locked.names().unlink(&log.store, &log.file)? {
+                self.logs.remove(&log.file.key);
+            }
+            log = log.in_transaction(locked)?;
+        }
+        let mut empty = PendingAppend::new(&log, false);
+        empty.base = Some(Base::default());
+        self.logs.insert(log.file.key.clone(), empty);
+        Ok(())
+    }
+}
+
+impl Participant for Drafts {
+    fn join(_: &Locked) -> Drafts {
+        Drafts::default()
+    }
+
+    fn is_replay(&self, report: &mut Report) -> bool {
+        let are_all_retries =
+            !self.has_key && self.total.duplicates > 0 && self.total.appended == 0;
+        if are_all_retries {
+            report.duplicates = self.total.duplicates;
+        }
+        are_all_retries || self.has_known_key
+    }
+
+    fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan, report: &mut Report) -> Result<()> {
+        // These come first, since one may seal a log that another is a copy of.
+        let mut appended_to = self.logs.values_mut().filter(|draft| draft.base.is_none());
+        appended_to.try_for_each(|draft| draft.prepare(locked, plan))?;
+        self.restructuring.plan(locked, &mut self.logs, plan)?;
+        (report.appended, report.duplicates) = (self.total.appended, self.total.duplicates);
+        report.deleted = self.restructuring.deleted;
+        Ok(())
+    }
+
+    fn committed(&mut self, locked: &mut Locked) {
+        self.logs.values_mut().for_each(|draft| draft.committed(locked));
+        self.restructuring.committed(locked);
+    }
+}
+
+impl RawLog {
+    fn no_such_record(&self, id: &[u8]) -> Error {
+        let id: String = String::from_utf8_lossy(id).chars().take(80).collect();
+        Error::new(Code::NotFound, format!("{} has no record with the id {id}", self.name))
+            .with_path(&**self.path)
+            .with_hint("check the id and its JSON type, or append the record")
+    }
+}

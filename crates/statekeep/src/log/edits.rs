@@ -1,0 +1,144 @@
+//! The deletions and replacements that a transaction makes among a log's stored records.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::filter::{Condition, Prefilter};
+use super::record::id_of;
+use crate::text::json::{self, Pointer};
+use crate::text::jsonl::{self, Split};
+
+/// With more, searching for each costs more than parsing every line.
+const MAX_PREFILTERS: usize = 4;
+
+/// However many there are, they take one pass over the log.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Edits {
+    deletions: Vec<Vec<Condition>>,
+    /// By the stored record's canonical text: what stands in its place, unless that was deleted.
+    replaced: HashMap<Vec<u8>, Option<Vec<u8>>>,
+    /// For each replacement, a condition that its stored record meets.
+    replaced_ids: Vec<Condition>,
+    /// Damaged lines are taken out.
+    pub repairs: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate<'a> {
+    Kept,
+    Deleted,
+    Replaced(&'a [u8]),
+}
+
+impl Edits {
+    pub fn repairing() -> Edits {
+        Edits { repairs: true, ..Edits::default() }
+    }
+
+    /// Whether some record may leave the log, so that no copy of it may stay.
+    pub fn erase_records(&self) -> bool {
+        !self.deletions.is_empty() || !self.replaced.is_empty()
+    }
+
+    pub fn delete(&mut self, conditions: &[Condition]) {
+        for stand_in in self.replaced.values_mut() {
+            stand_in.take_if(|record| meets_all(conditions, record));
+        }
+        self.deletions.push(conditions.to_vec());
+    }
+
+    /// `stored` is the record as the log's files have it.
+    pub fn replace(&mut self, stored: &[u8], id: &Pointer, line: Vec<u8>) {
+        let value = String::from_utf8_lossy(id_of(stored, id).unwrap_or_default()).into_owned();
+        self.replaced_ids.push(Condition::equal_at(id.clone(), value));
+        self.replaced.insert(canonical(stored), Some(line));
+    }
+
+    pub fn fate(&self, record: &[u8]) -> Fate<'_> {
+        let may_be_replaced = self.replaced_ids.len() > MAX_PREFILTERS
+            || self.replaced_ids.iter().any(|condition| condition.holds_for(record));
+        match may_be_replaced.then(|| self.replaced.get(&canonical(record))).flatten() {
+            Some(Some(line)) => Fate::Replaced(line),
+            Some(None) => Fate::Deleted,
+            None if self.deletions.iter().any(|it| meets_all(it, record)) => Fate::Deleted,
+            None => Fate::Kept,
+        }
+    }
+
+    /// Searches of which at least one finds each line that changes. `None` if any line may.
+    pub fn prefilters(&self) -> Option<Vec<Prefilter>> {
+        if self.repairs || self.filters().count() > MAX_PREFILTERS {
+            return None;
+        }
+        self.filters().map(Prefilter::for_all).collect()
+    }
+
+    /// Adds to `out` what becomes of a line that has one of the edited records, and says how many
+    /// were deleted. Gives `None`, and adds nothing, for any other line.
+    pub fn apply(&self, line: &[u8], split: &Split, out: &mut Vec<u8>) -> Option<u64> {
+        let fate_at = |at: &Range<usize>| self.fate(&line[at.clone()]);
+        if split.records().iter().all(|at| fate_at(at) == Fate::Kept) {
+            return None;
+        }
+        let (mut deleted, mut from) = (0, 0);
+        // What shared a damaged line gets lines of its own, so that no fragments join into a record.
+        let mut add = |piece: &[u8]| {
+            if !piece.trim_ascii().is_empty() {
+                out.extend(piece.iter().chain(b"\n"));
+            }
+        };
+        for at in split.records() {
+            if split.damage.is_some() {
+                add(&line[from..at.start]);
+            }
+            match fate_at(at) {
+                Fate::Kept => add(&line[at.clone()]),
+                Fate::Replaced(record) => add(record),
+                Fate::Deleted => deleted += 1,
+            }
+            from = at.end;
+        }
+        add(&line[from..]);
+        Some(deleted)
+    }
+
+    /// A quarantined copy without the edited records, or `None` if it has none of them.
+    ///
+    /// A fragment goes too, unless what is left of it shows that it is part of another record.
+    pub fn apply_to_copy(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let mut kept = Vec::new();
+        for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let (split, mut from) = (jsonl::split(line.trim_ascii_end()), 0);
+            for at in split.records().iter().cloned().chain([line.len()..line.len()]) {
+                let (between, record) = (&line[from..at.start], &line[at.clone()]);
+                let start = memchr::memchr(b'{', between).unwrap_or(between.len());
+                let may_be_edited = |filter: &[Condition]| {
+                    start < between.len()
+                        && filter.iter().all(|it| it.may_hold_for(&between[start..]))
+                };
+                kept.extend(if self.filters().any(may_be_edited) { b"\n" } else { between });
+                kept.extend(if record.is_empty() || self.fate(record) == Fate::Kept {
+                    record
+                } else {
+                    b"\n"
+                });
+                from = at.end;
+            }
+        }
+        (kept != bytes).then_some(kept)
+    }
+
+    fn filters(&self) -> impl Iterator<Item = &[Condition]> {
+        self.deletions.iter().map(Vec::as_slice).chain(self.replaced_ids.chunks(1))
+    }
+}
+
+pub(super) fn meets_all(conditions: &[Condition], record: &[u8]) -> bool {
+    conditions.iter().all(|condition| condition.holds_for(record))
+}
+
+fn canonical(record: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(record.len());
+    json::canonical(record, &mut text);
+    text
+}

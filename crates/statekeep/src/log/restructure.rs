@@ -1,0 +1,480 @@
+//! The plan for logs that are renamed, copied, edited, repaired or removed.
+//!
+//! Each such log starts from the stored records of some log, its origin, or from nothing. A file of
+//! the origin stays or is renamed where it can, and is written anew where it must.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::edits::Edits;
+use super::parts::Part;
+use super::pending::PendingAppend;
+use super::rewrite::{Job, Output, Rewrite};
+use super::segment_list::{Segment, SegmentList};
+use super::state::LogState;
+use super::{RawLog, Repaired};
+use crate::engine::{Append, Lines, LogChecksum, StagedFile, Staging};
+use crate::error::{IoContext, Result};
+use crate::format::name::FileName;
+use crate::platform::disk::Open;
+use crate::store::{FileWrite, Locked, Plan};
+
+/// What a log holds before the records that the transaction appends.
+#[derive(Clone, Default)]
+pub(super) struct Base {
+    pub origin: Option<RawLog>,
+    pub edits: Edits,
+}
+
+/// One commit's restructured logs.
+#[derive(Default)]
+pub(super) struct Restructuring {
+    /// Work that was done before the lock was taken.
+    pub ahead: Option<Rewrite>,
+    pub deleted: u64,
+    pub repaired: Repaired,
+    /// The files that stay, or that a rename takes. Every other file of these logs is removed.
+    used: BTreeSet<FileName>,
+    results: Vec<Restructured>,
+}
+
+/// What is left to do for one log after the commit.
+struct Restructured {
+    log: RawLog,
+    checksum: Option<LogChecksum>,
+    /// A folder with an index for that checksum's lineage.
+    index: Option<PathBuf>,
+    has_erased: bool,
+    /// Keeps the old active file open, so that freeing a large one does not hold up the lock.
+    _before: Option<LogState>,
+}
+
+/// How a log's files relate to its origin's.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Relation {
+    Same,
+    Moved,
+    Copied,
+}
+
+impl Restructuring {
+    pub fn plan(
+        &mut self,
+        locked: &mut Locked,
+        logs: &mut BTreeMap<PathBuf, PendingAppend>,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let key_of = |base: &Base| base.origin.as_ref().map(|origin| origin.file.key.clone());
+        let bases =
+            logs.iter().filter_map(|(key, it)| Some((key.clone(), key_of(it.base.as_ref()?))));
+        let bases: BTreeMap<_, _> = bases.collect();
+        if bases.is_empty() {
+            return Ok(());
+        }
+        // The files then hold all of every log, and the checksums cover them.
+        locked.checkpoint()?;
+        let mut free: BTreeSet<_> = bases
+            .iter()
+            .filter(|(key, origin)| origin.as_ref() != Some(key))
+            .map(|it| it.0)
+            .collect();
+        let mut changed = Vec::new();
+        for (key, draft) in logs.iter_mut() {
+            let Some(Base { origin, edits }) = draft.base.take() else { continue };
+            let (target, lines) = (draft.log.clone(), draft.take_lines());
+            let is_changed = match origin {
+                None => self.plan_fresh(&target, lines, plan).map(|()| true)?,
+                Some(origin) => {
+                    let relation = match &origin.file.key {
+                        own if own == key => Relation::Same,
+                        other if free.remove(other) => Relation::Moved,
+                        _ => Relation::Copied,
+                    };
+                    let job = Job {
+                        copies: origin.must_copy(&target, relation)?,
+                        origin,
+                        target: target.clone(),
+                        edits,
+                    };
+                    self.plan_from_origin(locked, job, relation, lines, plan)?
+                }
+            };
+            changed.extend(is_changed.then_some(target));
+        }
+        changed.iter().try_for_each(|log| self.remove_unused(log, plan))
+    }
+
+    fn plan_fresh(&mut self, log: &RawLog, lines: Lines, plan: &mut Plan) -> Result<()> {
+        if lines.len() > 0 {
+            let mut staged = Staging::default().begin(log.store.folder(), &log.file.real)?;
+            lines.write_to(&mut staged)?;
+            plan.install(log.name.clone(), staged, None);
+        }
+        plan.erases_journal = true;
+        let log = log.clone();
+        self.results.push(Restructured {
+            log,
+            checksum: None,
+            index: None,
+            has_erased: true,
+            _before: None,
+        });
+        Ok(())
+    }
+
+    /// False if no stored record changes or moves after all.
+    fn plan_from_origin(
+        &mut self,
+        locked: &mut Locked,
+        job: Job,
+        relation: Relation,
+        lines: Lines,
+        plan: &mut Plan,
+    ) -> Result<bool> {
+        let (origin, target, repairs) = (job.origin.clone(), job.target.clone(), job.edits.repairs);
+        let mut state = origin.state_locked(locked, true)?;
+        if repairs {
+            self.repaired.accepted = origin.losses(&state)?.len() as u64;
+            origin.store.folder().sync_as_found(&origin.name)?;
+        } else {
+            state = origin.reconcile(locked, lines.len() > 0)?;
+        }
+        let mut rewrite =
+            self.ahead.take_if(|ahead| ahead.job.is(&job)).unwrap_or_else(|| Rewrite::new(job));
+        rewrite.finish(&mut state)?;
+        self.count(&rewrite, &mut state)?;
+        let is_rewritten = rewrite.outputs.values().any(|output| output.staged.is_some());
+        if relation == Relation::Same && !is_rewritten && !repairs {
+            if lines.len() > 0 {
+                plan.append(Append { name: target.name.clone(), before: state.signature, lines });
+            }
+            return Ok(false);
+        }
+        let has_erased =
+            is_rewritten && rewrite.job.edits.erase_records() && relation != Relation::Copied;
+        plan.erases_journal |= has_erased;
+        if relation != Relation::Copied {
+            self.plan_quarantine(&rewrite.job, relation, plan)?;
+        }
+
+        let is_joined = target.joins(&state.parts);
+        let mut list = SegmentList::empty(&target.name);
+        if is_joined {
+            rewrite.join(&mut state)?;
+        } else {
+            list.next_segment = state.parts.active.segment;
+            for part in state.parts.sealed.clone().iter() {
+                list.segments.extend(self.plan_segment(
+                    &mut rewrite,
+                    relation,
+                    &state,
+                    *part,
+                    plan,
+                )?);
+            }
+        }
+        if relation != Relation::Copied && !repairs && !is_joined {
+            list.losses.clone_from(&state.list.losses);
+        }
+        if list != SegmentList::empty(&target.name) {
+            list.generation = state.list.generation;
+            self.used.insert(target.list_name());
+            plan.write(target.list_write(&mut list)?);
+        }
+
+        let known = state.checksum.as_deref().filter(|_| !repairs).cloned();
+        let active = self.plan_active(&mut rewrite, relation, &mut state, lines, plan)?;
+        let index = match rewrite.indexed_as.filter(|_| !is_joined) {
+            Some(lineage) => Some((lineage, target.prebuilt_index_folder(lineage))),
+            None if is_rewritten || is_joined => None,
+            None => known.as_ref().map(|known| (known.lineage, origin.index_folder())),
+        };
+        let random = || target.store.disk().random() as u64;
+        let checksum = active.or_else(|| known.map(|it| (it.len, it.crc, it.clean))).map(
+            |(len, crc, clean)| LogChecksum {
+                name: target.name.to_string(),
+                generation: list.generation,
+                segment: list.next_segment,
+                lineage: index.as_ref().map_or_else(random, |(lineage, _)| *lineage),
+                adoption: random(),
+                len,
+                crc,
+                clean,
+                cut_short: false,
+                signature: None,
+            },
+        );
+        let index = index.map(|(_, folder)| folder);
+        self.results.push(Restructured {
+            log: target,
+            checksum,
+            index,
+            has_erased,
+            _before: Some(state),
+        });
+        Ok(true)
+    }
+
+    /// Adds up what the rewrite found, and makes a durable copy of the lines that a repair drops.
+    fn count(&mut self, rewrite: &Rewrite, state: &mut LogState) -> Result<()> {
+        let origin = &rewrite.job.origin;
+        for (segment, output) in &rewrite.outputs {
+            self.deleted += output.deleted;
+            self.repaired.damaged_lines += output.damaged_lines;
+            self.repaired.salvaged += output.salvaged;
+            if !output.damaged.is_empty()
+                && let Some(file) = state.parts.open(origin, *segment)?
+            {
+                let (quarantine, path) =
+                    (origin.store.quarantine(), state.parts.path(origin, *segment));
+                let mut copy = quarantine.begin(&origin.name)?;
+                for range in &output.damaged {
+                    file.each_chunk(range.clone(), &path, |chunk| copy.write(chunk))?;
+                }
+                self.repaired.quarantined.push(copy.finish()?.to_string_lossy().into_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_segment(
+        &mut self,
+        rewrite: &mut Rewrite,
+        relation: Relation,
+        state: &LogState,
+        part: Part,
+        plan: &mut Plan,
+    ) -> Result<Option<Segment>> {
+        let (Job { origin, target, edits, .. }, number) = (&rewrite.job, part.segment);
+        let staged = rewrite.outputs.get_mut(&number).and_then(|output| output.staged.take());
+        let listed = state.list.segments.iter().find(|it| it.number == number);
+        let measured = || origin.measure_segment(number, listed.filter(|_| !edits.repairs));
+        let Some(mut segment) = measured()? else { return Ok(None) };
+        segment.sealed_ns = listed.map_or(segment.sealed_ns, |listed| listed.sealed_ns);
+        segment.clean |= edits.repairs;
+        if let Some(staged) = &staged {
+            let stat = target.store.disk().stat(staged.path()).or_cannot("read", staged.path())?;
+            (segment.len, segment.crc) = (staged.len(), staged.crc());
+            segment.modified_ns = stat.signature.modified_ns;
+        }
+        let names = (origin.segment_name(number), target.segment_name(number));
+        self.plan_file(origin, names, part.len, staged, relation, plan).map(|()| Some(segment))
+    }
+
+    /// Gives the length, CRC-32 and cleanness of the active file, if that is written anew.
+    fn plan_active(
+        &mut self,
+        rewrite: &mut Rewrite,
+        relation: Relation,
+        state: &mut LogState,
+        lines: Lines,
+        plan: &mut Plan,
+    ) -> Result<Option<(u64, u32, bool)>> {
+        let (Job { origin, target, edits, .. }, part) = (&rewrite.job, state.parts.active);
+        let mut staged = rewrite.outputs.get_mut(&part.segment).and_then(|it| it.staged.take());
+        if staged.is_none() && state.signature.is_none() {
+            if relation == Relation::Same && lines.len() == 0 {
+                return Ok(None);
+            }
+            staged = Some(rewrite.staging.begin(target.store.folder(), &target.file.real)?);
+        }
+        let mut written = None;
+        if let Some(staged) = &mut staged {
+            lines.write_to(staged)?;
+            // A checksum ends with a line, so one of a torn file covers nothing yet.
+            written = Some(match edits.repairs || state.ends_with_whole_line() {
+                true => (
+                    staged.len(),
+                    staged.crc(),
+                    edits.repairs || state.parts.all().all(|it| it.clean),
+                ),
+                false => (0, 0, true),
+            });
+        } else if lines.len() > 0 {
+            plan.append(Append { name: target.name.clone(), before: state.signature, lines });
+        }
+        let names = (origin.name.clone(), target.name.clone());
+        self.plan_file(origin, names, part.len, staged, relation, plan).map(|()| written)
+    }
+
+    /// Has the first `len` bytes of the file `from`, or what was staged for them, end up as `to`.
+    fn plan_file(
+        &mut self,
+        origin: &RawLog,
+        (from, to): (FileName, FileName),
+        len: u64,
+        staged: Option<StagedFile>,
+        relation: Relation,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let folder = origin.store.folder();
+        let fingerprint = || folder.fingerprint(&from, Some(len));
+        match (staged, relation) {
+            (Some(mut staged), Relation::Same) => {
+                staged.replace(&folder.file(&from))?;
+                plan.install(to, staged, fingerprint()?);
+            }
+            (Some(mut staged), _) => {
+                staged.resemble(&folder.file(&from))?;
+                plan.install(to, staged, None);
+                if relation == Relation::Copied {
+                    return Ok(());
+                }
+                // With the length that was read, so that a later line is not removed unseen.
+                fingerprint()?.inspect(|read| plan.remove(from.clone(), Some(*read)));
+            }
+            (None, Relation::Same) => {}
+            (None, _) => plan.rename(from.clone(), to, fingerprint()?),
+        }
+        self.used.insert(from);
+        Ok(())
+    }
+
+    /// Has the origin's quarantine follow it, without the records that are edited.
+    fn plan_quarantine(&mut self, job: &Job, relation: Relation, plan: &mut Plan) -> Result<()> {
+        let store = &job.origin.store;
+        for from in job.origin.quarantined()? {
+            let to = job.target.quarantine_name(from.last_step());
+            let read = || store.disk().read(&store.folder().file(&from), u64::MAX);
+            let before = job.edits.erase_records().then(read).transpose()?.flatten();
+            match before.as_ref().and_then(|before| job.edits.apply_to_copy(&before.bytes)) {
+                // It goes with the other unused files.
+                Some(left) if left.trim_ascii().is_empty() => continue,
+                Some(left) => {
+                    plan.remove(from.clone(), None);
+                    plan.write(FileWrite {
+                        name: to,
+                        before: None,
+                        after: Some(left.into()),
+                        hot: false,
+                    });
+                }
+                None if relation == Relation::Same => {}
+                None => plan.rename(from.clone(), to, None),
+            }
+            self.used.insert(from);
+        }
+        Ok(())
+    }
+
+    /// Removes what is left of the log that had this name, with our own files about it.
+    fn remove_unused(&self, log: &RawLog, plan: &mut Plan) -> Result<()> {
+        let (store, folder) = (&log.store, log.store.folder());
+        let own = [LogChecksum::name_for(&log.name), log.list_name()]
+            .into_iter()
+            .chain(log.quarantined()?);
+        for name in own.filter(|name| !self.used.contains(name)) {
+            if store.disk().stat_if_present(&folder.file(&name))?.is_some() {
+                plan.remove(name, None);
+            }
+        }
+        let segments = log.spec.segment_bytes.map(|_| log.segments_on_disk(None)).transpose()?;
+        let sealed = segments.into_iter().flatten().map(|number| log.segment_name(number));
+        let active = (!log.file.was_link).then(|| log.name.clone());
+        for name in sealed.chain(active).filter(|name| !self.used.contains(name)) {
+            let path = folder.file(&name);
+            let Some(stat) = store.disk().stat_if_present(&path)? else { continue };
+            // A file that cannot be read can still be removed.
+            if store.disk().open_regular(&path, Open::Read).is_err_and(|it| it.is_denial()) {
+                plan.remove(name, None);
+                continue;
+            }
+            if name == log.name {
+                folder.sync_as_found(&name)?;
+            }
+            plan.remove(name.clone(), folder.fingerprint(&name, Some(stat.signature.len))?);
+        }
+        Ok(())
+    }
+
+    /// Brings the checksums and indexes up to date. Whatever fails here only costs a pass later.
+    pub fn committed(&mut self, locked: &mut Locked) {
+        let (disk, folder) = (locked.store().disk(), locked.store().folder());
+        // Two logs may have swapped names, so every index is set aside before any takes its place.
+        let aside = |log: &RawLog| log.index_folder().with_extension("next");
+        for Restructured { log, index, .. } in &self.results {
+            let _ = disk.remove_tree(&aside(log));
+            let _ = index.as_ref().map(|index| disk.rename(index, &aside(log)));
+        }
+        for Restructured { log, checksum, has_erased, .. } in &mut self.results {
+            log.forget();
+            if *has_erased {
+                log.warn_of_replaced_copies();
+            }
+            let _ = disk.remove_tree(&log.index_folder());
+            let _ = disk.rename(&aside(log), &log.index_folder());
+            let _ = disk.remove_dir(&log.store.quarantine().folder(&log.name));
+            if let Some(mut checksum) = checksum.take() {
+                if !log.are_segments_as_listed() {
+                    continue;
+                }
+                checksum.signature =
+                    log.signature().ok().flatten().filter(|it| it.len == checksum.len);
+                let _ = checksum.save(folder, &log.name);
+            }
+        }
+    }
+}
+
+impl Rewrite {
+    /// Makes one file of all the origin's, for a target that has no segments.
+    fn join(&mut self, state: &mut LogState) -> Result<()> {
+        let Job { origin, target, .. } = &self.job;
+        let (disk, mut outputs) = (target.store.disk(), std::mem::take(&mut self.outputs));
+        let mut joined = self.staging.begin(target.store.folder(), &target.file.real)?;
+        for part in state.parts.all().collect::<Vec<_>>() {
+            let staged = outputs.remove(&part.segment).and_then(|output| output.staged);
+            let path = staged
+                .as_ref()
+                .map_or_else(|| state.parts.path(origin, part.segment), |it| it.path().into());
+            let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
+            let (len, mut last) = (staged.as_ref().map_or(part.len, StagedFile::len), [b'\n']);
+            joined.copy_from(&*file, 0..len, &path)?;
+            file.read_at(&mut last, len.saturating_sub(1)).or_cannot("read", &path)?;
+            if last != [b'\n'] && len > 0 && part != state.parts.active {
+                joined.write(b"\n")?;
+            }
+        }
+        self.outputs.insert(
+            state.parts.active.segment,
+            Output { staged: Some(joined), ..Output::default() },
+        );
+        Ok(())
+    }
+}
+
+impl RawLog {
+    fn are_segments_as_listed(&self) -> bool {
+        let is_as_listed = |it: &Segment| {
+            self.store
+                .disk()
+                .stat(&self.segment_path(it.number))
+                .is_ok_and(|now| now.signature.len == it.len)
+        };
+        self.load_segment_list().is_ok_and(|(list, _)| list.segments.iter().all(is_as_listed))
+    }
+
+    fn must_copy(&self, target: &RawLog, relation: Relation) -> Result<bool> {
+        Ok(match relation {
+            Relation::Same => false,
+            Relation::Moved => {
+                !self.store.folder().can_rename(&self.file.real, &target.file.real)?
+            }
+            Relation::Copied => true,
+        })
+    }
+
+    fn quarantine_name(&self, entry: &str) -> FileName {
+        let folder = self.store.quarantine().folder(&self.name);
+        FileName::own(&format!(
+            "quarantine/{}/{entry}",
+            folder.file_name().unwrap_or_default().display()
+        ))
+    }
+
+    fn quarantined(&self) -> Result<Vec<FileName>> {
+        let entries = self.store.disk().entries(&self.store.quarantine().folder(&self.name))?;
+        let names = entries.iter().map(|(entry, _)| self.quarantine_name(entry));
+        Ok(names.filter(|name| FileName::stored(name.as_str()).is_some()).collect())
+    }
+}

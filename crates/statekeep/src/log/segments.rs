@@ -1,0 +1,157 @@
+//! Sealing the active file as a segment, and pruning old segments.
+
+use serde::Serialize;
+
+use super::parts::MAX_SEGMENT;
+use super::segment_list::Segment;
+use super::state::LogState;
+use super::{Log, RawLog};
+use crate::engine::{LogChecksum, Staging, check_movable};
+use crate::error::{IoContext, Result};
+use crate::platform::disk::{Case, nanoseconds};
+use crate::store::{Locked, Plan};
+
+const DAY_NS: i64 = 86_400_000_000_000;
+
+/// What [`Log::prune`] removed.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Pruned {
+    /// The sealed segments, by their paths under the data directory.
+    pub removed: Vec<String>,
+    /// Their total size.
+    pub bytes: u64,
+}
+
+impl<T> Log<T> {
+    /// Durably removes the sealed segments that are older than the log's `retain_days`, and with
+    /// `keep_segments` all but that many of the newest. Their ids are forgotten.
+    ///
+    /// It is audited, and fails as [`Store::transaction`](crate::Store::transaction) does.
+    pub fn prune(&self, keep_segments: Option<usize>) -> Result<Pruned> {
+        self.check_exists()?;
+        let (disk, folder) = (self.raw.store.disk(), self.raw.store.folder());
+        let mut locked = self.raw.store.lock_for_writing()?;
+        let log = self.raw.in_transaction(&locked)?;
+        locked.checkpoint()?;
+        log.state_locked(&locked, true)?;
+        let state = log.reconcile(&mut locked, false)?;
+        let mut list = (*state.list).clone();
+        let retained_ns = log.spec.retain_days.map(|days| (days.min(100_000) as i64) * DAY_NS);
+        let cutoff_ns = retained_ns.map(|age| nanoseconds(disk.now()) - age);
+        let surplus = keep_segments.map_or(0, |keep| list.segments.len().saturating_sub(keep));
+        let (mut plan, mut pruned) = (Plan::default(), Pruned::default());
+        for (nth, segment) in std::mem::take(&mut list.segments).into_iter().enumerate() {
+            let is_due = nth < surplus || cutoff_ns.is_some_and(|it| segment.sealed_ns <= it);
+            if log.spec.segment_bytes.is_none() || !is_due && !segment.pruning {
+                list.segments.push(segment);
+                continue;
+            }
+            let name = log.segment_name(segment.number);
+            pruned.removed.push(name.to_string());
+            pruned.bytes += segment.len;
+            plan.remove(name.clone(), folder.fingerprint(&name, Some(segment.len))?);
+        }
+        locked.plan_audit(&mut plan, "prune", None, Some(log.name.as_str()))?;
+        if pruned.removed.is_empty() {
+            return locked.commit(&mut plan).map(|()| pruned);
+        }
+        let forgets_retries = log.index(&state)?.is_some_and(|index| index.lock().has_retries());
+        plan.write(log.list_write(&mut list)?);
+        locked.commit(&mut plan)?;
+        if let Some(checksum) = state.valid_checksum() {
+            // An index files only the first record with an id under it, and that may be gone now.
+            let lineage = if forgets_retries { disk.random() as u64 } else { checksum.lineage };
+            // Without a checksum, the log is merely read once more.
+            let _ = LogChecksum { generation: list.generation, lineage, ..checksum.clone() }
+                .save(folder, &log.name);
+        }
+        Ok(pruned)
+    }
+}
+
+impl RawLog {
+    /// Gives the active file's content a segment's name, and starts an empty file.
+    pub(super) fn seal(&self, locked: &mut Locked) -> Result<LogState> {
+        let (disk, folder) = (self.store.disk(), self.store.folder());
+        locked.checkpoint()?;
+        let state = self.reconcile(locked, true)?;
+        let (Some(checksum), Some(file), Some(signature)) =
+            (state.valid_checksum(), &state.parts.active_file, state.signature)
+        else {
+            return Ok(state);
+        };
+        let (number, name) = (checksum.segment, self.segment_name(checksum.segment));
+        let can_move = match check_movable(folder, &self.file.real) {
+            Err(error) if error.io_kind().is_none() || error.is_denial() => false,
+            checked => checked.map(|()| true)?,
+        };
+        if number + 1 >= MAX_SEGMENT || !can_move {
+            return Ok(state);
+        }
+        if disk.stat_if_present(&folder.file(&name))?.is_some() {
+            // Someone put a segment there. Take it in, and seal under the next number next time.
+            self.forget();
+            LogChecksum { signature: None, ..checksum.clone() }.save(folder, &self.name)?;
+            return self.reconcile(locked, true);
+        }
+
+        let (mut plan, mut staging) = (Plan::default(), Staging::default());
+        let fingerprint = folder.fingerprint(&self.name, Some(checksum.len))?;
+        let mut empty = staging.begin(folder, &self.file.real)?;
+        empty.resemble(&self.path)?;
+        let mut modified_ns = signature.modified_ns;
+        if disk.read_link(&self.path).or_cannot("look at", &self.path)?.is_some() {
+            // The link stays, and segments stay in the store, so its target's content is copied.
+            let mut copy = staging.begin(folder, &folder.file(&name))?;
+            copy.copy_from(&**file, 0..checksum.len, &self.path)?;
+            copy.resemble(&self.path)?;
+            modified_ns =
+                disk.stat(copy.path()).or_cannot("read", copy.path())?.signature.modified_ns;
+            plan.install(name, copy, None);
+            plan.install(self.name.clone(), empty, fingerprint);
+        } else {
+            plan.rename(self.name.clone(), name, fingerprint);
+            plan.install(self.name.clone(), empty, None);
+        }
+        let LogChecksum { len, crc, clean, .. } = *checksum;
+        let (sealed_ns, mut list) = (nanoseconds(disk.now()), (*state.list).clone());
+        let (pruning, repairing) = (false, false);
+        list.segments.push(Segment {
+            number,
+            len,
+            crc,
+            modified_ns,
+            sealed_ns,
+            clean,
+            pruning,
+            repairing,
+        });
+        list.next_segment = number + 1;
+        plan.write(self.list_write(&mut list)?);
+        locked.commit_upkeep(&mut plan)?;
+        disk.reached(Case::Sealed);
+
+        // Another program may have appended up to the instant of the rename. Without a checksum,
+        // the next look accepts that.
+        if disk
+            .stat_if_present(&self.segment_path(number))?
+            .is_some_and(|it| it.signature.len == len)
+        {
+            let signature = self.signature()?.filter(|it| it.len == 0);
+            let (generation, segment) = (list.generation, list.next_segment);
+            LogChecksum {
+                generation,
+                segment,
+                len: 0,
+                crc: 0,
+                clean: true,
+                signature,
+                ..checksum.clone()
+            }
+            .save(folder, &self.name)?;
+        }
+        self.reconcile(locked, true)
+    }
+}

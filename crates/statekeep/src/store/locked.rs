@@ -1,0 +1,159 @@
+//! The store with its lock held: all that documents, logs and files may ask of the engine.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use super::{Identity, Names, State, Store};
+use crate::engine::{Guard, Moment, Plan, SharedSync};
+use crate::error::{Code, Error, Result};
+use crate::format::name::FileName;
+
+/// No commit is unfinished while this lives, but for those that are parked.
+pub(crate) struct Locked<'a> {
+    store: &'a Store,
+    /// Dropped first, so that the locks of shared files go before the store's.
+    names: OnceCell<Names>,
+    pub(super) guard: Guard<'a>,
+}
+
+impl Store {
+    /// Holds off commits, unless this thread does already or the directory is no store yet.
+    pub(crate) fn hold_still(&self) -> Result<Option<Locked<'_>>> {
+        self.identity()?;
+        let engine = self.engine().filter(|engine| !engine.is_held_here());
+        let guard = engine.map(|engine| engine.lock_to_read(self.folder().lock_timeout));
+        Ok(guard.transpose()?.map(|guard| Locked { store: self, names: OnceCell::new(), guard }))
+    }
+
+    pub(crate) fn lock_for_writing(&self) -> Result<Locked<'_>> {
+        let mut locked = self.lock_for_writing_within(self.folder().lock_timeout)?;
+        locked.sign();
+        Ok(locked)
+    }
+
+    /// For a short hold, which runs none of the caller's code.
+    pub(crate) fn lock_for_writing_within(&self, timeout: Duration) -> Result<Locked<'_>> {
+        self.check_writable()?;
+        let (locked, state) = self.lock_for_upkeep(timeout)?;
+        if state == State::Active { Ok(locked) } else { Err(state.refusal(self.dir())) }
+    }
+
+    pub(crate) fn lock_in_any_state(&self) -> Result<Locked<'_>> {
+        self.check_writable()?;
+        self.lock_for_upkeep(self.folder().lock_timeout).map(|(locked, _)| locked)
+    }
+
+    /// Also serves a handle that only reads, for what it may do inside `.statekeep`.
+    pub(crate) fn lock_for_upkeep(&self, timeout: Duration) -> Result<(Locked<'_>, State)> {
+        let engine =
+            self.engine().filter(|engine| engine.may_write()).ok_or_else(|| self.read_only())?;
+        let guard = engine.lock(timeout)?;
+        // A change of state binds from its commit on, though its file still has the old one.
+        guard.blocked().check_published(Identity::file)?;
+        let state = self.state()?.ok_or_else(|| self.read_only())?;
+        Ok((Locked { store: self, names: OnceCell::new(), guard }, state))
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        if self.is_writable() { Ok(()) } else { Err(self.read_only()) }
+    }
+
+    /// Fails as a write would, before slow work is done for one that is bound to be refused.
+    pub(crate) fn check_takes_writes(&self) -> Result<()> {
+        self.check_writable()?;
+        self.moment(None)?;
+        match self.state()? {
+            Some(State::Active) | None => Ok(()),
+            Some(state) => Err(state.refusal(self.dir())),
+        }
+    }
+
+    pub(crate) fn is_locked_by_this_thread(&self) -> bool {
+        self.engine().is_some_and(|engine| engine.is_held_here())
+    }
+
+    fn read_only(&self) -> Error {
+        Error::new(Code::Usage, "the store was opened only to be inspected")
+            .with_path(self.dir())
+            .with_hint("use `open` to write")
+    }
+}
+
+impl<'a> Locked<'a> {
+    pub fn store(&self) -> &'a Store {
+        self.store
+    }
+
+    pub fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::new(self.guard.blocked().clone()))
+    }
+
+    /// Applies all of the plan or none.
+    pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
+        let committed = self.guard.commit(plan);
+        let is_refused =
+            committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown);
+        if !is_refused && !plan.is_empty() {
+            self.store.schedule_upkeep();
+        }
+        committed
+    }
+
+    /// As `commit`, for a step that changes no content, on the way to a commit that has not begun.
+    pub fn commit_upkeep(&mut self, plan: &mut Plan) -> Result<()> {
+        self.commit(plan).map_err(|error| match error.code() {
+            Code::OutcomeUnknown => {
+                error.with_code(Code::Io).with_hint("mend the cause, then try again")
+            }
+            _ => error,
+        })
+    }
+
+    /// Makes every commit so far durable in the files themselves.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        self.guard.checkpoint()
+    }
+
+    /// Makes the buffered commits durable.
+    pub fn sync_buffered(&mut self) -> Result<()> {
+        self.guard.sync_buffered()
+    }
+
+    /// The store now, as far as one log is concerned.
+    pub fn moment(&self, log: &FileName) -> Moment {
+        let (position, appended) = (self.guard.position(), self.guard.appended(log));
+        Moment { position, appended, unfinished_from: None }
+    }
+
+    /// Refuses a file that has an unfinished commit ahead of it.
+    pub fn check_free(&self, name: &FileName) -> Result<()> {
+        self.guard.blocked().check_free(name)
+    }
+
+    pub fn has_parked(&self) -> bool {
+        !self.guard.blocked().is_empty()
+    }
+
+    /// Gives up the commits that could not be finished.
+    pub fn discard_parked(&mut self) -> Result<()> {
+        self.guard.discard_parked()
+    }
+
+    /// Names this process to whoever gives up waiting for the lock.
+    pub fn sign(&mut self) {
+        self.guard.sign();
+    }
+
+    /// True if other processes are appending too, so that a sync had better be shared with them.
+    pub fn join_shared_sync(&mut self) -> bool {
+        self.guard.join_shared_sync()
+    }
+
+    /// Lets the lock go, and returns once the records that went to these logs are durable.
+    pub fn await_shared_sync<'n>(self, logs: impl Iterator<Item = &'n FileName>) -> Result<()> {
+        let pending: Option<SharedSync> = self.guard.pending_sync();
+        let engine = self.store.engine();
+        drop(self);
+        pending.zip(engine).map_or(Ok(()), |(sync, engine)| engine.await_shared_sync(sync, logs))
+    }
+}

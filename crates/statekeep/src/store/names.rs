@@ -1,0 +1,121 @@
+//! The names that one hold of the store's lock has resolved.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::resolve::SharedLock;
+use super::{Resolved, Store};
+use crate::engine::Blocked;
+use crate::error::{Code, Error, Result};
+use crate::format::name::{FileName, OWN_DIR};
+use crate::platform::disk::{LockMode, Open};
+use crate::platform::lock::LockFile;
+
+/// Each name keeps its meaning until the lock is let go. Clones share all of it.
+#[derive(Clone)]
+pub(crate) struct Names(Rc<RefCell<Known>>);
+
+struct Known {
+    blocked: Blocked,
+    resolved: BTreeMap<FileName, Arc<Resolved>>,
+    /// The symlinks that the transaction removes.
+    unlinked: BTreeSet<FileName>,
+    shared_locks: BTreeMap<SharedLock, LockFile>,
+}
+
+impl Names {
+    pub(super) fn new(blocked: Blocked) -> Names {
+        let (resolved, unlinked, shared_locks) = Default::default();
+        Names(Rc::new(RefCell::new(Known { blocked, resolved, unlinked, shared_locks })))
+    }
+
+    /// The file that `name` reaches, which no other store can now write.
+    ///
+    /// Fails if an unfinished commit is ahead of the file, which would show only a part of it.
+    pub fn resolve(&self, store: &Store, name: &FileName) -> Result<Arc<Resolved>> {
+        let known = self.0.borrow().resolved.get(name).cloned();
+        let resolved = match known {
+            Some(resolved) => resolved,
+            None => {
+                let resolved = store.resolve(name)?;
+                self.0.borrow().blocked.check_free(&resolved.name)?;
+                self.exclude_others(store, &resolved)?;
+                self.0.borrow_mut().resolved.insert(name.clone(), resolved.clone());
+                resolved
+            }
+        };
+        if !self.0.borrow().unlinked.contains(&resolved.entry) {
+            return Ok(resolved);
+        }
+        Ok(Arc::new(Resolved { was_link: true, ..(*store.unresolved(&resolved.entry)).clone() }))
+    }
+
+    /// Has the transaction remove a symlink, and leave its target.
+    ///
+    /// True if the file went by the link's name, so that any draft of it must be dropped.
+    pub fn unlink(&self, store: &Store, link: &Resolved) -> Result<bool> {
+        let mut known = self.0.borrow_mut();
+        let is_nameless = link.name == link.entry;
+        let is_other = |other: &Arc<Resolved>| other.key == link.key && other.entry != link.entry;
+        if is_nameless && known.resolved.values().any(is_other) {
+            return Err(Error::new(Code::Usage, "the transaction uses this symlink's target too")
+                .with_path(link.entry.under(store.dir()))
+                .with_hint("remove the symlink in a transaction of its own"));
+        }
+        known.unlinked.insert(link.entry.clone());
+        Ok(is_nameless)
+    }
+
+    pub(super) fn unlinked(&self) -> BTreeSet<FileName> {
+        self.0.borrow().unlinked.clone()
+    }
+
+    /// Takes the lock of a file that other stores can reach too, until this store's is let go.
+    pub fn exclude_others(&self, store: &Store, file: &Resolved) -> Result<()> {
+        let Some(shared) = file.shared_lock.as_ref().filter(|_| !file.is_secret) else {
+            return Ok(());
+        };
+        if self.0.borrow().shared_locks.contains_key(shared) {
+            return Ok(());
+        }
+        let (disk, timeout) = (store.disk(), store.folder().lock_timeout);
+        let lock = match shared {
+            // No file is there yet, and the commit notices one that appears.
+            SharedLock::Folder(path) if disk.stat_if_present(path)?.is_none() => return Ok(()),
+            SharedLock::Folder(path) => LockFile::hold_directory(disk, path, timeout)?,
+            SharedLock::Store(path) => {
+                let lock =
+                    LockFile::open(disk, &path.join(OWN_DIR).join("write.lock"), Open::Create)?;
+                lock.acquire(disk, LockMode::Exclusive, timeout)?;
+                lock.sign();
+                lock
+            }
+        };
+        self.0.borrow_mut().shared_locks.insert(shared.clone(), lock);
+        Ok(())
+    }
+}
+
+impl Resolved {
+    /// Refuses the source of a rename if it is a symlink, whose target may be relative.
+    pub fn check_renamable(&self, store: &Store) -> Result<()> {
+        if !self.is_link {
+            return Ok(());
+        }
+        Err(Error::invalid("this is a symlink, so it is not renamed")
+            .with_path(self.entry.under(store.dir()))
+            .with_hint("move the link by hand, or copy its content to the new name and remove it"))
+    }
+
+    /// Refuses the target of a rename or a copy if it exists.
+    pub fn check_absent(&self, store: &Store, exists: bool) -> Result<()> {
+        if !exists && !self.is_link {
+            return Ok(());
+        }
+        Err(Error::new(Code::Exists, format!("{} exists already", self.entry))
+            .with_path(self.entry.under(store.dir()))
+            .with_hint("choose another name, or remove that one first"))
+    }
+}

@@ -1,0 +1,248 @@
+//! From a name to the file that it reaches: through symlinks, and in its folder's spelling.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Store, read_identity};
+use crate::app::SecretFiles;
+use crate::engine::Folder;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::name::{FileName, OWN_DIR};
+use crate::platform::disk::{fold, parent_of};
+use crate::platform::mutex::Mutex;
+
+const MAX_LINK_HOPS: u32 = 40;
+/// For this long a name that was no symlink is taken to be none, which spares quick reads and
+/// appends a system call. Transactions always look.
+const RECENT: Duration = Duration::from_millis(1);
+const MAX_RECENT: usize = 256;
+
+/// A file's identity. Drafts, rules, secrecy, history, indexes and locks all go by this.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Resolved {
+    /// The file's own name. A file that has none of this kind in the store goes by `entry`.
+    pub name: FileName,
+    /// The name that was given, with its folders resolved. It may be a symlink.
+    pub entry: FileName,
+    /// Where the file is, or will be. It is the same for all names of one file.
+    pub real: PathBuf,
+    /// As `real`, and the same too for all spellings of a file that does not exist yet.
+    pub key: PathBuf,
+    pub is_link: bool,
+    /// `entry` is a symlink that this transaction has removed, so the name is free.
+    pub was_link: bool,
+    pub is_secret: bool,
+    /// The lock that all stores take for this file, unless it is the lock of this one.
+    pub shared_lock: Option<SharedLock>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SharedLock {
+    /// The file lies in the store that has this data directory.
+    Store(PathBuf),
+    /// It lies in no store.
+    Folder(PathBuf),
+}
+
+#[derive(Default)]
+struct Recent(Mutex<HashMap<FileName, (Duration, Arc<Resolved>)>>);
+
+impl Store {
+    /// The file that `name` reaches now.
+    pub(crate) fn resolve(&self, name: &FileName) -> Result<Arc<Resolved>> {
+        let root = self.real_dir();
+        if name.is_own() {
+            return Ok(self.unresolved(name));
+        }
+        let mut walk = Walk { store: self, root: &root, hops: 0 };
+        let entry_path = walk.to(root.to_path_buf(), Path::new(name.as_str()), false)?;
+        let followed = walk.follow(&entry_path)?;
+        let (is_link, real) = (followed.is_some(), followed.unwrap_or_else(|| entry_path.clone()));
+
+        let inside = |path: &Path| name_under(&root, path);
+        let (entry, own_name) =
+            (inside(&entry_path).unwrap_or_else(|| name.clone()), inside(&real));
+        if real.strip_prefix(&*root).is_ok_and(|rest| rest.starts_with(OWN_DIR)) {
+            return Err(Error::invalid("the name leads into statekeep's own folder")
+                .with_path(name.under(self.dir()))
+                .with_hint("point the symlink elsewhere"));
+        }
+        let shared_lock = self.shared_lock_of(&root, &real)?;
+        let is_secret = self.is_secret(name.as_str())
+            || entry != *name && self.is_secret(entry.as_str())
+            || match &own_name {
+                Some(own) => own != name && self.is_secret(own.as_str()),
+                None => self.is_secret_outside(&real),
+            }
+            || matches!(&shared_lock, Some(SharedLock::Store(dir)) if self.is_secret_in(dir, &real));
+        let is_same_kind = |own: &FileName| kind_of(own) == kind_of(name);
+        let mut own_name = own_name.filter(is_same_kind).unwrap_or_else(|| entry.clone());
+        // A log's segments are named after it, so it keeps the name that the manifest knows.
+        let is_declared = |name| self.contents().declares_log(name);
+        if own_name != *name && kind_of(name).1 && !is_declared(&own_name) && is_declared(name) {
+            own_name = name.clone();
+        }
+        Ok(Arc::new(Resolved {
+            name: own_name,
+            key: self.key_of(&real),
+            entry,
+            real,
+            is_link,
+            was_link: false,
+            is_secret,
+            shared_lock,
+        }))
+    }
+
+    /// As `resolve`, for one read or append.
+    pub(crate) fn resolve_recent(&self, name: &FileName) -> Result<Arc<Resolved>> {
+        let (recent, now) = (self.extension::<Recent>(), self.disk().uptime());
+        if let Some((_, found)) = recent.0.lock().get(name).filter(|(at, _)| now < *at + RECENT) {
+            return Ok(found.clone());
+        }
+        let resolved = self.resolve(name)?;
+        if resolved.name == *name && !resolved.is_link {
+            let mut recent = recent.0.lock();
+            if recent.len() >= MAX_RECENT {
+                recent.clear();
+            }
+            recent.insert(name.clone(), (now, resolved.clone()));
+        }
+        Ok(resolved)
+    }
+
+    /// For a new handle. A name that cannot be followed fails when it is used.
+    pub(crate) fn resolve_or_keep(&self, name: &FileName) -> Arc<Resolved> {
+        self.resolve_recent(name).unwrap_or_else(|_| self.unresolved(name))
+    }
+
+    /// The name taken as it is.
+    pub(crate) fn unresolved(&self, name: &FileName) -> Arc<Resolved> {
+        let real = name.under(&self.real_dir());
+        Arc::new(Resolved {
+            name: name.clone(),
+            entry: name.clone(),
+            key: self.key_of(&real),
+            real,
+            is_link: false,
+            was_link: false,
+            is_secret: !name.is_own() && self.is_secret(name.as_str()),
+            shared_lock: None,
+        })
+    }
+
+    /// The data directory, without symlinks.
+    pub(crate) fn real_dir(&self) -> Arc<Path> {
+        match self.engine() {
+            Some(engine) => engine.real_path.clone(),
+            None => self.real(self.dir()).into(),
+        }
+    }
+
+    pub(crate) fn real(&self, path: &Path) -> PathBuf {
+        self.disk().canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    }
+
+    fn key_of(&self, real: &Path) -> PathBuf {
+        let folded = || real.to_str().map(|real| fold(real).into());
+        self.ignores_case().then(folded).flatten().unwrap_or_else(|| real.to_owned())
+    }
+
+    fn shared_lock_of(&self, root: &Path, real: &Path) -> Result<Option<SharedLock>> {
+        for folder in real.ancestors().skip(1) {
+            if folder == root {
+                return Ok(None);
+            }
+            match self.disk().stat(&FileName::identity().under(folder)) {
+                Ok(_) => return Ok(Some(SharedLock::Store(folder.to_owned()))),
+                Err(error) if error.kind() == std::io::ErrorKind::Other => {
+                    return Err(Error::io("look at", folder, error));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(Some(SharedLock::Folder(parent_of(real).to_owned())))
+    }
+
+    fn is_secret_outside(&self, real: &Path) -> bool {
+        SecretFiles::default().contains(&real.file_name().unwrap_or_default().to_string_lossy())
+            || self.app().config_dir().is_ok_and(|config| real.starts_with(self.real(config)))
+    }
+
+    /// Whether the store in `directory` counts the file among its secrets.
+    fn is_secret_in(&self, directory: &Path, real: &Path) -> bool {
+        let folder = Folder { path: directory.to_owned(), ..self.folder().clone() };
+        let Ok(Some((identity, ..))) = read_identity(&folder) else { return false };
+        let secrets = SecretFiles::new(&identity.secrets, directory, None);
+        name_under(directory, real).is_some_and(|name| secrets.contains(name.as_str()))
+    }
+}
+
+/// Documents, logs and other files, told apart by their endings.
+fn kind_of(name: &FileName) -> (bool, bool) {
+    let ending = name.ending();
+    (ending == "json" || ending == "jsonc", ending == "jsonl")
+}
+
+/// The name of the file at `path`, if that is under `directory`.
+pub(crate) fn name_under(directory: &Path, path: &Path) -> Option<FileName> {
+    FileName::plain(path.strip_prefix(directory).ok()?.to_str()?).ok()
+}
+
+struct Walk<'a> {
+    store: &'a Store,
+    root: &'a Path,
+    hops: u32,
+}
+
+impl Walk<'_> {
+    /// Goes from the real folder `at` along `path`, which need not exist.
+    fn to(&mut self, mut at: PathBuf, path: &Path, follows_last: bool) -> Result<PathBuf> {
+        let mut steps = path.components().peekable();
+        while let Some(step) = steps.next() {
+            match step {
+                Component::CurDir => {}
+                Component::ParentDir => drop(at.pop()),
+                Component::Prefix(_) | Component::RootDir => at.push(step),
+                Component::Normal(_) => {
+                    at.push(step);
+                    self.respell(&mut at)?;
+                    if follows_last || steps.peek().is_some() {
+                        at = self.follow(&at)?.unwrap_or(at);
+                    }
+                }
+            }
+        }
+        Ok(at)
+    }
+
+    /// Where a symlink leads in the end. `None` for anything else.
+    fn follow(&mut self, path: &Path) -> Result<Option<PathBuf>> {
+        let target = self.store.disk().read_link(path).or_cannot("look at the file", path)?;
+        let Some(target) = target else { return Ok(None) };
+        self.hops += 1;
+        if self.hops > MAX_LINK_HOPS {
+            return Err(Error::new(Code::Io, "the symlinks form a loop")
+                .with_path(path)
+                .with_hint("point the link at a file"));
+        }
+        self.to(parent_of(path).to_owned(), &target, true).map(Some)
+    }
+
+    fn respell(&self, path: &mut PathBuf) -> Result<()> {
+        let disk = self.store.disk();
+        // Any other folder may be on a filesystem of its own.
+        let may_differ = match parent_of(path) == self.root {
+            true => self.store.ignores_case() && disk.stat_if_present(path)?.is_some(),
+            false => !self.root.starts_with(&path) && disk.answers_to_other_case(path)?,
+        };
+        if may_differ
+            && let Some(spelling) = disk.spelling(path).if_present("look at", path)?.flatten()
+        {
+            path.set_file_name(spelling);
+        }
+        Ok(())
+    }
+}
