@@ -11,11 +11,10 @@ use super::listing::{Entry, EntryKind, Listed, Listing, Pass};
 use super::pin::{Hold, Pin, PinnedFile, is_log};
 use super::scratch::Scratch;
 use super::survey::Survey;
-use crate::engine::Guard;
 use crate::error::{Code, Error, Result};
 use crate::format::name::OWN_DIR;
 use crate::platform::disk::{Disk, Signature, Stat};
-use crate::store::{State, Store};
+use crate::store::{Locked, State, Store};
 
 /// Few enough to leave the app most of a limit of 256 open files.
 const MAX_OPEN_FILES: usize = 48;
@@ -58,7 +57,7 @@ impl Store {
     }
 
     /// Keeps writers out, at a moment when no commit is unfinished.
-    pub(super) fn hold_finished(&self) -> Result<Option<Guard<'_>>> {
+    pub(super) fn hold_finished(&self) -> Result<Option<Locked<'_>>> {
         let guard = self.hold_still()?;
         self.engine().map_or(Ok(()), |engine| engine.check_finished()).map(|()| guard)
     }
