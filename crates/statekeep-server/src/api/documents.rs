@@ -1,6 +1,6 @@
 //! Documents, as values and as the text of their files, and their past.
 
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use statekeep::{Code, Document, Error, Result, Written};
 use statekeep_protocol::replies::Issues;
@@ -8,10 +8,14 @@ use statekeep_protocol::requests::document::{self, Diff, History, Quarantine, Re
 use statekeep_protocol::requests::store::Documents;
 use statekeep_protocol::{Argument, Json, Request, arguments};
 
-use crate::http::{Answer, json, with_revision};
+use crate::http::{Answer, Refusal, json, with_revision};
 use crate::route::{Call, JSON, Route};
 
 const TEXT: &str = "text/plain";
+const MERGE_PATCH: &str = "application/merge-patch+json";
+const JSON_PATCH: &str = "application/json-patch+json";
+/// What clients send when they are not told a type, which says nothing of the kind of patch.
+const UNSPECIFIC: [&str; 4] = ["", JSON, TEXT, "application/x-www-form-urlencoded"];
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -32,12 +36,17 @@ pub fn routes() -> Vec<Route> {
                 None => document.put(&value),
             },
         ),
-        write(
+        Route::raw(
             "PATCH /api/documents/{*name}",
             "patch",
-            "Applies an object as a JSON Merge Patch, or an array as a JSON Patch.",
+            "Applies a JSON Merge Patch or a JSON Patch. As plain JSON, an array is the latter.",
             patch,
         )
+        .takes::<Json>(JSON)
+        .takes::<Json>(MERGE_PATCH)
+        .takes::<Json>(JSON_PATCH)
+        .gives::<Written>(JSON)
+        .conditional()
         .without_query(),
         write(
             "DELETE /api/documents/{*name}",
@@ -95,8 +104,6 @@ arguments! {
     }
 
     struct Put { place: Place, value: Json }
-
-    struct Patch { patch: Json }
 }
 
 /// A route that writes only if the document is as the client expects.
@@ -116,7 +123,8 @@ fn execute<R: Request>(call: &Call, subject: &R::Subject, request: R) -> Result<
     request.execute(&call.on.store, subject)
 }
 
-fn get(_: &Call, document: Document<Json>, Reading { place, revision }: Reading) -> Answer {
+fn get(call: &Call, document: Document<Json>, Reading { place, revision }: Reading) -> Answer {
+    reserve(call, &document)?;
     let view = document::view(&document, revision.as_deref())?;
     let path = place.path.unwrap_or_default();
     let value = view.get_at::<Json>(&path)?.ok_or_else(|| match view.exists() {
@@ -126,16 +134,30 @@ fn get(_: &Call, document: Document<Json>, Reading { place, revision }: Reading)
     Ok(with_revision(json(&value)?, view.revision()))
 }
 
-fn patch(_: &Call, document: &Document<Json>, Patch { patch }: Patch) -> Result<Written> {
-    match patch.get().as_bytes() {
-        [b'{', ..] => document.merge(&patch),
-        [b'[', ..] => document.patch(&patch),
+fn patch(call: &Call, document: Document<Json>, (): ()) -> Answer {
+    let kind = call.body.media_type();
+    if ![MERGE_PATCH, JSON_PATCH].contains(&kind) && !UNSPECIFIC.contains(&kind) {
+        let error = Error::new(Code::Usage, format!("{kind:?} is no kind of patch"))
+            .with_hint(format!("send {MERGE_PATCH} or {JSON_PATCH}"));
+        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
+    }
+    let patch = call.body.json()?;
+    call.preconditions().write(&document, |document| match (kind, patch.get().as_bytes()) {
+        (MERGE_PATCH, _) => document.merge(&patch),
+        (JSON_PATCH, _) | (_, [b'[', ..]) => document.patch(&patch),
+        (_, [b'{', ..]) => document.merge(&patch),
         _ => Err(Error::new(Code::Invalid, "a patch must be an object or an array")
             .with_hint("send a merge patch or a JSON Patch, or PUT the whole document")),
-    }
+    })
 }
 
-fn get_text(_: &Call, document: Document<Json>, (): ()) -> Answer {
+/// A reply is about as large as the file, so its memory is reserved before the file is read.
+fn reserve(call: &Call, document: &Document<Json>) -> Result<()> {
+    call.share.reserve(document.path().metadata().map_or(0, |about| about.len()))
+}
+
+fn get_text(call: &Call, document: Document<Json>, (): ()) -> Answer {
+    reserve(call, &document)?;
     let source = document.text()?.ok_or_else(|| absent(&document))?;
     let response = ([(header::CONTENT_TYPE, TEXT)], source.bytes).into_response();
     Ok(with_revision(response, Some(source.revision)))

@@ -36,8 +36,9 @@ pub fn routes() -> Vec<Route> {
         )
         .takes::<Json>(JSON)
         .takes::<String>("application/jsonl")
+        .existing_if(|call| exists(call).is_ok())
         .without_query(),
-        Route::of::<Remove>("DELETE /api/logs/{*name}", "remove").without_query(),
+        Route::of::<Remove>("DELETE /api/logs/{*name}", "remove").existing_if(|call| exists(call).is_ok()).without_query(),
         Route::of::<Find>("GET /api/log/get/{*name}", "get").checking(exists),
         Route::of::<Count>("GET /api/log/count/{*name}", "count").checking(exists),
         Route::new(

@@ -89,6 +89,10 @@ impl IntoResponse for Refusal {
             let scheme = HeaderValue::from_static("Bearer");
             response.headers_mut().insert(header::WWW_AUTHENTICATE, scheme);
         }
+        if self.status == StatusCode::UNSUPPORTED_MEDIA_TYPE {
+            let kinds = "application/merge-patch+json, application/json-patch+json";
+            response.headers_mut().insert("accept-patch", HeaderValue::from_static(kinds));
+        }
         response
     }
 }

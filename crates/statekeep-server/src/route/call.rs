@@ -11,7 +11,7 @@ use statekeep_protocol::requests::log;
 use statekeep_protocol::{Argument, Arguments, Fields, Json};
 
 use super::{Place, Route, Subject};
-use crate::http::{Payload, Preconditions, Refusal};
+use crate::http::{Payload, Preconditions, Refusal, ReplyShare};
 use crate::service::Service;
 
 pub struct Call {
@@ -19,6 +19,7 @@ pub struct Call {
     pub headers: HeaderMap,
     /// Empty unless the route takes one.
     pub body: Payload,
+    pub share: ReplyShare,
     route: Arc<Route>,
     /// The parameters in the path and in the query.
     pairs: Vec<(String, String)>,
@@ -40,7 +41,9 @@ impl Call {
             true => Payload::from_request(Request::from_parts(parts, body), &on).await,
             false => Ok(Payload::default()),
         };
-        Ok(Call { body: body.map_err(IntoResponse::into_response)?, on, headers, route, pairs })
+        let (body, share) =
+            (body.map_err(IntoResponse::into_response)?, ReplyShare::new(&on.shares));
+        Ok(Call { body, share, on, headers, route, pairs })
     }
 
     /// What the request is about, such as the document in its path.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request as HttpRequest, State};
 use axum::http::Method;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -20,7 +20,7 @@ pub use call::Call;
 pub use subject::{InProject, Subject};
 
 use crate::http::{Answer, json};
-use crate::service::Service;
+use crate::service::{Service, blocking};
 
 /// A media type, and the schema of a body of that type.
 type Content = (&'static str, fn(&mut SchemaGenerator) -> Schema);
@@ -52,6 +52,8 @@ pub struct Route {
     /// Served with no token, and with no wait for a thread.
     is_health_check: bool,
     check: fn(&Call) -> Result<()>,
+    /// For `If-Match: *` and `If-None-Match: *` on a write to something that has no revision.
+    exists: fn(&Call) -> bool,
     handler: Box<dyn Fn(&Call) -> Answer + Send + Sync>,
 }
 
@@ -101,6 +103,7 @@ impl Route {
             has_etag: false,
             is_health_check: false,
             check: |_| Ok(()),
+            exists: |_| true,
             handler: Box::new(move |call| handler(call, call.subject()?, A::read(call, "")?)),
         }
     }
@@ -136,7 +139,10 @@ impl Route {
     pub fn conditional(mut self) -> Route {
         for (name, about) in [
             ("If-Match", "The `ETag` that the file must still have, or else the status is 412."),
-            ("If-None-Match", "`*`, to write only if there is no file."),
+            (
+                "If-None-Match",
+                "`*`, to write only if there is no file. An `ETag`, to get 304 if it is current.",
+            ),
         ] {
             self.parameters.push((Parameter::optional::<String>(name, about), Place::Header(name)));
         }
@@ -146,6 +152,10 @@ impl Route {
     /// Runs `check` before the handler.
     pub fn checking(self, check: fn(&Call) -> Result<()>) -> Route {
         Route { check, ..self }
+    }
+
+    pub fn existing_if(self, exists: fn(&Call) -> bool) -> Route {
+        Route { exists, ..self }
     }
 
     pub fn health_check(self) -> Route {
@@ -164,17 +174,38 @@ impl Route {
         let method = MethodFilter::try_from(self.method.clone()).expect("a standard method");
         let path = self.path.clone();
         let serve = async move |State(service): State<Arc<Service>>, request: HttpRequest| {
-            let call = match Call::receive(self.clone(), service, request).await {
-                Ok(call) => call,
-                Err(refusal) => return refusal,
-            };
-            let is_quick = self.is_health_check;
-            let work = move || {
-                (self.check)(&call)?;
-                (self.handler)(&call)
-            };
-            if is_quick { work().into_response() } else { crate::service::blocking(work).await }
+            match Call::receive(self.clone(), service, request).await {
+                Ok(call) if self.is_health_check => self.answer(&call).into_response(),
+                Ok(call) => self.respond(Arc::new(call)).await,
+                Err(refusal) => refusal,
+            }
         };
         router.route(&path, on(method, serve))
+    }
+
+    /// A read whose reply finds no room in memory is dropped, and made again once there is room.
+    async fn respond(self: Arc<Route>, call: Arc<Call>) -> Response {
+        loop {
+            let (route, running) = (self.clone(), call.clone());
+            let response = blocking(move || route.answer(&running)).await;
+            if self.method != Method::GET {
+                return response;
+            }
+            match call.share.hold(response).await {
+                Some(response) => return response,
+                None => call.share.wait().await,
+            }
+        }
+    }
+
+    fn answer(&self, call: &Call) -> Answer {
+        (self.check)(call)?;
+        if self.method == Method::GET {
+            return call.preconditions().read((self.handler)(call)?);
+        }
+        if !self.has_etag {
+            call.preconditions().check_untagged(|| (self.exists)(call))?;
+        }
+        (self.handler)(call)
     }
 }

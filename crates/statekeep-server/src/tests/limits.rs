@@ -85,3 +85,23 @@ fn writers_that_wait_for_the_lock_hold_up_nobody_else() {
     }
     assert_eq!(site.get("/api/log/count/l")["count"], 16);
 }
+
+// Fault 61: every stalled client held a whole reply in memory.
+#[test]
+fn a_large_reply_waits_until_a_stalled_one_is_given_up() {
+    const SIZE: usize = 24 << 20;
+    let site = site_with(|limits| {
+        limits.all_reply_bytes = SIZE as u32 * 3 / 2;
+        limits.patience = Duration::from_secs(2);
+    });
+    std::fs::write(site.file("large.json"), format!("\"{}\"", "x".repeat(SIZE))).unwrap();
+    let mut stalled = site.begin("GET /api/doc/text/large", &[], "");
+    assert_eq!(Reply::read_head(&mut stalled).status, 200);
+
+    let mut waiting = site.begin("GET /api/doc/text/large", &[], "");
+    site.get("/api/paths");
+    assert_eq!(Reply::read_head(&mut waiting).status, 200);
+    let mut received = Vec::new();
+    let _ = stalled.read_to_end(&mut received);
+    assert!(received.len() < SIZE, "both replies were held at once");
+}

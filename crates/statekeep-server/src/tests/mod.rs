@@ -3,6 +3,7 @@
 mod access;
 mod backups;
 mod client;
+mod conditions;
 mod documents;
 mod limits;
 mod logs;
