@@ -56,9 +56,13 @@ fn without_position(error: statekeep::Error) -> statekeep::Error {
     error.hint().into_iter().fold(plain, |plain, hint| plain.with_hint(hint))
 }
 
-/// A Node `Worker`'s `process.env` is its own, so Node says what the variables are.
+/// The variables are given for a sandbox, and by Node, where each `Worker` has its own.
 fn host(options: &Fields) -> Result<Host> {
-    let mut host = Host::current().on_wait(caller::may_wait_on);
+    let mut host = match options.optional_text("sandbox")? {
+        Some(cwd) => Host::empty().with_cwd(&*cwd),
+        None => Host::current(),
+    };
+    host = host.on_wait(caller::may_wait_on);
     let variables: Option<BTreeMap<String, String>> = options.optional("variables", "strings")?;
     let Some(variables) = variables else { return Ok(host) };
     for (key, _) in std::env::vars_os() {

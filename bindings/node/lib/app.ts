@@ -5,6 +5,7 @@ import { placed } from "./errors";
 import { isObject, type Manifest, separate } from "./manifest";
 import { checkFunction, data, type Fields, filePath, known } from "./request";
 import type { Check, Edited, Paths, Warning } from "./results";
+import { Sandbox } from "./sandbox";
 import { Store } from "./store";
 
 /**
@@ -14,6 +15,8 @@ import { Store } from "./store";
 export type AppSource = Manifest | string | URL | null;
 
 export interface AppOptions {
+  /** For tests: the app sees only this home, working directory and environment. */
+  sandbox?: Sandbox;
   /** The data directory, whatever the variables say. */
   dir?: string | URL;
   /** The config directory, which holds the secrets. */
@@ -32,7 +35,14 @@ export interface EnvTarget {
   file?: string;
 }
 
-const APP_OPTIONS = ["dir", "configDir", "service", "lockTimeoutMs", "onWarning"] as const;
+const APP_OPTIONS = [
+  "sandbox",
+  "dir",
+  "configDir",
+  "service",
+  "lockTimeoutMs",
+  "onWarning",
+] as const;
 const ENV_OPTIONS = ["files", "expand", "override", "project"] as const;
 
 /** Opens an app's store, creating it or adopting the files that are there. */
@@ -157,7 +167,8 @@ export class App {
 }
 
 function describe(app: AppSource, options?: AppOptions): Channel {
-  const { dir, configDir, onWarning = emitWarning, ...rest } = known(options, ...APP_OPTIONS);
+  const all = known(options, ...APP_OPTIONS);
+  const { sandbox, dir, configDir, onWarning = emitWarning, ...rest } = all;
   checkFunction(onWarning, "onWarning");
   const { plain, places, functions = [] } = isObject(app) ? separate(app) : {};
   const warn = (warning: Warning) => {
@@ -178,6 +189,7 @@ function describe(app: AppSource, options?: AppOptions): Channel {
     configDir: filePath(configDir),
     functions: places,
     variables: Object.fromEntries(variables.map(([key, value]) => [key, String(value)])),
+    ...(sandbox !== undefined && Sandbox.describe(sandbox)),
   });
   return channel;
 }

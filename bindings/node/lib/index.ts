@@ -6,6 +6,7 @@
 
 export { App, inspect, loadEnv, open, parseEnv } from "./app";
 export { StatekeepError } from "./errors";
+export { sandbox } from "./sandbox";
 
 export type * from "./agents";
 export type * from "./agents-model";
@@ -19,6 +20,7 @@ export type { Log, Query, ReadOptions, Where } from "./log";
 export type { CollectionRules, DocumentRules, LogRules, Manifest } from "./manifest";
 export type { Migration, Validator, Verdict } from "./manifest";
 export type * from "./results";
+export type { Sandbox, SandboxOptions } from "./sandbox";
 export type * from "./store";
 export type * from "./transaction";
 export type * from "./values";

@@ -23,6 +23,7 @@ from ._errors import (
     UsageError,
 )
 from ._log import Log, Records
+from ._sandbox import Sandbox, sandbox
 from ._store import Claim, Store
 from ._transaction import Snapshot, Transaction
 
@@ -47,6 +48,7 @@ __all__ = [
     "Projects",
     "Records",
     "RefusedError",
+    "Sandbox",
     "Snapshot",
     "StatekeepWarning",
     "StorageError",
@@ -58,5 +60,6 @@ __all__ = [
     "load_env",
     "open",
     "parse_env",
+    "sandbox",
     "types",
 ]

@@ -13,6 +13,7 @@ from ._env import Env
 from ._errors import StatekeepWarning
 from ._json import Fields, data
 from ._native import Session
+from ._sandbox import Sandbox, variables_of
 from ._store import Store
 from .types import AppSource, Check, Edited, FilePath, Paths
 
@@ -23,6 +24,7 @@ class App:
     """Where an app's state lives, and what is in it. Making one touches no directory.
 
     Args:
+        sandbox: For tests: the app sees only this home, working directory and environment.
         dir: The data directory, whatever the variables say.
         config_dir: The config directory, which holds the secrets.
         service: Insists that an option or a variable names the config directory.
@@ -34,6 +36,7 @@ class App:
         self,
         app: AppSource,
         *,
+        sandbox: Sandbox | None = None,
         dir: FilePath | None = None,
         config_dir: FilePath | None = None,
         service: bool = False,
@@ -42,15 +45,17 @@ class App:
     ) -> None:
         if on_warning is not None:
             check_callback(on_warning, "on_warning")
-        options = {
+        options: dict[str, object] = {
             "dir": dir,
             "config_dir": config_dir,
             "service": service,
             "lock_timeout": lock_timeout,
         }
         self._source = app
-        self._variables = dict(os.environ)
-        self._options: dict[str, Any] = {**options, "on_warning": on_warning}
+        self._variables = dict(os.environ) if sandbox is None else variables_of(sandbox)
+        self._options: dict[str, Any] = {**options, "sandbox": sandbox, "on_warning": on_warning}
+        if sandbox is not None:
+            options |= {"sandbox": sandbox.cwd, "variables": self._variables}
         if isinstance(app, Mapping):
             plain, places, functions = separate(app)
             described: Fields = {"app": data(plain), "functions": places}
@@ -150,6 +155,7 @@ class App:
 def open(
     app: AppSource,
     *,
+    sandbox: Sandbox | None = None,
     dir: FilePath | None = None,
     config_dir: FilePath | None = None,
     service: bool = False,
@@ -163,6 +169,7 @@ def open(
 def inspect(
     app: AppSource,
     *,
+    sandbox: Sandbox | None = None,
     dir: FilePath | None = None,
     config_dir: FilePath | None = None,
     service: bool = False,
@@ -176,6 +183,7 @@ def inspect(
 def load_env(
     app: AppSource,
     *,
+    sandbox: Sandbox | None = None,
     dir: FilePath | None = None,
     config_dir: FilePath | None = None,
     service: bool = False,
@@ -186,7 +194,9 @@ def load_env(
     project: bool = True,
 ) -> Env:
     """Reads an app's variables from the process and its `.env` files. See `App` and `App.env`."""
-    described = App(app, dir=dir, config_dir=config_dir, service=service, on_warning=on_warning)
+    described = App(
+        app, sandbox=sandbox, dir=dir, config_dir=config_dir, service=service, on_warning=on_warning
+    )
     return described.env(files=files, expand=expand, override=override, project=project)
 
 
