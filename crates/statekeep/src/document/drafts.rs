@@ -195,7 +195,10 @@ impl Opened {
         if let (Some(content), Ok(_)) = (&found.content, &found.stored.text) {
             history.record_found(content)?;
         }
-        next.bytes.as_ref().map_or(Ok(()), |bytes| history.record(bytes, self.draft.cause))
+        // A renamed document's content is in the history that came with it.
+        let is_new = |bytes: &&Arc<Vec<u8>>| !self.is_renamed || !history.is_newest(bytes);
+        let bytes = next.bytes.as_ref().filter(is_new);
+        bytes.map_or(Ok(()), |bytes| history.record(bytes, self.draft.cause))
     }
 }
 

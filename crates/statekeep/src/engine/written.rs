@@ -3,7 +3,7 @@
 //! Each has a note under `written/`. A note is made empty, and gets the file's name as its content
 //! once it is durable. Until then a journal record names the file, and recovery makes the note again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Folder;
@@ -15,6 +15,11 @@ use crate::platform::disk::{Open, SyncSite, is_temporary};
 impl Folder {
     pub fn has_written(&self, name: &FileName) -> Result<bool> {
         Ok(self.disk().stat_if_present(&self.note_of(name))?.is_some())
+    }
+
+    /// The [key](FileName::key) of each file that has a note.
+    pub fn written_keys(&self) -> Result<HashSet<String>> {
+        Ok(self.disk().entries(&self.own("written"))?.into_iter().map(|(key, _)| key).collect())
     }
 
     /// The names in the notes. They lead also to files behind a folder that is a symlink.

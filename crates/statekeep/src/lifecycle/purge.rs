@@ -102,7 +102,7 @@ impl Locked<'_> {
         self.discard_parked()?;
         let (mut purged, mut plan, mut folders) =
             (Purged::default(), Plan::default(), BTreeSet::new());
-        let tree = store.tree(|_| true)?;
+        let tree = store.tree(false, |_| true)?;
         for error in tree.unreadable {
             // A closed folder such as `lost+found` must not stop every purge.
             if error.io_kind() != Some(ErrorKind::PermissionDenied) {

@@ -23,10 +23,10 @@ pub(crate) struct Tree {
 impl Store {
     /// The wanted files by name, but for our own, ignored and temporary ones.
     ///
-    /// A symlink to a file counts as that file. A symlink to a folder is not followed.
+    /// A symlink counts as the file or the folder that it leads to.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
         let contents = self.contents();
-        let tree = self.tree(|name| !is_temporary(name) && !contents.is_ignored(name))?;
+        let tree = self.tree(true, |name| !is_temporary(name) && !contents.is_ignored(name))?;
         tree.unreadable.into_iter().for_each(|error| self.warn(error.into()));
         let mut files = Vec::new();
         for name in tree.files.into_iter().filter(|name| wanted(name)) {
@@ -39,7 +39,16 @@ impl Store {
         Ok(files)
     }
 
-    pub(crate) fn tree(&self, visible: impl Fn(&str) -> bool) -> Result<Tree> {
+    pub(crate) fn tree(&self, follows_links: bool, visible: impl Fn(&str) -> bool) -> Result<Tree> {
+        let mut entered = vec![self.real_dir().to_path_buf()];
+        // A link to a folder that has been entered, or to one above it, would lead round in a loop.
+        let mut enters = |name: &str| {
+            let path = self.dir().join(name);
+            let is_folder = self.disk().stat(&path).is_ok_and(|stat| stat.kind == Kind::Directory);
+            let real = is_folder.then(|| self.real(&path));
+            let real = real.filter(|real| !entered.iter().any(|other| other.starts_with(real)));
+            real.map(|real| entered.push(real)).is_some()
+        };
         let (mut tree, mut pending) = (Tree::default(), vec![String::new()]);
         while let Some(prefix) = pending.pop() {
             let entries = match self.disk().entries(&self.dir().join(&prefix)) {
@@ -54,6 +63,7 @@ impl Store {
                 match kind {
                     _ if entry.eq_ignore_ascii_case(OWN_DIR) || !visible(&name) => {}
                     Kind::Directory => pending.push(name + "/"),
+                    Kind::Symlink if follows_links && enters(&name) => pending.push(name + "/"),
                     _ => tree.files.push(name),
                 }
             }

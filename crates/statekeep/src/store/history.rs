@@ -121,6 +121,10 @@ impl<'a> History<'a> {
         self.slots.iter().flatten().copied().max_by_key(|entry| entry.number)
     }
 
+    pub fn is_newest(&self, bytes: &[u8]) -> bool {
+        self.newest().is_some_and(|newest| newest.hash == xxh3_64(bytes))
+    }
+
     /// `None` if the bytes did not survive.
     pub fn bytes(&self, entry: Entry) -> Result<Option<Vec<u8>>> {
         let mut bytes = vec![0; entry.len as usize];
@@ -174,7 +178,7 @@ impl<'a> History<'a> {
 
     /// Records what a write found in the file, unless that is the newest entry already.
     pub fn record_found(&mut self, content: &Content) -> Result<()> {
-        match self.newest().filter(|newest| newest.hash == xxh3_64(&content.bytes)) {
+        match self.newest().filter(|_| self.is_newest(&content.bytes)) {
             Some(entry) if self.bytes(entry)?.is_some() => Ok(()),
             Some(entry) => (self.file.write_at(&content.bytes, entry.offset))
                 .or_cannot("write the history", &self.path),

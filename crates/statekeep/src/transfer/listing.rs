@@ -12,7 +12,7 @@ use super::survey::{Survey, unusable_inner_store};
 use crate::app::{App, Host};
 use crate::error::{Error, IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
-use crate::platform::disk::{Kind, Stat, is_temporary, parent_of};
+use crate::platform::disk::{Kind, Open, Stat, is_temporary, parent_of};
 use crate::store::{Store, swap};
 use crate::warning::Warning;
 
@@ -35,7 +35,7 @@ pub struct Entry {
 pub enum EntryKind {
     /// A folder, which comes before what is in it.
     Folder,
-    /// A document, a log or a file of statekeep's. [`Cut::read`](super::Cut::read) gives its bytes.
+    /// A document, a log, or a file that the store wrote. [`Cut::read`](super::Cut::read) gives its bytes.
     Pinned,
     /// A file that no commit binds, to be read where it lies. It may have changed or gone by then.
     Loose,
@@ -87,17 +87,13 @@ pub(super) fn is_lasting(own_entry: &str) -> bool {
     !(is_fixture(own_entry) || is_passing.contains(&own_entry) || own_entry.starts_with("backup."))
 }
 
-/// Whether a commit may write a file of this name.
+/// Whether the name is that of a document or a log.
 pub(super) fn is_committable(name: &str) -> bool {
     [".json", ".jsonc", ".jsonl"].iter().any(|extension| name.ends_with(extension))
 }
 
-fn is_bound(path: &Path, name: &str) -> bool {
-    is_committable(name) || is_own(path)
-}
-
 /// Whether the path is in the `.statekeep` of the store, or of a store inside it.
-fn is_own(path: &Path) -> bool {
+pub(super) fn is_own(path: &Path) -> bool {
     path.iter().any(|step| step == OWN_DIR)
 }
 
@@ -138,13 +134,22 @@ pub(super) struct Listing<'a> {
     store: &'a Store,
     survey: &'a Survey<'a>,
     pass: Pass,
+    /// For each store that has been entered, its folder and the keys of the files that it wrote.
+    written: Vec<(PathBuf, HashSet<String>)>,
     pub secrets: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 impl<'a> Listing<'a> {
     pub fn new(store: &'a Store, survey: &'a Survey, pass: Pass) -> Listing<'a> {
-        Listing { store, survey, pass, secrets: Vec::new(), warnings: Vec::new() }
+        Listing {
+            store,
+            survey,
+            pass,
+            written: Vec::new(),
+            secrets: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn walk(&mut self, mut take: impl FnMut(Listed) -> Result<()>) -> Result<()> {
@@ -156,6 +161,7 @@ impl<'a> Listing<'a> {
     /// Walks the outer store, or the one inside it at `top`.
     fn walk_store(&mut self, store: &Store, top: &Path, take: Take) -> Result<()> {
         let outer = self.store.contents();
+        self.written.push((top.to_owned(), store.folder().written_keys()?));
         self.walk_from(top.to_owned(), take, &|listing, path, kind| {
             if path.ends_with(OWN_DIR) {
                 return false;
@@ -175,6 +181,24 @@ impl<'a> Listing<'a> {
             let name = slashed(path.strip_prefix(&own).unwrap_or(path));
             name.split('/').next().is_some_and(is_lasting) && !secret_copies.contains(&name)
         })
+    }
+
+    /// Whether a commit may write the file, which must then be of the backup's one moment.
+    fn is_bound(&self, path: &Path, name: &str, kind: Kind) -> bool {
+        let has_written = |(top, keys): &(PathBuf, HashSet<String>)| {
+            let name = path.strip_prefix(top).ok().and_then(|it| FileName::stored(&slashed(it)));
+            name.is_some_and(|name| keys.contains(&name.key()))
+        };
+        is_committable(name)
+            || is_own(path)
+            || kind == Kind::File && self.written.iter().any(has_written) && !self.is_database(path)
+    }
+
+    /// SQLite may be writing a database that a commit once put there, so it has to make the copy.
+    fn is_database(&self, path: &Path) -> bool {
+        let (mut start, file) =
+            ([0; 16], self.store.disk().open(&self.store.dir().join(path), Open::Read));
+        file.and_then(|file| file.read_at(&mut start, 0)).is_ok() && start == *b"SQLite format 3\0"
     }
 
     /// A store inside another has its own lock and journal, so it has to hold still by itself.
@@ -224,7 +248,10 @@ impl<'a> Listing<'a> {
             if is_temporary(&name) || !is_wanted(self, &path, kind) {
                 continue;
             }
-            if kind != Kind::Directory && self.pass == Pass::Locked && !is_bound(&path, &name) {
+            if kind != Kind::Directory
+                && self.pass == Pass::Locked
+                && !self.is_bound(&path, &name, kind)
+            {
                 take(Listed::Unbound(path))?;
                 continue;
             }
@@ -253,7 +280,7 @@ impl<'a> Listing<'a> {
 
     fn examine(&mut self, path: PathBuf, name: &str, kind: Kind) -> Result<Option<(Entry, Stat)>> {
         let full = self.store.dir().join(&path);
-        let (is_bound, found) = (is_bound(&path, name), self.store.disk().stat(&full));
+        let (is_bound, found) = (self.is_bound(&path, name, kind), self.store.disk().stat(&full));
         if kind == Kind::Symlink && (!is_bound || found.as_ref().is_err_and(is_loop)) {
             return self.link(path, &full);
         }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::{Entry, unreadable};
+use super::listing::{Entry, is_committable, is_own, unreadable};
 use super::scratch::Scratch;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::{
@@ -21,6 +21,8 @@ use crate::text::jsonl::Tail;
 
 /// Up to this, a log costs no more to copy than to note.
 const SMALL_LOG_BYTES: u64 = 4 << 10;
+/// A plain file that has not changed for a minute is only noted too, as attachments are many.
+const AT_REST_NS: i64 = 60_000_000_000;
 /// How much of a noted log's end is hashed, since a new file may get a removed one's inode.
 const FINGERPRINT_BYTES: u64 = 4 << 10;
 
@@ -73,12 +75,15 @@ impl Pin {
             is_log(path).then(|| Tail::of(&*file, len)).transpose().or_cannot("read", path)?;
         let mut body_len = tail.filter(Tail::is_torn).map_or(len, |tail| tail.line_start);
         let torn = scratch.keep(&*file, body_len..len, path)?;
+        let is_at_rest = !is_committable(&path.to_string_lossy())
+            && !is_own(path)
+            && read_at_ns.saturating_sub(stat.signature.changed_ns) > AT_REST_NS;
         let body = match hold {
             Hold::Open => {
                 scratch.kept_open.push(file);
                 Body::Open { index: scratch.kept_open.len() - 1 }
             }
-            Hold::Cheaply if is_log(path) && len > SMALL_LOG_BYTES => {
+            Hold::Cheaply if (is_log(path) || is_at_rest) && len > SMALL_LOG_BYTES => {
                 Body::Noted { fingerprint: fingerprint(&*file, body_len).or_cannot("read", path)? }
             }
             Hold::Cheaply | Hold::Copy => {
@@ -124,6 +129,8 @@ impl Pin {
             let Some(file) = disk.open_regular(path, Open::Read)? else { return Ok(None) };
             let now = file.stat().or_cannot("read", path)?.signature;
             let is_same = now.inode == self.signature.inode
+                && (is_log(path)
+                    || (now.len, now.modified_ns) == (self.body_len, self.signature.modified_ns))
                 && now.len >= self.body_len
                 && fingerprint(&*file, self.body_len).or_cannot("read", path)? == expected;
             Ok(is_same.then_some(file))

@@ -1,6 +1,7 @@
 //! Logs, on a real disk.
 
 mod appending;
+mod changing;
 mod damage;
 mod ids;
 mod properties;
