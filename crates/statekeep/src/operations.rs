@@ -238,6 +238,13 @@ impl Store {
     /// key, that is so if every append is an exact retry. Otherwise it fails as
     /// [`Store::transaction`] does.
     pub fn apply(&self, operations: &Operations) -> Result<Commit<()>> {
+        match operations.steps.iter().any(|it| matches!(it.2, Step::Remove | Step::Delete(_))) {
+            true => self.freeing_space(|| self.try_apply(operations)),
+            false => self.try_apply(operations),
+        }
+    }
+
+    fn try_apply(&self, operations: &Operations) -> Result<Commit<()>> {
         self.transaction(|tx| {
             operations.key.as_ref().map(|key| tx.once(key, &operations.digest)).transpose()?;
             // Logs come first, since their appends may show that nothing is to be done.

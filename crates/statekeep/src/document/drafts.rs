@@ -169,6 +169,7 @@ impl Opened {
     /// Makes a durable copy of damaged bytes that are about to be replaced.
     pub fn keep_damage(&mut self, quarantine: &Quarantine) -> Result<()> {
         let Some((bytes, damage)) = self.draft.damage() else { return Ok(()) };
+        self.handle.store.disk().check_not_being_saved(&self.handle.path)?;
         let copy = quarantine.keep(self.handle.name(), bytes)?;
         let hint = format!("the damaged bytes are kept in {}", copy.display());
         let replaced = Warning::from(damage.clone());

@@ -227,7 +227,7 @@ impl<T> Document<T> {
     /// Removes the file, or only the symlink if it is one. Its history stays, so
     /// [`undo`](Self::undo) brings it back.
     pub fn remove(&self) -> Result<Written> {
-        self.handle.write(|drafts| drafts.remove(&self.handle))
+        self.handle.store.freeing_space(|| self.handle.write(|drafts| drafts.remove(&self.handle)))
     }
 
     /// Gives the file, with its comments and history, the name `to`, whose rules it must meet.

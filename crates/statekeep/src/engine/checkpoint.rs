@@ -11,18 +11,31 @@ use crate::format::journal::{FIRST_RECORD, Position, Progress};
 use crate::format::name::FileName;
 use crate::platform::disk::{File, SyncSite, directories_up_to};
 
+/// What becomes of the bytes of the records that a checkpoint retires.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retired {
+    /// A line that someone deletes from a file is then nowhere else.
+    Erased,
+    /// For a full journal, whose next records are about to overwrite them.
+    Kept,
+}
+
 impl Guard<'_> {
     /// Syncs all that the journal's records changed, and retires them.
     pub fn checkpoint(&mut self) -> Result<()> {
+        self.checkpoint_leaving(Retired::Erased)
+    }
+
+    pub(super) fn checkpoint_leaving(&mut self, retired: Retired) -> Result<()> {
         self.resolve_doubt()?;
         if self.progress.applied.is_start() {
             return Ok(());
         }
-        self.retire_records()
+        self.retire_records(retired)
     }
 
     /// As `checkpoint`, for a journal whose records are all known to be published.
-    pub(super) fn retire_records(&mut self) -> Result<()> {
+    pub(super) fn retire_records(&mut self, retired: Retired) -> Result<()> {
         let touched = self.engine.epoch.lock().clone();
         self.engine
             .folder
@@ -37,7 +50,12 @@ impl Guard<'_> {
                 .iter()
                 .for_each(|name| drop(extend_checksum(&self.engine.folder, name, &frames)));
         }
-        self.begin_epoch()
+        self.begin_epoch()?;
+        if retired == Retired::Erased {
+            // The records are retired either way.
+            let _ = self.engine.journal.erase(touched.position.offset);
+        }
+        Ok(())
     }
 
     /// A checkpoint that also makes each handle forget what it knew of the logs.
@@ -54,6 +72,18 @@ impl Guard<'_> {
     pub(super) fn erase_journal(&mut self) -> Result<()> {
         self.checkpoint()?;
         self.engine.journal.fill(FIRST_RECORD..self.engine.journal.capacity()?)
+    }
+
+    /// Gives most of the journal's space to a full disk, or takes it back as far as there is room.
+    pub fn lend_space(&mut self, is_lent: bool) -> Result<()> {
+        let (journal, size) = (&self.engine.journal, self.engine.folder.disk().sizes().journal);
+        self.checkpoint()?;
+        self.writer.journal_capacity = 0;
+        if is_lent {
+            journal.shorten(FIRST_RECORD.max(size / 8))
+        } else {
+            journal.fill(journal.capacity()?..size)
+        }
     }
 
     /// Until the new epoch is durable, whoever finds the lock free must write everything again:

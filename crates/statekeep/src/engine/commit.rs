@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::checkpoint::Retired;
 use super::parked::{Wrapper, second_stage};
 use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument};
 use super::renames::{self, Occasion};
@@ -62,6 +63,7 @@ impl Guard<'_> {
         }
         // Recovery goes by names, so no earlier record may name a file that is about to move.
         let folder = &self.engine.folder;
+        renames::check_unused(folder, plan)?;
         folder.disk().reached(Case::PlanWrapped);
         if plan.erases_journal { self.erase_journal() } else { self.checkpoint() }?;
         let moves = renames::stage(folder, plan)?;
@@ -220,7 +222,7 @@ impl Guard<'_> {
             outcome_unknown(error)
         })?;
         if needs_checkpoint {
-            let Err(error) = self.retire_records() else {
+            let Err(error) = self.retire_records(Retired::Erased) else {
                 spools.iter().for_each(|spool| spool.keep(false));
                 return Ok(());
             };
@@ -315,7 +317,7 @@ impl Guard<'_> {
             return Ok(());
         }
         disk.reached(Case::JournalFull);
-        self.checkpoint()?;
+        self.checkpoint_leaving(Retired::Kept)?;
         journal.fill(journal.capacity()?..FIRST_RECORD + len)
     }
 }

@@ -106,6 +106,14 @@ impl Engine {
         writer.was_kept_waiting = disk.uptime().saturating_sub(began) >= disk.long_wait();
         let mut guard = Guard::new(self, writer);
         if !is_quick {
+            if !self.is_in_place() {
+                return Err(Error::new(
+                    Code::IdentityMismatch,
+                    "the store or its lock was removed or replaced while it was open",
+                )
+                .with_path(&self.folder.path)
+                .with_hint("check which store was meant, and open it again"));
+            }
             guard.sign();
         }
         Ok(guard)

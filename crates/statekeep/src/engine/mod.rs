@@ -99,13 +99,20 @@ impl Engine {
     /// Joins a store that can be written, behind the gate. An opener that is alone first recovers it.
     pub fn join(folder: Folder, _gate: &LockFile, to_write: bool) -> Result<Engine> {
         let presence = LockFile::open(folder.disk(), &folder.own("presence.lock"), Open::Create)?;
+        keep_lock_file(&folder, to_write);
         let mut engine = Engine::open(folder, Open::Create)?;
+        let lifetime = engine.folder.disk().cache_lifetime(engine.journal.path());
+        let lifetime = lifetime.map(|lifetime| format!("{lifetime:032x}\n"));
+        let is_cache_intact = lifetime.as_ref().is_some_and(|it| presence.holds_note(it));
         engine.signs_lock = to_write;
         if presence.try_acquire(LockMode::Exclusive)? {
-            engine.recover_alone()?;
+            engine.recover_alone(is_cache_intact)?;
             presence.release();
         }
         presence.acquire(engine.folder.disk(), LockMode::Shared, engine.folder.lock_timeout)?;
+        if let Some(lifetime) = lifetime.filter(|_| to_write && !is_cache_intact) {
+            presence.write_note(&lifetime);
+        }
         engine.presence = Some(presence);
         Ok(engine)
     }
@@ -161,7 +168,11 @@ impl Engine {
 
     /// Whether our files are still the ones that other processes find.
     pub fn is_in_place(&self) -> bool {
-        self.lock.is_in_place(self.folder.disk())
+        let is_in_place = || self.lock.is_in_place(self.folder.disk());
+        is_in_place() || {
+            keep_lock_file(&self.folder, false);
+            is_in_place()
+        }
     }
 
     /// Sees to it that no commit is half published, taking the lock only if its writer is dead.
@@ -242,6 +253,22 @@ impl Engine {
         let whole = epoch.catch_up(&self.journal, &progress)?;
         Ok((whole && !progress.in_doubt).then_some(progress))
     }
+}
+
+/// Keeps a second name for the store's lock, and gives the lock its first one back if someone has
+/// deleted that. A new file there would let a second writer in beside those who have the old one.
+fn keep_lock_file(folder: &Folder, may_create: bool) {
+    let (disk, lock, spare) = (folder.disk(), folder.own("write.lock"), folder.own("locks/write"));
+    let inode = |path| disk.inode_and_len(path).ok().map(|(inode, _)| inode);
+    // Without hard links, a handle can only notice the deletion, as it takes the lock.
+    let _ = match (inode(&lock), inode(&spare)) {
+        (None, Some(_)) => disk.hard_link(&spare, &lock),
+        (own, other) if !may_create || own.is_some() && own == other => Ok(()),
+        _ => disk.open_disposable(&spare, Open::Create).and_then(|_| {
+            disk.open(&lock, Open::Create).and_then(|_| disk.remove_file(&spare))?;
+            disk.hard_link(&lock, &spare)
+        }),
+    };
 }
 
 fn needs_recovery(folder: &Folder, cause: Option<Error>) -> Warning {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Append, FileWrite, Folder, spool, stat_cache};
 use crate::error::{Code, Error, IoContext, Result};
+use crate::format::journal::Payload;
 use crate::format::name::FileName;
 use crate::platform::disk::{
     Case, File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of,
@@ -237,8 +238,15 @@ impl OpenLogs {
             rest.clone_into(&mut held_back);
             written.or_cannot("append to", path)
         })?;
-        stat_cache::signature_after(folder.disk(), &**file, append.before)
-            .or_cannot("append to", path)
+        let left = stat_cache::signature_after(folder.disk(), &**file, append.before)
+            .or_cannot("append to", path)?;
+        let offset = append.before.map_or(0, |before| before.len);
+        if let Payload::Inline(ours) = append.lines.payload()
+            && left.len != offset + ours.len() as u64
+        {
+            folder.step_out_of_line(path, offset, ours, left.len)?;
+        }
+        Ok(left)
     }
 
     fn open(&mut self, folder: &Folder, append: &Append, at: &FileName) -> Result<&mut OpenLog> {

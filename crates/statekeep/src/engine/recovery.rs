@@ -1,6 +1,7 @@
 //! Finishing what a kill, a power cut or a failed sync left undone. It can be cut, and repeated.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::checkpoint::sync_files;
 use super::epoch::Epoch;
@@ -12,8 +13,9 @@ use crate::platform::disk::{Case, SyncSite, parent_of};
 use crate::warning::Warning;
 
 impl Engine {
-    /// With nobody else present there may have been a power cut, so the applied position is ignored.
-    pub(super) fn recover_alone(&self) -> Result<()> {
+    /// With nobody else present there may have been a power cut. Unless `is_cache_intact` says that
+    /// there was none, the applied position is ignored, and the whole epoch is replayed.
+    pub(super) fn recover_alone(&self, is_cache_intact: bool) -> Result<()> {
         let (start, progress) = (self.journal.start()?, self.progress.read()?);
         let closed_cleanly = match (start, &progress) {
             (Some(start), Some(progress)) => {
@@ -27,11 +29,26 @@ impl Engine {
         }
         self.folder.disk().reached(Case::RecoveredAlone);
         let mut guard = self.lock_as_found(self.folder.lock_timeout)?;
+        // What was published then stays as it is, so that a person's edit since is not undone.
+        if is_cache_intact && self.is_epoch_on_one_mount() {
+            let _ = guard.finish_leftovers().and_then(|()| guard.checkpoint());
+            return Ok(());
+        }
         guard.progress = progress.unwrap_or_default();
         // Once this is noted we can join: each write tries the recovery first, and reads warn.
         guard.begin_checkpoint()?;
         let _ = guard.recover(None);
         Ok(())
+    }
+
+    /// Whether the journal's files are on its own mount. Another may have lost writes by itself.
+    fn is_epoch_on_one_mount(&self) -> bool {
+        let (disk, _) = (self.folder.disk(), self.observe());
+        let mount_of = |path: &Path| path.ancestors().find_map(|step| disk.mount_of(step).ok());
+        let (own, epoch) = (mount_of(self.journal.path()), self.epoch.lock());
+        epoch.documents.keys().chain(epoch.logs.keys()).all(|name| {
+            disk.follow_links(&self.folder.file(name)).is_ok_and(|path| mount_of(&path) == own)
+        })
     }
 }
 
@@ -117,7 +134,10 @@ impl Guard<'_> {
         }
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
-        self.begin_epoch()
+        self.begin_epoch()?;
+        // The records are retired either way.
+        let _ = journal.erase(frames.last().map_or(start, |last| last.end).offset);
+        Ok(())
     }
 
     /// The applied position passes only synced records, buffered ones aside, so a journal that ends

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::fingerprint::{Likeness, likeness};
 use super::publish::outside_edit;
@@ -17,6 +18,9 @@ use crate::platform::disk::{
     Case, File, Kind, Open, SyncSite, directories_up_to, parent_of, temporary_named,
 };
 use crate::warning::Warning;
+
+/// Long enough for a shell's `>>` to close the file again.
+const BRIEF_USE: Duration = Duration::from_millis(50);
 
 /// Whether operations are published by their own commit, or by a recovery.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +63,15 @@ pub(super) fn stage(folder: &Folder, plan: &mut Plan) -> Result<Vec<Operation<'s
         operations.push(Operation::Rename { name, from, moved, replaces });
     }
     folders.sync(folder, SyncSite::StagedEntry).map(|()| operations)
+}
+
+/// Refuses to take a file from under a program that is writing it, whose later bytes would be lost.
+pub(super) fn check_unused(folder: &Folder, plan: &Plan) -> Result<()> {
+    let removed = plan.removals.iter().filter_map(|(name, removed)| removed.map(|_| name));
+    let replaced = plan.installs.iter().filter_map(|it| it.replaces.map(|_| &it.name));
+    let taken = removed.chain(replaced).chain(plan.renames.iter().map(|rename| &rename.from));
+    let files: Vec<_> = taken.filter(|name| !name.is_own()).map(|name| folder.file(name)).collect();
+    folder.disk().await_writers(&files, BRIEF_USE, || Ok(false))
 }
 
 /// Refuses, before the commit point, what could not be published after it.

@@ -8,8 +8,10 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Folder, nul_gaps, spool};
 use crate::error::{IoContext, Result};
+use crate::format::envelope;
 use crate::format::journal::{Operation, Payload};
 use crate::format::name::FileName;
+use crate::format::segment_list::{SegmentList, segment_name};
 use crate::platform::disk::{Case, File, Open, SyncSite};
 use crate::text::jsonl::{self, LineReader, Tail};
 use crate::warning::Warning;
@@ -35,6 +37,9 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
             appends.push((*offset, lines));
         }
     }
+    if are_sealed(folder, name, operations)? {
+        return Ok(());
+    }
     let target = disk.follow_links(path)?;
     let file = match disk.open_regular(path, Open::Write)? {
         Some(file) => file,
@@ -56,6 +61,31 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
         );
     }
     Ok(())
+}
+
+/// Whether the lines are in a segment that was sealed after this journal was copied, as happens
+/// when a sync tool copies a store that is in use.
+fn are_sealed(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<bool> {
+    let (disk, list_path) = (folder.disk(), folder.file(&SegmentList::name_for(name)));
+    let Some(active) = disk.stat_if_present(&folder.file(name))? else { return Ok(false) };
+    let list = disk.read(&list_path, envelope::LIMIT)?;
+    let list = list.and_then(|list| envelope::decode::<SegmentList>(&list.bytes, &list_path).ok());
+    let path = folder.file(&segment_name(name, list.map_or(1, |list| list.next_segment)));
+    let Some(segment) = disk.open_regular(&path, Open::Read)? else { return Ok(false) };
+    let mut are_there = true;
+    for operation in operations {
+        let Operation::Append { inode, offset, lines, .. } = operation else { continue };
+        // After a power cut the log is the file that it was, whatever a namesake may hold.
+        are_there &= *inode != active.signature.inode;
+        let mut offset = *offset;
+        spool::each_chunk(folder, lines, |ours| {
+            let mut found = vec![0; ours.len()];
+            segment.read_at(&mut found, offset).or_cannot("read", &path)?;
+            (are_there, offset) = (are_there && found == ours, offset + ours.len() as u64);
+            Ok(())
+        })?;
+    }
+    Ok(are_there)
 }
 
 impl Replay<'_> {

@@ -1,40 +1,75 @@
-//! Ending a log with a whole line, which it must before anything is appended.
+//! Keeping our lines and other programs' apart at the end of a log.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::Folder;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::{Open, nanoseconds};
+use crate::platform::disk::{Open, Writer, nanoseconds};
 use crate::text::jsonl::Tail;
 
-/// A last line that changed this recently may still be in the middle of being written.
-const WRITER_PATIENCE: Duration = Duration::from_millis(50);
-const MAX_ATTEMPTS: usize = 20;
+/// Well within the time for which other writers wait for the lock.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A writer that opens the file for each piece of a line is between two pieces for less than this.
+const BETWEEN_PIECES: Duration = Duration::from_millis(50);
+const MAX_ROUNDS: usize = 20;
+const MAX_MOVED_BYTES: u64 = 4 << 20;
 
 impl Folder {
-    /// Moves a torn last line to quarantine, once nobody is writing it. The caller holds the lock,
-    /// and syncs the file.
+    /// Ends a log with a whole line. It waits for a live program to finish its line, and moves a
+    /// dead one's to quarantine. The caller holds the lock, and syncs the file.
     pub fn mend_tail(&self, name: &FileName) -> Result<()> {
         let (disk, path) = (self.disk(), self.file(name));
-        for _ in 0..MAX_ATTEMPTS {
-            let Some(file) = disk.open_regular(&path, Open::Read)? else { return Ok(()) };
-            let signature = || file.stat().or_cannot("read", &path).map(|stat| stat.signature);
-            let found = signature()?;
+        let look = || {
+            let Some(file) = disk.open_regular(&path, Open::Read)? else { return Ok(None) };
+            let found = file.stat().or_cannot("read", &path)?.signature;
             let tail = Tail::of(&*file, found.len).or_cannot("read", &path)?;
-            let age = nanoseconds(disk.now()).saturating_sub(found.modified_ns).unsigned_abs();
-            if tail.line_start < found.len && Duration::from_nanos(age) < WRITER_PATIENCE {
-                disk.pause(WRITER_PATIENCE);
-                if signature()? != found {
-                    continue;
-                }
+            Ok((tail.line_start < found.len || tail.is_torn()).then_some((tail, found)))
+        };
+        let mut unfinished = look()?;
+        for _ in 0..MAX_ROUNDS {
+            let Some((_, before)) = unfinished else { break };
+            let patience = PATIENCE.min(self.lock_timeout / 2);
+            disk.await_writers(std::slice::from_ref(&path), patience, || Ok(look()?.is_none()))?;
+            let age = nanoseconds(disk.now()).abs_diff(before.modified_ns);
+            disk.pause(BETWEEN_PIECES.saturating_sub(Duration::from_nanos(age)));
+            unfinished = look()?;
+            if unfinished.is_some_and(|(_, now)| now == before) {
+                break;
             }
-            let warning = tail.mend(disk, &self.quarantine(), name, &path)?;
-            warning.into_iter().for_each(|warning| self.warn(warning));
+        }
+        let Some((tail, _)) = unfinished else { return Ok(()) };
+        let warning = tail.mend(disk, &self.quarantine(), name, &path)?;
+        warning.into_iter().for_each(|warning| self.warn(warning));
+        Ok(())
+    }
+
+    /// Follows an append of `ours` that was meant for `offset`, and met another program's write.
+    ///
+    /// If it landed inside that program's line, the two change places, so that the rest of the line
+    /// joins its beginning. The length stays the same, so the program can write meanwhile.
+    pub(super) fn step_out_of_line(
+        &self,
+        path: &Path,
+        offset: u64,
+        ours: &[u8],
+        end: u64,
+    ) -> Result<()> {
+        let disk = self.disk();
+        let mut bytes = vec![0; end.saturating_sub(offset).min(MAX_MOVED_BYTES) as usize];
+        let file = disk.open(path, Open::Read).or_cannot("read", path)?;
+        file.read_at(&mut bytes, offset).or_cannot("read", path)?;
+        let Some(landed) = memchr::memmem::find(&bytes, ours) else { return Ok(()) };
+        let line_start = memchr::memrchr(b'\n', &bytes[..landed]).map_or(0, |at| at + 1);
+        let has_gone_on = bytes.len() > landed + ours.len();
+        if line_start == landed
+            || !has_gone_on && !matches!(disk.writer_of(&[path.into()]), Writer::Process { .. })
+        {
             return Ok(());
         }
-        Err(Error::new(Code::Conflict, "another program keeps writing the last line")
-            .with_path(path)
-            .with_hint("nothing was applied; try again when it has finished the line"))
+        let swapped = [ours, &bytes[line_start..landed]].concat();
+        let file = disk.open(path, Open::Write).or_cannot("write", path)?;
+        file.write_at(&swapped, offset + line_start as u64).or_cannot("write", path)
     }
 }

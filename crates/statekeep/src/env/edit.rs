@@ -123,7 +123,8 @@ impl App {
         }
         disk.replace(&path, &after, || {
             if read()? == before {
-                return Ok(());
+                // A `.env` file that is half saved looks like any other.
+                return disk.check_not_being_saved(&path);
             }
             Err(Error::new(Code::Conflict, "another program changed the file meanwhile")
                 .with_path(&path)

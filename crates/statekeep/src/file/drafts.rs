@@ -10,10 +10,12 @@ use xxhash_rust::xxh3::Xxh3;
 use super::PlainFile;
 use crate::engine::{FileWrite, Fingerprint, Plan, StagedFile, Staging};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::platform::disk::{Content, File, Open, Signature, parent_of};
+use crate::platform::disk::{Content, File, Open, Signature, nanoseconds, parent_of};
 use crate::store::history::{self, Cause, History};
 use crate::store::{Locked, Names, Participant, Report, Resolved, Revision, Store};
 
+/// A program that is saving a file has written to it within this time, or not at all.
+const SAVE_NS: u64 = 10_000_000_000;
 const CHUNK_BYTES: u64 = 256 << 10;
 
 pub(super) struct Drafts {
@@ -356,6 +358,13 @@ impl Participant for Drafts {
                 )
                 .with_path(&draft.file.path)
                 .with_hint("nothing was applied; try again"));
+            }
+            // Any content may be half of a save, but looking for a writer takes a while.
+            let is_fresh = |it: Signature| {
+                it.len == 0 || nanoseconds(store.disk().now()).abs_diff(it.modified_ns) < SAVE_NS
+            };
+            if now.is_some_and(is_fresh) {
+                store.disk().check_not_being_saved(&draft.resolved.real)?;
             }
             if let Next::Stored(source) = &draft.next {
                 let fingerprint = self.files[&source.key].fingerprint()?;

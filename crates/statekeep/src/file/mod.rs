@@ -154,7 +154,11 @@ impl PlainFile {
     pub fn remove(&self) -> Result<Written> {
         let resolved = self.store.resolve(&self.name)?;
         self.check_plain(&resolved)?;
-        if resolved.is_secret { self.write_secret(None) } else { self.write(|it| it.remove(self)) }
+        if resolved.is_secret {
+            self.write_secret(None)
+        } else {
+            self.store.freeing_space(|| self.write(|it| it.remove(self)))
+        }
     }
 
     /// Gives the file, with its history, the name `to`.
@@ -237,7 +241,7 @@ impl PlainFile {
         let (before, revision) = (self.revision()?, bytes.map(Revision::of));
         self.expected.check("file", &self.path, || Ok(before))?;
         if before != revision {
-            secret.write(bytes, || Ok(()))?;
+            secret.write(bytes, || self.store.disk().check_not_being_saved(&self.path))?;
         }
         Ok(Written { value: (), revision, changed: before != revision })
     }

@@ -3,3 +3,4 @@
 pub(crate) mod envelope;
 pub(crate) mod journal;
 pub(crate) mod name;
+pub(crate) mod segment_list;

@@ -1,5 +1,6 @@
 //! Removing a store's content, and starting anew where it was.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -42,11 +43,21 @@ impl Store {
     /// A tombstone keeps the id and the audit log, and is durable before anything is removed; after
     /// a crash, the next opener finishes the work. It fails as [`Store::archive`] does.
     pub fn purge(&self, confirm: &str, reason: Option<&str>) -> Result<Purged> {
-        let (mut locked, identity) =
-            self.lock_in(&[State::Held, State::Archived], Some(confirm))?;
-        let tombstone = Identity { state: State::Purged, purging: true, ..identity };
-        locked.change_identity(tombstone.clone(), "purge", reason)?;
-        locked.remove_content(tombstone)
+        let has_begun = Cell::new(false);
+        self.freeing_space(|| {
+            let states = if has_begun.get() {
+                &[State::Purged][..]
+            } else {
+                &[State::Held, State::Archived]
+            };
+            let (mut locked, identity) = self.lock_in(states, Some(confirm))?;
+            let tombstone = Identity { state: State::Purged, purging: true, ..identity };
+            if !has_begun.get() {
+                locked.change_identity(tombstone.clone(), "purge", reason)?;
+                has_begun.set(true);
+            }
+            locked.remove_content(tombstone)
+        })
     }
 
     /// Goes on with a purge that a crash interrupted.

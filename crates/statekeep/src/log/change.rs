@@ -68,8 +68,9 @@ impl<T> Log<T> {
     pub fn delete(&self, filter: &Query) -> Result<Deleted> {
         let mut edits = Edits::default();
         edits.delete(conditions_of(filter)?);
-        let committed =
-            self.change(Some(self.job(edits)?), |tx| tx.delete_records(self, filter))?;
+        let job = self.job(edits)?;
+        let delete = || self.change(Some(job.clone()), |tx| tx.delete_records(self, filter));
+        let committed = self.raw.store.freeing_space(delete)?;
         Ok(Deleted { deleted: committed.deleted })
     }
 
@@ -118,7 +119,8 @@ impl<T> Log<T> {
     /// A directory that a restore replaced is a store of its own and stays whole: a `copy_kept`
     /// warning names each that has the log. So it does after a delete or a replace.
     pub fn remove(&self) -> Result<()> {
-        self.raw.store.transaction(|tx| tx.remove_log(self)).map(drop)
+        let store = &self.raw.store;
+        store.freeing_space(|| store.transaction(|tx| tx.remove_log(self))).map(drop)
     }
 
     fn job(&self, edits: Edits) -> Result<Job> {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::parts::parse_segment_name;
 use super::{RawLog, Verification};
 use crate::app::{Contents, ListFilter};
 use crate::engine::LogChecksum;
 use crate::error::Result;
 use crate::format::name::FileName;
+use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::timestamp;
 use crate::store::Store;
 

@@ -1,6 +1,7 @@
 //! A log's files at one moment, and places in them.
 
 use crate::format::name::FileName;
+use crate::format::segment_list::segment_name;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,7 +13,6 @@ use crate::platform::disk::{File, Open};
 use crate::text::json::strict;
 use crate::text::jsonl::Blocks;
 
-pub(super) const MAX_SEGMENT: u32 = (1 << 24) - 1;
 const OFFSET_BITS: u32 = 40;
 
 /// A byte of a log. Places are ordered as the records are, and a seal changes none of them.
@@ -169,8 +169,7 @@ impl RawLog {
     }
 
     pub(super) fn segment_name(&self, segment: u32) -> FileName {
-        let stem = self.name.stem().rsplit('/').next().unwrap_or_default();
-        self.name.sibling(&format!("{stem}.{segment:06}.jsonl"))
+        segment_name(&self.name, segment)
     }
 
     /// Where this log would keep one of `parts`, past any symlink.
@@ -213,11 +212,4 @@ pub(super) fn changed_under_read(path: PathBuf) -> Error {
     Error::new(Code::Conflict, "the log was rewritten, renamed or removed during the read")
         .with_path(path)
         .with_hint("read it again")
-}
-
-/// Splits `events.000001.jsonl` into `events` and 1.
-pub(super) fn parse_segment_name(name: &str) -> Option<(&str, u32)> {
-    let (stem, digits) = name.strip_suffix(".jsonl")?.rsplit_once('.')?;
-    let number = digits.parse().ok().filter(|number| (1..MAX_SEGMENT).contains(number))?;
-    (format!("{number:06}") == digits).then_some((stem, number))
 }

@@ -1,84 +1,14 @@
-//! What must be remembered of a log for good: its sealed segments, and what outsiders did to it.
+//! Loading and saving a log's segment list, and reporting the losses in it.
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use super::RawLog;
-use crate::engine::LogChecksum;
 use crate::error::{Code, Result};
 use crate::format::envelope;
 use crate::format::name::FileName;
-use crate::platform::disk::Signature;
+pub(super) use crate::format::segment_list::{Loss, LossKind, Segment, SegmentList};
 use crate::store::FileWrite;
 use crate::warning::Warning;
-
-/// A log that was never sealed or tampered with has none on disk, and this default.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct SegmentList {
-    pub name: String,
-    /// Goes up with each change, so that a checksum from before it is not believed.
-    pub generation: u64,
-    /// The active file's number.
-    pub next_segment: u32,
-    pub segments: Vec<Segment>,
-    /// Reported by `verify` until `repair` or `remove` accepts them.
-    pub losses: Vec<Loss>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Segment {
-    pub number: u32,
-    pub len: u64,
-    pub crc: u32,
-    pub modified_ns: i64,
-    pub sealed_ns: i64,
-    /// It is known to hold nothing but records.
-    pub clean: bool,
-    /// Release 0.1.0 had begun to prune it, so its absence is no loss.
-    pub pruning: bool,
-    /// Release 0.1.0 had begun to repair it, so a change to it is no loss.
-    #[serde(default)]
-    pub repairing: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Loss {
-    pub segment: u32,
-    pub kind: LossKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum LossKind {
-    Deleted,
-    Shortened,
-    Altered,
-}
-
-impl Segment {
-    pub fn looks_like(&self, file: &Signature) -> bool {
-        !self.repairing && (self.len, self.modified_ns) == (file.len, file.modified_ns)
-    }
-}
-
-impl SegmentList {
-    pub fn empty(log: &FileName) -> SegmentList {
-        let name = log.to_string();
-        SegmentList { name, generation: 0, next_segment: 1, segments: vec![], losses: vec![] }
-    }
-
-    /// The segments that should have a file.
-    pub fn never_pruned(&self) -> impl Iterator<Item = u32> {
-        let deleted = self.losses.iter().filter(|loss| loss.kind == LossKind::Deleted);
-        let kept = self.segments.iter().filter(|segment| !segment.pruning);
-        deleted.map(|loss| loss.segment).chain(kept.map(|segment| segment.number))
-    }
-
-    pub fn owns(&self, checksum: &LogChecksum) -> bool {
-        (checksum.generation, checksum.segment) == (self.generation, self.next_segment)
-    }
-}
 
 impl Loss {
     pub fn warning(self, path: PathBuf) -> Warning {
@@ -95,7 +25,7 @@ impl Loss {
 
 impl RawLog {
     pub(super) fn list_name(&self) -> FileName {
-        FileName::own(&format!("logs/{}.ledger", self.name.key()))
+        SegmentList::name_for(&self.name)
     }
 
     /// A damaged segment list is a warning: the segments are found again on disk.

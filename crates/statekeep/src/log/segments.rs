@@ -1,16 +1,20 @@
 //! Sealing the active file as a segment, and pruning old segments.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
-use super::parts::MAX_SEGMENT;
 use super::segment_list::Segment;
 use super::state::LogState;
 use super::{Log, RawLog};
 use crate::engine::{LogChecksum, Staging, check_movable};
-use crate::error::{IoContext, Result};
+use crate::error::{Code, IoContext, Result};
+use crate::format::segment_list::MAX_SEGMENT;
 use crate::platform::disk::{Case, nanoseconds};
 use crate::store::{Locked, Plan};
 
+/// A seal is put off for this long if another program has the file open.
+const SEAL_PAUSE: Duration = Duration::from_secs(1);
 const DAY_NS: i64 = 86_400_000_000_000;
 
 /// What [`Log::prune`] removed.
@@ -31,6 +35,10 @@ impl<T> Log<T> {
     /// It is audited, and fails as [`Store::transaction`](crate::Store::transaction) does.
     pub fn prune(&self, keep_segments: Option<usize>) -> Result<Pruned> {
         self.check_exists()?;
+        self.raw.store.freeing_space(|| self.try_prune(keep_segments))
+    }
+
+    fn try_prune(&self, keep_segments: Option<usize>) -> Result<Pruned> {
         let (disk, folder) = (self.raw.store.disk(), self.raw.store.folder());
         let mut locked = self.raw.store.lock_for_writing()?;
         let log = self.raw.in_transaction(&locked)?;
@@ -75,6 +83,9 @@ impl RawLog {
     /// Gives the active file's content a segment's name, and starts an empty file.
     pub(super) fn seal(&self, locked: &mut Locked) -> Result<LogState> {
         let (disk, folder) = (self.store.disk(), self.store.folder());
+        if disk.uptime() < self.tracked().lock().next_seal {
+            return self.reconcile(locked, true);
+        }
         locked.checkpoint()?;
         let state = self.reconcile(locked, true)?;
         let (Some(checksum), Some(file), Some(signature)) =
@@ -130,7 +141,13 @@ impl RawLog {
         });
         list.next_segment = number + 1;
         plan.write(self.list_write(&mut list)?);
-        locked.commit_upkeep(&mut plan)?;
+        match locked.commit_upkeep(&mut plan) {
+            Err(error) if error.code() == Code::InUse => {
+                self.tracked().lock().next_seal = disk.uptime() + SEAL_PAUSE;
+                return self.reconcile(locked, true);
+            }
+            sealed => sealed?,
+        }
         disk.reached(Case::Sealed);
 
         // Another program may have appended up to the instant of the rename. Without a checksum,

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use super::RawLog;
 use super::index::Index;
-use super::parts::{Part, Parts, Place, parse_segment_name};
+use super::parts::{Part, Parts, Place};
 use super::segment_list::SegmentList;
 use crate::engine::Position;
 use crate::engine::{JournalledLines, LogChecksum, Moment};
 use crate::error::{Code, IoContext, Result};
 use crate::format::name::FileName;
+use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{File, Signature, parent_of};
 use crate::platform::mutex::Mutex;
 use crate::store::Store;
@@ -31,6 +32,8 @@ struct Recent(Mutex<Vec<(FileName, Arc<Mutex<Tracked>>)>>);
 pub(super) struct Tracked {
     loaded: Option<Loaded>,
     pub index: Option<Arc<Mutex<Index>>>,
+    /// The uptime before which no seal is tried.
+    pub next_seal: Duration,
     /// The log as the last fetch found it, which `index` covers, and the commits before that.
     pub fetched_from: Option<(LogState, Option<Position>)>,
 }
@@ -209,8 +212,9 @@ impl RawLog {
             _ => None,
         };
         let (list, list_damage) = self.load_segment_list()?;
-        let checksum = LogChecksum::load(self.store.folder(), &self.name)?
-            .filter(|checksum| list.owns(checksum));
+        let checksum = LogChecksum::load(self.store.folder(), &self.name)?.filter(|checksum| {
+            (checksum.generation, checksum.segment) == (list.generation, list.next_segment)
+        });
 
         let mut consistent = list_damage.is_none();
         let mut sealed = Vec::new();

@@ -66,7 +66,17 @@ impl LockFile {
 
     /// Records this process as the holder, for whoever gives up waiting.
     pub fn sign(&self) {
-        let _ = self.file.write_at(format!("{:<10}\n", self.opened_by).as_bytes(), 0);
+        self.write_note(&format!("{:<10}\n", self.opened_by));
+    }
+
+    /// Leaves a text in the file, which nothing may depend on finding.
+    pub fn write_note(&self, note: &str) {
+        let _ = self.file.write_at(note.as_bytes(), 0);
+    }
+
+    pub fn holds_note(&self, note: &str) -> bool {
+        let mut found = vec![0; note.len()];
+        self.file.read_at(&mut found, 0).is_ok() && found == note.as_bytes()
     }
 
     /// The process that last signed, if it lives. Windows lets nobody read a locked file.

@@ -68,6 +68,20 @@ impl Store {
         }
     }
 
+    /// Runs `work`, which frees space but first needs a little. A full disk gets that from the journal.
+    pub(crate) fn freeing_space<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+        let lend = |is_lent| self.lock_in_any_state()?.guard.lend_space(is_lent);
+        match work() {
+            Err(error) if error.code() == Code::DiskFull => {
+                let done = lend(true).or(Err(error)).and_then(|()| work());
+                // A short journal grows again as it is used.
+                let _ = lend(false);
+                done
+            }
+            done => done,
+        }
+    }
+
     pub(crate) fn is_locked_by_this_thread(&self) -> bool {
         self.engine().is_some_and(|engine| engine.is_held_here())
     }

@@ -14,5 +14,6 @@ mod lifecycle;
 mod logs;
 mod manifests;
 mod names;
+mod neighbours;
 mod place;
 mod store;

@@ -172,6 +172,25 @@ impl Journal {
         written.or_cannot("write the journal", &self.path)
     }
 
+    /// Overwrites retired records: those before `end`, and any that a longer epoch left behind it.
+    pub fn erase(&self, end: u64) -> Result<()> {
+        let (mut end, mut probe) = (end, [0; ZEROS.len()]);
+        loop {
+            let len =
+                self.file.read_at(&mut probe, end).or_cannot("read the journal", &self.path)?;
+            if probe[..len] == ZEROS[..len] {
+                return self.fill(FIRST_RECORD..end);
+            }
+            end += len as u64;
+        }
+    }
+
+    pub fn shorten(&self, len: u64) -> Result<()> {
+        self.file.set_len(len).or_cannot("shorten the journal", &self.path)?;
+        // Some filesystems hand the space out again only once that is durable.
+        self.sync(SyncSite::JournalEpoch)
+    }
+
     /// Durably starts an epoch, which retires every record.
     pub fn begin(&self, start: Position) -> Result<()> {
         let mut slot = [*MAGIC, start.epoch.to_le_bytes(), start.salt.to_le_bytes()].concat();

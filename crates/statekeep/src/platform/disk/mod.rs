@@ -4,10 +4,13 @@
 
 mod capabilities;
 mod files;
+#[cfg(target_os = "linux")]
+mod linux;
 mod real;
 mod replace;
 mod spelling;
 mod sync_sites;
+mod writers;
 
 use std::ffi::OsString;
 use std::fmt::Debug;
@@ -25,6 +28,7 @@ pub(crate) use spelling::fold;
 #[cfg(any(test, fuzzing))]
 pub(crate) use sync_sites::listed;
 pub(crate) use sync_sites::{Case, SyncSite};
+pub(crate) use writers::Writer;
 
 pub(crate) trait Disk: Debug + Send + Sync {
     /// New files are 0600. Under `sudo` they take their directory's owner.
@@ -63,6 +67,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()>;
     /// Swaps two files in one step, or fails with `Unsupported`.
     fn exchange(&self, one: &Path, other: &Path) -> io::Result<()>;
+    /// Gives a file a second name, or fails with `Unsupported`.
+    fn hard_link(&self, _existing: &Path, _new: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     fn remove_dir(&self, path: &Path) -> io::Result<()>;
     fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()>;
@@ -70,6 +78,15 @@ pub(crate) trait Disk: Debug + Send + Sync {
     /// Syncs every file and folder on the path's filesystem, or fails with `Unsupported`.
     fn sync_filesystem(&self, _path: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+    /// A program other than statekeep that has one of the files open for writing.
+    fn writer_of(&self, _files: &[PathBuf]) -> Writer {
+        Writer::Unknown
+    }
+    /// The same for as long as no unsynced write near this file can have been lost: so until a
+    /// restart or a remount, and not for a copy of the file. `None` if the platform does not tell.
+    fn cache_lifetime(&self, _path: &Path) -> Option<u128> {
+        None
     }
     /// The filesystem's name, if it is one whose locks and syncs cross a network.
     fn network_filesystem(&self, path: &Path) -> Option<String>;

@@ -159,6 +159,20 @@ impl Disk for RealDisk {
         platform::exchange(one, other)
     }
 
+    fn hard_link(&self, existing: &Path, new: &Path) -> io::Result<()> {
+        fs::hard_link(existing, new)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn writer_of(&self, files: &[PathBuf]) -> super::Writer {
+        super::linux::writer_of(files)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn cache_lifetime(&self, path: &Path) -> Option<u128> {
+        super::linux::cache_lifetime(path)
+    }
+
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(path)
     }
