@@ -9,11 +9,12 @@
 //! | request | a JSON object, whose keys may be in camel case or snake case |
 //! | reply | empty for no value, JSON, or `!` and an error; after any warnings, as `?`, an array and LF |
 //! | question | `change:VALUE`, `scope:`, `more:`, or `N:VALUE` for the manifest's Nth function |
-//! | answer | JSON (JSON Lines for `more`), or `!` and a label for the exception that the host holds |
+//! | answer | JSON (for `more`, JSON Lines or base64), or `!` and a label for the host's exception |
 
 mod batch;
 mod caller;
 mod calls;
+mod chunks;
 mod doubles;
 mod options;
 mod session;

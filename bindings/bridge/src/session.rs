@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use statekeep::log::Records;
 use statekeep::{
-    App, Code, Document, Env, Error, Log, NamedLock, Owner, Result, Store, Transaction, Warning,
-    Watch,
+    App, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store, Transaction,
+    Warning, Watch,
 };
 use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};
 
@@ -35,6 +35,7 @@ pub struct Session {
 
 pub struct Open {
     pub readers: Table<Arc<Mutex<Records<Json>>>>,
+    pub files: Table<Arc<Mutex<FileReader>>>,
     pub watches: Table<Arc<Mutex<Watch>>>,
     pub owners: Table<Owner>,
     documents: Mutex<HashMap<String, Document<Json>>>,
@@ -100,8 +101,8 @@ impl Session {
 
     pub(crate) fn set_store(&self, store: Option<Store>) {
         let open = store.map(|store| {
-            let (readers, watches, owners, documents, logs) = Default::default();
-            Arc::new(Open { readers, watches, owners, documents, logs, store })
+            let (readers, files, watches, owners, documents, logs) = Default::default();
+            Arc::new(Open { readers, files, watches, owners, documents, logs, store })
         });
         // Closing takes a while, so it happens after the mutex is released.
         let _earlier = std::mem::replace(&mut *lock(&self.open), open);

@@ -243,6 +243,24 @@ export class Document<T = Untyped> {
     return this.#writeSync("revert", { revision }, options);
   }
 
+  /** Gives the document the name `to`, which must be free. This handle keeps the old name. */
+  async rename(to: string): Promise<void> {
+    await this.#channel.write("document.rename", { name: this.#name, to });
+  }
+
+  renameSync(to: string): void {
+    this.#channel.writeSync("document.rename", { name: this.#name, to });
+  }
+
+  /** Copies the document to `to`, which must be free. */
+  async copy(to: string): Promise<void> {
+    await this.#channel.write("document.copy", { name: this.#name, to });
+  }
+
+  copySync(to: string): void {
+    this.#channel.writeSync("document.copy", { name: this.#name, to });
+  }
+
   #read<R>(verb: string, fields?: Fields): R {
     return this.#channel.peek(`document.${verb}`, encode({ name: this.#name, ...fields }));
   }

@@ -15,6 +15,7 @@ export type * from "./backups";
 export type { Collection } from "./collection";
 export type * from "./document";
 export type * from "./env";
+export type { Content, PlainFile } from "./file";
 export type { Claim, LockOptions } from "./locks";
 export type { Log, Query, ReadOptions, Where } from "./log";
 export type { CollectionRules, DocumentRules, LogRules, Manifest } from "./manifest";

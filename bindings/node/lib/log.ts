@@ -3,7 +3,7 @@ import { usage } from "./errors";
 import { stringify } from "./json";
 import { AsyncRecords, records } from "./reader";
 import { data, encode, type Fields, known } from "./request";
-import type { Appended, Positioned, Pruned, Repaired, Verification } from "./results";
+import type { Appended, Deleted, Positioned, Pruned, Repaired, Verification } from "./results";
 import type { Untyped } from "./values";
 
 const CHUNK_LENGTH = 256 << 10;
@@ -168,6 +168,42 @@ export class Log<T = Untyped> {
 
   repairSync(): Repaired {
     return this.#channel.writeSync("log.repair", { name: this.name });
+  }
+
+  /** Removes the records that meet `where`, for good. Other processes append meanwhile. */
+  async delete(where: Where): Promise<Deleted> {
+    return this.#channel.write("log.delete", this.#query({ where }));
+  }
+
+  deleteSync(where: Where): Deleted {
+    return this.#channel.writeSync("log.delete", this.#query({ where }));
+  }
+
+  /** Puts `record` in the place of the one that has this id, or else is `not_found`. */
+  async replace(id: string | number | bigint, record: T): Promise<void> {
+    await this.#channel.write("log.replace", { name: this.name, id, record: data(record) });
+  }
+
+  replaceSync(id: string | number | bigint, record: T): void {
+    this.#channel.writeSync("log.replace", { name: this.name, id, record: data(record) });
+  }
+
+  /** Gives the log the name `to`, which must be free. This handle keeps the old name. */
+  async rename(to: string): Promise<void> {
+    await this.#channel.write("log.rename", { name: this.name, to });
+  }
+
+  renameSync(to: string): void {
+    this.#channel.writeSync("log.rename", { name: this.name, to });
+  }
+
+  /** Copies the log to `to`, which must be free. */
+  async copy(to: string): Promise<void> {
+    await this.#channel.write("log.copy", { name: this.name, to });
+  }
+
+  copySync(to: string): void {
+    this.#channel.writeSync("log.copy", { name: this.name, to });
   }
 
   /** Removes the log, with all its segments. */

@@ -15,6 +15,8 @@ export interface Manifest {
   documents?: Record<string, DocumentRules>;
   collections?: Record<string, CollectionRules>;
   logs?: Record<string, LogRules>;
+  /** Globs of names that are plain files whatever they end in, such as `attachments/**`. */
+  files?: readonly string[];
   secrets?: readonly string[];
   ignore?: readonly string[];
   clock?: boolean;

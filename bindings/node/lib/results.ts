@@ -97,17 +97,19 @@ export type Code =
 
 /** What a transaction did. */
 export interface Committed {
-  /** The revision of each document that the transaction wrote to. */
+  /** The revision of each document and plain file that the transaction wrote to. */
   revisions: Record<string, string>;
   /** How many records were written. */
   appended: number;
   /** How many records were exact retries, and were not written again. */
   duplicates: number;
   /**
-   * Every append was an exact retry, so the transaction had been applied before, and nothing in
-   * it was applied now.
+   * The transaction had been applied before, and nothing in it was applied now. Its key says
+   * so, or every append in it was an exact retry.
    */
   replayed: boolean;
+  /** How many records were deleted. */
+  deleted?: number;
 }
 
 /** A backup that was just made. */
@@ -126,6 +128,12 @@ export interface Created {
   skipped_secrets: string[];
   /** The older backups that `Backups.keep` removed. */
   removed: string[];
+}
+
+/** What `Log.delete` did. */
+export interface Deleted {
+  /** How many records were removed. */
+  deleted: number;
 }
 
 /** What chose a directory, strongest first. */
@@ -185,7 +193,19 @@ export interface Explanation {
   files: EnvFile[];
 }
 
-/** One revision in a document's history. */
+/** One entry of `Store.files`. */
+export interface FileInfo {
+  /** The path under the data directory. */
+  name: string;
+  /** The file's size. */
+  bytes: number;
+  /** When it last changed, in RFC 3339 and UTC. */
+  modified_at: string;
+  /** Whether its content must not be shown or copied. */
+  secret: boolean;
+}
+
+/** One revision in the history of a document or a plain file. */
 export interface HistoryEntry {
   /** The hash of its bytes. */
   revision: string;
@@ -229,7 +249,20 @@ export type Operation =
   | { op: "put"; doc: string; value: unknown }
   | { op: "increment"; doc: string; path: string; by: number | bigint }
   | { op: "test"; doc: string; path: string; value: unknown }
-  | { op: "append"; log: string; record: object };
+  | { op: "append"; log: string; record: object }
+  | { op: "delete"; log: string; where: readonly string[] }
+  | { op: "replace"; log: string; id: unknown; record: object }
+  | { op: "put"; file: string; text: string }
+  | { op: "put"; file: string; base64: string }
+  | { op: "rename"; doc: string; to: string }
+  | { op: "rename"; log: string; to: string }
+  | { op: "rename"; file: string; to: string }
+  | { op: "copy"; doc: string; to: string }
+  | { op: "copy"; log: string; to: string }
+  | { op: "copy"; file: string; to: string }
+  | { op: "remove"; doc: string }
+  | { op: "remove"; log: string }
+  | { op: "remove"; file: string };
 
 /** An app's two directories. They need not exist yet. */
 export interface Paths {
@@ -276,7 +309,7 @@ export interface Pruned {
 
 /** What `Store.purge` did, by paths under the data directory. */
 export interface Purged {
-  /** The documents and logs that the store declared or wrote. */
+  /** The documents and logs that the store declared, and the files that it wrote. */
   removed: string[];
   /** Secret files, other programs' files, and the targets of symlinks that were removed. */
   left: string[];
@@ -390,7 +423,7 @@ export interface View<T> {
   value?: T;
 }
 
-/** What a write to one document did. */
+/** What a write to one document or plain file did. */
 export interface Written {
   /** The file's revision now, or `null` if there is no file. */
   revision: string | null;

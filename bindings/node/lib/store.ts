@@ -5,11 +5,12 @@ import type { StoreChannel } from "./channel";
 import { Collection } from "./collection";
 import { Document } from "./document";
 import { usage } from "./errors";
+import { PlainFile } from "./file";
 import { type Claim, claim, lock, type LockOptions, lockSync, tryLock } from "./locks";
 import { Log } from "./log";
-import { checkFunction, data } from "./request";
+import { checkFunction, data, type Fields, known } from "./request";
 import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
-import type { State, Status, Verification } from "./results";
+import type { FileInfo, State, Status, Verification } from "./results";
 import { Scope, Snapshot, Transaction } from "./transaction";
 import type { Commit, Untyped } from "./values";
 
@@ -19,6 +20,11 @@ declare global {
     readonly dispose: unique symbol;
     readonly asyncDispose: unique symbol;
   }
+}
+
+export interface CommitOptions {
+  /** Applies the transaction once, however often it is sent with this key within a day. */
+  once?: string;
 }
 
 /**
@@ -68,6 +74,11 @@ export class Store {
     return new Log(this.#channel, name);
   }
 
+  /** Any other file, text or binary, by its exact path under the data directory. */
+  file(name: string): PlainFile {
+    return new PlainFile(this.#channel, name);
+  }
+
   /** The app's list of a collection that the manifest declares. */
   collection<T = Untyped>(name: string): Collection<T> {
     return new Collection(this.#channel, name);
@@ -86,6 +97,11 @@ export class Store {
   /** The logs that have a file, and match `glob`. No log is opened. */
   logs(glob?: string): LogInfo[] {
     return this.#channel.read("store.logs", { glob });
+  }
+
+  /** The files that are no documents or logs, and match `glob`. */
+  files(glob?: string): FileInfo[] {
+    return this.#channel.read("store.files", { glob });
   }
 
   /** The names of the declared collections. */
@@ -147,12 +163,12 @@ export class Store {
   }
 
   /** One transaction from a list of operations, as the CLI's `commit` takes them. */
-  async commit(operations: readonly Operation[]): Promise<Commit> {
-    return this.#channel.write("store.commit", { operations: data(operations) });
+  async commit(operations: readonly Operation[], options?: CommitOptions): Promise<Commit> {
+    return this.#channel.write("store.commit", commitFields(operations, options));
   }
 
-  commitSync(operations: readonly Operation[]): Commit {
-    return this.#channel.writeSync("store.commit", { operations: data(operations) });
+  commitSync(operations: readonly Operation[], options?: CommitOptions): Commit {
+    return this.#channel.writeSync("store.commit", commitFields(operations, options));
   }
 
   /**
@@ -296,4 +312,8 @@ export class Store {
     for (const stop of channel.stoppers) stop();
     return (channel.isClosed = true);
   }
+}
+
+function commitFields(operations: readonly Operation[], options?: CommitOptions): Fields {
+  return { operations: data(operations), ...known(options, "once") };
 }

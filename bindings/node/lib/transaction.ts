@@ -3,10 +3,24 @@ import type { StoreChannel } from "./channel";
 import { Collection, wholeReset } from "./collection";
 import { Document } from "./document";
 import { usage } from "./errors";
-import { Log, type Query } from "./log";
+import { bytesOf, type Content, PlainFile } from "./file";
+import { Log, type Query, type Where } from "./log";
 import { data, Encoded, type Fields } from "./request";
 import type { Appended, Upgraded } from "./results";
 import type { At, Change, MergePatch, PatchOperation, Untyped } from "./values";
+
+/** What can be removed, renamed or copied. A name is a log's if it ends in `.jsonl`. */
+export type Entry = Document | Log | PlainFile | string;
+
+function isHandle(target: unknown): target is Exclude<Entry, string> | Collection {
+  return [Document, Log, PlainFile, Collection].some((Kind) => target instanceof Kind);
+}
+
+function subjectOf(entry: unknown): string {
+  if (entry instanceof Log) return "log";
+  if (entry instanceof PlainFile) return "file";
+  return isHandle(entry) ? "document" : "named";
+}
 
 /** @internal The time during which a callback holds the store's lock. */
 export class Scope {
@@ -30,9 +44,7 @@ export class Scope {
     if (this.hasEnded) {
       throw usage("the transaction or snapshot has ended", "use it only inside its callback");
     }
-    if (!(target instanceof Document || target instanceof Log || target instanceof Collection)) {
-      return { name: target };
-    }
+    if (!isHandle(target)) return { name: target };
     if (target.address.channel.worker !== this.channel.worker) {
       throw usage(`${target.name} belongs to another store`, "a transaction covers one store");
     }
@@ -41,11 +53,11 @@ export class Scope {
 }
 
 /**
- * Changes to any documents and logs of one store, applied together or not at all.
+ * Changes to any documents, logs and files of one store, applied together or not at all.
  *
- * Each method acts as the one of the same name on the document, log or collection, which is given
- * by handle or by name. Reads see the transaction's own changes. A call that throws leaves the
- * transaction as it was, and validation comes at the end.
+ * Each method acts as the one of the same name on the document, log, file or collection, which is
+ * given by handle or by name. Reads see the transaction's own changes. A call that throws leaves
+ * the transaction as it was, and validation comes at the end.
  */
 export class Transaction {
   readonly #scope: Scope;
@@ -105,8 +117,42 @@ export class Transaction {
     this.#scope.call("tx.document.test", document, { path, value: data(value) });
   }
 
-  remove(document: Document | string): void {
-    this.#scope.call("tx.document.remove", document);
+  remove(entry: Entry): void {
+    this.#scope.call(`tx.${subjectOf(entry)}.remove`, entry);
+  }
+
+  rename(entry: Entry, to: string): void {
+    this.#scope.call(`tx.${subjectOf(entry)}.rename`, entry, { to });
+  }
+
+  copy(entry: Entry, to: string): void {
+    this.#scope.call(`tx.${subjectOf(entry)}.copy`, entry, { to });
+  }
+
+  /** The file's bytes, if there is one. */
+  getFile(file: PlainFile | string): Uint8Array | undefined {
+    const base64 = this.#scope.call<string | undefined>("tx.file.get", file);
+    return base64 === undefined ? undefined : Buffer.from(base64, "base64");
+  }
+
+  putFile(file: PlainFile | string, content: Content): void {
+    this.#scope.call("tx.file.put", file, { base64: bytesOf(content).toString("base64") });
+  }
+
+  deleteRecords(log: Log | string, where: Where): void {
+    this.#scope.call("tx.log.delete", log, { where });
+  }
+
+  replaceRecord<T = Untyped>(log: Log<T> | string, id: string | number | bigint, record: T): void {
+    this.#scope.call("tx.log.replace", log, { id, record: data(record) });
+  }
+
+  /**
+   * Applies the transaction once for `key`. If it gives `true`, the key was committed before, and
+   * nothing is applied now. The same key with another `request` is `id_conflict`.
+   */
+  once(key: string, request: unknown = null): boolean {
+    return this.#scope.call("tx.store.once", undefined, { key, request: data(request) });
   }
 
   /** If all of a transaction's records are exact retries, nothing in it is applied again. */

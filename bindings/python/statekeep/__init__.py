@@ -22,6 +22,7 @@ from ._errors import (
     StorageError,
     UsageError,
 )
+from ._file import PlainFile
 from ._log import Log, Records
 from ._sandbox import Sandbox, sandbox
 from ._store import Claim, Store
@@ -45,6 +46,7 @@ __all__ = [
     "LockTimeoutError",
     "Log",
     "NotFoundError",
+    "PlainFile",
     "Projects",
     "Records",
     "RefusedError",

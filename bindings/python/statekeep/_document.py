@@ -18,6 +18,10 @@ T = TypeVar("T")
 Expected: TypeAlias = str | EllipsisType | None
 
 
+def expecting(revision: Expected) -> Fields:
+    return {"if_revision": None if revision is ... else data(revision)}
+
+
 class Document(Generic[T]):
     """One JSON file. A path is dotted (`ui.theme`), or a JSON Pointer if it starts with `/`.
 
@@ -138,8 +142,16 @@ class Document(Generic[T]):
         """Writes the bytes of an earlier revision again."""
         return self._write("revert", if_revision, revision=revision)
 
+    def rename(self, to: str) -> None:
+        """Gives the document the name `to`, which must be free. This handle keeps the old name."""
+        self._call("rename", to=to)
+
+    def copy(self, to: str) -> None:
+        """Copies the document to `to`, which must be free."""
+        self._call("copy", to=to)
+
     def _expecting(self, revision: Expected) -> Fields:
-        return {**self._fields, "if_revision": None if revision is ... else data(revision)}
+        return {**self._fields, **expecting(revision)}
 
     def _write(self, verb: str, if_revision: Expected, **fields: object) -> Written:
         return cast(Written, self._call(verb, **self._expecting(if_revision), **fields))

@@ -8,7 +8,7 @@ from ._channel import StoreChannel
 from ._errors import usage
 from ._json import Fields, data
 from ._resource import Resource
-from .types import Appended, Positioned, Pruned, Repaired, Verification, Where
+from .types import Appended, Deleted, Positioned, Pruned, Repaired, Verification, Where
 
 _CHUNK_LENGTH = 256 << 10
 
@@ -123,6 +123,22 @@ class Log(Generic[T]):
     def repair(self) -> Repaired:
         """Rewrites the log without its damaged lines, which go to quarantine."""
         return cast(Repaired, self._call("repair"))
+
+    def delete(self, where: Where) -> Deleted:
+        """Removes the records that meet `where`, for good. Appends go on meanwhile."""
+        return cast(Deleted, self._call("delete", where=where))
+
+    def replace(self, id: object, record: T) -> None:
+        """Puts `record` in the place of the one with this id, or else is a `NotFoundError`."""
+        self._call("replace", id=data(id), record=data(record))
+
+    def rename(self, to: str) -> None:
+        """Gives the log the name `to`, which must be free. This handle keeps the old name."""
+        self._call("rename", to=to)
+
+    def copy(self, to: str) -> None:
+        """Copies the log to `to`, which must be free."""
+        self._call("copy", to=to)
 
     def remove(self) -> None:
         """Removes the log, with all its segments."""

@@ -101,18 +101,23 @@ class Check(_Check):
     """What was found."""
 
 
-class Commit(TypedDict):
+class _Commit(TypedDict, total=False):
+    deleted: int
+    """How many records were deleted."""
+
+
+class Commit(_Commit):
     """What a transaction did."""
 
     revisions: dict[str, str]
-    """The revision of each document that the transaction wrote to."""
+    """The revision of each document and plain file that the transaction wrote to."""
     appended: int
     """How many records were written."""
     duplicates: int
     """How many records were exact retries, and were not written again."""
     replayed: bool
-    """Every append was an exact retry, so the transaction had been applied before, and nothing
-    in it was applied now.
+    """The transaction had been applied before, and nothing in it was applied now. Its key says
+    so, or every append in it was an exact retry.
     """
 
 
@@ -133,6 +138,13 @@ class Created(TypedDict):
     """The secret files that were left out, by their paths under the data directory."""
     removed: list[str]
     """The older backups that `Backups.keep` removed."""
+
+
+class Deleted(TypedDict):
+    """What `Log.delete` did."""
+
+    deleted: int
+    """How many records were removed."""
 
 
 class Directory(TypedDict):
@@ -197,8 +209,21 @@ class Explanation(TypedDict):
     files: list[EnvFile]
 
 
+class FileInfo(TypedDict):
+    """One entry of `Store.files`."""
+
+    name: str
+    """The path under the data directory."""
+    bytes: int
+    """The file's size."""
+    modified_at: str
+    """When it last changed, in RFC 3339 and UTC."""
+    secret: bool
+    """Whether its content must not be shown or copied."""
+
+
 class HistoryEntry(TypedDict):
-    """One revision in a document's history."""
+    """One revision in the history of a document or a plain file."""
 
     revision: str
     """The hash of its bytes."""
@@ -288,7 +313,7 @@ class Purged(TypedDict):
     """What `Store.purge` did, by paths under the data directory."""
 
     removed: list[str]
-    """The documents and logs that the store declared or wrote."""
+    """The documents and logs that the store declared, and the files that it wrote."""
     left: list[str]
     """Secret files, other programs' files, and the targets of symlinks that were removed."""
 
@@ -408,7 +433,7 @@ class View(TypedDict):
 
 
 class Written(TypedDict):
-    """What a write to one document did."""
+    """What a write to one document or plain file did."""
 
     revision: str | None
     """The file's revision now, or `None` if there is no file."""

@@ -9,6 +9,7 @@ from ._agents import Agents
 from ._channel import StoreChannel
 from ._collection import Collection
 from ._document import Document
+from ._file import PlainFile
 from ._json import data
 from ._log import Log
 from ._scope import Scope
@@ -18,6 +19,7 @@ from .types import (
     Commit,
     Created,
     DocumentInfo,
+    FileInfo,
     FilePath,
     LogInfo,
     Purged,
@@ -81,6 +83,10 @@ class Store:
         """A log, which needs no declaration and no file yet. `.jsonl` is implied."""
         return Log(self._channel, name)
 
+    def file(self, name: str) -> PlainFile:
+        """Any other file, text or binary, by its exact path under the data directory."""
+        return PlainFile(self._channel, name)
+
     def collection(self, name: str) -> Collection[Any]:
         """The app's list of a collection that the manifest declares."""
         return Collection(self._channel, name)
@@ -96,6 +102,10 @@ class Store:
     def logs(self, glob: str | None = None) -> list[LogInfo]:
         """The logs that have a file, and match `glob`. No log is opened."""
         return cast(list[LogInfo], self._call("logs", glob=glob))
+
+    def files(self, glob: str | None = None) -> list[FileInfo]:
+        """The files that are no documents or logs, and match `glob`."""
+        return cast(list[FileInfo], self._call("files", glob=glob))
 
     def collections(self) -> list[str]:
         """The names of the declared collections."""
@@ -132,9 +142,14 @@ class Store:
             finally:
                 scope.end()
 
-    def commit(self, operations: Sequence[Mapping[str, object]]) -> Commit:
-        """One transaction from a list of operations, as the CLI's `commit` takes them."""
-        return cast(Commit, self._call("commit", operations=data(operations)))
+    def commit(
+        self, operations: Sequence[Mapping[str, object]], *, once: str | None = None
+    ) -> Commit:
+        """One transaction from a list of operations, as the CLI's `commit` takes them.
+
+        With `once` it is applied once, however often it is sent with that key within a day.
+        """
+        return cast(Commit, self._call("commit", operations=data(operations), once=once))
 
     def lock(self, name: str, *, timeout: float | None = None) -> "Claim":
         """Takes a named lock, against every thread and process, waiting `timeout` seconds at most.

@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
+import base64
 import builtins
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from ._collection import Collection, Items
 from ._document import Document
 from ._errors import usage
+from ._file import PlainFile, bytes_of
 from ._json import data
 from ._log import Log, Records
 from ._scope import Scope
-from .types import Appended, Commit, Where
+from .types import Appended, Commit, Content, Where
 
 T = TypeVar("T")
+
+Entry: TypeAlias = Document[Any] | Log[Any] | PlainFile | str
+"""What can be removed, renamed or copied. A name is a log's if it ends in `.jsonl`."""
+
+
+def _subject_of(entry: object) -> str:
+    kinds = ((Log, "log"), (PlainFile, "file"), (str, "named"))
+    return next((subject for kind, subject in kinds if isinstance(entry, kind)), "document")
 
 
 class _Reads:
@@ -36,11 +46,11 @@ class _Reads:
 
 
 class Transaction(_Reads):
-    """Changes to any documents and logs of one store, applied together or not at all.
+    """Changes to any documents, logs and files of one store, applied together or not at all.
 
-    Each method acts as the one of the same name on the document or log, which is given by handle
-    or by name. Reads see the transaction's own changes. A call that raises leaves the transaction
-    as it was, and validation comes at the end.
+    Each method acts as the one of the same name on the document, log or file, which is given by
+    handle or by name. Reads see the transaction's own changes. A call that raises leaves the
+    transaction as it was, and validation comes at the end.
     """
 
     _result: Commit | None = None
@@ -82,8 +92,35 @@ class Transaction(_Reads):
         """Changes nothing, and is a `ConflictError` unless the value at `path` equals `value`."""
         self._call("document.test", document, path=path, value=data(value))
 
-    def remove(self, document: Document[Any] | str) -> None:
-        self._call("document.remove", document)
+    def remove(self, document: Entry) -> None:
+        self._call(f"{_subject_of(document)}.remove", document)
+
+    def rename(self, entry: Entry, to: str) -> None:
+        self._call(f"{_subject_of(entry)}.rename", entry, to=to)
+
+    def copy(self, entry: Entry, to: str) -> None:
+        self._call(f"{_subject_of(entry)}.copy", entry, to=to)
+
+    def get_file(self, file: PlainFile | str) -> bytes | None:
+        encoded = self._call("file.get", file)
+        return None if encoded is None else base64.b64decode(encoded)
+
+    def put_file(self, file: PlainFile | str, content: Content) -> None:
+        self._call("file.put", file, base64=base64.b64encode(bytes_of(content)).decode())
+
+    def delete_records(self, log: Log[Any] | str, where: Where) -> None:
+        self._call("log.delete", log, where=where)
+
+    def replace_record(self, log: Log[T] | str, id: object, record: T) -> None:
+        self._call("log.replace", log, id=data(id), record=data(record))
+
+    def once(self, key: str, request: object = None) -> bool:
+        """Applies the transaction once for `key`.
+
+        If it gives `True`, the key was committed before, and nothing is applied now. The same key
+        with another `request` is a `ConflictError`.
+        """
+        return cast(bool, self._scope.call("store.once", {"key": key, "request": data(request)}))
 
     def append(self, log: Log[T] | str, record: T) -> Appended:
         """If all of a transaction's records are exact retries, nothing in it is applied again."""

@@ -14,6 +14,9 @@ AppSource: TypeAlias = Mapping[str, Any] | FilePath | None
 With `None` and a `dir`, the store's own copy of its manifest rules.
 """
 
+Content: TypeAlias = bytes | bytearray | memoryview | str
+"""A file's content. A string is stored as UTF-8."""
+
 Where: TypeAlias = Mapping[str, object] | str | Sequence["Where"]
 """Paths with the values that they must have, a comparison such as `"n>=3"`, or all of a list."""
 

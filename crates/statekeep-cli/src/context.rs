@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use statekeep::{App, Result};
+use statekeep::{App, Result, Store};
 
 use crate::cli::Options;
 use crate::output::Output;
@@ -29,6 +29,23 @@ impl Context {
         }
         self.out.complete_commands_for(app.clone().on_warning(|_| {}));
         Ok(statekeep_agents::attach(app.on_warning(move |warning| out.warning(warning))))
+    }
+
+    /// Opens the store to change something that is in it. A mistyped name or directory must not
+    /// create a store, so where there is none, `check_exists` is asked first.
+    pub fn open_existing<T>(
+        &self,
+        handle: impl Fn(&Store) -> Result<T>,
+        check_exists: impl FnOnce(&T) -> Result<()>,
+    ) -> Result<(Store, T)> {
+        let app = self.app()?;
+        let found = app.inspect()?;
+        let inspected = handle(&found)?;
+        if found.id()?.is_none() {
+            check_exists(&inspected)?;
+        }
+        let store = app.open()?;
+        handle(&store).map(|handle| (store, handle))
     }
 
     fn named_app(&self) -> Result<App> {

@@ -72,6 +72,25 @@ pub struct Removed {
 }
 
 #[derive(Serialize, JsonSchema)]
+pub struct Replaced {
+    /// The record's id.
+    pub replaced: Json,
+}
+
+/// The source and the target of a rename or a copy, each with its extension.
+#[derive(Serialize, JsonSchema)]
+pub struct Names {
+    pub from: String,
+    pub to: String,
+}
+
+impl Names {
+    pub fn of(from: &str, to: &str) -> Names {
+        Names { from: from.to_owned(), to: to.to_owned() }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
 pub struct Checks {
     pub checks: Vec<Check>,
 }

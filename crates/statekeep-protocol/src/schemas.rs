@@ -51,6 +51,19 @@ pub const OPERATIONS: &[(&str, &[&str])] = &[
     ("increment", &["doc", "path", "by"]),
     ("test", &["doc", "path", "value"]),
     ("append", &["log", "record"]),
+    ("delete", &["log", "where"]),
+    ("replace", &["log", "id", "record"]),
+    ("put", &["file", "text"]),
+    ("put", &["file", "base64"]),
+    ("rename", &["doc", "to"]),
+    ("rename", &["log", "to"]),
+    ("rename", &["file", "to"]),
+    ("copy", &["doc", "to"]),
+    ("copy", &["log", "to"]),
+    ("copy", &["file", "to"]),
+    ("remove", &["doc"]),
+    ("remove", &["log"]),
+    ("remove", &["file"]),
 ];
 
 impl JsonSchema for Operation {
@@ -64,6 +77,7 @@ impl JsonSchema for Operation {
             let field = |name| match name {
                 "op" => json!({"type": "string", "const": op}),
                 "value" | "id" => json!({}),
+                "where" => json!({"type": "array", "items": {"type": "string"}}),
                 "by" => json!({"type": "number"}),
                 "record" => json!({"type": "object"}),
                 _ => json!({"type": "string"}),

@@ -1,20 +1,21 @@
 //! Logs, and readers that the host drains a page at a time.
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::BufReader;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
+use statekeep::Transaction;
 use statekeep::log::Records;
-use statekeep::{Error, Transaction};
 use statekeep_protocol::replies::Positioned;
 use statekeep_protocol::requests::log;
 use statekeep_protocol::{Argument, Arguments, Fields, Json, Reply, reply};
 
 use super::text_of;
+use crate::chunks::{self, Chunks};
+use crate::lock;
 use crate::session::Open;
-use crate::{caller, lock};
 
 const PAGE_BYTES: usize = 128 << 10;
 
@@ -24,9 +25,8 @@ pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
         "describe" => reply(&json!({"name": log.name(), "path": log.path().to_string_lossy()})),
         "append_buffered" => reply(&log.append_buffered(&request.json("record")?)?),
         "append_stream" => {
-            let mut lines = HostLines::default();
-            let appended = log.append_lines(BufReader::new(&mut lines));
-            reply(&lines.failure.map_or(appended, Err)?)
+            let append = |lines: &mut Chunks| log.append_lines(BufReader::new(lines));
+            reply(&chunks::from_host(|text| Ok(text.into_bytes()), append)?)
         }
         "get" => Ok(log.get(request.value("id")?)?.map(text_of)),
         "read" => {
@@ -69,23 +69,4 @@ fn next_page(records: &mut Records<Json>, with_cursors: bool, timeout: Duration)
         page.extend([if is_empty { "" } else { "," }, &record]);
     }
     Ok(Some(page + "]"))
-}
-
-/// The lines of the host's iterator, so that a batch of any size needs little memory.
-#[derive(Default)]
-struct HostLines {
-    chunk: Cursor<String>,
-    failure: Option<Error>,
-}
-
-impl Read for HostLines {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            self.chunk = Cursor::new(caller::ask("more:", None).map_err(|error| {
-                self.failure = Some(error);
-                io::Error::other("the records' source failed")
-            })?);
-        }
-        self.chunk.read(buffer)
-    }
 }

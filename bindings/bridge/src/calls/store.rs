@@ -25,6 +25,7 @@ pub fn call(
         "release" => {
             let Ok(open) = session.open() else { return Ok(None) };
             open.readers.remove(request)?;
+            open.files.remove(request)?;
             open.watches.remove(request)?;
             return open.owners.remove(request);
         }

@@ -8,6 +8,7 @@ mod completions;
 mod doc;
 mod doctor;
 mod env;
+mod file;
 mod hold;
 mod init;
 mod item;
@@ -16,6 +17,7 @@ mod log;
 mod man;
 mod paths;
 mod purge;
+mod relocate;
 mod resume;
 mod run;
 mod serve;
@@ -64,6 +66,7 @@ commands! { top:
     Item => item,
     Commit => commit,
     Log => log,
+    File => file,
 
     Env => env,
     Run => run,

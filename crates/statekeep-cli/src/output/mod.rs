@@ -74,6 +74,12 @@ impl Output {
         if self.json { self.print_json(value) } else { for_people() }
     }
 
+    /// As `result`, for a change that people need only a note about.
+    pub fn done(&self, value: &impl Serialize, note: impl Display) -> Result<()> {
+        self.note(note);
+        self.result(value, || Ok(()))
+    }
+
     /// Prints one line of JSON, with or without `--json`.
     pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
         self.data(serde_json::to_vec(value).map_err(|cause| {

@@ -117,3 +117,26 @@ fn a_foreign_line_in_the_audit_log_hides_no_entry() {
     assert_eq!(audit.value()["action"], "hold");
     assert_eq!(audit.warnings(), ["invalid"]);
 }
+
+#[test]
+fn records_are_replaced_and_deleted_in_a_copy_and_not_in_its_source() {
+    let shell = with_ids();
+    let lines = "{\"id\":7}\n{\"id\":\"b\"}\n{\"id\":\"c\",\"old\":true}\n";
+    shell.feed(&["log", "append", "chats/a"], lines).ok();
+    shell.run(&["log", "copy", "chats/a", "chats/b"]).ok();
+    let renamed = shell.json(&["log", "rename", "chats/b", "chats/c"]).ok().value();
+    assert_eq!(renamed, json!({"from": "chats/b.jsonl", "to": "chats/c.jsonl"}));
+    shell.json(&["log", "rename", "chats/c", "chats/a"]).refused(4, "exists");
+
+    let replaced = shell.json(&["log", "replace", "chats/c", "7", r#"{"id":7,"n":1.10}"#]).ok();
+    assert_eq!(replaced.value(), json!({"replaced": 7}));
+    shell.feed(&["log", "replace", "chats/c", "b"], "{\n\"id\":\"b\",\"n\":2}\n").ok();
+    shell.json(&["log", "replace", "chats/c", "x", r#"{"id":"x"}"#]).refused(1, "not_found");
+    shell.json(&["log", "delete", "chats/c"]).refused(2, "usage");
+    let deleted = shell.json(&["log", "delete", "chats/c", "--where", "old=true"]).ok();
+    assert_eq!(deleted.value(), json!({"deleted": 1}));
+
+    let read = |name| shell.run(&["log", "read", name]).ok().stdout;
+    assert_eq!(read("chats/c").replace(' ', ""), "{\"id\":7,\"n\":1.10}\n{\"id\":\"b\",\"n\":2}\n");
+    assert_eq!(read("chats/a"), lines);
+}

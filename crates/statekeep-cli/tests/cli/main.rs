@@ -4,6 +4,7 @@ mod agents;
 mod backup;
 mod documents;
 mod env;
+mod files;
 mod formats;
 mod harness;
 mod hints;

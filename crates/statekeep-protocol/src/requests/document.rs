@@ -4,6 +4,7 @@ use statekeep::{
     Code, Document, Error, HistoryEntry, Quarantined, Result, Revision, View, Written,
 };
 
+use crate::replies::Names;
 use crate::{Json, replies};
 
 requests! {
@@ -16,6 +17,20 @@ requests! {
     /// Removes the file. The history stays.
     "remove" Remove {} -> Written { document.remove() }
     in transaction { tx.remove(document) }
+
+    /// Gives the document a name that is free.
+    "rename" Rename { to: String } -> Names {
+        document.rename(&to)?;
+        Ok(Names::of(document.name(), store.document::<Json>(&to)?.name()))
+    }
+    in transaction { tx.rename(document, &store.document::<Json>(&to)?) }
+
+    /// Copies the document to a name that is free.
+    "copy" Copy { to: String } -> Names {
+        document.copy(&to)?;
+        Ok(Names::of(document.name(), store.document::<Json>(&to)?.name()))
+    }
+    in transaction { tx.copy(document, &store.document::<Json>(&to)?) }
 
     /// The revisions that are kept, newest first.
     "history" History {} -> Vec<HistoryEntry> { document.history() }
@@ -61,4 +76,10 @@ pub fn no_value_at(document: &Document<Json>, path: &str) -> Error {
     Error::new(Code::NotFound, format!("there is no value at {path:?}"))
         .with_path(document.path())
         .with_hint("leave the path out to see the whole document")
+}
+
+pub fn absent(document: &Document<Json>) -> Error {
+    Error::new(Code::NotFound, "there is no such document")
+        .with_path(document.path())
+        .with_hint("list the documents to see their names")
 }

@@ -1,8 +1,9 @@
 //! Requests of a log.
 
-use statekeep::log::{Appended, Cursor, Pruned, Repaired, Verification};
+use statekeep::log::{Appended, Cursor, Deleted, Pruned, Repaired, Verification};
 use statekeep::{Code, Error, Log, Query, Result};
 
+use crate::replies::{Names, Replaced};
 use crate::{Json, arguments, replies};
 
 requests! {
@@ -35,10 +36,45 @@ requests! {
     /// Rewrites a log without its damage, which goes to quarantine. This is audited.
     "repair" Repair {} -> Repaired { log.repair() }
 
+    /// Gives the log, with all its segments, a name that is free.
+    "rename" Rename { to: String } -> Names {
+        log.rename(&to)?;
+        Ok(Names::of(log.name(), store.log::<Json>(&to)?.name()))
+    }
+    in transaction { tx.rename_log(log, &store.log::<Json>(&to)?) }
+
+    /// Copies the log, with all its segments, to a name that is free.
+    "copy" Copy { to: String } -> Names {
+        log.copy(&to)?;
+        Ok(Names::of(log.name(), store.log::<Json>(&to)?.name()))
+    }
+    in transaction { tx.copy_log(log, &store.log::<Json>(&to)?) }
+
+    /// Removes the records that meet a filter, for good. This is audited, without their content.
+    "delete" Delete {
+        /// Conditions such as `id=m2`, which must all hold. One at least is needed.
+        r#where: Query,
+    } -> Deleted { log.delete(&r#where) }
+    in transaction { tx.delete_records(log, &r#where) }
+
+    /// Puts another record in the place of the one that has an id.
+    "replace" Replace { id: Json, record: Json } -> Replaced {
+        log.replace(&id, &record).map(|()| Replaced { replaced: id })
+    }
+    in transaction { tx.replace_record(log, &id, &record) }
+
+    /// Puts another record in the place of the one that has an id.
+    "find_and_replace" FindAndReplace {
+        /// The id as text, or else as the JSON that it spells.
+        id: String,
+        record: Json,
+    } -> Replaced { Replace { id: find(log, &id)?.0, record }.execute(store, log) }
+
     /// Removes a whole log. This is audited, and cannot be undone.
     "remove" Remove {} -> replies::Removed {
         log.remove().map(|()| replies::Removed { removed: log.name().to_owned() })
     }
+    in transaction { tx.remove_log(log) }
 }
 
 arguments! {

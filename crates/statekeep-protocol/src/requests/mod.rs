@@ -64,6 +64,7 @@ macro_rules! requests {
 
 pub mod collection;
 pub mod document;
+pub mod file;
 pub mod kit;
 pub mod log;
 pub mod store;

@@ -1,13 +1,25 @@
 //! Requests of the store as a whole.
 
 use statekeep::log::{LogInfo, Verification};
-use statekeep::{DocumentInfo, Operations, Store};
+use statekeep::{DocumentInfo, FileInfo, Operations, Store};
 
 requests! {
     on store: Store, _store, tx;
 
-    /// Applies operations to any documents and logs as one durable transaction.
-    "commit" Commit { operations: Operations } -> statekeep::Commit<()> { store.apply(&operations) }
+    /// Applies operations to any documents, logs and files as one durable transaction.
+    "commit" Commit {
+        operations: Operations,
+        /// Applies the transaction once, however often it is sent with this key within a day.
+        once: Option<String>,
+    } -> statekeep::Commit<()> {
+        store.apply(&once.iter().try_fold(operations, |operations, key| operations.once(key))?)
+    }
+
+    /// The files that are no documents or logs. None is opened.
+    "files" Files {
+        /// A pattern such as `images/*`.
+        glob: Option<String>,
+    } -> Vec<FileInfo> { store.files(glob.as_deref()) }
 
     /// The documents that have a file, each with its gravest problem.
     "documents" Documents {} -> Vec<DocumentInfo> { store.documents() }

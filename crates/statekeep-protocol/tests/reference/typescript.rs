@@ -52,7 +52,11 @@ fn spelt(of: &Type) -> String {
         Type::List(item) => format!("{}[]", spelt(item)),
         Type::Map(value) => format!("Record<string, {}>", spelt(value)),
         Type::Object(fields) => {
-            let members = fields.iter().map(|it| format!("{}: {}", it.name, spelt(&it.of)));
+            let members = fields.iter().map(|it| {
+                // An object with no name is an argument, whose lists may be constants.
+                let modifier = if matches!(it.of, Type::List(_)) { "readonly " } else { "" };
+                format!("{}: {modifier}{}", it.name, spelt(&it.of))
+            });
             format!("{{ {} }}", Vec::from_iter(members).join("; "))
         }
         Type::Union(choices) => Vec::from_iter(choices.iter().map(spelt)).join(" | "),

@@ -4,9 +4,11 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use statekeep::{Code, Document, Error, Result, Written};
 use statekeep_protocol::replies::Issues;
-use statekeep_protocol::requests::document::{self, Diff, History, Quarantine, Revert, Undo};
+use statekeep_protocol::requests::document::{
+    self, Copy, Diff, History, Quarantine, Rename, Revert, Undo,
+};
 use statekeep_protocol::requests::store::Documents;
-use statekeep_protocol::{Argument, Json, Request, arguments};
+use statekeep_protocol::{Json, arguments};
 
 use crate::http::{Answer, Refusal, json, with_revision};
 use crate::route::{Call, JSON, Route};
@@ -27,11 +29,11 @@ pub fn routes() -> Vec<Route> {
             get,
         )
         .conditional(),
-        write(
+        Route::write(
             "PUT /api/documents/{*name}",
             "put",
             "Stores a whole document, or one value in it. The file keeps its comments and layout.",
-            |_, document, Put { place, value }| match place.path {
+            |_, document: &Document<Json>, Put { place, value }| match place.path {
                 Some(path) => document.set(&path, &value),
                 None => document.put(&value),
             },
@@ -48,11 +50,11 @@ pub fn routes() -> Vec<Route> {
         .gives::<Written>(JSON)
         .conditional()
         .without_query(),
-        write(
+        Route::write(
             "DELETE /api/documents/{*name}",
             "remove",
             "Removes the file, or one value in it. The history stays.",
-            |_, document, Place { path }| match path {
+            |_, document: &Document<Json>, Place { path }| match path {
                 Some(path) => document.unset(&path),
                 None => document.remove(),
             },
@@ -66,11 +68,11 @@ pub fn routes() -> Vec<Route> {
         .gives::<String>(TEXT)
         .conditional()
         .without_query(),
-        write(
+        Route::write(
             "PUT /api/doc/text/{*name}",
             "put_text",
             "Replaces the file with exactly these bytes, comments and all, once they are found valid.",
-            |call, document, ()| document.put_text(call.body.bytes()),
+            |call, document: &Document<Json>, ()| document.put_text(call.body.bytes()),
         )
         .takes::<String>(TEXT)
         .without_query(),
@@ -85,8 +87,10 @@ pub fn routes() -> Vec<Route> {
         .takes::<String>(TEXT),
         Route::of::<History>("GET /api/doc/history/{*name}", "history"),
         Route::of::<Diff>("GET /api/doc/diff/{*name}", "diff"),
-        write("POST /api/doc/undo/{*name}", "undo", Undo::ABOUT, execute::<Undo>),
-        write("POST /api/doc/revert/{*name}", "revert", Revert::ABOUT, execute::<Revert>),
+        Route::write_of::<Undo>("POST /api/doc/undo/{*name}", "undo"),
+        Route::write_of::<Revert>("POST /api/doc/revert/{*name}", "revert"),
+        Route::with_target::<Rename>("POST /api/doc/rename/{*name}", "rename"),
+        Route::with_target::<Copy>("POST /api/doc/copy/{*name}", "copy"),
         Route::of::<Quarantine>("GET /api/doc/quarantine/{*name}", "quarantine"),
     ]
 }
@@ -106,30 +110,13 @@ arguments! {
     struct Put { place: Place, value: Json }
 }
 
-/// A route that writes only if the document is as the client expects.
-fn write<A: Argument + 'static>(
-    line: &str,
-    id: &str,
-    about: &'static str,
-    change: fn(&Call, &Document<Json>, A) -> Result<Written>,
-) -> Route {
-    let handler = move |call: &Call, document: Document<Json>, given| {
-        call.preconditions().write(&document, |document| change(call, document, given))
-    };
-    Route::raw(line, id, about, handler).gives::<Written>(JSON).conditional()
-}
-
-fn execute<R: Request>(call: &Call, subject: &R::Subject, request: R) -> Result<R::Reply> {
-    request.execute(&call.on.store, subject)
-}
-
 fn get(call: &Call, document: Document<Json>, Reading { place, revision }: Reading) -> Answer {
     reserve(call, &document)?;
     let view = document::view(&document, revision.as_deref())?;
     let path = place.path.unwrap_or_default();
     let value = view.get_at::<Json>(&path)?.ok_or_else(|| match view.exists() {
         true => document::no_value_at(&document, &path),
-        false => absent(&document),
+        false => document::absent(&document),
     })?;
     Ok(with_revision(json(&value)?, view.revision()))
 }
@@ -158,13 +145,7 @@ fn reserve(call: &Call, document: &Document<Json>) -> Result<()> {
 
 fn get_text(call: &Call, document: Document<Json>, (): ()) -> Answer {
     reserve(call, &document)?;
-    let source = document.text()?.ok_or_else(|| absent(&document))?;
+    let source = document.text()?.ok_or_else(|| document::absent(&document))?;
     let response = ([(header::CONTENT_TYPE, TEXT)], source.bytes).into_response();
     Ok(with_revision(response, Some(source.revision)))
-}
-
-fn absent(document: &Document<Json>) -> Error {
-    Error::new(Code::NotFound, "there is no such document")
-        .with_path(document.path())
-        .with_hint("/api/documents lists the documents")
 }

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use statekeep::log::{Appended, Cursor};
 use statekeep::{Log, Query, Result};
 use statekeep_protocol::replies::Positioned;
-use statekeep_protocol::requests::log::{Count, Find, Prune, Remove, Repair, Selection, Verify};
+use statekeep_protocol::requests::log::{
+    Copy, Count, Delete, Find, FindAndReplace, Prune, Remove, Rename, Repair, Selection, Verify,
+};
 use statekeep_protocol::requests::store::Logs;
 use statekeep_protocol::{Json, argument_types, arguments, usage};
 
@@ -48,6 +50,10 @@ pub fn routes() -> Vec<Route> {
             timeline,
         )
         .checking(exists),
+        Route::of::<Delete>("POST /api/log/delete/{*name}", "delete"),
+        Route::of::<FindAndReplace>("POST /api/log/replace/{*name}", "replace"),
+        Route::with_target::<Rename>("POST /api/log/rename/{*name}", "rename"),
+        Route::with_target::<Copy>("POST /api/log/copy/{*name}", "copy"),
         Route::of::<Verify>("GET /api/log/verify/{*name}", "verify"),
         Route::of::<Prune>("POST /api/log/prune/{*name}", "prune"),
         Route::of::<Repair>("POST /api/log/repair/{*name}", "repair"),

@@ -7,6 +7,7 @@ mod backups;
 mod collections;
 mod documents;
 mod env;
+mod files;
 mod kit;
 mod lifecycle;
 mod logs;
@@ -29,6 +30,7 @@ pub fn router(service: Arc<Service>) -> Router {
         ("documents", documents::routes()),
         ("collections", collections::routes()),
         ("logs", logs::routes()),
+        ("files", files::routes()),
         ("events", streams::routes()),
         ("env", env::routes()),
         ("backups", backups::routes()),

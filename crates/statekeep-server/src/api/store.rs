@@ -33,7 +33,7 @@ pub fn routes() -> Vec<Route> {
             "The data and config directories, and what chose each.",
             |_, store: Store, ()| store.app().paths(),
         ),
-        Route::of::<Commit>("POST /api/commit", "commit"),
+        Route::of::<Commit>("POST /api/commit", "commit").header("Idempotency-Key", "once"),
         Route::new(
             "GET /api/doctor",
             "doctor",

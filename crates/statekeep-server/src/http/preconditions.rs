@@ -4,7 +4,7 @@ use std::path::Path;
 
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use statekeep::{Code, Document, Error, Result, Revision, Written};
+use statekeep::{Code, Document, Error, PlainFile, Result, Revision, Written};
 
 use super::{Answer, Refusal, json, with_revision};
 
@@ -29,6 +29,20 @@ impl<T> Versioned for Document<T> {
 
     fn revision(&self) -> Result<Option<Revision>> {
         Ok(self.text()?.map(|source| source.revision))
+    }
+
+    fn expecting(&self, revision: Option<Revision>) -> Self {
+        revision.map_or_else(|| self.if_absent(), |revision| self.if_revision(revision))
+    }
+}
+
+impl Versioned for PlainFile {
+    fn path(&self) -> &Path {
+        self.path()
+    }
+
+    fn revision(&self) -> Result<Option<Revision>> {
+        self.revision()
     }
 
     fn expecting(&self, revision: Option<Revision>) -> Self {

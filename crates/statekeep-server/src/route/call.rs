@@ -70,6 +70,18 @@ impl Call {
         self.pairs.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 
+    /// Structured fields (RFC 9651) put a string in quotes, which many clients leave out.
+    fn header_text(&self, name: &str) -> Result<Option<&str>> {
+        let mut values = self.headers.get_all(name).iter().map(|it| str::from_utf8(it.as_bytes()));
+        match (values.next().transpose(), values.next()) {
+            (Ok(text), None) => Ok(text.map(|it| {
+                it.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(it)
+            })),
+            _ => Err(Error::new(Code::Usage, format!("the header {name} is malformed"))
+                .with_hint("send it once, as text")),
+        }
+    }
+
     /// A member that is missing or unknown is `usage`, as an option is on the command line.
     fn with_members<T>(&self, read: impl FnOnce(&Fields) -> Result<T>) -> Result<T> {
         let bytes = Some(self.body.bytes()).filter(|bytes| !bytes.trim_ascii().is_empty());
@@ -116,6 +128,9 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
 
 impl Arguments for Call {
     fn optional_text(&self, name: &str) -> Result<Option<Cow<'_, str>>> {
+        if let Some(Place::Header(header)) = self.place_of(name) {
+            return self.header_text(header).map(|text| text.map(Cow::Borrowed));
+        }
         if self.place_of(name) == Some(Place::Member) {
             let text = self.with_members(|it| Ok(it.optional_text(name)?.map(Cow::into_owned)))?;
             return Ok(text.map(Cow::Owned));

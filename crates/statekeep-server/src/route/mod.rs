@@ -13,13 +13,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
-use statekeep::Result;
-use statekeep_protocol::{Argument, Parameter, Request};
+use statekeep::{Result, Written};
+use statekeep_protocol::{Argument, Arguments, Parameter, Request};
 
 pub use call::Call;
 pub use subject::{InProject, Subject};
 
-use crate::http::{Answer, json};
+use crate::http::{Answer, Versioned, json};
 use crate::service::{Service, blocking};
 
 /// A media type, and the schema of a body of that type.
@@ -63,6 +63,39 @@ impl Route {
         Route::new(line, id, R::ABOUT, |call, subject, request: R| {
             request.execute(&call.on.store, &subject)
         })
+    }
+
+    /// As `of`, for a rename or a copy, whose target must be as public as its source.
+    pub fn with_target<R: Request<Subject: Subject<Address: From<String>>>>(
+        line: &str,
+        id: &str,
+    ) -> Route {
+        let check =
+            |call: &Call| R::Subject::open(call, call.text("to")?.into_owned().into()).map(drop);
+        Route::of::<R>(line, id).checking(check)
+    }
+
+    /// As `of`, for a write that `If-Match` and `If-None-Match` can guard.
+    pub fn write_of<R>(line: &str, id: &str) -> Route
+    where
+        R: Request<Subject: Subject + Versioned, Reply = Written>,
+    {
+        Route::write(line, id, R::ABOUT, |call, file, request: R| {
+            request.execute(&call.on.store, file)
+        })
+    }
+
+    /// As `new`, for such a write.
+    pub fn write<S: Subject + Versioned, A: Argument>(
+        line: &str,
+        id: &str,
+        about: &'static str,
+        change: impl Fn(&Call, &S, A) -> Result<Written> + Send + Sync + 'static,
+    ) -> Route {
+        let handler = move |call: &Call, file: S, given| {
+            call.preconditions().write(&file, |file| change(call, file, given))
+        };
+        Route::raw(line, id, about, handler).gives::<Written>(JSON).conditional()
     }
 
     /// Serves what only the server can do.
@@ -122,6 +155,11 @@ impl Route {
     pub fn members(self, names: &[&str]) -> Route {
         let route = Route { takes_members: true, ..self };
         names.iter().fold(route, |route, name| route.moving(name, Place::Member))
+    }
+
+    /// Reads the argument `name` from a header.
+    pub fn header(self, header: &'static str, name: &str) -> Route {
+        self.moving(name, Place::Header(header))
     }
 
     fn moving(mut self, name: &str, to: Place) -> Route {

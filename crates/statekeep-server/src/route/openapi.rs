@@ -12,8 +12,8 @@ use super::{Content, JSON, Place, Route};
 use crate::http::status_of;
 use crate::warnings;
 
-const ABOUT: &str = "One store's documents, collections, logs, env and backups. A document's or \
-    log's name may hold slashes. Secret values are never served.";
+const ABOUT: &str = "One store's documents, collections, logs, files, env and backups. A name \
+    may hold slashes. Secret values are never served.";
 
 /// Describes routes, each under its tag.
 pub fn describe(routes: &[(&str, Arc<Route>)]) -> String {

@@ -1,6 +1,6 @@
 //! The only way from a request to a store's content, so that no route can reach a secret.
 
-use statekeep::{Code, Collection, Document, Error, Log, Result, Store};
+use statekeep::{Code, Collection, Document, Error, Log, PlainFile, Result, Store};
 use statekeep_agents::{ItemKind, Items, Kit, Projects};
 use statekeep_protocol::{Argument, Json, arguments};
 
@@ -18,8 +18,13 @@ pub trait Subject: Sized {
 
 arguments! {
     pub struct Named {
-        /// The path under the data directory. A document's or a log's extension is implied.
+        /// The path under the data directory, with or without its extension.
         name: String,
+    }
+
+    pub struct Located {
+        /// The exact path under the data directory.
+        path: String,
     }
 
     pub struct List {
@@ -32,6 +37,18 @@ arguments! {
     pub struct InProject {
         /// A project's id or path, which picks the scope.
         project: Option<String>,
+    }
+}
+
+impl From<String> for Named {
+    fn from(name: String) -> Named {
+        Named { name }
+    }
+}
+
+impl From<String> for Located {
+    fn from(path: String) -> Located {
+        Located { path }
     }
 }
 
@@ -58,6 +75,15 @@ impl Subject for Log<Json> {
     fn open(call: &Call, Named { name }: Named) -> Result<Self> {
         let log = call.on.store.log(&name)?;
         refuse_secret(log.is_secret(), log.name()).map(|()| log)
+    }
+}
+
+impl Subject for PlainFile {
+    type Address = Located;
+
+    fn open(call: &Call, Located { path }: Located) -> Result<Self> {
+        let file = call.on.store.file(&path)?;
+        refuse_secret(file.is_secret(), file.name()).map(|()| file)
     }
 }
 

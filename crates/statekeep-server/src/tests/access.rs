@@ -68,6 +68,7 @@ fn no_route_reads_or_writes_a_secret() {
     let description = site.get("/api/openapi.json");
     for (path, methods) in description["paths"].as_object().unwrap() {
         let name = if path.contains("/log") { "keys" } else { "key" };
+        let path = &path.replace("{path}", "{name}.json");
         let url = path.replace("{name}", name).replace("{key}", "KEY").replace(['{', '}'], "");
         for method in methods.as_object().unwrap().keys() {
             if path == "/api/events" || path == "/api/hold" {

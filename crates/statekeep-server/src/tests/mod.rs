@@ -5,6 +5,7 @@ mod backups;
 mod client;
 mod conditions;
 mod documents;
+mod files;
 mod limits;
 mod logs;
 mod reference;

@@ -57,14 +57,10 @@ impl Tour {
         assert_eq!(reply.status, 200, "{line}: {}", reply.body);
 
         let operation = &self.description["paths"][path][method.to_lowercase()];
-        let (_, content) = operation["responses"]["200"]["content"]
-            .as_object()
-            .expect(line)
-            .iter()
-            .next()
-            .unwrap();
-        let value =
-            if path.contains("/text/") && method == "GET" { json!(reply.body) } else { reply.ok() };
+        let content = operation["responses"]["200"]["content"].as_object().expect(line);
+        let (media_type, content) = content.iter().next().unwrap();
+        assert_eq!(reply.header("content-type"), Some(&**media_type), "{line}");
+        let value = if media_type == "application/json" { reply.ok() } else { json!(reply.body) };
         let schema =
             json!({"allOf": [content["schema"]], "components": self.description["components"]});
         jsonschema::validate(&schema, &value).unwrap_or_else(|error| panic!("{line}: {error}"));
@@ -91,6 +87,7 @@ fn every_route_works_and_answers_as_described() {
     documents(&mut tour);
     collections(&mut tour);
     logs(&mut tour);
+    files(&mut tour);
     kit(&mut tour);
     store(&mut tour);
     assert_eq!(Vec::from_iter(tour.unvisited), ["GET /api/events", "GET /api/log/follow/{name}"]);
@@ -118,6 +115,8 @@ fn documents(tour: &mut Tour) {
     assert_eq!(tour.ask("GET /api/doc/history/{name=a}")[0]["source"], "revert");
     tour.call("POST /api/commit", json!([{"op": "increment", "doc": "a", "path": "n", "by": 2}]));
     assert_eq!(tour.ask("GET /api/documents/{name=a}"), json!({"n": 3}));
+    assert_eq!(tour.ask("POST /api/doc/copy/{name=a}?to=b")["to"], "b.json");
+    assert_eq!(tour.ask("POST /api/doc/rename/{name=b}?to=d")["from"], "b.json");
 }
 
 fn collections(tour: &mut Tour) {
@@ -147,8 +146,24 @@ fn logs(tour: &mut Tour) {
     tour.ask("POST /api/log/prune/{name=l}?keep_segments=0");
     tour.ask("POST /api/log/repair/{name=l}");
     assert_eq!(tour.ask("GET /api/log/verify/{name=l}")["records"], 1);
+    let edited = json!({"id": 7, "text": "edited"});
+    assert_eq!(tour.call("POST /api/log/replace/{name=l}?id=7", edited)["replaced"], 7);
+    tour.ask("POST /api/log/copy/{name=l}?to=m");
+    tour.ask("POST /api/log/rename/{name=m}?to=n");
+    assert_eq!(tour.ask("POST /api/log/delete/{name=n}?where=text=edited")["deleted"], 1);
     tour.ask("DELETE /api/logs/{name=l}");
     assert!(!tour.site.file("l.jsonl").exists());
+}
+
+fn files(tour: &mut Tour) {
+    let first = tour.call("PUT /api/files/{path=notes/a.md}", json!(1));
+    assert_eq!(tour.ask("DELETE /api/files/{path=notes/a.md}")["revision"], Value::Null);
+    assert_eq!(tour.ask("POST /api/file/undo/{path=notes/a.md}")["revision"], first["revision"]);
+    assert_eq!(tour.ask("GET /api/file/history/{path=notes/a.md}")[0]["source"], "undo");
+    tour.ask("POST /api/file/copy/{path=notes/a.md}?to=b.md");
+    tour.ask("POST /api/file/rename/{path=b.md}?to=c.md");
+    assert_eq!(tour.ask("GET /api/files?glob=*.md")[0]["name"], "c.md");
+    assert_eq!(tour.ask("GET /api/files/{path=c.md}"), "1");
 }
 
 fn kit(tour: &mut Tour) {

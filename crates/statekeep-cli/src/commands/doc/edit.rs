@@ -30,7 +30,7 @@ impl Args {
         loop {
             run_editor(&editor, copy.path()).map_err(|error| copy.explain(error))?;
             match copy.save() {
-                Ok(written) => return report(cx, &document, &written),
+                Ok(written) => return report(cx, document.path(), &written),
                 Err(error) if error.code() == Code::Invalid && is_interactive && !cx.out.json => {
                     cx.out.error(&error);
                     if !wants_to_edit_again() {

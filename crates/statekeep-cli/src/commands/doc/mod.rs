@@ -17,6 +17,9 @@ use std::path::Path;
 
 use serde_json::value::RawValue;
 use statekeep::{App, Code, Document, Error, Result, Revision, Store, Written};
+use statekeep_protocol::requests::document::absent;
+
+pub use history::show as show_history;
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -43,6 +46,8 @@ super::commands! {
     Patch => patch,
     Edit => edit,
     Remove => remove,
+    Rename => rename,
+    Copy => copy,
     List => list,
     Watch => watch,
     History => history,
@@ -51,6 +56,8 @@ super::commands! {
     Revert => revert,
     Quarantine => quarantine,
 }
+
+super::relocate::commands!(document, "Give a document another name", "Copy a document");
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
@@ -67,6 +74,14 @@ struct Named {
 impl Named {
     fn inspect(&self, cx: &Context) -> Result<Document<Json>> {
         self.within(cx, &cx.app()?.inspect()?)
+    }
+
+    fn to_maintain(&self, cx: &Context) -> Result<(Store, Document<Json>)> {
+        let check_exists = |document: &Document<Json>| match document.exists()? {
+            true => Ok(()),
+            false => Err(absent(document)),
+        };
+        cx.open_existing(|store| self.within(cx, store), check_exists)
     }
 
     fn within(&self, cx: &Context, store: &Store) -> Result<Document<Json>> {
@@ -101,7 +116,7 @@ impl Target {
         write: impl FnOnce(&Document<Json>) -> Result<Written>,
     ) -> Outcome {
         let document = self.open(cx, app)?;
-        report(cx, &document, &write(&document)?)
+        report(cx, document.path(), &write(&document)?)
     }
 
     fn is_secret(&self, app: &App) -> bool {
@@ -110,9 +125,9 @@ impl Target {
     }
 }
 
-fn report(cx: &Context, document: &Document<Json>, written: &Written) -> Outcome {
+pub fn report(cx: &Context, path: &Path, written: &Written) -> Outcome {
     cx.out.result(written, || {
-        let path = document.path().display();
+        let path = path.display();
         cx.out.note(match (written.changed, written.revision) {
             (true, Some(revision)) => format!("Wrote {path} (revision {revision})"),
             (true, None) => format!("Removed {path}"),
@@ -124,10 +139,10 @@ fn report(cx: &Context, document: &Document<Json>, written: &Written) -> Outcome
 }
 
 /// To users a revision is opaque, so text that is not one is just a revision that is not there.
-fn revision(text: &str, if_unknown: Code) -> Result<Revision> {
+pub fn revision(text: &str, if_unknown: Code) -> Result<Revision> {
     text.trim().parse().map_err(|_| {
-        Error::new(if_unknown, format!("the document has no revision {text:?}"))
-            .with_hint("`statekeep doc history NAME` lists its revisions")
+        Error::new(if_unknown, format!("the file has no revision {text:?}"))
+            .with_hint("`statekeep doc history NAME` or `statekeep file history NAME` lists them")
     })
 }
 

@@ -81,7 +81,7 @@ fn each_line(mut input: impl BufRead, mut take: impl FnMut(&[u8]) -> Result<()>)
     Ok(())
 }
 
-fn record_in(json: &[u8]) -> Result<Box<RawValue>> {
+pub fn record_in(json: &[u8]) -> Result<Box<RawValue>> {
     check_record(json)?;
     serde_json::from_slice(json.strip_prefix(BOM).unwrap_or(json)).map_err(|cause| {
         Error::new(Code::Invalid, format!("the record is not valid JSON: {cause}"))

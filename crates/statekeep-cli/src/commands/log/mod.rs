@@ -1,14 +1,16 @@
 mod append;
+mod delete;
 mod get;
 mod list;
 mod prune;
 mod read;
 mod remove;
 mod repair;
+mod replace;
 mod verify;
 
 use serde_json::value::RawValue;
-use statekeep::Result;
+use statekeep::{Result, Store};
 
 pub use list::row;
 
@@ -33,8 +35,18 @@ super::commands! {
     Verify => verify,
     Prune => prune,
     Repair => repair,
+    Replace => replace,
+    Delete => delete,
+    Rename => rename,
+    Copy => copy,
     Remove => remove,
 }
+
+super::relocate::commands!(
+    log,
+    "Give a log, with its segments, another name",
+    "Copy a log, with its segments"
+);
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
@@ -53,14 +65,7 @@ impl Named {
         cx.app()?.inspect()?.log(&self.name)
     }
 
-    /// A mistyped name or directory must not create a store.
-    fn to_maintain(&self, cx: &Context) -> Result<Log> {
-        let app = cx.app()?;
-        let found = app.inspect()?;
-        let log: Log = found.log(&self.name)?;
-        if found.id()?.is_none() {
-            log.check_exists()?;
-        }
-        app.open()?.log(&self.name)
+    fn to_maintain(&self, cx: &Context) -> Result<(Store, Log)> {
+        cx.open_existing(|store| store.log(&self.name), Log::check_exists)
     }
 }

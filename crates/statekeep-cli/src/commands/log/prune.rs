@@ -15,7 +15,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let pruned = self.log.to_maintain(cx)?.prune(self.keep_segments)?;
+        let pruned = self.log.to_maintain(cx)?.1.prune(self.keep_segments)?;
         cx.out.result(&pruned, || {
             let segments = counted(pruned.removed.len() as u64, "sealed segment");
             cx.out.note(format_args!("Removed {segments}, freeing {}", size(pruned.bytes)));

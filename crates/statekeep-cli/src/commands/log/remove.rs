@@ -1,4 +1,5 @@
-use statekeep_protocol::replies::Removed;
+use statekeep_protocol::Request;
+use statekeep_protocol::requests::log::Remove;
 
 use super::Named;
 use crate::context::Context;
@@ -13,12 +14,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let log = self.log.to_maintain(cx)?;
-        log.remove()?;
-        cx.out.result(&Removed { removed: log.name().to_owned() }, || {
-            cx.out.note(format_args!("Removed {}", log.path().display()));
-            Ok(())
-        })?;
+        let (store, log) = self.log.to_maintain(cx)?;
+        let done = Remove {}.execute(&store, &log)?;
+        cx.out.done(&done, format_args!("Removed {}", log.path().display()))?;
         Ok(Status::SUCCESS)
     }
 }

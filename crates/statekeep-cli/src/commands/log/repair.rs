@@ -12,7 +12,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let log = self.log.to_maintain(cx)?;
+        let (_, log) = self.log.to_maintain(cx)?;
         let repaired = log.repair()?;
         cx.out.result(&repaired, || {
             cx.out.note(format_args!(
