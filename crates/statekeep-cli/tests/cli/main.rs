@@ -2,6 +2,8 @@
 
 mod agents;
 mod backup;
+#[cfg(target_os = "linux")]
+mod disks;
 mod documents;
 mod env;
 mod files;
@@ -9,6 +11,7 @@ mod formats;
 mod harness;
 mod hints;
 mod logs;
+mod machine;
 mod manual;
 mod run;
 mod usage;

@@ -119,6 +119,9 @@ fn find_temporary_files(store: &Store, folder: &Path, prefix: &str, into: &mut B
 fn check_leftover(exam: &mut Exam, store: &Store, path: &Path) -> Result<()> {
     let (disk, topic) = (store.disk(), exam.topic);
     let fault = |message| Check::new(topic, Level::Warning, message).with_path(path);
+    if store.may_need_staged(path) {
+        return Ok(());
+    }
     if !is_temporary(&path.to_string_lossy()) {
         let hint = "if that program is not running, see what it holds and then delete it";
         exam.report(

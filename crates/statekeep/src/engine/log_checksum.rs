@@ -58,6 +58,10 @@ impl LogChecksum {
         Ok(envelope::decode(&bytes[..len], path).ok())
     }
 
+    pub fn forget(folder: &Folder, name: &FileName) {
+        let _ = folder.disk().remove_file(&LogChecksum::path(folder, name));
+    }
+
     pub fn save(&self, folder: &Folder, name: &FileName) -> Result<()> {
         let (path, bytes) = (LogChecksum::path(folder, name), envelope::encode(self));
         (folder.disk().open_disposable(&path, Open::Create))

@@ -45,7 +45,7 @@ pub(crate) use renames::check_movable;
 pub(crate) use secret::SecretFile;
 pub(crate) use shared_sync::{LINGER, SharedSync};
 pub(crate) use spool::Lines;
-pub(crate) use staging::{StagedFile, Staging};
+pub(crate) use staging::{StagedFile, Staging, is_staged};
 
 use crate::error::{Code, Error, Result};
 pub(crate) use crate::format::journal::{Fingerprint, Position};

@@ -259,10 +259,7 @@ impl Replay<'_> {
     /// Another program's lines stand where ours should be, so ours are looked for by content.
     fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
         let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
-        let (disk, quarantine) = (self.folder.disk(), self.folder.quarantine());
-        if let Some(warning) = tail.mend(disk, &quarantine, self.name, self.path)? {
-            self.folder.warn(warning);
-        }
+        self.folder.end_line(self.name, tail)?;
         let len = self.len()?;
         let start = appends.first().map_or(len, |(offset, _)| len.min(*offset));
         self.write_again(start..len)?;

@@ -12,7 +12,7 @@ use super::fingerprint::hash_ends;
 use super::spool::Spool;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::Fingerprint;
-use crate::platform::disk::{File, Open, Stat, SyncSite, parent_of, temporary_named};
+use crate::platform::disk::{File, Open, Stat, SyncSite, is_temporary, parent_of, temporary_named};
 use crate::platform::mutex::Mutex;
 
 /// Ends the name of a spool that lists staged files, one path a line.
@@ -140,6 +140,12 @@ impl Drop for StagedFile {
             self.list.lock().keep(true);
         }
     }
+}
+
+/// Whether a file is named as a staged one is, or one that waits between the stages of a plan.
+pub(crate) fn is_staged(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    is_temporary(&name) && name.bytes().skip(1).take_while(u8::is_ascii_hexdigit).count() == 32
 }
 
 /// Removes the files in an abandoned list.

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Folder;
-use crate::error::{IoContext, Result};
+use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::{Open, Writer, nanoseconds};
-use crate::text::jsonl::Tail;
+use crate::platform::disk::{File, Open, Writer, nanoseconds};
+use crate::text::jsonl::{MAX_COUNTED_BYTES, Tail};
+use crate::warning::Warning;
 
 /// Well within the time for which other writers wait for the lock.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -40,8 +41,35 @@ impl Folder {
             }
         }
         let Some((tail, _)) = unfinished else { return Ok(()) };
-        let warning = tail.mend(disk, &self.quarantine(), name, &path)?;
-        warning.into_iter().for_each(|warning| self.warn(warning));
+        self.end_line(name, tail)
+    }
+
+    /// Moves a fragment to quarantine and adds a missing LF.
+    pub(super) fn end_line(&self, name: &FileName, tail: Tail) -> Result<()> {
+        let (disk, path) = (self.disk(), &self.file(name));
+        if tail.is_torn() {
+            let file = disk.open(path, Open::Write).or_cannot("write", path)?;
+            let copy = self.quarantine().keep_range(name, &*file, tail.fragment_start..tail.len)?;
+            if file.stat().or_cannot("read", path)?.signature.len != tail.len {
+                return Err(Error::new(
+                    Code::Conflict,
+                    "another program is in the middle of a line",
+                )
+                .with_path(path)
+                .with_hint("nothing was applied; try again"));
+            }
+            file.set_len(tail.fragment_start).or_cannot("write", path)?;
+            let mut warning =
+                Warning::new("damaged", "the last line was cut short, and has been taken out")
+                    .with_path(path)
+                    .with_hint(format!("its bytes are kept in {}", copy.display()));
+            warning.line = line_number(&*file, tail.line_start, path);
+            self.warn(warning);
+        }
+        if tail.lacks_line_end {
+            (disk.open(path, Open::Append).and_then(|file| file.append(b"\n")))
+                .or_cannot("append to", path)?;
+        }
         Ok(())
     }
 
@@ -72,4 +100,14 @@ impl Folder {
         let file = disk.open(path, Open::Write).or_cannot("write", path)?;
         file.write_at(&swapped, offset + line_start as u64).or_cannot("write", path)
     }
+}
+
+fn line_number(file: &dyn File, line_start: u64, path: &Path) -> Option<u64> {
+    let mut number = 1;
+    let count = |chunk: &[u8]| {
+        number += memchr::memchr_iter(b'\n', chunk).count() as u64;
+        Ok(())
+    };
+    let before = (line_start <= MAX_COUNTED_BYTES).then_some(0..line_start)?;
+    file.each_chunk(before, path, count).ok().map(|()| number)
 }

@@ -9,7 +9,7 @@ use super::record::id_of;
 use super::restructure::Base;
 use super::state::{LogState, save_indexes};
 use super::{Appended, RawLog};
-use crate::engine::{Append, Lines};
+use crate::engine::{Append, Lines, LogChecksum};
 use crate::error::{Code, Error, Result};
 use crate::platform::mutex::Mutex;
 use crate::store::{Locked, Plan};
@@ -285,6 +285,9 @@ impl PendingAppend {
     /// Tells the index of the new lines, which saves it reading them.
     pub fn committed(&mut self, locked: &Locked) {
         let (start, len) = self.planned;
+        if len > 0 && start.offset() == 0 && self.log.store.ignores_case() {
+            self.log.forget_if_respelt();
+        }
         let Some(Opened { index: Some(index), .. }) = self.opened.take().filter(|_| len > 0) else {
             return;
         };
@@ -331,6 +334,14 @@ struct BatchIds {
 }
 
 impl RawLog {
+    /// Some disks give a new file a spelling of their own. A checksum under the other one would
+    /// outlive the log, which would then count as deleted from outside.
+    fn forget_if_respelt(&self) {
+        if self.store.resolve(&self.given).is_ok_and(|now| now.name != self.name) {
+            LogChecksum::forget(self.store.folder(), &self.name);
+        }
+    }
+
     fn id_conflict(&self, id: &[u8]) -> Error {
         let id: String = String::from_utf8_lossy(id).chars().take(80).collect();
         Error::new(

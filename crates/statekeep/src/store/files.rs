@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::app::SecretFiles;
+use crate::engine::is_staged;
 use crate::error::{Error, Result};
 use crate::format::name::OWN_DIR;
-use crate::platform::disk::{Kind, Stat, fold, is_temporary};
+use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
 
 /// The names under a data directory, without our own folder.
 #[derive(Default)]
@@ -71,6 +72,15 @@ impl Store {
         }
         tree.files.sort();
         Ok(tree)
+    }
+
+    /// Whether a temporary file may be one that a write is staging without the lock, or one that an
+    /// unfinished commit needs.
+    pub(crate) fn may_need_staged(&self, path: &Path) -> bool {
+        let age_ns = |stat: Stat| nanoseconds(self.disk().now()) - stat.signature.changed_ns;
+        is_staged(path)
+            && (self.disk().stat(path).is_ok_and(|stat| age_ns(stat) < 86_400_000_000_000)
+                || self.engine().is_some_and(|engine| engine.check_finished().is_err()))
     }
 
     /// Whether a path under the data directory is a secret file, by any pattern ever given.

@@ -103,7 +103,9 @@ impl Store {
             return Ok(found.clone());
         }
         let resolved = self.resolve(name)?;
-        if resolved.name == *name && !resolved.is_link {
+        // The spelling of a file that does not exist yet is not settled.
+        let is_settled = !self.ignores_case() || self.disk().inode_and_len(&resolved.real).is_ok();
+        if resolved.name == *name && !resolved.is_link && is_settled {
             let mut recent = recent.0.lock();
             if recent.len() >= MAX_RECENT {
                 recent.clear();

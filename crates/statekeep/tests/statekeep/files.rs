@@ -254,3 +254,19 @@ fn a_key_applies_a_transaction_once() {
     assert!(!send(sale, "canary").unwrap().replayed);
     assert_eq!(fs::read_dir(&once).unwrap().count(), 1);
 }
+
+#[test]
+fn a_slow_source_delays_nobody_and_doctor_leaves_its_bytes_alone() {
+    struct Meanwhile<'a>(&'a Place);
+    impl std::io::Read for Meanwhile<'_> {
+        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+            self.0.log().append(&json!({})).unwrap();
+            self.0.app.doctor(true);
+            Ok(0)
+        }
+    }
+    let place = Place::new(json!({}));
+    let (file, content) = (place.open().file("a").unwrap(), large(1));
+    file.put_from(std::io::Read::chain(&content[..], Meanwhile(&place))).unwrap();
+    assert!(file.get().unwrap() == content && !place.read("l.jsonl").is_empty());
+}

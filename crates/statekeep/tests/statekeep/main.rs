@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod architecture;
 mod changes;
 mod directories;
 mod doctor;

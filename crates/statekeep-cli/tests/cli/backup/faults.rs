@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::process::Command;
 
-use super::{ADVANCE, app_in, lacks, names_in, noise, skip, tick, under};
+use super::{ADVANCE, app_in, lacks, names_in, noise, tick, under};
 use crate::harness::Shell;
+use crate::machine::Mount;
 
 /// The calls that change what a directory holds, or make it last. `?` is for older names.
 const STEPS: [&str; 5] =
@@ -89,32 +89,6 @@ fn a_killed_backup_has_no_name_and_the_next_one_clears_it_away() {
             }
         }
         assert_eq!(names_in(shell.cwd().join("backups")).len(), 1, "{calls}");
-    }
-}
-
-struct Mount(PathBuf);
-
-impl Mount {
-    fn new(point: PathBuf, filesystem: &str, options: &str) -> Option<Mount> {
-        fs::create_dir_all(&point).unwrap();
-        let mut mount = Command::new("mount");
-        mount.args(["-t", filesystem, "-o", options, filesystem]).arg(&point);
-        if mount.output().is_ok_and(|output| output.status.success()) {
-            return Some(Mount(point));
-        }
-        skip(&format!("mounting {filesystem} needs root"));
-        None
-    }
-
-    /// A filesystem in memory, with so much room.
-    fn small_disk(point: PathBuf, size: &str) -> Option<Mount> {
-        Mount::new(point, "tmpfs", &format!("size={size}"))
-    }
-}
-
-impl Drop for Mount {
-    fn drop(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
     }
 }
 

@@ -5,8 +5,7 @@ mod faults;
 mod s3;
 mod seaweed;
 
-use std::fs::{self, OpenOptions};
-use std::io::Write;
+use std::fs::{self};
 use std::path::Path;
 use std::process::Command;
 
@@ -14,27 +13,10 @@ use serde_json::{Value, json};
 use statekeep::{App, Host, Store};
 
 use crate::harness::Shell;
+use crate::machine::{lacks, skip};
 
 const ADVANCE: &str = r#"[{"op": "increment", "doc": "world", "path": "/tick", "by": 1},
     {"op": "append", "log": "events", "record": {}}]"#;
-
-/// Records, for `cargo xtask test`, that the running test could not be done.
-fn skip(reason: &str) {
-    let line = format!("{}: {reason}\n", std::thread::current().name().unwrap_or_default());
-    eprint!("skipped {line}");
-    if let Some(path) = std::env::var_os("STATEKEEP_SKIPS") {
-        let mut skips = OpenOptions::new().append(true).create(true).open(path).unwrap();
-        skips.write_all(line.as_bytes()).unwrap();
-    }
-}
-
-/// Whether one of these programs is not installed, which is then recorded as a skip.
-fn lacks(programs: &[&str]) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let is_missing = |it: &&&str| !std::env::split_paths(&path).any(|dir| dir.join(it).is_file());
-    let missing = programs.iter().find(is_missing);
-    missing.inspect(|it| skip(&format!("{it} is not installed; run .ci/setup"))).is_some()
-}
 
 /// The statekeep command, run by another program that takes a command line.
 fn under(wrapper: &[&str], command: &Command) -> Command {

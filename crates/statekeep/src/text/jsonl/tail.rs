@@ -1,23 +1,18 @@
 //! The end of a log, which must be the end of a line before anything is appended.
 
 use std::io;
-use std::path::Path;
 
-use super::{Blocks, MAX_COUNTED_BYTES, lines_of, split};
-use crate::engine::Quarantine;
-use crate::error::{Code, Error, IoContext, Result};
-use crate::format::name::FileName;
-use crate::platform::disk::{Disk, File, Open};
-use crate::warning::Warning;
+use super::{Blocks, lines_of, split};
+use crate::platform::disk::File;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Tail {
-    len: u64,
+    pub len: u64,
     /// Where the last line starts if it has no LF, else the file's length.
     pub line_start: u64,
     /// Where the bytes start that belong to no whole record.
     pub fragment_start: u64,
-    lacks_line_end: bool,
+    pub lacks_line_end: bool,
 }
 
 impl Tail {
@@ -44,50 +39,5 @@ impl Tail {
 
     pub fn is_torn(&self) -> bool {
         self.fragment_start < self.len
-    }
-
-    fn line_number(&self, file: &dyn File, path: &Path) -> Option<u64> {
-        let mut number = 1;
-        let count = |chunk: &[u8]| {
-            number += memchr::memchr_iter(b'\n', chunk).count() as u64;
-            Ok(())
-        };
-        let before = (self.line_start <= MAX_COUNTED_BYTES).then_some(0..self.line_start)?;
-        file.each_chunk(before, path, count).ok().map(|()| number)
-    }
-
-    /// Moves a fragment to quarantine and adds a missing LF. The caller syncs the file.
-    pub fn mend(
-        &self,
-        disk: &dyn Disk,
-        quarantine: &Quarantine,
-        name: &FileName,
-        path: &Path,
-    ) -> Result<Option<Warning>> {
-        let mut warning = None;
-        if self.is_torn() {
-            let file = disk.open(path, Open::Write).or_cannot("write", path)?;
-            let copy = quarantine.keep_range(name, &*file, self.fragment_start..self.len)?;
-            if file.stat().or_cannot("read", path)?.signature.len != self.len {
-                return Err(Error::new(
-                    Code::Conflict,
-                    "another program is in the middle of a line",
-                )
-                .with_path(path)
-                .with_hint("nothing was applied; try again"));
-            }
-            file.set_len(self.fragment_start).or_cannot("write", path)?;
-            let mut told =
-                Warning::new("damaged", "the last line was cut short, and has been taken out")
-                    .with_path(path)
-                    .with_hint(format!("its bytes are kept in {}", copy.display()));
-            told.line = self.line_number(&*file, path);
-            warning = Some(told);
-        }
-        if self.lacks_line_end {
-            (disk.open(path, Open::Append).and_then(|file| file.append(b"\n")))
-                .or_cannot("append to", path)?;
-        }
-        Ok(warning)
     }
 }
