@@ -120,7 +120,7 @@ impl<T> Log<T> {
     /// warning names each that has the log. So it does after a delete or a replace.
     pub fn remove(&self) -> Result<()> {
         let store = &self.raw.store;
-        store.freeing_space(|| store.transaction(|tx| tx.remove_log(self))).map(drop)
+        store.freeing_space(|| store.transaction(|tx| tx.remove_any_log(self))).map(drop)
     }
 
     fn job(&self, edits: Edits) -> Result<Job> {
@@ -194,6 +194,12 @@ impl<'a> Transaction<'a> {
 
     /// As [`Log::remove`].
     pub fn remove_log<T>(&mut self, log: &Log<T>) -> Result<()> {
+        self.resolve_log(log)?.check_not_secret()?;
+        self.remove_any_log(log)
+    }
+
+    /// A secret log cannot join a transaction, and may be removed alone.
+    fn remove_any_log<T>(&mut self, log: &Log<T>) -> Result<()> {
         let log = self.resolve_log(log)?;
         self.audited("remove", log.given.as_str(), |drafts, locked| {
             match drafts.exists(&log)? || log.file.is_link {

@@ -109,7 +109,8 @@ impl Edits {
         let mut kept = Vec::new();
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             let (split, mut from) = (jsonl::split(line.trim_ascii_end()), 0);
-            for at in split.records().iter().cloned().chain([line.len()..line.len()]) {
+            for at in split.records().iter().cloned().chain(std::iter::once(line.len()..line.len()))
+            {
                 let (between, record) = (&line[from..at.start], &line[at.clone()]);
                 let start = memchr::memchr(b'{', between).unwrap_or(between.len());
                 let may_be_edited = |filter: &[Condition]| {

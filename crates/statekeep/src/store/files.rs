@@ -9,6 +9,7 @@ use crate::app::SecretFiles;
 use crate::engine::is_staged;
 use crate::error::{Error, Result};
 use crate::format::name::OWN_DIR;
+use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
 
 /// The names under a data directory, without our own folder.
@@ -97,7 +98,9 @@ impl Store {
         });
         known.secrets = Some(secrets.clone());
         drop(known);
-        secrets.contains(&self.folded(relative))
+        let name = self.folded(relative);
+        let sealed_from = parse_segment_name(&name).map(|(log, _)| format!("{log}.jsonl"));
+        secrets.contains(&name) || sealed_from.is_some_and(|log| secrets.contains(&log))
     }
 
     /// The same for all spellings that reach one file on this disk.

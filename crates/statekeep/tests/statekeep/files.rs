@@ -261,7 +261,7 @@ fn a_slow_source_delays_nobody_and_doctor_leaves_its_bytes_alone() {
     impl std::io::Read for Meanwhile<'_> {
         fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
             self.0.log().append(&json!({})).unwrap();
-            self.0.app.doctor(true);
+            self.0.app.doctor_and_fix();
             Ok(0)
         }
     }

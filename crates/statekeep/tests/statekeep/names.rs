@@ -219,3 +219,15 @@ fn a_linked_folder_is_listed_and_verified() {
     );
     assert_eq!(store.verify().unwrap().problems.len(), 1);
 }
+
+#[test]
+fn a_secret_logs_segments_are_secret_and_it_joins_no_transaction() {
+    let place =
+        Place::new(json!({"secrets": ["tokens.jsonl"], "logs": {"tokens": {"segment_mb": 1}}}));
+    ["tokens.jsonl", "tokens.000001.jsonl"].into_iter().for_each(|name| place.write(name, "{}\n"));
+    let store = place.open();
+    assert!(store.file("tokens.000001.jsonl").unwrap().is_secret());
+    assert_eq!(code(commit(&store, json!([{"op": "remove", "log": "tokens"}]))), Code::Invalid);
+    store.log::<Value>("tokens").unwrap().remove().unwrap();
+    assert_eq!(fs::read_dir(&place.data).unwrap().count(), 1);
+}
