@@ -53,7 +53,7 @@ impl Drafts {
         let opened = self.open(handle)?;
         handle.check_expected(|| opened.draft.found.stored.revision())?;
         opened.is_target = true;
-        if opened.handle.file.name != handle.file.name {
+        if !opened.handle.rules.are_of_same_name(&handle.rules) {
             opened.draft.bind_to(&opened.handle);
         }
         Ok(&mut opened.draft)

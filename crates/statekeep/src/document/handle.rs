@@ -140,13 +140,22 @@ fn rules_name(store: &Store, contents: &Contents, given: &FileName, file: &Resol
     let secret = (file.is_secret && file.shared_lock.is_some()).then(as_secret).flatten();
     match secret.filter(|name| contents.document(name).secret) {
         Some(name) => name,
-        None if file.name == *given || contents.collection(given).is_some() => given.clone(),
+        None if contents.collection(given).is_some() => given.clone(),
         None if contents.declares_document(&file.name) => file.name.clone(),
-        None => given.clone(),
+        None if contents.declares_document(given) => given.clone(),
+        None => store
+            .declared_link_to(&file.name, &file.real)
+            .ok()
+            .flatten()
+            .unwrap_or_else(|| given.clone()),
     }
 }
 
 impl Rules {
+    pub fn are_of_same_name(&self, other: &Rules) -> bool {
+        self.name == other.name
+    }
+
     pub fn is(&self, other: &Rules) -> bool {
         Arc::ptr_eq(&self.contents, &other.contents)
             && self.name == other.name

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::testing::disk::{Fault, Machine, SimulatedDisk};
+use crate::platform::disk::{Disk, SyncSite};
+use crate::testing::disk::{Aim, Fault, Machine, SimulatedDisk};
 use crate::{App, Code, Document, Host, Store};
 
 const PATH: &str = "/data/s.json";
@@ -150,4 +151,35 @@ fn a_list_and_its_memory_agree_after_a_power_cut_at_every_step_of_seeding() {
             break;
         }
     }
+}
+
+// Fault 45: a transaction never builds on half of an earlier one.
+#[test]
+fn a_transaction_that_reads_a_parked_file_fails_with_the_cause() {
+    let machine = Machine::new(1);
+    let disk = machine.process();
+    let store = open_on(&disk, json!({})).unwrap();
+    let [a, s, other] = ["a", "s", "other"].map(|name| store.document::<Value>(name).unwrap());
+    let set_both =
+        |n: u64| store.transaction(|tx| tx.set(&a, "n", &n).and_then(|()| tx.set(&s, "n", &n)));
+    set_both(1).unwrap();
+    // The second file becomes read-only past the commit point.
+    let outsider = machine.outsider();
+    let chmod = move |mode| outsider.set_mode(PATH.as_ref(), mode).unwrap();
+    let (chmod_later, refusing) = (chmod.clone(), machine.clone());
+    disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
+    disk.fail_at(
+        1 << 32,
+        Fault::Interruption(Box::new(move || {
+            chmod_later(0o400);
+            refusing.refuse_renames(ErrorKind::Other, 1);
+        })),
+    );
+    assert_eq!(set_both(2).unwrap_err().code(), Code::OutcomeUnknown);
+
+    let copy = || store.transaction(|tx| tx.get(&s).and_then(|value| tx.put(&other, &value)));
+    assert!(copy().unwrap_err().message().contains("read-only"));
+    chmod(0o600);
+    copy().unwrap();
+    assert_eq!([a, other].map(|it| it.get().unwrap()), [json!({"n": 2}), json!({"n": 2})]);
 }

@@ -35,6 +35,17 @@ pub(super) struct Known {
     pub secrets: Option<Arc<SecretFiles>>,
 }
 
+impl Known {
+    /// Every pattern that the store was ever given.
+    pub fn secret_patterns(&self) -> Vec<String> {
+        let mut patterns = self.contents.secret_patterns();
+        patterns.extend(self.identity.iter().flat_map(|it| it.secrets.iter().cloned()));
+        patterns.sort();
+        patterns.dedup();
+        patterns
+    }
+}
+
 type IdentityFile = (Identity, Signature, Box<dyn File>);
 
 impl Store {

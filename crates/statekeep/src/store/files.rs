@@ -88,9 +88,8 @@ impl Store {
     pub(crate) fn is_secret(&self, relative: &str) -> bool {
         let mut known = self.shared.known.lock();
         let secrets = known.secrets.clone().unwrap_or_else(|| {
-            let mut patterns = known.contents.secret_patterns();
-            patterns.extend(known.identity.iter().flat_map(|it| it.secrets.iter().cloned()));
-            let patterns: Vec<_> = patterns.iter().map(|it| self.folded(it).into_owned()).collect();
+            let patterns: Vec<_> =
+                known.secret_patterns().iter().map(|it| self.folded(it).into_owned()).collect();
             let real =
                 |path: &Path| PathBuf::from(&*self.folded(&self.real(path).to_string_lossy()));
             let config = self.app().config_dir().ok().map(real);
@@ -101,6 +100,10 @@ impl Store {
         let name = self.folded(relative);
         let sealed_from = parse_segment_name(&name).map(|(log, _)| format!("{log}.jsonl"));
         secrets.contains(&name) || sealed_from.is_some_and(|log| secrets.contains(&log))
+    }
+
+    pub(super) fn secret_patterns(&self) -> Vec<String> {
+        self.shared.known.lock().secret_patterns()
     }
 
     /// The same for all spellings that reach one file on this disk.

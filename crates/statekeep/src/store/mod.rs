@@ -1,5 +1,6 @@
 //! A store: one data directory with one identity, and the one commit path for all that is in it.
 
+mod aliases;
 mod attach;
 mod files;
 pub(crate) mod history;

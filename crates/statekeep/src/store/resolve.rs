@@ -76,13 +76,16 @@ impl Store {
                 Some(own) => own != name && self.is_secret(own.as_str()),
                 None => self.is_secret_outside(&real),
             }
-            || matches!(&shared_lock, Some(SharedLock::Store(dir)) if self.is_secret_in(dir, &real));
+            || matches!(&shared_lock, Some(SharedLock::Store(dir)) if self.is_secret_in(dir, &real))
+            || self.is_behind_secret_link(&real)?;
         let is_same_kind = |own: &FileName| kind_of(own) == kind_of(name);
         let mut own_name = own_name.filter(is_same_kind).unwrap_or_else(|| entry.clone());
         // A log's segments are named after it, so it keeps the name that the manifest knows.
         let is_declared = |name| self.contents().declares_log(name);
         if own_name != *name && kind_of(name).1 && !is_declared(&own_name) && is_declared(name) {
             own_name = name.clone();
+        } else if kind_of(name).1 {
+            own_name = self.declared_link_to(&own_name, &real)?.unwrap_or(own_name);
         }
         Ok(Arc::new(Resolved {
             name: own_name,
@@ -94,6 +97,11 @@ impl Store {
             is_secret,
             shared_lock,
         }))
+    }
+
+    /// As `real`, for a path that need not exist.
+    pub(super) fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        Walk { store: self, root: &self.real_dir(), hops: 0 }.to(PathBuf::new(), path, true)
     }
 
     /// As `resolve`, for one read or append.

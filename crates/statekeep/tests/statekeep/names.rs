@@ -231,3 +231,28 @@ fn a_secret_logs_segments_are_secret_and_it_joins_no_transaction() {
     store.log::<Value>("tokens").unwrap().remove().unwrap();
     assert_eq!(fs::read_dir(&place.data).unwrap().count(), 1);
 }
+
+// Fault 38, the other way round: the secret's name is the link.
+#[test]
+fn the_target_of_a_declared_link_has_its_rules() {
+    let place =
+        Place::new(json!({"secrets": ["auth.json", "tokens/**"], "logs": {"l": {"id": "/id"}},
+        "documents": {"settings": {"schema": {"properties": {"n": {"type": "number"}}}}}}));
+    fs::create_dir_all(place.data.join("kept")).unwrap();
+    [
+        ("auth.json", "a.json"),
+        ("tokens", "kept"),
+        (".env", "prod.txt"),
+        ("settings.json", "work.json"),
+        ("l.jsonl", "real.jsonl"),
+    ]
+    .into_iter()
+    .for_each(|(name, target)| link(&place, name, target));
+    let store = place.open();
+    let are_secret =
+        ["a.json", "kept/x", "prod.txt", "other"].map(|name| store.file(name).unwrap().is_secret());
+    assert_eq!(are_secret, [true, true, true, false]);
+    assert_eq!(code(store.document::<Value>("work").unwrap().set("n", "x")), Code::Invalid);
+    place.log().append(&record(1)).unwrap();
+    assert_eq!(store.log("real").unwrap().append(&record(1)).unwrap().duplicates, 1);
+}
