@@ -58,6 +58,9 @@ impl Guard<'_> {
         {
             return Ok(());
         }
+        if plan.is_safe_to_cut {
+            return self.commit_in_steps(plan);
+        }
         if plan.fits_record() && !plan.erases_journal {
             return self.commit_through_journal(plan, &[], None);
         }
@@ -73,6 +76,17 @@ impl Guard<'_> {
         let is_finished = !self.progress.in_doubt && !self.progress.parked;
         plan.installs.iter_mut().for_each(|install| install.staged.keep(!is_finished));
         committed
+    }
+
+    fn commit_in_steps(&mut self, plan: &mut Plan) -> Result<()> {
+        let folder = &self.engine.folder;
+        renames::check_unused(folder, plan)?;
+        self.checkpoint()?;
+        renames::check(folder, plan)?;
+        renames::take_steps(folder, plan).map_err(outcome_unknown)?;
+        plan.writes
+            .iter()
+            .try_for_each(|write| self.replace(write).map(drop).map_err(outcome_unknown))
     }
 
     /// Makes the buffered commits durable.

@@ -20,6 +20,9 @@ pub(crate) struct Plan {
     pub(super) renames: Vec<Rename>,
     pub(super) removals: Vec<(FileName, Option<Fingerprint>)>,
     pub syncing: Syncing,
+    /// Whichever step the plan stops at, the store's content is the same, so it needs no record.
+    /// Its renames come first, then its staged files, which give way to any other, then its writes.
+    pub is_safe_to_cut: bool,
     /// Earlier records must leave the journal's file, since the plan deletes what they hold.
     pub erases_journal: bool,
     /// The journal must not keep the commit, since another store may write the same file next.

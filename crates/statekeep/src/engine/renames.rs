@@ -5,6 +5,7 @@
 //! one in between.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -135,6 +136,24 @@ pub(super) fn stages_overlap(operations: &[Operation]) -> bool {
     let (first, second): (Vec<_>, Vec<_>) = operations.iter().partition(|it| it.is_first_stage());
     let touched: BTreeSet<_> = first.iter().flat_map(|operation| operation.names()).collect();
     second.iter().any(|operation| touched.contains(operation.name()))
+}
+
+/// Durably publishes the renames and staged files of a plan that has no record.
+pub(super) fn take_steps(folder: &Folder, plan: &Plan) -> Result<()> {
+    let (disk, mut folders) = (folder.disk(), BTreeSet::new());
+    for rename in &plan.renames {
+        let (from, to) = (folder.file(&rename.from), folder.file(&rename.to));
+        disk.retrying(|| disk.rename_new(&from, &to)).or_cannot("rename", &from)?;
+        folders.extend([&from, &to].map(|path| parent_of(path).to_owned()));
+    }
+    for install in &plan.installs {
+        let to = folder.file(&install.name);
+        match disk.retrying(|| disk.rename_new(install.staged.path(), &to)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            renamed => renamed.or_cannot("create", &to)?,
+        }
+    }
+    Folders(folders).sync(folder, SyncSite::ReplacedEntry)
 }
 
 /// The first stage, durably.

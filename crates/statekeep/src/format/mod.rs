@@ -4,3 +4,8 @@ pub(crate) mod envelope;
 pub(crate) mod journal;
 pub(crate) mod name;
 pub(crate) mod segment_list;
+
+/// The little-endian number at `offset`, which the caller knows to be there.
+pub(crate) fn u64_at(bytes: &[u8], offset: usize) -> u64 {
+    bytes[offset..].first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk))
+}

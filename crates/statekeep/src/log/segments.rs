@@ -125,6 +125,9 @@ impl RawLog {
         } else {
             plan.rename(self.name.clone(), name, fingerprint);
             plan.install(self.name.clone(), empty, None);
+            // A segment that the list lacks is found again. So after a crash here, release 0.1.0
+            // can go on too, which it could not after a recorded plan.
+            plan.is_safe_to_cut = true;
         }
         let LogChecksum { len, crc, clean, .. } = *checksum;
         let (sealed_ns, mut list) = (nanoseconds(disk.now()), (*state.list).clone());

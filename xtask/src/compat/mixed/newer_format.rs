@@ -9,7 +9,11 @@ use crate::Outcome;
 
 /// The manifest, arguments and input of each command that raises a store's format past the
 /// release's. Each runs on a new store of the app `mixed`, as [`Store::create`] makes it.
-const RAISING_COMMANDS: &[[&str; 3]] = &[];
+const RAISING_COMMANDS: &[[&str; 3]] = &[[
+    r#"{"name": "mixed", "files": ["attachments/**"]}"#,
+    "file put attachments/package.json",
+    "not JSON",
+]];
 
 /// What the release then tries.
 const REFUSED_COMMANDS: &[(&str, &str)] = &[

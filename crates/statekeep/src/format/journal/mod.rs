@@ -20,6 +20,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 pub(crate) use progress::{Progress, ProgressFile, SharedSyncs};
 pub(crate) use record::{Digest, Fingerprint, Operation, Payload, decode, encode};
 
+use super::u64_at;
 use crate::error::{IoContext, Result};
 use crate::platform::disk::{Disk, File, Open, SyncSite};
 
@@ -96,11 +97,6 @@ impl Frame {
     pub fn body(&self) -> &[u8] {
         &self.bytes[HEAD_BYTES..]
     }
-}
-
-/// The little-endian number at `offset`, which the caller knows to be there.
-pub(crate) fn u64_at(bytes: &[u8], offset: usize) -> u64 {
-    bytes[offset..].first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk))
 }
 
 impl Journal {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::{Code, Error, IoContext, Result};
-use crate::format::journal::u64_at;
+use crate::format::u64_at;
 use crate::log::parts::Place;
 use crate::platform::disk::{Disk, File, Open};
 

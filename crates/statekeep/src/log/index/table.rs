@@ -23,7 +23,7 @@ impl Hasher for AlreadyHashed {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = bytes.first_chunk().map_or(0, |chunk| u64::from_le_bytes(*chunk));
+        self.0 = crate::format::u64_at(bytes, 0);
     }
 }
 
