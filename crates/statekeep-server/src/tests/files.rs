@@ -47,7 +47,7 @@ fn no_route_reads_writes_or_moves_a_secret() {
     for line in ["PUT /api/files/a.md", "PUT /api/documents/a", "POST /api/logs/a"] {
         site.send(line, "{}").ok();
     }
-    let secrets = ["a.key", "vault.json", "tokens.jsonl", ".env"];
+    let secrets = ["a.key", "vault.json", "tokens.jsonl", "tokens.000001.jsonl", ".env"];
     for name in secrets {
         fs::write(site.file(name), "{\"canary\": 1}\n").unwrap();
     }
@@ -72,6 +72,7 @@ fn no_route_reads_writes_or_moves_a_secret() {
         json!({"op": "copy", "doc": "vault", "to": "b"}),
         json!({"op": "rename", "log": "tokens", "to": "b"}),
         json!({"op": "delete", "log": "tokens", "where": ["canary=1"]}),
+        json!({"op": "remove", "log": "tokens"}),
         json!({"op": "remove", "file": "a.key"}),
     ] {
         let reply = site.send("POST /api/commit", &json!([operation]).to_string());
