@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use statekeep::{App, Host, Store};
 
 use crate::harness::Shell;
-use crate::machine::{lacks, skip};
+use crate::machine::lacks;
 
 const ADVANCE: &str = r#"[{"op": "increment", "doc": "world", "path": "/tick", "by": 1},
     {"op": "append", "log": "events", "record": {}}]"#;
