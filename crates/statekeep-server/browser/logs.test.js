@@ -62,3 +62,12 @@ test("a flood of records ends at the last one, with few rows held", async (t) =>
   assert(numbers.length <= 1500);
   assert.deepEqual(numbers, range(20_000 - numbers.length, 20_000));
 });
+
+// Fault 69.
+test("each command that a page shows names this store", async (t) => {
+  const site = await start(t, {});
+  for (const page of ["logs", "environment", "backups"]) {
+    await site.visit(page);
+    assert.match(await site.page.locator("main code.command").innerText(), / --app.* --dir/);
+  }
+});

@@ -10,6 +10,10 @@ export const live = {
   isConnected: true,
 };
 
+/** A command for this store, whatever app the terminal would pick. */
+export const commandLine = (/** @type {string} */ words) =>
+  `statekeep ${words}${live.status.command_options}`;
+
 /**
  * Listens for the server's events, and for `status` and `connection`, which are made here.
  * After `reset`, anything may have changed.

@@ -66,6 +66,7 @@ interface Status {
   kits: string[];
   owner: boolean;
   backup: Schedule | null;
+  command_options: string;
 }
 
 interface Timeline {

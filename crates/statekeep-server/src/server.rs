@@ -51,8 +51,13 @@ impl Server {
         let guard = Arc::new(Guard::new(app.host(), options.address)?);
         let events = Arc::new(Events::new());
         let warnings = Arc::new(Warnings::new(events.clone(), options.on_warning));
-        let reported = warnings.clone();
-        let app = statekeep_agents::attach(app).on_warning(move |it| reported.report(it));
+        let app = statekeep_agents::attach(app).with_remote_readers();
+        let (reported, quiet) = (warnings.clone(), app.clone().on_warning(|_| {}));
+        let app = app.on_warning(move |warning| {
+            let mut warning = warning.clone();
+            warning.hint = warning.hint.map(|hint| quiet.complete_commands(&hint));
+            reported.report(&warning);
+        });
         let store = app.open()?;
         let owner = options.is_owner.then(|| store.own()).transpose()?;
 

@@ -2,7 +2,7 @@
 
 import { ask, problemOf, route, send } from "../api.js";
 import { bytes, counted, dated, duration } from "../format.js";
-import { live, on, refreshStatus } from "../live.js";
+import { commandLine, live, on, refreshStatus } from "../live.js";
 import { paced } from "../pace.js";
 import { h, redraw } from "../ui/dom.js";
 import {
@@ -26,7 +26,7 @@ const MOST_SHOWN = 200;
 export async function backups({ signal }) {
   await refreshStatus();
   if (!live.status.backup) {
-    const example = command("statekeep serve --backup-to ~/backups --backup-every 6h --keep 28");
+    const example = command(commandLine("serve --backup-to ~/backups --backup-every 6h --keep 28"));
     const help =
       "Start it with a location, on another disk or in S3, and it makes them while your app runs:";
     return [
@@ -140,7 +140,9 @@ export async function backups({ signal }) {
       h(
         "p",
         { class: "muted small" },
-        prose("To go back to one, stop the server and run `statekeep backup restore`."),
+        prose(
+          `To go back to one, stop the server and run \`${commandLine("backup restore LOCATION --replace")}\`.`,
+        ),
       ),
     ]),
   ];

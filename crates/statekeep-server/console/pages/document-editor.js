@@ -2,7 +2,7 @@
 
 import { ask, hasStatus, problemOf, request, route, send } from "../api.js";
 import { bytes } from "../format.js";
-import { live, on } from "../live.js";
+import { commandLine, live, on } from "../live.js";
 import { paced } from "../pace.js";
 import { confirm } from "../ui/dialog.js";
 import { diff } from "../ui/diff.js";
@@ -39,7 +39,7 @@ export async function documentEditor(view, name) {
   const { signal } = view;
   const size = live.status.documents.find((file) => file.name === name)?.bytes ?? 0;
   if (size > MOST_BYTES) {
-    const help = prose("Use `statekeep doc edit` or `statekeep doc set`.");
+    const help = prose(`Use \`${commandLine("doc edit NAME")}\`, or \`doc set\`.`);
     return empty("documents", `At ${bytes(size)}, it is too large to edit here`, help);
   }
   let base = await read(name, signal);

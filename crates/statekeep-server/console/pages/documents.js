@@ -2,7 +2,7 @@
 
 import { go, link } from "../address.js";
 import { route, send } from "../api.js";
-import { live, refreshStatus } from "../live.js";
+import { commandLine, live, refreshStatus } from "../live.js";
 import { confirm } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { withFileList } from "../ui/files.js";
@@ -33,7 +33,7 @@ export async function documents(view) {
 async function detail(view, name) {
   if (live.status.documents.find((file) => file.name === name)?.secret) {
     const help = prose(
-      "The service never opens it. Use `statekeep doc edit` on the machine itself.",
+      `The service never opens it. Use \`${commandLine("doc edit NAME")}\` on the machine itself.`,
     );
     return h("div", { class: "card" }, empty("lock", `${name} is secret`, help));
   }

@@ -3,6 +3,7 @@
 import { go } from "../address.js";
 import { ask, route } from "../api.js";
 import { counted } from "../format.js";
+import { commandLine } from "../live.js";
 import { paced } from "../pace.js";
 import { fill, h } from "../ui/dom.js";
 import {
@@ -53,7 +54,7 @@ export async function environment({ signal }) {
           "environment",
           "No file sets a key yet",
           "This asks for the value, and keeps it in the app's own file:",
-          command("statekeep env set API_TOKEN"),
+          command(commandLine("env set API_TOKEN")),
         );
     fill(
       matrix,

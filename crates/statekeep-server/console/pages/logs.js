@@ -3,7 +3,7 @@
 import { go, link } from "../address.js";
 import { ask, problemOf, route, send } from "../api.js";
 import { counted, newestFirst } from "../format.js";
-import { live, on, refreshStatus } from "../live.js";
+import { commandLine, live, on, refreshStatus } from "../live.js";
 import { paced } from "../pace.js";
 import { chart } from "../ui/chart.js";
 import { confirm } from "../ui/dialog.js";
@@ -15,12 +15,7 @@ import { readPage, scaleOf } from "../ui/records.js";
 import { toast } from "../ui/toast.js";
 import { Tail } from "./log-tail.js";
 
-/** A command for this store, whatever app the terminal would pick. */
-export function appendExample() {
-  const { dir } = live.status;
-  const quoted = /^[\w./:\\-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
-  return `statekeep --dir ${quoted} log append events '{"kind": "hello"}'`;
-}
+export const appendExample = () => commandLine(`log append events '{"kind": "hello"}'`);
 
 /** @param {View} view */
 export async function logs(view) {

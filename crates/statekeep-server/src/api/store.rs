@@ -65,6 +65,8 @@ pub struct Status {
     owner: bool,
     /// Null unless the server makes backups.
     backup: Option<Report>,
+    /// What to put after a `statekeep` command so that it acts on this store, quoted for a shell.
+    command_options: String,
 }
 
 impl Status {
@@ -74,6 +76,7 @@ impl Status {
             kits: if Kit::is_in(&on.store) { &["agents"] } else { &[] },
             owner: on.is_owner,
             backup: on.schedule.as_ref().map(Schedule::report),
+            command_options: on.store.app().command_options(),
         })
     }
 }

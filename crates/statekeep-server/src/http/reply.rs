@@ -3,7 +3,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use statekeep::{Code, Error, Revision};
+use statekeep::{App, Code, Error, Revision};
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
@@ -53,6 +53,12 @@ pub fn with_revision(mut response: Response, revision: Option<Revision>) -> Resp
 impl Refusal {
     pub fn new(status: StatusCode, error: Error) -> Refusal {
         Refusal { status, error }
+    }
+
+    /// Makes the commands in the hint act on this app's store.
+    pub fn completed_for(self, app: &App) -> Refusal {
+        let hint = self.error.hint().map(|hint| app.complete_commands(hint));
+        Refusal { error: hint.into_iter().fold(self.error, Error::with_hint), ..self }
     }
 
     /// Gives the router's own refusals, which are plain text, the shape of all the others.

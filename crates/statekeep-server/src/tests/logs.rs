@@ -66,3 +66,21 @@ fn a_timeline_finds_its_field_and_counts_each_record_once() {
         site.get(&format!("/api/log/timeline/l?after={}", timeline["cursor"].as_str().unwrap()));
     assert_eq!((&rest["records"], &rest["buckets"]), (&json!(1), &json!([])));
 }
+
+// Fault 69.
+#[test]
+fn each_command_in_a_hint_names_this_store() {
+    let site = site_with(1);
+    let status = site.get("/api/status");
+    let options = status["command_options"].as_str().unwrap();
+    assert!(options.contains("--dir") && options.contains(status["dir"].as_str().unwrap()));
+    std::fs::write(site.file("l.jsonl"), "oops\n{}\n").unwrap();
+    site.get("/api/logs/l");
+    site.send("POST /api/hold", "").ok();
+    for line in ["PUT /api/documents/a", "GET /api/warnings", "GET /api/doctor", "GET /api/verify"]
+    {
+        let body = site.send(line, "{}").body.replace(r"\\", r"\");
+        let commands = Vec::from_iter(body.split('`').filter(|it| it.starts_with("statekeep ")));
+        assert!(!commands.is_empty() && commands.iter().all(|it| it.ends_with(options)), "{body}");
+    }
+}

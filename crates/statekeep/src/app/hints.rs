@@ -9,6 +9,12 @@ use super::{App, DirSource, Naming};
 const COMMAND_START: &str = "`statekeep ";
 
 impl App {
+    /// Has hints name even a default data directory, as their readers may have another home.
+    #[must_use]
+    pub fn with_remote_readers(self) -> App {
+        self.changed(|settings| settings.has_remote_readers = true)
+    }
+
     /// The options that point the `statekeep` command at this app's store, quoted for a shell.
     ///
     /// Each has a blank before it. The text is empty if the command finds the store by itself.
@@ -21,9 +27,11 @@ impl App {
         let mut options = String::new();
         for (flag, which) in [("--dir", Which::Data), ("--config-dir", Which::Config)] {
             let Ok(dir) = self.dir(which) else { continue };
+            let is_default_hidden =
+                is_in_code || settings.has_remote_readers && which == Which::Data;
             // As an option, a directory that a `.env` file chose would escape the check of trust.
             if matches!(dir.source, DirSource::Option | DirSource::Env)
-                || dir.source == DirSource::Default && is_in_code
+                || dir.source == DirSource::Default && is_default_hidden
             {
                 options += &option(flag, dir.path.as_os_str());
             }

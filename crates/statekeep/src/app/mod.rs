@@ -73,6 +73,7 @@ struct Settings {
     data_dir: Option<PathBuf>,
     config_dir: Option<PathBuf>,
     service: bool,
+    has_remote_readers: bool,
     lock_timeout: Duration,
     warnings: Warnings,
     /// These apply to whichever manifest rules, which may be the store's copy.
@@ -169,6 +170,7 @@ impl App {
             data_dir: None,
             config_dir: None,
             service: false,
+            has_remote_readers: false,
             lock_timeout: lock::DEFAULT_TIMEOUT,
             warnings: Warnings::default(),
             kits: Vec::new(),
