@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::builtins::{Builtins, Item, Memory};
 use super::list::List;
 use super::{Collection, Upgraded};
-use crate::document::{Cause, Drafts, Handle, Working, json_of};
+use crate::document::{Cause, Drafts, Handle, ItemIndex, Working, json_of};
 use crate::error::{Code, Error, Result};
 use crate::store::{Store, Transaction};
 use crate::text::json::{self, Pointer};
@@ -105,6 +105,58 @@ impl<'a, T> Items<'a, T> {
         Ok(result)
     }
 
+    /// As `write`, for `work` that reads and changes only the item `key`.
+    ///
+    /// The second such write in a row indexes the list, so that thousands cost one pass over it.
+    fn write_item<R>(&mut self, key: &str, work: impl FnOnce(&mut List) -> Result<R>) -> Result<R> {
+        let (handle, spec) = (&self.collection.document.handle, self.collection.spec());
+        let Some(position) = self.position_of(key)? else {
+            let is_first = !self.drafts()?.draft(handle)?.is_by_item;
+            let result = self.write(work)?;
+            return if is_first { Ok(result) } else { self.index().map(|()| result) };
+        };
+        let builtins = &mut self.own_builtins()?;
+        let draft = self.drafts()?.draft_to_write(handle)?;
+        let outline = |json: Option<String>| {
+            json.map(|json| Item::new(spec, &json)).map(|item| (item.is_flagged(), item.key))
+        };
+        let before = outline(draft.item(handle, position)?);
+        let result = draft.edit_item(handle, position, |working| {
+            work(&mut List { working, spec, builtins }).map_err(|error| handle.blame(error))
+        })?;
+        match (before, outline(draft.item(handle, position)?), &mut draft.item_index) {
+            (None, Some((_, Some(key))), Some(index)) => {
+                index.positions.entry(key).or_insert(position);
+                index.len += 1;
+            }
+            // Another key or flag can change which built-ins the list lacks.
+            (before, after, index) if before != after => *index = None,
+            _ => {}
+        }
+        Ok(result)
+    }
+
+    /// Where the item `key` is or would go, if the list has an index.
+    fn position_of(&mut self, key: &str) -> Result<Option<usize>> {
+        let handle = &self.collection.document.handle;
+        let index = self.drafts()?.draft(handle)?.item_index.as_ref();
+        Ok(index.map(|index| index.positions.get(key).copied().unwrap_or(index.len)))
+    }
+
+    /// Indexes the list that was just written, unless it lacks a built-in that readers would see.
+    fn index(&mut self) -> Result<()> {
+        let (handle, spec) = (&self.collection.document.handle, self.collection.spec());
+        let list = self.drafts()?.draft(handle)?.get(handle, &Pointer::root())?;
+        let items = Item::all_in(spec, &list.unwrap_or_default());
+        if self.collection.is_scope() || self.own_builtins()?.seed(&items).is_empty() {
+            let len = items.len();
+            let positions = items.into_iter().enumerate().rev();
+            let positions = positions.filter_map(|(at, item)| Some((item.key?, at))).collect();
+            self.drafts()?.draft(handle)?.item_index = Some(ItemIndex { positions, len });
+        }
+        Ok(())
+    }
+
     /// As [`Collection::has_own_list`].
     pub fn has_own_list(&mut self) -> Result<bool> {
         let handle = &self.collection.document.handle;
@@ -145,8 +197,14 @@ impl<T: DeserializeOwned> Items<'_, T> {
 
     /// As [`Collection::get`].
     pub fn get(&mut self, key: &str) -> Result<Option<T>> {
-        let (items, _) = self.read()?;
-        items.iter().find(|item| item.has_key(key)).map(|item| self.decode(item)).transpose()
+        let (handle, spec) = (&self.collection.document.handle, self.collection.spec());
+        let item = match self.position_of(key)? {
+            Some(at) => {
+                self.drafts()?.draft(handle)?.item(handle, at)?.map(|it| Item::new(spec, &it))
+            }
+            None => self.read()?.0.into_iter().find(|item| item.has_key(key)),
+        };
+        item.map(|item| self.decode(&item)).transpose()
     }
 
     /// As [`Collection::remove`].
@@ -196,12 +254,13 @@ impl<T: Serialize + DeserializeOwned> Items<'_, T> {
     /// As [`Collection::save`].
     pub fn save(&mut self, item: &T) -> Result<T> {
         let json = json_of(item)?;
-        self.write(|list| list.save(&json))
+        let key = Item::new(self.collection.spec(), &json).key.unwrap_or_default();
+        self.write_item(&key, |list| list.save(&json))
     }
 
     /// As [`Collection::update`].
     pub fn update(&mut self, key: &str, change: impl FnOnce(&mut T)) -> Result<T> {
-        self.write(|list| list.update(key, change))
+        self.write_item(key, |list| list.update(key, change))
     }
 
     /// As [`Collection::duplicate_with`].

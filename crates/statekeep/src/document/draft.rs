@@ -1,5 +1,6 @@
 //! The changes to one document that are not committed yet.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::handle::Handle;
@@ -26,6 +27,16 @@ pub(crate) struct Draft {
     pub is_by_item: bool,
     /// What to tell the caller if the draft is committed.
     pub notes: Vec<Warning>,
+    /// Where a collection's items are. Every change but `edit_item` discards it.
+    pub item_index: Option<ItemIndex>,
+    /// The migrated text of `Next::Exactly`, kept while there is an index.
+    migrated: Option<Text>,
+}
+
+/// The position of the first item with each key, and the length of the list.
+pub(crate) struct ItemIndex {
+    pub positions: HashMap<String, usize>,
+    pub len: usize,
 }
 
 enum Next {
@@ -43,6 +54,8 @@ impl Draft {
             cause: Cause::Write,
             is_by_item: false,
             notes: Vec::new(),
+            item_index: None,
+            migrated: None,
         }
     }
 
@@ -137,6 +150,43 @@ impl Draft {
         }
     }
 
+    /// A list's item at `position`. The list must be sound and open to changes.
+    pub fn item(&mut self, handle: &Handle, position: usize) -> Result<Option<String>> {
+        Ok(self.list(handle)?.get(&Pointer::root().child(position.to_string())))
+    }
+
+    /// As `edit`, for `work` that sees a list of just the item at `position`, or an empty one if
+    /// that is the end. Its cost does not depend on the other items.
+    pub fn edit_item<R>(
+        &mut self,
+        handle: &Handle,
+        position: usize,
+        work: impl FnOnce(&mut Working) -> Result<R>,
+    ) -> Result<R> {
+        let alone = Text::new(&format!("[{}]", self.item(handle, position)?.unwrap_or_default()))?;
+        let mut working = Working::over(handle, alone);
+        let result = work(&mut working)?;
+        if working.is_changed {
+            let item = working.finish()?.get(&Pointer::root().child("0")).unwrap_or_default();
+            let list = self.list(handle)?;
+            let place = Pointer::root().child(position.to_string());
+            list.set(&place, &item).map_err(|error| handle.blame(error))?;
+            let (next, index) = (Next::Edited(list.clone()), self.item_index.take());
+            self.become_next(handle, next);
+            self.item_index = index;
+        }
+        Ok(result)
+    }
+
+    fn list(&mut self, handle: &Handle) -> Result<&mut Text> {
+        Ok(match (&mut self.next, &mut self.migrated) {
+            (Next::Edited(text), _) | (_, Some(text)) => text,
+            (Next::Exactly(stored), none) => {
+                none.insert(Reading::of(handle, stored)?.text.map_or_else(|| Text::new("[]"), Ok)?)
+            }
+        })
+    }
+
     /// For `work` that sets the whole value, and so needs nothing from a file that is damaged.
     pub fn replace<R>(
         &mut self,
@@ -165,14 +215,14 @@ impl Draft {
     /// Goes back to bytes from the history, which no rule of today may stand in the way of.
     pub(super) fn restore(&mut self, handle: &Handle, bytes: Vec<u8>, cause: Cause) -> Result<()> {
         self.replaceable(handle)?;
-        self.next = Next::Exactly(Arc::new(Stored::of_bytes(handle, Arc::new(bytes))));
+        self.set_next(Next::Exactly(Arc::new(Stored::of_bytes(handle, Arc::new(bytes)))));
         self.cause = cause;
         Ok(())
     }
 
     pub(super) fn remove(&mut self, handle: &Handle) -> Result<()> {
         self.replaceable(handle)?;
-        self.next = Next::Exactly(Arc::new(Stored::absent()));
+        self.set_next(Next::Exactly(Arc::new(Stored::absent())));
         Ok(())
     }
 
@@ -192,8 +242,12 @@ impl Draft {
         }
     }
 
+    fn set_next(&mut self, next: Next) {
+        (self.next, self.item_index, self.migrated) = (next, None, None);
+    }
+
     fn become_next(&mut self, handle: &Handle, next: Next) {
-        self.next = next;
+        self.set_next(next);
         self.bind_to(handle);
     }
 

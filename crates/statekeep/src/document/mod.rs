@@ -43,6 +43,7 @@ use crate::text::json;
 pub(crate) use crate::store::history::Cause;
 pub use check_text::Remark;
 pub use checkout::Checkout;
+pub(crate) use draft::ItemIndex;
 pub(crate) use drafts::Drafts;
 pub use edit::Edit;
 pub(crate) use edit::json_of;

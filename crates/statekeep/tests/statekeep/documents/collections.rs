@@ -249,3 +249,65 @@ fn a_secret_collection_works_outside_transactions() {
     assert_eq!(keys(&list(&f)), ["b"]);
     assert_eq!(f.holding("canary"), [f.doc().path()]);
 }
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Numbered {
+    id: String,
+    n: u64,
+}
+
+// Fault 63. Were each save to go through the whole list, this would take hours.
+#[test]
+fn tens_of_thousands_of_saves_fit_in_one_transaction() {
+    let migrations = json!([[{"op": "add", "path": "/migrated", "value": true}]]);
+    let f = Fixture::of(release(json!([]), json!({"migrations": migrations})));
+    let list = f.store.collection::<Numbered>("s").unwrap();
+    let item = |n: u64| Numbered { id: format!("item-{}", n % 15_000), n };
+    let saved = f.store.transaction(|tx| {
+        for n in 0..20_000 {
+            assert_eq!(tx.items(&list).get(&item(n).id)?.map(|it| it.n), n.checked_sub(15_000));
+            tx.items(&list).save(&item(n))?;
+        }
+        Ok(())
+    });
+    saved.unwrap();
+    let numbers = Vec::from_iter(list.list().unwrap().into_iter().map(|item| item.n));
+    assert_eq!(numbers, Vec::from_iter((15_000..20_000).chain(5_000..15_000)));
+}
+
+#[test]
+fn a_run_of_changes_in_one_transaction_ends_as_it_does_one_by_one() {
+    type Change = fn(&mut statekeep::Items<Value>) -> statekeep::Result<Value>;
+    let changes: [Change; 14] = [
+        |items| items.save(&json!({"id": "x", "n": 1})),
+        |items| items.save(&json!({"id": "y"})),
+        |items| items.save(&json!({"id": "mine", "n": 2})),
+        |items| items.save(&json!({"id": "z", "builtin": true})),
+        |items| items.save(&json!({"n": "no key"})),
+        |items| items.update("absent", |_| {}),
+        |items| items.update("a", |item| item["id"] = json!("renamed")),
+        |items| items.get("a").map(Value::from),
+        |items| items.save(&json!({"id": "a", "n": 3})),
+        |items| items.remove("x"),
+        |items| items.update("y", |item| item["n"] = json!(4)),
+        |items| items.save(&json!({"id": "x"})),
+        |items| items.duplicate("x"),
+        |items| items.save(&json!({"id": "x-copy", "n": 5})),
+    ];
+    let [together, apart] = [changes.len(), 1].map(|at_once| {
+        let f = Fixture::of(shipping(json!([{"id": "a", "builtin": true}])));
+        f.type_in("[\n  {\n    \"id\": \"mine\",\n    \"n\": 1 // why\n  }\n]\n");
+        let (list, mut results) = (f.store.collection("s").unwrap(), Vec::new());
+        for run in changes.chunks(at_once) {
+            let committed = f.store.transaction(|tx| {
+                results
+                    .extend(run.iter().map(|it| it(&mut tx.items(&list)).map_err(|it| it.code())));
+                Ok(())
+            });
+            committed.unwrap();
+        }
+        (results, f.text())
+    });
+    assert!(together.1.contains("// why"));
+    assert_eq!(together, apart);
+}
