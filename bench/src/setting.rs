@@ -8,11 +8,19 @@ use tempfile::TempDir;
 
 use crate::Outcome;
 
-const MANIFEST: &str = r#"{
+const MANIFEST: &str = r##"{
   "name": "bench",
-  "documents": { "hot": { "hot": true } },
-  "logs": { "events": { "id": "/id" }, "chats/*": { "id": "/id" } }
-}"#;
+  "documents": {
+    "hot": { "hot": true },
+    "layout": { "schema": { "oneOf": [
+      { "properties": { "kind": { "const": "row" }, "child": { "$ref": "#" } } },
+      { "properties": { "kind": { "const": "column" }, "child": { "$ref": "#" } } },
+      { "properties": { "kind": { "const": "tabs" }, "child": { "$ref": "#" } } }
+    ] } }
+  },
+  "collections": { "items": { "key": "id" } },
+  "logs": { "events": { "id": "/id" }, "chats/*": { "id": "/id" }, "sessions/*": { "segment_mb": 1 } }
+}"##;
 
 /// The command line's options.
 pub struct Setting {

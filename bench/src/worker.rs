@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use serde_json::{Value, json};
+
 use crate::Outcome;
 use crate::race::expect;
 use crate::records::{Record, Records, id_of};
@@ -56,6 +58,8 @@ pub fn run(job: &[&str]) -> Outcome {
             obey(seed.parse()?, |record| database.append(record))
         }
         ["chats", path, count] => write_and_read_chats(Path::new(path), count.parse()?),
+        ["items", path, count] => save_items(Path::new(path), count.parse()?),
+        ["typo", path, depth] => refuse_typo(Path::new(path), depth.parse()?),
         _ => Err("no such job".into()),
     }
 }
@@ -82,4 +86,21 @@ fn write_and_read_chats(data: &Path, count: usize) -> Outcome {
         expect(log.get(id_of(record))?.as_ref().map(|found| found.get()), Some(record.get()))?;
     }
     Ok(store.flush()?)
+}
+
+fn save_items(data: &Path, count: usize) -> Outcome {
+    let store = app_in(data)?.open()?;
+    let items = store.collection::<Value>("items")?;
+    let item = |nth| json!({"id": format!("item-{nth}"), "n": nth});
+    store.transaction(|tx| {
+        (0..count).try_for_each(|nth| tx.items(&items).save(&item(nth)).map(drop))
+    })?;
+    expect(items.list()?.len(), count)
+}
+
+fn refuse_typo(data: &Path, depth: usize) -> Outcome {
+    let layout =
+        (0..depth).fold(json!({"kind": "typo"}), |child, _| json!({"kind": "row", "child": child}));
+    let refusal = app_in(data)?.open()?.document::<Value>("layout")?.put(&layout).err();
+    expect(refusal.map(|error| error.issues()[0].place.clone()), Some("/child".repeat(depth)))
 }

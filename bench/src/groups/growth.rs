@@ -1,6 +1,7 @@
 //! Time and peak memory of whole processes, at the usual size and at ten times that.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::Outcome;
@@ -32,7 +33,10 @@ fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
     meter.one_log(ground.sized(1_000_000) * times, times == 1)?;
     meter.one_document(ground.sized(1 << 20) * times)?;
     meter.many_logs(ground.sized(1000) * times)?;
-    for store in ["store", "restored", "foreign", "chats", "backups"] {
+    meter.segmented_logs(ground.sized(4000) * times)?;
+    meter.in_worker("Save 5,000 items in one transaction", "items", ground.sized(5000) * times)?;
+    meter.in_worker("Refuse a typo 12 levels down a recursive schema", "typo", 12 * times)?;
+    for store in ["store", "restored", "foreign", "chats", "sessions", "items", "typo", "backups"] {
         fs::remove_dir_all(ground.path(store))?;
     }
     Ok(meter.costs)
@@ -68,7 +72,14 @@ impl Meter<'_> {
         for (work, store, words) in steps {
             self.measure(work, &ground.statekeep(store, words)?, Stdio::null(), MAX_MIB)?;
         }
-        Ok(())
+
+        let mut outside = File::options().append(true).open(ground.path("store/events.jsonl"))?;
+        let mut append = ground.statekeep("store", &["log", "append", "events", "{}"])?;
+        // Only the first append by another program costs a pass over the log.
+        outside.write_all(b"{}\n")?;
+        output(&mut append)?;
+        outside.write_all(b"{}\n")?;
+        self.measure("Append to them after another program did", &append, Stdio::null(), MAX_MIB)
     }
 
     fn one_document(&mut self, bytes: usize) -> Outcome {
@@ -97,6 +108,22 @@ impl Meter<'_> {
             self.measure(work, &command, Stdio::null(), MAX_MIB)?;
         }
         Ok(())
+    }
+
+    fn segmented_logs(&mut self, logs: usize) -> Outcome {
+        fs::create_dir_all(self.ground.path("sessions/sessions"))?;
+        for name in (0..logs).flat_map(|nth| [format!("{nth}"), format!("{nth}.000001")]) {
+            fs::write(self.ground.path(&format!("sessions/sessions/{name}.jsonl")), "{}\n")?;
+        }
+        let verify = self.ground.statekeep("sessions", &["verify"])?;
+        self.measure("Verify 4,000 logs with segments", &verify, Stdio::null(), f64::INFINITY)
+    }
+
+    /// Runs a worker's job in a store of the same name.
+    fn in_worker(&mut self, work: &'static str, job: &str, size: usize) -> Outcome {
+        let mut worker = self.ground.program(std::env::current_exe()?, &["worker", job]);
+        worker.arg(self.ground.path(job)).arg(size.to_string());
+        self.measure(work, &worker, Stdio::null(), f64::INFINITY)
     }
 
     /// Runs a command within 256 open files. Passing the bound on memory is an error.

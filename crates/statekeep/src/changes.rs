@@ -78,9 +78,7 @@ impl Changes {
         changes.extend(now.clock.filter(|_| now.clock != before.clock).map(Change::Clock));
         // A log's length tells, but a document can change in place within one tick of its clock.
         let may_hide_one = |file: &Signature| {
-            let tick_ns =
-                if file.changed_ns % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
-            before.taken_at_ns.abs_diff(file.changed_ns) <= tick_ns
+            Duration::from_nanos(before.taken_at_ns.abs_diff(file.changed_ns)) <= file.tick()
         };
         let documents = differing(&before.documents, &now.documents, may_hide_one);
         changes.extend(documents.map(|(name, exists)| Change::Document { name, exists }));

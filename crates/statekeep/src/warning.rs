@@ -44,6 +44,12 @@ impl Warning {
         Warning { code, message: message.into(), hint: None, path: None, line: None, key: None }
     }
 
+    pub(crate) fn link_split(path: &Path) -> Warning {
+        Warning::new("link_split", "the file's other hard links keep its old content")
+            .with_path(path)
+            .with_hint("make them symlinks, which follow each write")
+    }
+
     /// Adds the remedy.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Warning {

@@ -171,7 +171,7 @@ impl Upload for Named<NamedTempFile> {
             ErrorKind::AlreadyExists => taken(&path.to_string_lossy()),
             _ => Error::io("write the backup", &path, cause),
         };
-        file.as_file().sync_all().map_err(failed)?;
+        statekeep::transfer::sync_file(file.as_file()).map_err(failed)?;
         let named = match may_replace {
             true => file.persist(&path),
             false => file.persist_noclobber(&path).or_else(|refused| match path.exists() {

@@ -15,10 +15,6 @@ impl Args {
 }
 
 pub fn report(cx: &Context, found: &Verification) -> Outcome {
-    let found = &mut found.clone();
-    for problem in &mut found.problems {
-        problem.hint = problem.hint.as_deref().map(|hint| cx.out.completed(hint));
-    }
     cx.out.result(found, || {
         let style = if found.is_sound() { DOUBTFUL } else { BAD };
         let mut table = Table::new(&[]);

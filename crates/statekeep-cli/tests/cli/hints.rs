@@ -59,3 +59,14 @@ fn the_hints_of_reports_and_warnings_name_the_store_once() {
         assert!(!named.is_empty() && named.iter().all(is_complete), "{text}");
     }
 }
+
+// Fault 69.
+#[test]
+fn a_pasted_repair_mends_the_log_that_was_named() {
+    let shell = Shell::new();
+    for name in ["events", "-dash", "it's $x; a"] {
+        shell.write(shell.data().join(format!("{name}.jsonl")), "oops\n{}\n");
+        paste(&shell, &shell.json(&["verify"]).exits(1).value()["problems"][0]["hint"]);
+        shell.run(&["verify"]).ok();
+    }
+}

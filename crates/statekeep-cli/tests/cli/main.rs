@@ -1,7 +1,9 @@
 //! The `statekeep` binary, run as a user would run it.
 
+mod access;
 mod agents;
 mod backup;
+mod cost;
 #[cfg(target_os = "linux")]
 mod disks;
 mod documents;

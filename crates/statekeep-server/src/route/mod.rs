@@ -237,6 +237,10 @@ impl Route {
     }
 
     fn answer(&self, call: &Call) -> Answer {
+        self.handle(call).map_err(|refusal| refusal.completed_for(call.on.store.app()))
+    }
+
+    fn handle(&self, call: &Call) -> Answer {
         (self.check)(call)?;
         if self.method == Method::GET {
             return call.preconditions().read((self.handler)(call)?);

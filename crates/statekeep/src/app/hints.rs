@@ -1,9 +1,8 @@
 //! Making the commands in hints act on this app's store when they are pasted.
 
-use std::ffi::OsStr;
-
 use super::dirs::Which;
 use super::{App, DirSource, Naming};
+use crate::text::shell::option;
 
 /// How a command in a hint begins. It ends at the next backtick.
 const COMMAND_START: &str = "`statekeep ";
@@ -33,15 +32,13 @@ impl App {
             if matches!(dir.source, DirSource::Option | DirSource::Env)
                 || dir.source == DirSource::Default && is_default_hidden
             {
-                options += &option(flag, dir.path.as_os_str());
+                options += &option(flag, &dir.path.to_string_lossy());
             }
         }
         let is_default = self.name() == "statekeep" && self.host().var("STATEKEEP_APP").is_none();
         let app = match (&settings.manifest_path, self.declared_name()) {
-            (Some(path), _) => option("--app", path.as_os_str()),
-            (None, Some(name)) if !(is_default && options.is_empty()) => {
-                option("--app", name.as_ref())
-            }
+            (Some(path), _) => option("--app", &path.to_string_lossy()),
+            (None, Some(name)) if !(is_default && options.is_empty()) => option("--app", name),
             _ => String::new(),
         };
         app + &options
@@ -72,16 +69,5 @@ impl App {
             completed.extend([COMMAND_START, &piece.replacen('`', &format!("{options}`"), 1)]);
         }
         completed
-    }
-}
-
-/// ` --flag value`, in a form that no shell takes apart and that is never read as two options.
-pub(super) fn option(flag: &str, value: &OsStr) -> String {
-    let value = value.to_string_lossy();
-    let is_plain =
-        |c: char| c.is_alphanumeric() || "._-:".contains(c) || std::path::is_separator(c);
-    match value.chars().all(is_plain) && !value.starts_with('-') {
-        true => format!(" {flag} {value}"),
-        false => format!(" {flag}='{}'", value.replace('\'', r"'\''")),
     }
 }

@@ -31,6 +31,7 @@ use crate::error::{Error, IoContext, Issue, Result};
 use crate::platform::disk::{Disk, Kind, Open};
 use crate::platform::lock;
 use crate::platform::mutex::Mutex;
+use crate::platform::stall::Stall;
 use crate::text::{dotenv, json};
 use crate::warning::{Warning, Warnings};
 use manifest::{Attachment, Definition, Extra, Manifest};
@@ -81,6 +82,8 @@ struct Settings {
     validators: Vec<Attachment>,
     /// What each named pipe gave, since a second read would wait for a writer that has gone.
     pipes: Arc<Mutex<HashMap<PathBuf, Arc<Vec<u8>>>>>,
+    /// Shared by all the handles that the app opens, as the doctor opens one for each topic.
+    stall: Arc<Stall>,
 }
 
 type Declarations = dyn Fn(&Host) -> Manifest + Send + Sync;
@@ -176,6 +179,7 @@ impl App {
             kits: Vec::new(),
             validators: Vec::new(),
             pipes: Arc::default(),
+            stall: Arc::default(),
         })
     }
 
@@ -298,6 +302,10 @@ impl App {
 
     pub(crate) fn lock_timeout(&self) -> Duration {
         self.settings().lock_timeout
+    }
+
+    pub(crate) fn stall(&self) -> &Arc<Stall> {
+        &self.settings().stall
     }
 
     pub(crate) fn is_service(&self) -> bool {

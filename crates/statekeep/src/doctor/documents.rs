@@ -25,7 +25,11 @@ pub(super) fn check(exam: &mut Exam) -> Result<()> {
         check_content(exam, handle);
         check_file(exam, handle, stat)?;
     }
-    check_leftovers(exam, &store, &documents)?;
+    match store.check_lock_moves() {
+        // The temporary files may well be that holder's.
+        Err(error) if error.code() == Code::LockTimeout => exam.report_warning(error.into()),
+        checked => checked.and_then(|()| check_leftovers(exam, &store, &documents))?,
+    }
     exam.take_warnings().into_iter().for_each(|warning| exam.report_warning(warning));
     exam.otherwise_ok(format!("no fault in the documents ({})", documents.len()));
     Ok(())

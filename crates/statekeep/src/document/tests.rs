@@ -183,3 +183,27 @@ fn a_transaction_that_reads_a_parked_file_fails_with_the_cause() {
     copy().unwrap();
     assert_eq!([a, other].map(|it| it.get().unwrap()), [json!({"n": 2}), json!({"n": 2})]);
 }
+
+// Fault 59.
+#[test]
+fn an_idle_watch_does_not_read_a_document_whose_date_is_in_the_future() {
+    let operations_of_a_look = |ahead: Duration| {
+        let machine = Machine::new(1);
+        machine.write(PATH, "{}");
+        machine.postdate(PATH, ahead);
+        let disk = machine.process();
+        let mut watch =
+            open_on(&disk, json!({})).unwrap().document::<Value>("s").unwrap().watch().unwrap();
+        assert!(watch.wait(Duration::from_secs(5)).unwrap().is_none());
+        let before = disk.operations();
+        assert!(watch.wait(Duration::ZERO).unwrap().is_none());
+        let operations = disk.operations() - before;
+        machine.write(PATH, "[]");
+        assert!(watch.wait(Duration::ZERO).unwrap().is_some());
+        operations
+    };
+    assert_eq!(
+        operations_of_a_look(Duration::from_secs(3600)),
+        operations_of_a_look(Duration::ZERO)
+    );
+}

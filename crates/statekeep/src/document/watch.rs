@@ -12,6 +12,7 @@ use super::Document;
 use super::handle::Handle;
 use super::view::View;
 use crate::error::{Code, Result};
+use crate::platform::disk::Signature;
 use crate::store::Revision;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
@@ -28,13 +29,26 @@ pub struct Watch {
     given: Option<Revision>,
     seen: Option<Revision>,
     unsettled_since: Option<Duration>,
+    /// The file's signature, and since when it has had it.
+    signature: Option<(Signature, Duration)>,
+    /// The file was read a whole tick after that, so only another signature can mean a change.
+    ///
+    /// Its timestamps cannot tell this, since they may come from a clock that is ahead of ours.
+    is_settled: bool,
 }
 
 impl<T> Document<T> {
     /// Starts to watch from the file as it is now. Fails only if that cannot be read.
     pub fn watch(&self) -> Result<Watch> {
         let now = self.handle.find()?.stored.revision();
-        Ok(Watch { handle: self.handle.clone(), given: now, seen: now, unsettled_since: None })
+        Ok(Watch {
+            handle: self.handle.clone(),
+            given: now,
+            seen: now,
+            unsettled_since: None,
+            signature: None,
+            is_settled: false,
+        })
     }
 }
 
@@ -57,7 +71,24 @@ impl Watch {
         }
     }
 
+    /// Whether the file has had the same signature for longer than a tick of its clock.
+    fn has_rested(&mut self) -> Result<bool> {
+        self.handle.before_read()?;
+        let disk = self.handle.store.disk();
+        let found = disk.stat_if_present(&self.handle.path)?.map(|stat| stat.signature);
+        let now = disk.uptime();
+        if self.signature.map(|(signature, _)| signature) != found {
+            self.signature = found.map(|found| (found, now));
+        }
+        Ok(self.signature.is_some_and(|(signature, since)| now - since > signature.tick()))
+    }
+
     fn look(&mut self) -> Result<Option<View>> {
+        let has_rested = self.has_rested()?;
+        self.is_settled &= has_rested;
+        if self.is_settled {
+            return Ok(None);
+        }
         let stored = self.handle.find()?.stored;
         let revision = stored.revision();
         if revision != self.seen && !matches!(stored.text, Ok(Some(_))) {
@@ -66,7 +97,7 @@ impl Watch {
                 return Ok(None);
             }
         }
-        self.unsettled_since = None;
+        (self.unsettled_since, self.is_settled) = (None, has_rested);
         if std::mem::replace(&mut self.seen, revision) == revision || revision == self.given {
             return Ok(None);
         }

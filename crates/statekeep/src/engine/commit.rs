@@ -30,6 +30,14 @@ impl Guard<'_> {
                 self.writer.replaced.remove(&name);
                 let _ = folder.forget_written(&name);
             }
+        } else {
+            let written =
+                plan.writes.iter().filter_map(|it| Some((&it.name, &it.before.as_ref()?.stat)));
+            let installed =
+                plan.installs.iter().filter_map(|it| Some((&it.name, it.staged.replaced()?)));
+            for (name, before) in written.chain(installed).filter(|(_, before)| before.links > 1) {
+                self.engine.folder.check_links(&self.engine.folder.file(name), Some(before));
+            }
         }
         committed
     }

@@ -1,13 +1,14 @@
 //! A data directory on a disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::engine::Quarantine;
 use crate::error::{IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
-use crate::platform::disk::{Disk, SyncSite};
+use crate::platform::disk::{Disk, Stat, SyncSite};
+use crate::platform::stall::Stall;
 use crate::warning::{Warning, Warnings};
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub(crate) struct Folder {
     pub path: PathBuf,
     pub warnings: Warnings,
     pub lock_timeout: Duration,
+    pub stall: Arc<Stall>,
 }
 
 impl Folder {
@@ -46,6 +48,13 @@ impl Folder {
             file.sync(SyncSite::Outside).or_cannot("sync", &path)?;
         }
         disk.sync_entries_up_to(&disk.follow_links(&path)?, &self.path, SyncSite::OutsideEntry)
+    }
+
+    /// Warns if the file that was at `path` had other hard links, and is there no more.
+    pub fn check_links(&self, path: &Path, before: Option<&Stat>) {
+        if self.disk().has_split_link(path, before) {
+            self.warn(Warning::link_split(path));
+        }
     }
 
     pub fn warn(&self, warning: Warning) {

@@ -33,6 +33,17 @@ pub(crate) struct LogChecksum {
     pub cut_short: bool,
     /// The file when it held exactly those bytes.
     pub signature: Option<Signature>,
+    /// A shorter claim, from which `crc` can be checked without reading the whole file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prefix: Option<Prefix>,
+}
+
+/// The first `len` bytes of the file with this inode have this CRC-32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Prefix {
+    pub inode: u64,
+    pub len: u64,
+    pub crc: u32,
 }
 
 impl LogChecksum {

@@ -37,7 +37,7 @@ pub(crate) use epoch::JournalledLines;
 pub(crate) use folder::Folder;
 pub(crate) use guard::Guard;
 use guard::Writer;
-pub(crate) use log_checksum::LogChecksum;
+pub(crate) use log_checksum::{LogChecksum, Prefix};
 pub(crate) use parked::Blocked;
 pub(crate) use plan::{Append, FileWrite, Plan, Syncing};
 pub(crate) use quarantine::Quarantine;
@@ -52,12 +52,13 @@ pub(crate) use crate::format::journal::{Fingerprint, Position};
 use crate::format::journal::{Journal, Progress, ProgressFile};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, LockMode, Open};
-use crate::platform::lock::{LockFile, poll};
+use crate::platform::lock::{LockFile, describe_holder, poll};
 use crate::platform::mutex::{Mutex, TimedMutex};
+use crate::platform::stall::Holder;
 use crate::warning::Warning;
 
 /// How long a read waits for a live writer to publish, before it goes on with what is committed.
-const READ_PATIENCE: Duration = Duration::from_secs(2);
+pub(crate) const READ_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Engine {
     pub folder: Folder,
@@ -178,7 +179,8 @@ impl Engine {
     /// Sees to it that no commit is half published, taking the lock only if its writer is dead.
     pub fn settle(&self, log: Option<&FileName>) -> Result<Moment> {
         let mut failure = None;
-        let is_settled = poll(self.folder.disk(), READ_PATIENCE, || {
+        let patience = self.folder.stall.remaining(READ_PATIENCE, || self.holder());
+        let is_settled = poll(self.folder.disk(), patience, || {
             if self.observe()?.is_some_and(|progress| !progress.parked) {
                 // The next unfinished commit deserves a warning of its own.
                 if self.may_write() && self.warned_of_recovery.load(Ordering::Relaxed) {
@@ -202,8 +204,8 @@ impl Engine {
             Ok(true)
         })?;
         if !is_settled {
-            let cause = Error::new(Code::LockTimeout, "the process that is finishing it is slow");
-            self.warn_of_recovery(Some(cause));
+            self.folder.stall.note(self.holder(), READ_PATIENCE);
+            self.warn_of_recovery(Some(self.slow_holder()));
         } else if let Some(cause) = failure {
             self.warn_of_recovery(cause);
         }
@@ -213,6 +215,32 @@ impl Engine {
             appended: log.and_then(|name| epoch.logs.get(name).copied()),
             unfinished_from: log.and_then(|name| epoch.unfinished.get(name).copied()),
         })
+    }
+
+    /// Lets `lock` wait for `patience`, less what earlier reads have waited for the same holder.
+    pub fn wait_once<T>(
+        &self,
+        patience: Duration,
+        lock: impl FnOnce(Duration) -> Result<T>,
+    ) -> Result<T> {
+        let stall = &self.folder.stall;
+        let locked = lock(stall.remaining(patience, || self.holder()));
+        if !locked.as_ref().is_err_and(|error| error.code() == Code::LockTimeout) {
+            return locked;
+        }
+        stall.note(self.holder(), patience);
+        Err(self.slow_holder())
+    }
+
+    fn slow_holder(&self) -> Error {
+        let holder = describe_holder(self.lock.holder());
+        Error::new(Code::LockTimeout, format!("{holder} holds the lock, and is slow or stopped"))
+            .with_hint("wait for that process, resume it or end it")
+    }
+
+    fn holder(&self) -> Holder {
+        let position = self.published_to().unwrap_or_default();
+        (self.lock.holder(), position.salt, position.offset)
     }
 
     /// How far commits have been published. While that stays the same, none has changed the state.
@@ -275,8 +303,10 @@ fn needs_recovery(folder: &Folder, cause: Option<Error>) -> Warning {
     folder.disk().reached(Case::NeedsRecovery);
     let message = "a commit is unfinished, so the files may not show all of it";
     match cause {
-        Some(cause) => Warning::new("needs_recovery", format!("{message}: {cause}"))
-            .with_hint("mend the cause, and the next read or write finishes the commit"),
+        Some(cause) => Warning::new("needs_recovery", format!("{message}: {cause}")).with_hint(
+            (cause.hint().filter(|_| cause.code() == Code::LockTimeout))
+                .unwrap_or("mend the cause, and the next read or write finishes the commit"),
+        ),
         None => Warning::new("needs_recovery", message)
             .with_hint("open the store once with the right to write it"),
     }

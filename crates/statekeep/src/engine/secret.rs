@@ -30,10 +30,13 @@ impl SecretFile<'_> {
     pub fn write(&self, bytes: Option<&[u8]>, last_check: impl Fn() -> Result<()>) -> Result<()> {
         let (disk, path) = (self.folder.disk(), &self.path);
         if let Some(bytes) = bytes {
-            if disk.stat_if_present(path)?.is_none() {
+            let before = disk.stat_if_present(path)?;
+            if before.is_none() {
                 disk.sync_way_to(parent_of(path), SyncSite::NewDirectory)?;
             }
-            return disk.replace(path, bytes, last_check);
+            disk.replace(path, bytes, last_check)?;
+            self.folder.check_links(path, before.as_ref());
+            return Ok(());
         }
         last_check()?;
         disk.remove_if_present(&temporary_for(path))?;

@@ -35,6 +35,8 @@ pub(crate) struct StagedFile {
     len: u64,
     crc: crc32fast::Hasher,
     is_kept: bool,
+    /// The file that it is to replace.
+    replaced: Option<Box<Stat>>,
 }
 
 impl Staging {
@@ -54,7 +56,7 @@ impl Staging {
         disk.create_dirs(parent_of(&path))?;
         let file = Some(disk.open(&path, Open::CreateNew).or_cannot("write", target)?);
         let (folder, crc) = (folder.clone(), Default::default());
-        Ok(StagedFile { folder, list, path, file, len: 0, crc, is_kept: false })
+        Ok(StagedFile { folder, list, path, file, len: 0, crc, is_kept: false, replaced: None })
     }
 }
 
@@ -83,7 +85,7 @@ impl StagedFile {
         file.each_chunk(range, path, |chunk| self.write(chunk))
     }
 
-    /// Takes the mode and owner of the file that it is to replace, which must be writable.
+    /// Takes the access and attributes of the file that it is to replace, which must be writable.
     pub fn replace(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
         if stat.mode & 0o222 == 0 {
@@ -91,13 +93,20 @@ impl StagedFile {
                 .with_path(path)
                 .with_hint("make it writable, or change it where it is managed"));
         }
-        self.file()?.imitate(&stat).or_cannot("keep the owner and mode of", path)
+        self.replaced = Some(Box::new(stat));
+        self.file()?
+            .imitate_file(path, &stat)
+            .or_cannot("keep the owner, access and attributes of", path)
     }
 
-    /// Takes the mode of the file that it is a copy of, and its owner where that is allowed.
+    pub(super) fn replaced(&self) -> Option<&Stat> {
+        self.replaced.as_deref()
+    }
+
+    /// Takes the access and attributes of the file that it is a copy of, or else stays private.
     pub fn resemble(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
-        let _ = self.file()?.imitate(&Stat { mode: stat.mode | 0o200, ..stat });
+        let _ = self.file()?.imitate_file(path, &Stat { mode: stat.mode | 0o200, ..stat });
         Ok(())
     }
 

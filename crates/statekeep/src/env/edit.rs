@@ -121,6 +121,7 @@ impl App {
         if before.is_none() {
             disk.sync_way_to(parent_of(&real), SyncSite::NewDirectory)?;
         }
+        let stat = disk.stat_if_present(&real)?;
         disk.replace(&path, &after, || {
             if read()? == before {
                 // A `.env` file that is half saved looks like any other.
@@ -130,6 +131,9 @@ impl App {
                 .with_path(&path)
                 .with_hint("try again"))
         })?;
+        if disk.has_split_link(&path, stat.as_ref()) {
+            self.warnings().emit(Warning::link_split(&path));
+        }
         Ok(Edited { path, changed: true })
     }
 

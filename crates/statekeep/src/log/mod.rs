@@ -24,6 +24,7 @@ mod record;
 mod restructure;
 mod rewrite;
 mod scan;
+mod segment_files;
 mod segment_list;
 mod segments;
 mod state;
@@ -53,6 +54,7 @@ use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 use crate::store::{Locked, Resolved, Store};
 use crate::text::json::Pointer;
+use crate::text::shell;
 
 /// The most that one record may take: 64 MiB.
 pub const MAX_RECORD_BYTES: usize = crate::text::jsonl::MAX_RECORD_BYTES;
@@ -141,6 +143,17 @@ impl RawLog {
     fn new(store: &Store, given: FileName) -> RawLog {
         let file = store.resolve_or_keep(&given);
         RawLog::reaching(store, given, file)
+    }
+
+    /// The command that repairs this log, in backticks for a hint.
+    fn repair_command(&self) -> String {
+        let name = match self.name.as_str() {
+            // A backtick would end the command early.
+            name if name.contains('`') => "NAME".to_owned(),
+            name if name.starts_with('-') => shell::word(&format!("./{name}")),
+            name => shell::word(name),
+        };
+        format!("`statekeep log repair {name}`")
     }
 
     /// One of our own logs.

@@ -190,7 +190,7 @@ impl RawLog {
 
     pub(super) fn has_files(&self) -> Result<bool> {
         Ok(self.signature()?.is_some()
-            || self.spec.segment_bytes.is_some() && !self.segments_on_disk(None)?.is_empty())
+            || self.spec.segment_bytes.is_some() && !self.segments_on_disk()?.is_empty())
     }
 
     /// Opens one of the log's files to read it.

@@ -15,7 +15,9 @@ use super::scan::{Scan, Scanned};
 use super::segment_list::{Loss, LossKind};
 use super::state::LogState;
 use super::{Cursor, Log, Query, RawLog};
+use crate::engine::{Moment, Position};
 use crate::error::{Error, Result};
+use crate::platform::disk::Signature;
 use crate::platform::mutex::Mutex;
 use crate::text::json;
 use crate::warning::Warning;
@@ -151,6 +153,8 @@ pub(super) struct Reader {
     unfinished: Option<Place>,
     /// For a follower, the state's last record, wanted or not. It shows if the file is rewritten.
     anchor: Option<Cursor>,
+    /// How things stood when a look last found nothing new.
+    idle_at: Option<(Option<Signature>, Moment)>,
 }
 
 impl Reader {
@@ -168,6 +172,7 @@ impl Reader {
             last: query.after,
             unfinished: None,
             anchor: None,
+            idle_at: None,
         };
         if reader.follow {
             reader.anchor = log.last_cursor(&mut reader.state.parts)?;
@@ -249,7 +254,7 @@ impl Reader {
                     report(
                         &self.log,
                         Loss { segment, kind: LossKind::Deleted }
-                            .warning(self.log.segment_path(segment)),
+                            .warning(&self.log, self.log.segment_path(segment)),
                     );
                 }
             }
@@ -311,7 +316,7 @@ impl Reader {
         for segment in self.log.load_segment_list()?.0.never_pruned().filter(|it| gaps.contains(it))
         {
             let loss = Loss { segment, kind: LossKind::Deleted };
-            self.log.store.warn(loss.warning(self.log.segment_path(segment)));
+            self.log.store.warn(loss.warning(&self.log, self.log.segment_path(segment)));
         }
         Ok(())
     }
@@ -327,17 +332,33 @@ impl Reader {
         })
     }
 
+    /// What changes whenever the log's end does, at the cost of a `stat` of the active file.
+    fn glance(&self) -> Result<(Option<Signature>, Moment)> {
+        let mut moment = self.log.store.before_reading_log(Some(&self.log.name))?;
+        let signature = self.log.signature()?;
+        // Without a file, only the store's position shows that segments may have come.
+        if signature.is_some() {
+            moment.position = Position::default();
+        }
+        Ok((signature, moment))
+    }
+
     /// Looks at the log again. True if there is more to read.
     fn look_again(&mut self) -> Result<bool> {
         if !self.scan.is_at_end(&self.state.parts) {
             return Ok(true);
         }
         let (end, inode) = (self.state.parts.end(), self.state.signature.map(|file| file.inode));
-        let now = self.log.pin(false)?;
-        if (now.parts.end(), now.signature) == (end, self.state.signature) {
+        let glance = Some(self.glance()?);
+        if self.idle_at == glance {
             return Ok(false);
         }
-        (self.last, self.current) = (self.cursor(), None);
+        let now = self.log.pin(false)?;
+        if (now.parts.end(), now.signature) == (end, self.state.signature) {
+            self.idle_at = glance;
+            return Ok(false);
+        }
+        (self.last, self.current, self.idle_at) = (self.cursor(), None, None);
         self.state = if now.untouched { now } else { self.log.pin_for_index(true)? };
         self.retries = self.log.index(&self.state)?.filter(|index| index.lock().has_retries());
 

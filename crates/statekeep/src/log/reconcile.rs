@@ -6,7 +6,7 @@ use std::path::Path;
 use super::RawLog;
 use super::segment_list::{Loss, LossKind, Segment, SegmentList};
 use super::state::LogState;
-use crate::engine::LogChecksum;
+use crate::engine::{LogChecksum, Prefix};
 use crate::error::{IoContext, Result};
 use crate::platform::disk::{File, SyncSite};
 use crate::store::{Locked, Plan};
@@ -14,6 +14,8 @@ use crate::text::jsonl::{self, LineReader, Tail};
 
 /// More than this is not parsed, or hashed again, just to speed up filters.
 const QUICK_BYTES: u64 = 16 << 20;
+/// How much of a large log's old end is compared to tell an append from an edit.
+const COMPARED_BYTES: u64 = 64 << 10;
 
 impl RawLog {
     pub(super) fn state_locked(&self, locked: &Locked, scan_folder: bool) -> Result<LogState> {
@@ -65,8 +67,10 @@ impl RawLog {
         let file = state.parts.active_file.as_deref();
         if let Some(checksum) = &mut earlier {
             // Without an index, the CRC can wait for `verify`: it goes on from the old value.
-            let compare = self.spec.id.is_some() || checksum.len <= QUICK_BYTES;
-            (checksum.clean, same_records) = (checksum.clean && compare, same_records && compare);
+            let is_extended = self.is_only_extended(state, checksum)?;
+            let compare = self.spec.id.is_some() && !is_extended || checksum.len <= QUICK_BYTES;
+            checksum.clean &= compare;
+            same_records &= compare || is_extended;
             if let Some(kind) = self.loss_in_active(state, compare)? {
                 losses.push(Loss { segment, kind });
                 earlier = None;
@@ -74,18 +78,19 @@ impl RawLog {
         }
         let (from, mut crc, mut clean) =
             earlier.as_ref().map_or((0, 0, true), |it| (it.len, it.crc, it.clean));
-        let mut len = from;
+        let (mut len, mut prefix) = (from, earlier.as_ref().and_then(|it| it.prefix));
         if let Some(file) = file {
             self.store.folder().sync_as_found(&self.name)?;
             let tail = Tail::of(file, state.parts.active.len).or_cannot("read", &self.path)?;
             len = tail.line_start.max(from);
             crc = file.crc(crc, from..len, &self.path)?;
             clean = clean && self.is_clean(file, from..len, &self.path)?;
+            prefix = self.next_prefix(state, file, prefix, len)?;
         }
 
         state.list_damage.iter().for_each(|damage| self.store.warn((**damage).clone()));
         for loss in losses {
-            self.store.warn(loss.warning(state.parts.path(self, loss.segment)));
+            self.store.warn(loss.warning(self, state.parts.path(self, loss.segment)));
             if !list.losses.contains(&loss) {
                 list.losses.push(loss);
             }
@@ -107,9 +112,41 @@ impl RawLog {
             clean,
             cut_short: false,
             signature: state.signature,
+            prefix,
         };
         state.list = list.into();
         Ok(checksum)
+    }
+
+    /// Whether the same file has grown, and still ends where it did with the same bytes.
+    ///
+    /// An edit that moves any record shows here. One that keeps every length is left to `verify`.
+    fn is_only_extended(&self, state: &LogState, checksum: &LogChecksum) -> Result<bool> {
+        let (Some(prefix), Some(file), Some(now)) =
+            (checksum.prefix, &state.parts.active_file, state.signature)
+        else {
+            return Ok(false);
+        };
+        Ok(prefix.inode == now.inode
+            && (prefix.len..now.len).contains(&checksum.len)
+            && file.crc(prefix.crc, prefix.len..checksum.len, &self.path)? == checksum.crc)
+    }
+
+    /// Moves the prefix up to shortly before `len`. Only a large log with ids has one.
+    fn next_prefix(
+        &self,
+        state: &LogState,
+        file: &dyn File,
+        earlier: Option<Prefix>,
+        len: u64,
+    ) -> Result<Option<Prefix>> {
+        let Some(now) = state.signature.filter(|_| self.spec.id.is_some() && len > QUICK_BYTES)
+        else {
+            return Ok(None);
+        };
+        let len = len - COMPARED_BYTES;
+        let (from, crc) = earlier.filter(|it| it.len <= len).map_or((0, 0), |it| (it.len, it.crc));
+        Ok(Some(Prefix { inode: now.inode, len, crc: file.crc(crc, from..len, &self.path)? }))
     }
 
     /// Brings the segment list's segments in line with the disk. False if their records have changed.

@@ -202,6 +202,7 @@ impl Restructuring {
                 clean,
                 cut_short: false,
                 signature: None,
+                prefix: None,
             },
         );
         let index = index.map(|(_, folder)| folder);
@@ -368,7 +369,7 @@ impl Restructuring {
                 plan.remove(name, None);
             }
         }
-        let segments = log.spec.segment_bytes.map(|_| log.segments_on_disk(None)).transpose()?;
+        let segments = log.spec.segment_bytes.map(|_| log.segments_on_disk()).transpose()?;
         let sealed = segments.into_iter().flatten().map(|number| log.segment_name(number));
         let active = (!log.file.was_link).then(|| log.name.clone());
         for name in sealed.chain(active).filter(|name| !self.used.contains(name)) {

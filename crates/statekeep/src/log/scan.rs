@@ -201,7 +201,7 @@ impl Scan {
                 count => format!("{count} records were salvaged"),
             };
             Warning::new("damaged", format!("{}; {outcome}", line.damage.describe()))
-                .with_hint("`statekeep log repair` moves the damage to quarantine")
+                .with_hint(format!("{} moves the damage to quarantine", log.repair_command()))
         };
         warning.line = self.line_at(log, parts, line.place);
         if warning.line.is_none() {

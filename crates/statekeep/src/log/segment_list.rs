@@ -11,15 +11,16 @@ use crate::store::FileWrite;
 use crate::warning::Warning;
 
 impl Loss {
-    pub fn warning(self, path: PathBuf) -> Warning {
+    pub(super) fn warning(self, log: &RawLog, path: PathBuf) -> Warning {
         let (code, message) = match self.kind {
             LossKind::Deleted => ("deleted", "the file was deleted from outside"),
             LossKind::Shortened => ("shortened", "the file was shortened from outside"),
             LossKind::Altered => ("altered", "records in the file were changed from outside"),
         };
-        Warning::new(code, message)
-            .with_path(path)
-            .with_hint("restore a backup, or accept the change with `statekeep log repair`")
+        Warning::new(code, message).with_path(path).with_hint(format!(
+            "restore a backup, or accept the change with {}",
+            log.repair_command()
+        ))
     }
 }
 
@@ -40,7 +41,10 @@ impl RawLog {
             Err(error) if matches!(error.code(), Code::Damaged | Code::TooNew) => {
                 let message = format!("the list of the segments of {} is damaged", self.name);
                 let warning = Warning::new("damaged", message).with_path(path);
-                Ok((blank, Some(warning.with_hint("`statekeep log repair` writes it anew"))))
+                Ok((
+                    blank,
+                    Some(warning.with_hint(format!("{} writes it anew", self.repair_command()))),
+                ))
             }
             Err(error) => Err(error),
         }

@@ -168,6 +168,7 @@ impl RawLog {
                 crc: 0,
                 clean: true,
                 signature,
+                prefix: None,
                 ..checksum.clone()
             }
             .save(folder, &self.name)?;

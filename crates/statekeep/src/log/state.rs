@@ -1,6 +1,5 @@
 //! Finding a log's files, and telling whether they are as statekeep left them.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +11,7 @@ use crate::engine::Position;
 use crate::engine::{JournalledLines, LogChecksum, Moment};
 use crate::error::{Code, IoContext, Result};
 use crate::format::name::FileName;
-use crate::format::segment_list::parse_segment_name;
-use crate::platform::disk::{File, Signature, parent_of};
+use crate::platform::disk::{File, Signature};
 use crate::platform::mutex::Mutex;
 use crate::store::Store;
 use crate::text::jsonl::Tail;
@@ -108,10 +106,6 @@ impl LogState {
     }
 }
 
-/// The sealed segments of one folder's logs, which only a checkpoint or an outsider changes.
-#[derive(Default)]
-struct LastListing(Mutex<Option<(u64, PathBuf, Vec<String>)>>);
-
 impl RawLog {
     pub(super) fn tracked(&self) -> Arc<Mutex<Tracked>> {
         let recent = self.store.extension::<Recent>();
@@ -164,8 +158,9 @@ impl RawLog {
         if self.spec.id.is_none() || state.untouched || is_small {
             return Ok(state);
         }
-        let reconciled = (self.store.lock_for_upkeep(REFRESH_PATIENCE))
-            .and_then(|(mut locked, _)| self.reconcile(&mut locked, false));
+        let Some(engine) = self.store.engine() else { return Ok(state) };
+        let locked = engine.wait_once(REFRESH_PATIENCE, |left| self.store.lock_for_upkeep(left));
+        let reconciled = locked.and_then(|(mut locked, _)| self.reconcile(&mut locked, false));
         // Whatever stood in the way, an index of our own still gives the right answers.
         reconciled.or_else(|_| self.pin(scan_folder))
     }
@@ -229,7 +224,7 @@ impl RawLog {
                 let never_had_file = checksum.as_ref().is_none_or(|it| it.signature.is_none());
                 let is_new =
                     !scan_folder && signature.is_none() && list.generation == 0 && never_had_file;
-                numbers.extend(self.segments_on_disk(is_new.then_some(moment.position.salt))?);
+                numbers.extend(self.segments_as_listed(moment.position.salt, is_new)?);
                 numbers.sort_unstable();
                 numbers.dedup();
             }
@@ -277,23 +272,6 @@ impl RawLog {
             consistent,
         })
     }
-
-    /// With `salt`, a listing from the same epoch will do, so that making many logs stays linear.
-    pub(super) fn segments_on_disk(&self, salt: Option<u64>) -> Result<Vec<u32>> {
-        let folder = parent_of(&self.path);
-        let last = self.store.extension::<LastListing>();
-        let mut last = last.0.lock();
-        let names = match last.take().filter(|it| Some(it.0) == salt && it.1 == folder) {
-            Some((.., names)) => names,
-            None => segment_names(&self.store, folder)?,
-        };
-        let stem = self.name.stem().rsplit('/').next().unwrap_or_default();
-        let numbers = (names.iter().filter_map(|name| parse_segment_name(name)))
-            .filter_map(|(owner, number)| (owner == stem).then_some(number))
-            .collect();
-        *last = salt.map(|salt| (salt, folder.to_owned(), names));
-        Ok(numbers)
-    }
 }
 
 fn fragment_in(file: &dyn File, len: u64) -> std::io::Result<Option<u64>> {
@@ -301,12 +279,6 @@ fn fragment_in(file: &dyn File, len: u64) -> std::io::Result<Option<u64>> {
     // A writer may have cut the fragment off just now.
     let start = tail.fragment_start.min(file.stat()?.signature.len);
     Ok((start < len).then_some(start))
-}
-
-fn segment_names(store: &Store, folder: &Path) -> Result<Vec<String>> {
-    let listed = store.disk().list(folder).if_present("list the folder", folder)?;
-    let names = listed.into_iter().flatten().filter_map(|(name, _)| name.into_string().ok());
-    Ok(names.filter(|name| parse_segment_name(name).is_some()).collect())
 }
 
 impl Loaded {

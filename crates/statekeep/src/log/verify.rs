@@ -51,7 +51,7 @@ impl RawLog {
         let mut problems: Vec<_> =
             reader.state.list_damage.iter().map(|it| (**it).clone()).collect();
         for loss in self.losses(&reader.state)? {
-            problems.push(loss.warning(reader.state.parts.path(self, loss.segment)));
+            problems.push(loss.warning(self, reader.state.parts.path(self, loss.segment)));
         }
         let (mut records, mut unlisted) = (0, 0);
         let mut report = |_: &RawLog, problem| match problems.len() < MAX_PROBLEMS {
@@ -71,6 +71,9 @@ impl RawLog {
         if unlisted > 0 {
             let rest = Warning::new("damaged", format!("{unlisted} more lines have problems"));
             problems.push(rest.with_path(&**self.path));
+        }
+        for problem in &mut problems {
+            problem.hint = problem.hint.as_deref().map(|it| self.store.app().complete_commands(it));
         }
         Ok(Verification { records, problems })
     }

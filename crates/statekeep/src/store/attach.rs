@@ -197,6 +197,7 @@ impl Folder {
             path: app.data_dir()?.to_owned(),
             warnings: app.warnings().clone(),
             lock_timeout: app.lock_timeout(),
+            stall: app.stall().clone(),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::{Identity, Names, State, Store};
-use crate::engine::{Guard, Moment, Plan, SharedSync};
+use crate::engine::{Guard, Moment, Plan, READ_PATIENCE, SharedSync};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 
@@ -23,6 +23,12 @@ impl Store {
         let engine = self.engine().filter(|engine| !engine.is_held_here());
         let guard = engine.map(|engine| engine.lock_to_read(self.folder().lock_timeout));
         Ok(guard.transpose()?.map(|guard| Locked { store: self, names: OnceCell::new(), guard }))
+    }
+
+    /// Fails with `lock_timeout`, naming the holder, if the lock stays taken for as long as a read waits.
+    pub(crate) fn check_lock_moves(&self) -> Result<()> {
+        let Some(engine) = self.engine().filter(|it| !it.is_held_here()) else { return Ok(()) };
+        engine.wait_once(READ_PATIENCE, |left| engine.lock_to_read(left)).map(drop)
     }
 
     pub(crate) fn lock_for_writing(&self) -> Result<Locked<'_>> {

@@ -6,3 +6,4 @@ pub(crate) mod json;
 pub(crate) mod jsonl;
 mod position;
 pub(crate) mod schema;
+pub(crate) mod shell;

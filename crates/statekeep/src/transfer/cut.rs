@@ -138,7 +138,8 @@ impl Pinner<'_> {
         };
         if let Some(entry) = entry.filter(|it| it.pin.as_ref().is_none_or(|pin| pin.is_settled)) {
             let key = key(&entry.path, entry.pin.as_ref().map(|pin| pin.signature));
-            self.early.insert(key, self.scratch.put(entry)?);
+            let at = self.put(entry)?;
+            self.early.insert(key, at);
         }
         Ok(())
     }
@@ -158,7 +159,11 @@ impl Pinner<'_> {
             _ if self.to_keep_open.contains(&entry.path) => self.pin(entry, stat, Hold::Open)?,
             _ => self.pin(entry, stat, self.hold)?,
         };
-        entry.map(|entry| self.scratch.put(entry)).transpose()
+        entry.map(|entry| self.put(entry)).transpose()
+    }
+
+    fn put(&mut self, entry: Entry) -> Result<u64> {
+        self.scratch.put(entry.without_acl(self.store.disk(), self.store.dir()))
     }
 
     fn pin(&mut self, entry: Entry, stat: Stat, hold: Hold) -> Result<Option<Entry>> {

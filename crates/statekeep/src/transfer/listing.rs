@@ -12,7 +12,7 @@ use super::survey::{Survey, unusable_inner_store};
 use crate::app::{App, Host};
 use crate::error::{Error, IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
-use crate::platform::disk::{Kind, Open, Stat, is_temporary, parent_of};
+use crate::platform::disk::{Disk, Kind, Open, Stat, is_temporary, parent_of};
 use crate::store::{Store, swap};
 use crate::warning::Warning;
 
@@ -49,6 +49,15 @@ impl Entry {
         Entry { path, kind, mode: stat.mode, stat_len, modified_ns, pin: None }
     }
 
+    /// A backup holds no ACL, and the mode alone could let in someone whom the ACL kept out.
+    pub(super) fn without_acl(mut self, disk: &dyn Disk, top: &Path) -> Entry {
+        let is_shared = self.mode & 0o077 != 0 && !matches!(self.kind, EntryKind::Link(_));
+        if is_shared && disk.has_acl(&top.join(&self.path)) {
+            self.mode &= !0o077;
+        }
+        self
+    }
+
     /// The path under the directory that was listed.
     pub fn path(&self) -> &Path {
         &self.path
@@ -59,7 +68,7 @@ impl Entry {
         &self.kind
     }
 
-    /// The permission bits.
+    /// The permission bits. Where there is an ACL, they are only the owner's.
     pub fn mode(&self) -> u32 {
         self.mode
     }

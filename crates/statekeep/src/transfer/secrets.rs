@@ -17,6 +17,7 @@ use crate::platform::disk::{
 use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, mismatch};
 use crate::store::{Store, read_copy, swap};
+use crate::warning::Warning;
 
 /// Which directory a secret file is found from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,7 +139,8 @@ impl SecretPlaces {
                         found => found.if_present("look at the file", &top.join(&path))?,
                     };
                     let stat = stat.filter(|stat| stat.kind == Kind::File);
-                    entries.extend(stat.map(|stat| Entry::new(path, EntryKind::Loose, &stat)));
+                    let entry = stat.map(|stat| Entry::new(path, EntryKind::Loose, &stat));
+                    entries.extend(entry.map(|entry| entry.without_acl(&**disk, top)));
                 }
             }
         }
@@ -203,7 +205,12 @@ impl SecretPlaces {
         };
         copy(content).or_cannot("write", &target)?;
         match staged.rename_over(&target)? {
-            Replaced::Yes => disk.sync_entry(&target).map(|()| kept),
+            Replaced::Yes => {
+                if disk.has_split_link(&target, existing.as_ref()) {
+                    self.app.warn(Warning::link_split(&target));
+                }
+                disk.sync_entry(&target).map(|()| kept)
+            }
             Replaced::OnlyInPlace => Err(mounted()),
         }
     }

@@ -5,27 +5,17 @@ mod faults;
 mod s3;
 mod seaweed;
 
-use std::fs::{self};
+use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 use statekeep::{App, Host, Store};
 
 use crate::harness::Shell;
-use crate::machine::lacks;
+use crate::machine::{lacks, under};
 
 const ADVANCE: &str = r#"[{"op": "increment", "doc": "world", "path": "/tick", "by": 1},
     {"op": "append", "log": "events", "record": {}}]"#;
-
-/// The statekeep command, run by another program that takes a command line.
-fn under(wrapper: &[&str], command: &Command) -> Command {
-    let mut wrapped = Command::new(wrapper[0]);
-    wrapped.args(&wrapper[1..]).arg(command.get_program()).args(command.get_args()).env_clear();
-    wrapped.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));
-    wrapped.current_dir(command.get_current_dir().unwrap());
-    wrapped
-}
 
 fn bash(shell: &Shell, script: &str) -> String {
     shell.run(&["run", "--", "bash", "-euo", "pipefail", "-c", script]).ok().stdout

@@ -64,7 +64,7 @@ impl Definition {
     pub fn command(&self) -> String {
         match self.name.as_str() {
             "statekeep" => "statekeep".to_owned(),
-            name => format!("statekeep{}", crate::app::hints::option("--app", name.as_ref())),
+            name => format!("statekeep{}", crate::text::shell::option("--app", name)),
         }
     }
 

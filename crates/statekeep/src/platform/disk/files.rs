@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Disk, File, Kind, Open, Signature, Stat, SyncSite, nanoseconds};
 use crate::error::{Code, Error, IoContext, Result};
@@ -25,9 +26,19 @@ impl Content {
     /// Timestamps advance in ticks, so a file that was read within a tick of its last change
     /// could have changed again unseen.
     pub fn is_current(&self, signature: &Signature) -> bool {
-        let changed_ns = signature.changed_ns;
-        let tick_ns = if changed_ns % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
-        self.stat.signature == *signature && self.read_at_ns.saturating_sub(changed_ns) > tick_ns
+        self.stat.signature == *signature && signature.is_settled_at(self.read_at_ns)
+    }
+}
+
+impl Signature {
+    /// The longest that the file's timestamps may stand still while it changes.
+    pub fn tick(&self) -> Duration {
+        Duration::from_millis(if self.changed_ns % 1_000_000_000 == 0 { 2000 } else { 20 })
+    }
+
+    /// Whether any change after this time would show in the signature.
+    pub fn is_settled_at(&self, time_ns: i64) -> bool {
+        time_ns.saturating_sub(self.changed_ns) > self.tick().as_nanos() as i64
     }
 }
 

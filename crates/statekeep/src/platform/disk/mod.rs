@@ -21,6 +21,7 @@ use std::time::{Duration, SystemTime};
 pub(crate) use capabilities::Capabilities;
 pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
+pub use real::sync_file;
 pub(crate) use replace::{
     Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for, temporary_named,
 };
@@ -88,6 +89,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn cache_lifetime(&self, _path: &Path) -> Option<u128> {
         None
     }
+    /// Whether the file has an ACL, in which case the group's bits of its mode are the ACL's mask.
+    fn has_acl(&self, _path: &Path) -> bool {
+        false
+    }
     /// The filesystem's name, if it is one whose locks and syncs cross a network.
     fn network_filesystem(&self, path: &Path) -> Option<String>;
 
@@ -138,6 +143,10 @@ pub(crate) trait File: Debug + Send + Sync {
     }
     /// Takes the mode and owner of another file.
     fn imitate(&self, other: &Stat) -> io::Result<()>;
+    /// As `imitate`, and takes the ACL and extended attributes of that file, which is at `path`.
+    fn imitate_file(&self, _path: &Path, other: &Stat) -> io::Result<()> {
+        self.imitate(other)
+    }
     fn try_lock(&self, mode: LockMode) -> io::Result<bool>;
     fn unlock(&self) -> io::Result<()>;
 }
@@ -179,6 +188,8 @@ pub(crate) struct Stat {
     pub mode: u32,
     pub user: u32,
     pub group: u32,
+    /// How many names the file has.
+    pub links: u64,
 }
 
 /// Differs whenever a file has changed, unless it changed twice within one tick of its clock.

@@ -9,6 +9,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::{Disk, File, Kind, LockMode, Open, Stat, SyncSite};
 
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+#[path = "attributes.rs"]
+mod attributes;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
@@ -29,6 +32,13 @@ impl Default for RealDisk {
     fn default() -> RealDisk {
         RealDisk::interrupted_by(|| Ok(()))
     }
+}
+
+/// Makes a file's bytes and length durable, as the store does with its own.
+///
+/// Unlike [`std::fs::File::sync_all`], it also works on macOS's network shares.
+pub fn sync_file(file: &fs::File) -> io::Result<()> {
+    platform::sync_file(file)
 }
 
 #[derive(Debug)]
@@ -196,6 +206,11 @@ impl Disk for RealDisk {
         platform::sync_dir(path)
     }
 
+    #[cfg(target_os = "linux")]
+    fn has_acl(&self, path: &Path) -> bool {
+        attributes::has_acl(path)
+    }
+
     fn network_filesystem(&self, path: &Path) -> Option<String> {
         platform::network_filesystem(path)
     }
@@ -273,7 +288,11 @@ impl File for RealFile {
     }
 
     fn imitate(&self, other: &Stat) -> io::Result<()> {
-        platform::imitate(&self.0, other)
+        platform::imitate(&self.0, other, None)
+    }
+
+    fn imitate_file(&self, path: &Path, other: &Stat) -> io::Result<()> {
+        platform::imitate(&self.0, other, Some(path))
     }
 
     fn try_lock(&self, mode: LockMode) -> io::Result<bool> {

@@ -50,7 +50,8 @@ pub(crate) enum Replaced {
 }
 
 impl<'a> Staged<'a> {
-    /// Starts the successor of `target`, which is no symlink, with the mode and owner of `existing`.
+    /// Starts the successor of `target`, which is no symlink, with the access and attributes of
+    /// `existing`.
     ///
     /// Gives `None` if the target can be written, but only in place.
     pub fn begin(
@@ -76,7 +77,7 @@ impl<'a> Staged<'a> {
         };
         let staged = created.and_then(|file| {
             let staged = Staged { disk, file: Some(file), path, gone: false };
-            existing.map_or(Ok(()), |stat| staged.file()?.imitate(stat))?;
+            existing.map_or(Ok(()), |stat| staged.file()?.imitate_file(target, stat))?;
             Ok(staged)
         });
         match staged {
@@ -153,7 +154,7 @@ impl dyn Disk + '_ {
         rename()
     }
 
-    /// Durably replaces a file that has no journal, keeping its symlinks, mode and owner.
+    /// Durably replaces a file that has no journal, keeping its symlinks, access and attributes.
     ///
     /// The caller holds a lock. `last_check` runs just before the rename, and can call it off.
     /// A file that cannot be renamed over is written in place.
@@ -194,6 +195,15 @@ impl dyn Disk + '_ {
             self.sync_entry(target).map_err(outcome_unknown)?;
         }
         Ok(replaced)
+    }
+
+    /// Whether a write has parted the file from its other hard links.
+    ///
+    /// `before` is the file as it was. Without other links, this makes no system call.
+    pub fn has_split_link(&self, path: &Path, before: Option<&Stat>) -> bool {
+        before.filter(|before| before.links > 1).is_some_and(|before| {
+            self.stat(path).is_ok_and(|now| now.signature.inode != before.signature.inode)
+        })
     }
 
     /// Syncs a directory and all above it, since whoever made them may have died before doing so.

@@ -26,6 +26,7 @@ pub fn stat_of(metadata: &Metadata) -> Stat {
         mode: metadata.mode() & 0o7777,
         user: metadata.uid(),
         group: metadata.gid(),
+        links: metadata.nlink(),
     }
 }
 
@@ -55,11 +56,14 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn imitate(file: &File, other: &Stat) -> io::Result<()> {
+/// Goes from owner to ACL to mode, so that the file is at no step open to more people than `other`.
+pub fn imitate(file: &File, other: &Stat, attributes_of: Option<&Path>) -> io::Result<()> {
     let own = stat_of(&file.metadata()?);
     if (own.user, own.group) != (other.user, other.group) {
         fchown(file, Some(other.user), Some(other.group))?;
     }
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    attributes_of.map_or(Ok(()), |path| super::attributes::copy(path, other, file))?;
     if own.mode != other.mode {
         file.set_permissions(Permissions::from_mode(other.mode))?;
     }

@@ -27,6 +27,7 @@ pub fn stat_of(metadata: &Metadata) -> Stat {
         mode,
         user: 0,
         group: 0,
+        links: 1,
     }
 }
 
@@ -38,7 +39,7 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     fs::create_dir(path)
 }
 
-pub fn imitate(_: &File, _: &Stat) -> io::Result<()> {
+pub fn imitate(_: &File, _: &Stat, _: Option<&Path>) -> io::Result<()> {
     Ok(())
 }
 

@@ -153,6 +153,13 @@ impl Machine {
         node.durable_stamps_ns = node.stamps_ns;
     }
 
+    /// Dates a file later, as a file server whose clock is ahead does.
+    pub fn postdate(&self, path: impl AsRef<Path>, by: Duration) {
+        let (id, mut state) = (self.make(path.as_ref(), Kind::File), self.state());
+        let later = state.stamp_ns() + by.as_nanos() as i64;
+        state.tree.nodes[id].stamps_ns = (later, later);
+    }
+
     pub fn symlink(&self, path: impl AsRef<Path>, target: impl Into<PathBuf>) {
         let node = self.make(path.as_ref(), Kind::Symlink);
         self.state().tree.nodes[node].target = target.into();

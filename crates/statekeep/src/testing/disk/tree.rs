@@ -114,6 +114,7 @@ impl Tree {
             mode: node.mode,
             user: node.owner.0,
             group: node.owner.1,
+            links: 1,
         }
     }
 

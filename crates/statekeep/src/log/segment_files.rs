@@ -1,0 +1,79 @@
+//! Finding a log's sealed segments in its folder, which may hold many thousands of other logs.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::RawLog;
+use crate::error::{IoContext, Result};
+use crate::format::segment_list::parse_segment_name;
+use crate::platform::disk::{Signature, nanoseconds, parent_of};
+use crate::platform::mutex::Mutex;
+
+const MAX_FOLDERS: usize = 64;
+/// Not every filesystem stamps a folder whose entries change, so its signature counts only so long.
+const MAX_AGE: Duration = Duration::from_secs(1);
+
+/// The folders that a handle listed last.
+#[derive(Default)]
+struct Listings(Mutex<HashMap<PathBuf, Listing>>);
+
+struct Listing {
+    /// The numbers of each log's segments, by the log's stem.
+    segments: HashMap<String, Vec<u32>>,
+    /// The journal's epoch. Within one, statekeep seals nothing.
+    salt: u64,
+    /// The folder's, unless it had changed too recently to show another change.
+    signature: Option<Signature>,
+    taken_at: Duration,
+}
+
+impl RawLog {
+    /// The numbers of the segments that are in the folder now.
+    pub(super) fn segments_on_disk(&self) -> Result<Vec<u32>> {
+        Ok(self.list_folder()?.remove(self.file_stem()).unwrap_or_default())
+    }
+
+    /// As `segments_on_disk`, from an earlier listing while the folder looks the same. So going
+    /// through all of a folder's logs lists it about once.
+    ///
+    /// Making many logs changes the folder each time, so for a new one the same epoch is enough.
+    pub(super) fn segments_as_listed(&self, salt: u64, is_new: bool) -> Result<Vec<u32>> {
+        let (disk, folder) = (self.store.disk(), parent_of(&self.path));
+        let now_ns = nanoseconds(disk.now());
+        let signature = disk.stat_if_present(folder)?.map(|stat| stat.signature);
+        let signature = signature.filter(|signature| signature.is_settled_at(now_ns));
+        let is_current = |listing: &Listing| {
+            let looks_same = signature.is_some() && listing.signature == signature;
+            listing.salt == salt
+                && (is_new || looks_same && disk.uptime() < listing.taken_at + MAX_AGE)
+        };
+        let listings = self.store.extension::<Listings>();
+        let mut listings = listings.0.lock();
+        if !listings.get(folder).is_some_and(is_current) {
+            if listings.len() >= MAX_FOLDERS {
+                listings.clear();
+            }
+            let segments = self.list_folder()?;
+            let listing = Listing { segments, salt, signature, taken_at: disk.uptime() };
+            listings.insert(folder.to_owned(), listing);
+        }
+        Ok(listings[folder].segments.get(self.file_stem()).cloned().unwrap_or_default())
+    }
+
+    fn list_folder(&self) -> Result<HashMap<String, Vec<u32>>> {
+        let folder = parent_of(&self.path);
+        let listed = self.store.disk().list(folder).if_present("list the folder", folder)?;
+        let mut segments = HashMap::<_, Vec<_>>::new();
+        for (name, _) in listed.into_iter().flatten() {
+            if let Some((stem, number)) = name.to_str().and_then(parse_segment_name) {
+                segments.entry(stem.to_owned()).or_default().push(number);
+            }
+        }
+        Ok(segments)
+    }
+
+    fn file_stem(&self) -> &str {
+        self.name.stem().rsplit('/').next().unwrap_or_default()
+    }
+}
