@@ -143,11 +143,7 @@ fn rules_name(store: &Store, contents: &Contents, given: &FileName, file: &Resol
         None if contents.collection(given).is_some() => given.clone(),
         None if contents.declares_document(&file.name) => file.name.clone(),
         None if contents.declares_document(given) => given.clone(),
-        None => store
-            .declared_link_to(&file.name, &file.real)
-            .ok()
-            .flatten()
-            .unwrap_or_else(|| given.clone()),
+        None => file.declared_as.as_ref().unwrap_or(given).clone(),
     }
 }
 

@@ -35,6 +35,7 @@ pub(super) struct Writer {
     /// Documents whose note under `written/` is known to be durable.
     pub replaced: HashSet<FileName>,
     turn_ends: Duration,
+    is_prepared: bool,
     /// Another process had the lock for a while before this hold of it.
     pub was_kept_waiting: bool,
 }
@@ -48,6 +49,7 @@ impl Writer {
             published: HashMap::new(),
             replaced: HashSet::new(),
             turn_ends: Duration::ZERO,
+            is_prepared: false,
             was_kept_waiting: false,
         }
     }
@@ -68,6 +70,9 @@ impl Engine {
         let mut guard = self.lock_as_found(timeout)?;
         if self.may_write() {
             guard.finish_leftovers()?;
+        }
+        if self.signs_lock && !std::mem::replace(&mut guard.writer.is_prepared, true) {
+            self.prepare_to_write();
         }
         Ok(guard)
     }

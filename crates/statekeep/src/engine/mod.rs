@@ -100,20 +100,16 @@ impl Engine {
     /// Joins a store that can be written, behind the gate. An opener that is alone first recovers it.
     pub fn join(folder: Folder, _gate: &LockFile, to_write: bool) -> Result<Engine> {
         let presence = LockFile::open(folder.disk(), &folder.own("presence.lock"), Open::Create)?;
-        keep_lock_file(&folder, to_write);
+        if folder.disk().inode_and_len(&folder.own("write.lock")).is_err() {
+            keep_lock_file(&folder, false);
+        }
         let mut engine = Engine::open(folder, Open::Create)?;
-        let lifetime = engine.folder.disk().cache_lifetime(engine.journal.path());
-        let lifetime = lifetime.map(|lifetime| format!("{lifetime:032x}\n"));
-        let is_cache_intact = lifetime.as_ref().is_some_and(|it| presence.holds_note(it));
         engine.signs_lock = to_write;
         if presence.try_acquire(LockMode::Exclusive)? {
-            engine.recover_alone(is_cache_intact)?;
+            engine.recover_alone(&presence)?;
             presence.release();
         }
         presence.acquire(engine.folder.disk(), LockMode::Shared, engine.folder.lock_timeout)?;
-        if let Some(lifetime) = lifetime.filter(|_| to_write && !is_cache_intact) {
-            presence.write_note(&lifetime);
-        }
         engine.presence = Some(presence);
         Ok(engine)
     }
@@ -161,6 +157,22 @@ impl Engine {
             warned_of_recovery: AtomicBool::new(false),
             folder,
         })
+    }
+
+    /// What a handle does once, as it first takes the lock to write. Reads need none of it.
+    fn prepare_to_write(&self) {
+        keep_lock_file(&self.folder, true);
+        if let Some((presence, note)) = self.presence.as_ref().zip(self.cache_note())
+            && !presence.holds_note(&note)
+        {
+            presence.write_note(&note);
+        }
+    }
+
+    /// Kept in the presence lock. While it stays the same, no unsynced write has been lost.
+    fn cache_note(&self) -> Option<String> {
+        let lifetime = self.folder.disk().cache_lifetime(self.journal.path())?;
+        Some(format!("{lifetime:032x}\n"))
     }
 
     pub fn may_write(&self) -> bool {

@@ -10,12 +10,13 @@ use crate::error::{Code, Error, Result};
 use crate::format::journal::{self, Frame, Operation, Position, Progress};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, SyncSite, parent_of};
+use crate::platform::lock::LockFile;
 use crate::warning::Warning;
 
 impl Engine {
-    /// With nobody else present there may have been a power cut. Unless `is_cache_intact` says that
-    /// there was none, the applied position is ignored, and the whole epoch is replayed.
-    pub(super) fn recover_alone(&self, is_cache_intact: bool) -> Result<()> {
+    /// With nobody else present there may have been a power cut. Unless the note in `presence` shows
+    /// that there was none, the applied position is ignored, and the whole epoch is replayed.
+    pub(super) fn recover_alone(&self, presence: &LockFile) -> Result<()> {
         let (start, progress) = (self.journal.start()?, self.progress.read()?);
         let closed_cleanly = match (start, &progress) {
             (Some(start), Some(progress)) => {
@@ -30,7 +31,9 @@ impl Engine {
         self.folder.disk().reached(Case::RecoveredAlone);
         let mut guard = self.lock_as_found(self.folder.lock_timeout)?;
         // What was published then stays as it is, so that a person's edit since is not undone.
-        if is_cache_intact && self.is_epoch_on_one_mount() {
+        if self.cache_note().is_some_and(|note| presence.holds_note(&note))
+            && self.is_epoch_on_one_mount()
+        {
             let _ = guard.finish_leftovers().and_then(|()| guard.checkpoint());
             return Ok(());
         }

@@ -18,6 +18,7 @@ use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::Open;
 use crate::store::{FileWrite, Locked, Plan};
+use crate::warning::Warning;
 
 /// What a log holds before the records that the transaction appends.
 #[derive(Clone, Default)]
@@ -221,6 +222,16 @@ impl Restructuring {
         let origin = &rewrite.job.origin;
         for (segment, output) in &rewrite.outputs {
             self.deleted += output.deleted;
+            if output.unreadable > 0 && rewrite.job.edits.erase_records() {
+                let message = format!(
+                    "no filter can tell what a damaged line holds, so those stay ({})",
+                    output.unreadable
+                );
+                let hint =
+                    "`statekeep log verify` shows where they are; edit or delete them by hand";
+                let path = state.parts.path(origin, *segment);
+                origin.store.warn(Warning::new("damaged", message).with_path(path).with_hint(hint));
+            }
             self.repaired.damaged_lines += output.damaged_lines;
             self.repaired.salvaged += output.salvaged;
             if !output.damaged.is_empty()

@@ -44,6 +44,8 @@ pub(super) struct Output {
     /// `None` while all that was read stays as it is.
     pub staged: Option<StagedFile>,
     pub deleted: u64,
+    /// Damaged lines that stay, although no filter can tell what they hold.
+    pub unreadable: u64,
     pub damaged_lines: u64,
     pub salvaged: u64,
     /// The lines that a repair took out.
@@ -147,6 +149,7 @@ impl Rewrite {
         while let Some(block) = blocks.next(file).or_cannot("read", path)? {
             let (bytes, span) = (blocks.bytes(), block.span);
             changed.clear();
+            output.unreadable += u64::from(block.oversized);
             let is_changed = match &prefilters {
                 _ if block.oversized => job.edits.repairs && output.note_damage(span.clone(), 0),
                 Some(all) if all.iter().all(|prefilter| !prefilter.is_in(bytes)) => false,
@@ -214,6 +217,7 @@ impl Output {
         for at in lines_of(block) {
             let (line, whole) = (&block[at.clone()], at.start..block.len().min(at.end + 1));
             let (split, start) = (jsonl::split(line), out.len());
+            self.unreadable += u64::from(split.damage.is_some());
             if job.edits.repairs && split.damage.is_some() {
                 let span = offset + whole.start as u64..offset + whole.end as u64;
                 is_changed |= self.note_damage(span, split.records().len() as u64);

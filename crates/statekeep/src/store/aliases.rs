@@ -31,7 +31,7 @@ impl Store {
     }
 
     /// The declared name that is a symlink to the undeclared file `own`, at `real`.
-    pub(crate) fn declared_link_to(&self, own: &FileName, real: &Path) -> Result<Option<FileName>> {
+    pub(super) fn declared_link_to(&self, own: &FileName, real: &Path) -> Result<Option<FileName>> {
         let (contents, root) = (self.contents(), self.real_dir());
         if contents.declares_log(own)
             || contents.declares_document(own)

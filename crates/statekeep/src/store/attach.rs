@@ -90,7 +90,7 @@ impl Store {
             }
             let _ = engine.set(Some(Engine::join(folder.clone(), &gate, true)?));
         }
-        let ignores_case = ignores_case(&folder)?;
+        let ignores_case = ignores_case(&folder, writable || found.is_some())?;
         let contents = Contents::for_disk(app.effective_contents(None)?, ignores_case);
         let known =
             Known { identity: None, signature: None, _pinned: None, contents, secrets: None };
@@ -203,9 +203,9 @@ impl Folder {
 }
 
 /// Tries another spelling of our own folder, or in a directory without one, of what it has.
-fn ignores_case(folder: &Folder) -> Result<bool> {
+fn ignores_case(folder: &Folder, is_store: bool) -> Result<bool> {
     let disk = folder.disk();
-    if disk.stat(&folder.own_dir()).is_ok() {
+    if is_store {
         return disk.answers_to_other_case(&folder.own_dir());
     }
     let entries = disk.entries(&folder.path).unwrap_or_default();

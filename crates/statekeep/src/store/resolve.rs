@@ -30,6 +30,8 @@ pub(crate) struct Resolved {
     pub real: PathBuf,
     /// As `real`, and the same too for all spellings of a file that does not exist yet.
     pub key: PathBuf,
+    /// For a document that the manifest does not declare, a declared symlink to it.
+    pub declared_as: Option<FileName>,
     pub is_link: bool,
     /// `entry` is a symlink that this transaction has removed, so the name is free.
     pub was_link: bool,
@@ -88,6 +90,11 @@ impl Store {
             own_name = self.declared_link_to(&own_name, &real)?.unwrap_or(own_name);
         }
         Ok(Arc::new(Resolved {
+            declared_as: kind_of(name)
+                .0
+                .then(|| self.declared_link_to(&own_name, &real))
+                .transpose()?
+                .flatten(),
             name: own_name,
             key: self.key_of(&real),
             entry,
@@ -136,6 +143,7 @@ impl Store {
             entry: name.clone(),
             key: self.key_of(&real),
             real,
+            declared_as: None,
             is_link: false,
             was_link: false,
             is_secret: !name.is_own() && self.is_secret(name.as_str()),

@@ -158,6 +158,7 @@ fn a_delete_keeps_every_other_byte() {
         place.read("l.jsonl"),
         "\u{feff}{ \"n\": 1.0 }\r\n\nno JSON\n{\"n\":3}\n{\"n\":\n{\"n\":4}"
     );
+    assert_eq!(place.warned(), ["damaged"]);
     place.log().append(&json!({"n": 5})).unwrap();
     assert_eq!(all(&place.log()), [1, 3, 4, 5]);
 }
