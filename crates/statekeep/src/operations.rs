@@ -1,13 +1,14 @@
 //! A transaction written as JSON, which every front end shares.
 
 use std::fmt;
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::value::RawValue;
 
 use crate::document::Edit;
-use crate::error::{Error, Issue, Result};
+use crate::error::{Code, Error, Issue, Result};
 use crate::format::name::FileName;
 use crate::log::{Query, check_key};
 use crate::store::{Commit, Store, Transaction};
@@ -261,6 +262,18 @@ impl Store {
         })
     }
 
+    /// A mistyped name, or one of another kind, must not pass for a removal.
+    fn check_removable(&self, path: &Path, exists: impl FnOnce() -> Result<bool>) -> Result<()> {
+        if self.disk().read_link(path).is_ok_and(|target| target.is_some()) || exists()? {
+            return Ok(());
+        }
+        Err(Error::new(Code::NotFound, "there is no such file to remove")
+            .with_path(path)
+            .with_hint(
+                "check the name, and whether it is that of a \"doc\", a \"log\" or a \"file\"",
+            ))
+    }
+
     fn take_step(
         &self,
         tx: &mut Transaction,
@@ -282,9 +295,17 @@ impl Store {
             (Step::Copy(to), Target::Document) => tx.copy(&document(name)?, &document(to)?),
             (Step::Copy(to), Target::Log) => tx.copy_log(&log(name)?, &log(to)?),
             (Step::Copy(to), Target::File) => tx.copy_file(&self.file(name)?, &self.file(to)?),
-            (Step::Remove, Target::Document) => tx.remove(&document(name)?),
+            (Step::Remove, Target::Document) => {
+                let document = document(name)?;
+                self.check_removable(document.path(), || tx.exists(&document))?;
+                tx.remove(&document)
+            }
             (Step::Remove, Target::Log) => tx.remove_log(&log(name)?),
-            (Step::Remove, Target::File) => tx.remove_file(&self.file(name)?),
+            (Step::Remove, Target::File) => {
+                let file = self.file(name)?;
+                self.check_removable(file.path(), || tx.has_file(&file))?;
+                tx.remove_file(&file)
+            }
         }
     }
 }

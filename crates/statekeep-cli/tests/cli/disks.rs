@@ -148,3 +148,33 @@ fn lines_that_are_missing_after_a_remount_come_back() {
     );
     assert_eq!(shell.run(&["log", "read", "l"]).ok().stdout.lines().count(), 3);
 }
+
+#[test]
+fn hundreds_of_files_change_within_a_small_limit_of_open_files() {
+    let shell = Shell::with_manifest(json!({"name": "demo", "logs": {"long": {"segment_mb": 1}}}));
+    let mut operations = vec![json!({"op": "copy", "log": "long", "to": "joined"})];
+    for n in 1..=80 {
+        for name in [
+            format!("{n}"),
+            format!("{n}.json"),
+            format!("{n}.jsonl"),
+            format!("long.{n:06}.jsonl"),
+        ] {
+            shell.write(shell.data().join(name), "{\"n\":1}\n");
+        }
+        let (from, to) = (n.to_string(), format!("new{n}"));
+        operations.extend([
+            json!({"op": "copy", "file": from, "to": to}),
+            json!({"op": "rename", "doc": from, "to": to}),
+            json!({"op": "copy", "log": from, "to": to}),
+            json!({"op": "delete", "log": from, "where": ["n=1"]}),
+        ]);
+    }
+    let (commit, input) =
+        (shell.command(&["commit"]), shell.write("in", json!(operations).to_string()));
+    let mut limited =
+        crate::backup::under(&["sh", "-c", "ulimit -n 64 && exec \"$0\" \"$@\""], &commit);
+    let output = limited.stdin(fs::File::open(input).unwrap()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(shell.json(&["verify"]).ok().value()["records"], 240);
+}

@@ -169,7 +169,7 @@ impl Opened {
     /// Makes a durable copy of damaged bytes that are about to be replaced.
     pub fn keep_damage(&mut self, quarantine: &Quarantine) -> Result<()> {
         let Some((bytes, damage)) = self.draft.damage() else { return Ok(()) };
-        self.handle.store.disk().check_not_being_saved(&self.handle.path)?;
+        self.handle.store.disk().check_not_being_saved(std::slice::from_ref(&self.handle.path))?;
         let copy = quarantine.keep(self.handle.name(), bytes)?;
         let hint = format!("the damaged bytes are kept in {}", copy.display());
         let replaced = Warning::from(damage.clone());
@@ -225,6 +225,9 @@ impl Participant for Drafts {
         for Opened { handle, draft, .. } in self.documents.values_mut() {
             draft.validate(handle)?;
         }
+        let moved = self.documents.values().filter(|opened| opened.is_moved_away);
+        let moved: Vec<_> = moved.map(|opened| opened.handle.path.clone()).collect();
+        locked.store().disk().check_not_being_saved(&moved)?;
         let mut staging = Staging::default();
         for opened in self.documents.values_mut() {
             if opened.draft.damage().is_some() {

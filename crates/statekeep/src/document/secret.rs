@@ -83,9 +83,8 @@ impl Handle {
                 .error(Code::Conflict, "another program changed the file during this write")
                 .with_hint("its change was kept; try again"))
         };
-        // The document may have had a history before it was made secret.
         if self.path.starts_with(self.store.dir()) {
-            disk.remove_if_present(&history::path_of(&self.store, self.name()))?;
+            history::forget(&self.store, self.name())?;
         }
         secret.write(next.bytes.as_ref().map(|bytes| &bytes[..]), is_unchanged)
     }

@@ -357,6 +357,18 @@ fn check_distinct(folder: &Folder, plan: &Plan) -> Result<()> {
         Some(name) => Err(Error::invalid("the transaction changes this file in two ways")
             .with_path(folder.file(name))
             .with_hint("use it as one of a document, a log and a plain file")),
+        None => check_no_file_is_a_folder(folder, plan),
+    }
+}
+
+fn check_no_file_is_a_folder(folder: &Folder, plan: &Plan) -> Result<()> {
+    let names: BTreeSet<_> = plan.filled().map(FileName::as_str).collect();
+    let mut folders =
+        names.iter().flat_map(|name| name.match_indices('/').map(|(end, _)| &name[..end]));
+    match folders.find(|folder| names.contains(folder)) {
+        Some(both) => Err(Error::invalid("the transaction makes this both a file and a folder")
+            .with_path(folder.path.join(both))
+            .with_hint("give one of the two another name")),
         None => Ok(()),
     }
 }

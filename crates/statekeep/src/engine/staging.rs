@@ -18,12 +18,9 @@ use crate::platform::mutex::Mutex;
 /// Ends the name of a spool that lists staged files, one path a line.
 pub(super) const LIST_SUFFIX: &str = ".staged";
 
-/// Makes the staged files of one commit.
-#[derive(Default)]
-pub(crate) struct Staging {
-    list: Option<Arc<Mutex<Spool>>>,
-    count: u64,
-}
+/// Makes the staged files of one commit. Clones share its list, which is made when first needed.
+#[derive(Clone, Default)]
+pub(crate) struct Staging(Arc<Mutex<Option<Arc<Mutex<Spool>>>>>);
 
 /// It is removed when dropped, unless a commit has taken it.
 pub(crate) struct StagedFile {
@@ -43,14 +40,12 @@ impl Staging {
     /// Starts an empty file beside `target`, which is a path without a symlink at its end.
     pub fn begin(&mut self, folder: &Folder, target: &Path) -> Result<StagedFile> {
         let disk = folder.disk();
-        let list = match &self.list {
+        let mut made = self.0.lock();
+        let list = match &*made {
             Some(list) => list.clone(),
-            None => {
-                self.list.insert(Mutex::new(Spool::create(folder, LIST_SUFFIX)?).into()).clone()
-            }
+            None => made.insert(Mutex::new(Spool::create(folder, LIST_SUFFIX)?).into()).clone(),
         };
-        self.count += 1;
-        let name = temporary_named(&format!("{:032x}-{}", list.lock().id, self.count));
+        let name = temporary_named(&format!("{:032x}-{}", list.lock().id, disk.random() as u64));
         let path = target.with_file_name(name);
         list.lock().add(format!("{}\n", path.display()).as_bytes())?;
         disk.create_dirs(parent_of(&path))?;
@@ -96,7 +91,8 @@ impl StagedFile {
         self.replaced = Some(Box::new(stat));
         self.file()?
             .imitate_file(path, &stat)
-            .or_cannot("keep the owner, access and attributes of", path)
+            .or_cannot("keep the owner, access and attributes of", path)?;
+        self.sync()
     }
 
     pub(super) fn replaced(&self) -> Option<&Stat> {
@@ -107,7 +103,7 @@ impl StagedFile {
     pub fn resemble(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
         let _ = self.file()?.imitate_file(path, &Stat { mode: stat.mode | 0o200, ..stat });
-        Ok(())
+        self.sync()
     }
 
     /// Makes the bytes so far durable, and closes the file until the next write.

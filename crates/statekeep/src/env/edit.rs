@@ -125,7 +125,7 @@ impl App {
         disk.replace(&path, &after, || {
             if read()? == before {
                 // A `.env` file that is half saved looks like any other.
-                return disk.check_not_being_saved(&path);
+                return disk.check_not_being_saved(std::slice::from_ref(&path));
             }
             Err(Error::new(Code::Conflict, "another program changed the file meanwhile")
                 .with_path(&path)

@@ -10,12 +10,10 @@ use xxhash_rust::xxh3::Xxh3;
 use super::PlainFile;
 use crate::engine::{FileWrite, Fingerprint, Plan, StagedFile, Staging};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::platform::disk::{Content, File, Open, Signature, nanoseconds, parent_of};
+use crate::platform::disk::{Content, File, Kind, Open, Signature, parent_of};
 use crate::store::history::{self, Cause, History};
 use crate::store::{Locked, Names, Participant, Report, Resolved, Revision, Store};
 
-/// A program that is saving a file has written to it within this time, or not at all.
-const SAVE_NS: u64 = 10_000_000_000;
 const CHUNK_BYTES: u64 = 256 << 10;
 
 pub(super) struct Drafts {
@@ -32,6 +30,9 @@ struct Draft {
     next: Next,
     cause: Cause,
     is_target: bool,
+    /// The file that it was renamed from, whose mode and history it takes.
+    source: Option<Arc<Resolved>>,
+    is_moved_away: bool,
     /// What the commit replaces, held for the history.
     replaced: Option<Replaced>,
 }
@@ -139,13 +140,23 @@ impl Drafts {
         let resolved = self.names.resolve(&file.store, &file.name)?;
         file.check_joins(&resolved)?;
         if !self.files.contains_key(&resolved.key) {
-            let found = file.store.disk().open_regular(&resolved.real, Open::Read)?;
-            let found = found.filter(|_| !resolved.was_link).map(|found| found.stat());
+            let found = (!resolved.was_link)
+                .then(|| file.store.disk().open_regular(&resolved.real, Open::Read));
+            let found = found.transpose()?.flatten().map(|found| found.stat());
             let found = found.transpose().or_cannot("read", &file.path)?.map(|stat| stat.signature);
             let next = found.map_or(Next::Nothing, |_| Next::Stored(resolved.clone()));
             let (file, cause, key) = (file.clone(), Cause::Write, resolved.key.clone());
-            let draft =
-                Draft { file, resolved, found, next, cause, is_target: false, replaced: None };
+            let draft = Draft {
+                file,
+                resolved,
+                found,
+                next,
+                cause,
+                is_target: false,
+                source: None,
+                is_moved_away: false,
+                replaced: None,
+            };
             return Ok(self.files.entry(key).or_insert(draft));
         }
         Ok(self.files.get_mut(&resolved.key).expect("it was just found"))
@@ -157,6 +168,10 @@ impl Drafts {
         let found = draft.found.map_or(Next::Nothing, |_| Next::Stored(draft.resolved.clone()));
         file.expected.check("file", &file.path, || found.revision(&file.store))?;
         Ok(draft)
+    }
+
+    pub fn exists(&mut self, file: &PlainFile) -> Result<bool> {
+        Ok(!matches!(self.draft(file)?.next, Next::Nothing))
     }
 
     pub fn get(&mut self, file: &PlainFile) -> Result<Option<Vec<u8>>> {
@@ -200,10 +215,19 @@ impl Drafts {
 
     pub fn remove(&mut self, file: &PlainFile) -> Result<()> {
         let resolved = self.names.resolve(&file.store, &file.name)?;
-        let draft = self.draft_to_write(file)?;
-        if !resolved.is_link {
-            draft.next = Next::Nothing;
-        } else if self.names.unlink(&file.store, &resolved)? {
+        // A link to a folder has no draft, and can be removed all the same.
+        let is_folder = file
+            .store
+            .disk()
+            .stat_if_present(&resolved.real)?
+            .is_some_and(|it| it.kind == Kind::Directory);
+        if !(resolved.is_link && is_folder) {
+            let draft = self.draft_to_write(file)?;
+            if !resolved.is_link {
+                (draft.next, draft.source) = (Next::Nothing, None);
+            }
+        }
+        if resolved.is_link && self.names.unlink(&file.store, &resolved)? {
             self.files.remove(&resolved.key);
         }
         Ok(())
@@ -230,8 +254,11 @@ impl Drafts {
             }
             other => other.copy_for(to, &target, &mut self.staging)?,
         };
-        self.draft(to)?.next = next;
-        self.draft(from).map(|draft| draft.next = Next::Nothing)
+        let old = self.draft(from)?;
+        old.next = Next::Nothing;
+        let is_original = !std::mem::replace(&mut old.is_moved_away, true);
+        let source = old.source.take().or(is_original.then_some(source));
+        self.draft(to).map(|new| (new.next, new.source) = (next, source))
     }
 
     fn check_ends(
@@ -281,6 +308,10 @@ impl Draft {
         let (store, name) = (&self.file.store.clone(), self.resolved.name.clone());
         let (disk, path) = (store.disk(), self.resolved.real.clone());
         let stays = self.found.filter(|_| !is_moved);
+        let source = self.source.clone().filter(|_| !matches!(self.next, Next::Stored(_)));
+        if let Some(source) = &source {
+            self.next.resemble(&self.file, &self.resolved, staging, &source.real)?;
+        }
         let is_small = |len: u64| len <= disk.sizes().inline as u64;
         let small = match &self.next {
             Next::Nothing => stays.map(|_| None),
@@ -301,7 +332,7 @@ impl Draft {
         self.next.stage(store, &self.resolved, staging)?;
         match std::mem::replace(&mut self.next, Next::Stored(self.resolved.clone())) {
             Next::Staged(mut staged, _) => {
-                stays.map(|_| staged.replace(&path)).transpose()?;
+                stays.filter(|_| source.is_none()).map(|_| staged.replace(&path)).transpose()?;
                 plan.install(name, staged, replaces);
             }
             next => {
@@ -312,18 +343,27 @@ impl Draft {
         Ok(())
     }
 
-    fn record_history(&mut self) -> Result<()> {
-        let (store, path) = (&self.file.store, &self.resolved.real);
-        let mut history = History::for_writing(store, &self.resolved)?;
-        match self.replaced.take() {
-            Some(Replaced::Read(content)) => history.record_found(&content)?,
-            Some(Replaced::Open(file)) => history.record_file(&*file, path, Cause::Outside)?,
-            None => {}
+    fn record_replaced(&mut self) -> Result<()> {
+        let Some(replaced) = self.replaced.take() else { return Ok(()) };
+        let mut history = History::for_writing(&self.file.store, &self.resolved)?;
+        match replaced {
+            Replaced::Read(content) => history.record_found(&content),
+            Replaced::Open(file) => {
+                history.record_file(&*file, &self.resolved.real, Cause::Outside)
+            }
         }
+    }
+
+    fn record_written(&self) -> Result<()> {
+        let (store, path) = (&self.file.store, &self.resolved.real);
+        let history = || History::for_writing(store, &self.resolved);
         match &self.next {
-            Next::Nothing => Ok(()),
-            Next::Bytes(bytes) => history.record(bytes, self.cause),
-            _ => history.record_file(&*open(store, path)?, path, self.cause),
+            Next::Bytes(bytes) => history()?.record(bytes, self.cause),
+            // Staged content is the file's own by now, and renamed content has brought its history.
+            Next::Stored(_) if !self.is_changed() => {
+                history()?.record_file(&*open(store, path)?, path, self.cause)
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -347,6 +387,10 @@ impl Participant for Drafts {
             }
             draft.drop_needless_write()?;
         }
+        let replaced = self.files.values().filter(|it| it.found.is_some() && it.is_changed());
+        store.disk().check_not_being_saved(
+            &replaced.map(|it| it.resolved.real.clone()).collect::<Vec<_>>(),
+        )?;
         let mut moved = BTreeSet::new();
         for draft in self.files.values().filter(|draft| draft.is_changed()) {
             let now =
@@ -358,13 +402,6 @@ impl Participant for Drafts {
                 )
                 .with_path(&draft.file.path)
                 .with_hint("nothing was applied; try again"));
-            }
-            // Any content may be half of a save, but looking for a writer takes a while.
-            let is_fresh = |it: Signature| {
-                it.len == 0 || nanoseconds(store.disk().now()).abs_diff(it.modified_ns) < SAVE_NS
-            };
-            if now.is_some_and(is_fresh) {
-                store.disk().check_not_being_saved(&draft.resolved.real)?;
             }
             if let Next::Stored(source) = &draft.next {
                 let fingerprint = self.files[&source.key].fingerprint()?;
@@ -387,21 +424,15 @@ impl Participant for Drafts {
 
     fn committed(&mut self, locked: &mut Locked) {
         let store = locked.store();
-        let renamed = self.files.values().filter(|draft| draft.is_changed());
-        let renamed = renamed.filter_map(|draft| match &draft.next {
-            Next::Stored(source) => Some((source.name.clone(), draft.resolved.name.clone())),
-            _ => None,
-        });
-        let renamed: Vec<_> = renamed.collect();
-        history::rename_all(store, &renamed);
-        for draft in self.files.values_mut() {
-            if !renamed.iter().any(|(_, to)| *to == draft.resolved.name) {
-                draft
-                    .record_history()
-                    .err()
-                    .into_iter()
-                    .for_each(|error| store.warn(history::not_recorded(error)));
-            }
-        }
+        let warn = |recorded: Result<()>| {
+            recorded.unwrap_or_else(|it| store.warn(history::not_recorded(it)))
+        };
+        self.files.values_mut().for_each(|draft| warn(draft.record_replaced()));
+        let renamed = self
+            .files
+            .values()
+            .filter_map(|it| Some((it.source.as_ref()?.name.clone(), it.resolved.name.clone())));
+        history::rename_all(store, &renamed.collect::<Vec<_>>());
+        self.files.values().for_each(|draft| warn(draft.record_written()));
     }
 }

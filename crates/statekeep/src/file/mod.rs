@@ -16,7 +16,7 @@ use crate::app::App;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{File, Open};
-use crate::store::history::{Cause, History};
+use crate::store::history::{self, Cause, History};
 use crate::store::{Expected, HistoryEntry, Resolved, Revision, Store, Written};
 
 /// A secret file is written from memory, so that no copy of it is ever staged.
@@ -201,7 +201,7 @@ impl PlainFile {
         let nothing = || {
             Error::new(Code::NotFound, "there is nothing to undo")
                 .with_path(&self.path)
-                .with_hint("a secret file keeps no history, and nor does content over 32 MiB")
+                .with_hint("no history is kept of a secret file, a symlink, or content over 32 MiB")
         };
         if resolved.is_secret {
             return Err(nothing());
@@ -240,8 +240,11 @@ impl PlainFile {
         let secret = self.store.folder().lock_secret(&self.path)?;
         let (before, revision) = (self.revision()?, bytes.map(Revision::of));
         self.expected.check("file", &self.path, || Ok(before))?;
+        history::forget(&self.store, &self.store.resolve(&self.name)?.name)?;
         if before != revision {
-            secret.write(bytes, || self.store.disk().check_not_being_saved(&self.path))?;
+            secret.write(bytes, || {
+                self.store.disk().check_not_being_saved(std::slice::from_ref(&self.path))
+            })?;
         }
         Ok(Written { value: (), revision, changed: before != revision })
     }
@@ -254,7 +257,12 @@ impl PlainFile {
 
     /// Refuses to write a document or a log as bytes, which would go round its rules.
     fn check_plain(&self, resolved: &Resolved) -> Result<()> {
-        let target = crate::store::name_under(&self.store.real_dir(), &resolved.real);
+        let root = self.store.real_dir();
+        // Outside the store, a target is judged by its own name.
+        let outside = || resolved.real.file_name().map(Path::new);
+        let target = resolved.real.strip_prefix(&root).ok().or_else(outside).and_then(Path::to_str);
+        let target = target.map(FileName::plain).transpose()?;
+        let target = target.filter(|_| resolved.is_link || resolved.real.starts_with(&root));
         let contents = self.store.contents();
         let is_json = |name: &&FileName| !contents.is_plain_file(name);
         let Some(name) = [&self.name].into_iter().chain(&target).find(is_json) else {

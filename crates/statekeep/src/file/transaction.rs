@@ -12,6 +12,10 @@ impl Transaction<'_> {
         self.files([file])?.get(file)
     }
 
+    pub(crate) fn has_file(&mut self, file: &PlainFile) -> Result<bool> {
+        self.files([file])?.exists(file)
+    }
+
     /// As [`PlainFile::put`].
     pub fn put_file(&mut self, file: &PlainFile, bytes: impl AsRef<[u8]>) -> Result<()> {
         self.files([file])?.put_bytes(file, bytes.as_ref())

@@ -53,7 +53,7 @@ impl<T> Log<T> {
     pub fn copy(&self, to: &str) -> Result<()> {
         let to = self.raw.store.log::<T>(to)?;
         let (origin, target) = (self.raw.current()?.into_owned(), to.raw.current()?.into_owned());
-        origin.check_not_secret().and_then(|()| target.check_not_secret())?;
+        origin.check_changeable().and_then(|()| target.check_changeable())?;
         let may_succeed = !target.file.is_link && !target.has_files()?;
         let job =
             may_succeed.then(|| Job { origin, target, edits: Edits::default(), copies: true });
@@ -103,7 +103,10 @@ impl<T> Log<T> {
         drafts.restructuring.ahead = Rewrite::ahead(job)?;
         let mut locked = store.lock_for_writing()?;
         let log = self.raw.in_transaction(&locked)?;
-        log.check_known(&locked)?;
+        log.check_is_ours()?;
+        if !store.contents().declares_log(&log.name) {
+            log.check_known(&locked)?;
+        }
         drafts.repair(&log)?;
         drafts.audit(&mut locked, "repair", None, Some(log.name.as_str()))?;
         drafts.prepare(&mut locked, &mut plan, &mut Report::default())?;
@@ -125,7 +128,7 @@ impl<T> Log<T> {
 
     fn job(&self, edits: Edits) -> Result<Job> {
         let origin = self.raw.current()?.into_owned();
-        origin.check_not_secret()?;
+        origin.check_changeable()?;
         Ok(Job { target: origin.clone(), origin, edits, copies: false })
     }
 
@@ -151,7 +154,7 @@ impl<'a> Transaction<'a> {
     /// As [`Log::rename`].
     pub fn rename_log<T, U>(&mut self, from: &Log<T>, to: &Log<U>) -> Result<()> {
         let (from, to) = (self.resolve_log(from)?, self.resolve_log(to)?);
-        from.check_not_secret().and_then(|()| to.check_not_secret())?;
+        from.check_changeable().and_then(|()| to.check_changeable())?;
         from.file.check_renamable(&from.store)?;
         self.audited("rename", &format!("{} -> {}", from.name, to.name), |drafts, locked| {
             drafts.copy(&from, &to).and_then(|()| drafts.remove(locked, &from))
@@ -161,16 +164,16 @@ impl<'a> Transaction<'a> {
     /// As [`Log::copy`].
     pub fn copy_log<T, U>(&mut self, from: &Log<T>, to: &Log<U>) -> Result<()> {
         let (from, to) = (self.resolve_log(from)?, self.resolve_log(to)?);
-        from.check_not_secret().and_then(|()| to.check_not_secret())?;
+        from.check_changeable().and_then(|()| to.check_changeable())?;
         self.participant::<Drafts>().copy(&from, &to)
     }
 
     /// As [`Log::delete`]. The commit's `deleted` says how many records went.
     pub fn delete_records<T>(&mut self, log: &Log<T>, filter: &Query) -> Result<()> {
         let (conditions, log) = (conditions_of(filter)?, self.resolve_log(log)?);
-        log.check_not_secret()?;
+        log.check_changeable()?;
         self.audited("delete", log.name.as_str(), |drafts, _| {
-            if !drafts.exists(&log)? && !log.store.contents().declares_log(&log.name) {
+            if !drafts.exists(&log)? && !log.is_declared_by_name() {
                 return Err(log.not_found());
             }
             drafts.delete(&log, conditions)
@@ -185,7 +188,7 @@ impl<'a> Transaction<'a> {
         record: &T,
     ) -> Result<()> {
         let (log, id) = (self.resolve_log(log)?, json::to_string(id)?);
-        log.check_not_secret()?;
+        log.check_changeable()?;
         let line = log.replacement(&id, &json::to_string(record)?)?;
         self.audited("replace", log.name.as_str(), |drafts, locked| {
             drafts.replace(locked, &log, id.as_bytes(), &line)
@@ -194,18 +197,19 @@ impl<'a> Transaction<'a> {
 
     /// As [`Log::remove`].
     pub fn remove_log<T>(&mut self, log: &Log<T>) -> Result<()> {
-        self.resolve_log(log)?.check_not_secret()?;
+        self.resolve_log(log)?.check_changeable()?;
         self.remove_any_log(log)
     }
 
     /// A secret log cannot join a transaction, and may be removed alone.
     fn remove_any_log<T>(&mut self, log: &Log<T>) -> Result<()> {
         let log = self.resolve_log(log)?;
+        log.check_is_ours()?;
         self.audited("remove", log.given.as_str(), |drafts, locked| {
             match drafts.exists(&log)? || log.file.is_link {
                 true => {}
                 false if !drafts.is_restructured(&log) => log.check_known(locked)?,
-                false if log.store.contents().declares_log(&log.name) => {}
+                false if log.is_declared_by_name() => {}
                 false => return Err(log.not_found()),
             }
             drafts.remove(locked, &log)
@@ -243,6 +247,26 @@ fn conditions_of(filter: &Query) -> Result<&[Condition]> {
 }
 
 impl RawLog {
+    fn check_changeable(&self) -> Result<()> {
+        self.check_not_secret().and_then(|()| self.check_is_ours())
+    }
+
+    /// Refuses a log of another store, which alone knows its segments and keeps its checksums.
+    pub(super) fn check_is_ours(&self) -> Result<()> {
+        let Some(directory) = self.file.other_store() else { return Ok(()) };
+        Err(Error::invalid(
+            "the log belongs to another store, so only that one can change its files",
+        )
+        .with_path(&**self.path)
+        .with_hint(format!("open the store in {} instead", directory.display())))
+    }
+
+    /// A pattern would cover a mistyped name too.
+    fn is_declared_by_name(&self) -> bool {
+        let contents = self.store.contents();
+        contents.exact_logs().any(|name| name == *contents.declared_spelling(&self.name))
+    }
+
     /// The line that is to take the place of the record with `id`.
     fn replacement(&self, id: &str, record: &str) -> Result<Vec<u8>> {
         let line = self.line_with_id(record.as_bytes(), || id.to_owned())?;
@@ -256,7 +280,7 @@ impl RawLog {
 
     /// A log whose file was deleted from outside is still known.
     fn check_known(&self, locked: &Locked) -> Result<()> {
-        if self.has_files()? || self.store.contents().declares_log(&self.name) {
+        if self.has_files()? || self.is_declared_by_name() {
             return Ok(());
         }
         let state = self.state_locked(locked, false)?;

@@ -105,6 +105,10 @@ impl Drafts {
                 Some(stored.filter(is_left).ok_or_else(|| log.no_such_record(id))?)
             }
         };
+        if let (Some(stored), Some(base)) = (&stored, &mut draft.base) {
+            base.edits.replace(stored, pointer, line.to_vec());
+            return Ok(());
+        }
         let is_meant = |other: &[u8]| id_of(other, pointer).is_some_and(|it| json::equal(it, id));
         let mut lines = Batch::default();
         draft.each_line(|other| lines.push(log, if is_meant(other) { line } else { other }))?;
@@ -128,7 +132,7 @@ impl Drafts {
             .base
             .clone()
             .unwrap_or_else(|| Base { origin: Some(from.clone()), ..Base::default() });
-        let mut copy = PendingAppend::new(to, false);
+        let mut copy = PendingAppend::new(to, self.logs.len() >= MAX_OPEN_DRAFTS);
         *copy.refill(lines)? = base;
         self.logs.insert(to.file.key.clone(), copy);
         Ok(())
@@ -143,7 +147,7 @@ impl Drafts {
             }
             log = log.in_transaction(locked)?;
         }
-        let mut empty = PendingAppend::new(&log, false);
+        let mut empty = PendingAppend::new(&log, self.logs.len() >= MAX_OPEN_DRAFTS);
         empty.base = Some(Base::default());
         self.logs.insert(log.file.key.clone(), empty);
         Ok(())
@@ -156,8 +160,11 @@ impl Participant for Drafts {
     }
 
     fn is_replay(&self, report: &mut Report) -> bool {
-        let are_all_retries =
-            !self.has_key && self.total.duplicates > 0 && self.total.appended == 0;
+        // Where logs are also edited or moved, the transaction itself may have made the duplicate.
+        let are_all_retries = !self.has_key
+            && self.total.duplicates > 0
+            && self.total.appended == 0
+            && self.logs.values().all(|draft| draft.base.is_none());
         if are_all_retries {
             report.duplicates = self.total.duplicates;
         }

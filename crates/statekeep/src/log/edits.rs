@@ -1,11 +1,11 @@
 //! The deletions and replacements that a transaction makes among a log's stored records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::filter::{Condition, Prefilter};
 use super::record::id_of;
-use crate::text::json::{self, Pointer};
+use crate::text::json::{self, Pointer, strict};
 use crate::text::jsonl::{self, Split};
 
 /// With more, searching for each costs more than parsing every line.
@@ -15,6 +15,10 @@ const MAX_PREFILTERS: usize = 4;
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Edits {
     deletions: Vec<Vec<Condition>>,
+    /// Those that ask only for one value, by its path and its canonical text, so that many are cheap.
+    deleted_values: Vec<(Pointer, HashSet<Vec<u8>>)>,
+    /// The places in `deletions` of the others.
+    other_deletions: Vec<usize>,
     /// By the stored record's canonical text: what stands in its place, unless that was deleted.
     replaced: HashMap<Vec<u8>, Option<Vec<u8>>>,
     /// For each replacement, a condition that its stored record meets.
@@ -44,6 +48,18 @@ impl Edits {
         for stand_in in self.replaced.values_mut() {
             stand_in.take_if(|record| meets_all(conditions, record));
         }
+        match conditions.first().filter(|_| conditions.len() == 1).and_then(Condition::as_equality)
+        {
+            Some((path, value)) => {
+                let known = self.deleted_values.iter().position(|(known, _)| known == path);
+                let (_, values) = match known {
+                    Some(at) => &mut self.deleted_values[at],
+                    None => self.deleted_values.push_mut((path.clone(), HashSet::new())),
+                };
+                values.insert(canonical(value));
+            }
+            None => self.other_deletions.push(self.deletions.len()),
+        }
         self.deletions.push(conditions.to_vec());
     }
 
@@ -60,7 +76,7 @@ impl Edits {
         match may_be_replaced.then(|| self.replaced.get(&canonical(record))).flatten() {
             Some(Some(line)) => Fate::Replaced(line),
             Some(None) => Fate::Deleted,
-            None if self.deletions.iter().any(|it| meets_all(it, record)) => Fate::Deleted,
+            None if self.is_deleted(record) => Fate::Deleted,
             None => Fate::Kept,
         }
     }
@@ -127,6 +143,14 @@ impl Edits {
             }
         }
         (kept != bytes).then_some(kept)
+    }
+
+    fn is_deleted(&self, record: &[u8]) -> bool {
+        let has_value = |(path, values): &(Pointer, HashSet<_>)| {
+            strict::find(record, path).is_some_and(|found| values.contains(&canonical(found)))
+        };
+        self.deleted_values.iter().any(has_value)
+            || self.other_deletions.iter().any(|at| meets_all(&self.deletions[*at], record))
     }
 
     fn filters(&self) -> impl Iterator<Item = &[Condition]> {

@@ -48,6 +48,11 @@ impl Condition {
         Condition { pointer, test: Test::Equal, value }
     }
 
+    /// Its path and its value, if it asks for the two to be equal.
+    pub fn as_equality(&self) -> Option<(&Pointer, &[u8])> {
+        (self.test == Test::Equal).then_some((&self.pointer, self.value.as_bytes()))
+    }
+
     /// Reads `PATH=VALUE`, or the same with another operator.
     pub fn parse(text: &str) -> Result<Condition> {
         let hint = "write PATH=VALUE, such as kind=start; the operators are = != < <= > >=";

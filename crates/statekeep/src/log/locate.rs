@@ -35,9 +35,14 @@ impl RawLog {
         Ok(None)
     }
 
-    /// The cursor of the newest record.
-    pub(super) fn last_cursor(&self, parts: &mut Parts) -> Result<Option<Cursor>> {
-        self.first_in(Scan::new(Place::default()..Place::END, true, &[]), parts, |_| true)
+    /// The cursors of the newest records, the newest first.
+    pub(super) fn last_cursors(&self, parts: &mut Parts, count: usize) -> Result<Vec<Cursor>> {
+        let (scan, mut cursors) = (Scan::new(Place::default()..Place::END, true, &[]), Vec::new());
+        self.first_in(scan, parts, |cursor| {
+            cursors.push(*cursor);
+            cursors.len() == count
+        })?;
+        Ok(cursors)
     }
 
     pub(super) fn warn_of_move(&self, message: &str) {
@@ -50,7 +55,7 @@ impl RawLog {
         &self,
         mut scan: Scan,
         parts: &mut Parts,
-        wanted: impl Fn(&Cursor) -> bool,
+        mut wanted: impl FnMut(&Cursor) -> bool,
     ) -> Result<Option<Cursor>> {
         while let Some(found) = scan.next(self, parts)? {
             let Scanned::Record(at) = found else { continue };

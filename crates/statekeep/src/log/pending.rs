@@ -162,7 +162,7 @@ impl PendingAppend {
             }
             _ => Ok(None),
         };
-        self.opened.take_if(|_| self.is_crowded && self.base.is_none());
+        self.opened.take_if(|_| self.is_crowded);
         found
     }
 
@@ -180,7 +180,7 @@ impl PendingAppend {
     ) -> Result<Appended> {
         self.open(locked)?;
         let accepted = self.accept(batch, consume);
-        self.opened.take_if(|_| self.is_crowded && self.base.is_none());
+        self.opened.take_if(|_| self.is_crowded);
         accepted
     }
 

@@ -22,6 +22,7 @@ use crate::platform::mutex::Mutex;
 use crate::text::json;
 use crate::warning::Warning;
 
+const SPARE_ANCHORS: usize = 8;
 const FOLLOW_PAUSE: Duration = Duration::from_millis(25);
 
 impl<T> Log<T> {
@@ -153,6 +154,8 @@ pub(super) struct Reader {
     unfinished: Option<Place>,
     /// For a follower, the state's last record, wanted or not. It shows if the file is rewritten.
     anchor: Option<Cursor>,
+    /// Earlier records, the newest first, to go on from if the anchor is deleted or replaced.
+    spare_anchors: Vec<Cursor>,
     /// How things stood when a look last found nothing new.
     idle_at: Option<(Option<Signature>, Moment)>,
 }
@@ -172,10 +175,12 @@ impl Reader {
             last: query.after,
             unfinished: None,
             anchor: None,
+            spare_anchors: Vec::new(),
             idle_at: None,
         };
         if reader.follow {
-            reader.anchor = log.last_cursor(&mut reader.state.parts)?;
+            reader.spare_anchors = log.last_cursors(&mut reader.state.parts, SPARE_ANCHORS)?;
+            reader.anchor = reader.spare_anchors.first().copied();
         }
         if let Some(cursor) = query.after {
             reader.wanted.start = reader.locate(cursor)?.plus(1);
@@ -367,19 +372,29 @@ impl Reader {
         let is_replaced = parts.active.segment <= end.segment()
             && (self.state.signature.map(|file| file.inode) != inode || parts.end() < from);
         // A record that was handed out stands behind the anchor only if a writer replaced a fragment.
-        let anchor = self.anchor.into_iter().chain(self.last).max_by_key(|cursor| cursor.place);
-        let found = anchor.map(|anchor| log.locate(parts, anchor)).transpose()?.flatten();
+        let mut anchor = self.anchor.into_iter().chain(self.last).max_by_key(|cursor| cursor.place);
+        let mut found = anchor.map(|anchor| log.locate(parts, anchor)).transpose()?.flatten();
+        let is_lost = anchor.is_some() && found.is_none();
+        let mut spares = self.spare_anchors.iter().filter(|spare| Some(**spare) != self.anchor);
+        while let Some(spare) = spares.next().filter(|_| is_lost && found.is_none()) {
+            (anchor, found) = (Some(*spare), log.locate(parts, *spare)?);
+        }
         self.wanted.start = found.map_or(from, |place| place.plus(1).max(from));
-        if is_replaced || found != anchor.map(|anchor| anchor.place) {
-            if anchor.is_some() && found.is_none() {
-                log.warn_of_move("the log was removed or rewritten, so reading starts over");
+        if is_replaced || is_lost || found != anchor.map(|anchor| anchor.place) {
+            if is_lost {
+                log.warn_of_move(match found {
+                    Some(_) => "the last record that was read is gone, so reading goes on from an earlier one",
+                    None => "the log was removed or rewritten, so reading starts over",
+                });
             }
             let first = if parts.active.segment < end.segment() { 0 } else { end.segment() };
             self.wanted.start = found.map_or(Place::new(first, 0), |place| place.plus(1));
             self.last = anchor.zip(found).map(|(anchor, place)| Cursor { place, ..anchor });
             from = self.whole_lines()?.start;
         }
-        self.anchor = self.log.last_cursor(&mut self.state.parts)?;
+        self.anchor = self.log.last_cursors(&mut self.state.parts, 1)?.pop();
+        self.spare_anchors.splice(..0, self.anchor);
+        self.spare_anchors.truncate(SPARE_ANCHORS);
         self.scan.resume(from..Place::END);
         Ok(true)
     }

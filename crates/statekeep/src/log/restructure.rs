@@ -36,6 +36,7 @@ pub(super) struct Restructuring {
     pub repaired: Repaired,
     /// The files that stay, or that a rename takes. Every other file of these logs is removed.
     used: BTreeSet<FileName>,
+    staging: Staging,
     results: Vec<Restructured>,
 }
 
@@ -46,8 +47,6 @@ struct Restructured {
     /// A folder with an index for that checksum's lineage.
     index: Option<PathBuf>,
     has_erased: bool,
-    /// Keeps the old active file open, so that freeing a large one does not hold up the lock.
-    _before: Option<LogState>,
 }
 
 /// How a log's files relate to its origin's.
@@ -107,19 +106,13 @@ impl Restructuring {
 
     fn plan_fresh(&mut self, log: &RawLog, lines: Lines, plan: &mut Plan) -> Result<()> {
         if lines.len() > 0 {
-            let mut staged = Staging::default().begin(log.store.folder(), &log.file.real)?;
+            let mut staged = self.staging.begin(log.store.folder(), &log.file.real)?;
             lines.write_to(&mut staged)?;
             plan.install(log.name.clone(), staged, None);
         }
         plan.erases_journal = true;
         let log = log.clone();
-        self.results.push(Restructured {
-            log,
-            checksum: None,
-            index: None,
-            has_erased: true,
-            _before: None,
-        });
+        self.results.push(Restructured { log, checksum: None, index: None, has_erased: true });
         Ok(())
     }
 
@@ -140,8 +133,10 @@ impl Restructuring {
         } else {
             state = origin.reconcile(locked, lines.len() > 0)?;
         }
-        let mut rewrite =
-            self.ahead.take_if(|ahead| ahead.job.is(&job)).unwrap_or_else(|| Rewrite::new(job));
+        let mut rewrite = self
+            .ahead
+            .take_if(|ahead| ahead.job.is(&job))
+            .unwrap_or_else(|| Rewrite::new(job, self.staging.clone()));
         rewrite.finish(&mut state)?;
         self.count(&rewrite, &mut state)?;
         let is_rewritten = rewrite.outputs.values().any(|output| output.staged.is_some());
@@ -207,13 +202,7 @@ impl Restructuring {
             },
         );
         let index = index.map(|(_, folder)| folder);
-        self.results.push(Restructured {
-            log: target,
-            checksum,
-            index,
-            has_erased,
-            _before: Some(state),
-        });
+        self.results.push(Restructured { log: target, checksum, index, has_erased });
         Ok(true)
     }
 

@@ -70,8 +70,8 @@ impl Job {
 }
 
 impl Rewrite {
-    pub fn new(job: Job) -> Rewrite {
-        Rewrite { job, staging: Staging::default(), outputs: BTreeMap::new(), indexed_as: None }
+    pub fn new(job: Job, staging: Staging) -> Rewrite {
+        Rewrite { job, staging, outputs: BTreeMap::new(), indexed_as: None }
     }
 
     /// Does the work for the log as it is now, while writers go on. `None` if one of them got in
@@ -81,7 +81,7 @@ impl Rewrite {
             return Ok(None);
         }
         job.origin.store.check_takes_writes()?;
-        let mut rewrite = Rewrite::new(job);
+        let mut rewrite = Rewrite::new(job, Staging::default());
         // The second pass takes what arrived during the first, so that little is left for the lock.
         let done = (rewrite.read_snapshot())
             .and_then(|parts| rewrite.build_index(parts))

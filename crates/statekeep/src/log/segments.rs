@@ -42,6 +42,7 @@ impl<T> Log<T> {
         let (disk, folder) = (self.raw.store.disk(), self.raw.store.folder());
         let mut locked = self.raw.store.lock_for_writing()?;
         let log = self.raw.in_transaction(&locked)?;
+        log.check_is_ours()?;
         locked.checkpoint()?;
         log.state_locked(&locked, true)?;
         let state = log.reconcile(&mut locked, false)?;
@@ -98,7 +99,7 @@ impl RawLog {
             Err(error) if error.io_kind().is_none() || error.is_denial() => false,
             checked => checked.map(|()| true)?,
         };
-        if number + 1 >= MAX_SEGMENT || !can_move {
+        if number + 1 >= MAX_SEGMENT || !can_move || self.file.other_store().is_some() {
             return Ok(state);
         }
         if disk.stat_if_present(&folder.file(&name))?.is_some() {

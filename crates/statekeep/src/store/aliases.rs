@@ -2,25 +2,19 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Store, name_under};
 use crate::error::{Error, Result};
 use crate::format::name::FileName;
+use crate::platform::disk::Kind;
 
 impl Store {
     /// Whether a secret's name is a symlink that leads to the file at `real`, or to a folder above it.
     pub(super) fn is_behind_secret_link(&self, real: &Path) -> Result<bool> {
-        let (mut patterns, root) = (self.secret_patterns(), self.real_dir());
-        // Secret documents are in a directory of their own.
-        let elsewhere = self.app().secret_dir().ok().filter(|_| !patterns.is_empty());
-        patterns.push(".env".to_owned());
-        let names =
-            patterns.iter().map(|pattern| fixed_steps(pattern)).filter(|name| !name.is_empty());
-        let places =
-            names.flat_map(|name| [&*root].into_iter().chain(elsewhere).map(move |it| (it, name)));
-        for (directory, name) in places {
-            let Some(target) = self.link_target(directory, name)? else { continue };
-            let alias = real.strip_prefix(target).ok().map(|rest| Path::new(name).join(rest));
+        for (directory, name) in self.secret_names() {
+            let Some(target) = self.link_target(&directory, &name)? else { continue };
+            let alias = real.strip_prefix(target).ok().map(|rest| Path::new(&name).join(rest));
             if alias
                 .is_some_and(|alias| self.is_secret(alias.to_string_lossy().trim_end_matches('/')))
             {
@@ -28,6 +22,46 @@ impl Store {
             }
         }
         Ok(false)
+    }
+
+    /// Whether the file is a hard link to a secret that has a fixed name, or lies in such a folder.
+    pub(super) fn is_hard_link_to_secret(&self, real: &Path) -> Result<bool> {
+        let disk = self.disk();
+        let Some(own) = disk.stat(real).ok().filter(|it| it.links > 1 && it.kind == Kind::File)
+        else {
+            return Ok(false);
+        };
+        let is_same = |path: &Path| {
+            disk.stat(path).is_ok_and(|it| {
+                (it.device, it.signature.inode) == (own.device, own.signature.inode)
+            })
+        };
+        for (directory, name) in self.secret_names() {
+            let inside = disk.entries(&directory.join(&name)).unwrap_or_default();
+            let mut names = inside
+                .into_iter()
+                .map(|(entry, _)| format!("{name}/{entry}"))
+                .chain([name.clone()]);
+            if names.any(|name| self.is_secret(&name) && is_same(&directory.join(name))) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The files and folders that the secret patterns name, each with the directory that it is under.
+    fn secret_names(&self) -> Vec<(Arc<Path>, String)> {
+        let mut patterns = self.secret_patterns();
+        // Secret documents are in a directory of their own.
+        let elsewhere = self.app().secret_dir().ok().filter(|_| !patterns.is_empty());
+        let directories: Vec<Arc<Path>> =
+            [self.real_dir()].into_iter().chain(elsewhere.map(Arc::from)).collect();
+        patterns.push(".env".to_owned());
+        let names =
+            patterns.iter().map(|pattern| fixed_steps(pattern)).filter(|name| !name.is_empty());
+        names
+            .flat_map(|name| directories.iter().map(move |it| (it.clone(), name.to_owned())))
+            .collect()
     }
 
     /// The declared name that is a symlink to the undeclared file `own`, at `real`.

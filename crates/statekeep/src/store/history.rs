@@ -245,7 +245,7 @@ impl<'a> History<'a> {
     }
 }
 
-pub(crate) fn path_of(store: &Store, name: &FileName) -> PathBuf {
+fn path_of(store: &Store, name: &FileName) -> PathBuf {
     store.own_dir().join("history").join(name.key())
 }
 
@@ -256,13 +256,22 @@ fn path_for(store: &Store, file: &Resolved) -> Result<PathBuf> {
     Ok(if is_under_link { path_of(store, &file.entry) } else { own })
 }
 
+/// Removes what a file had recorded before it became secret.
+pub(crate) fn forget(store: &Store, name: &FileName) -> Result<()> {
+    store.disk().remove_if_present(&path_of(store, name)).map(drop)
+}
+
 /// Has histories follow their files, which may have swapped names. The caller holds the lock.
 pub(crate) fn rename_all(store: &Store, renamed: &[(FileName, FileName)]) {
     let disk = store.disk();
     let waiting = |name| crate::platform::disk::temporary_for(&path_of(store, name));
     // History is never synced, so one that fails to move is no worse than one that is lost.
     renamed.iter().for_each(|(from, to)| drop(disk.rename(&path_of(store, from), &waiting(to))));
-    renamed.iter().for_each(|(_, to)| drop(disk.rename(&waiting(to), &path_of(store, to))));
+    for (_, to) in renamed {
+        // What an earlier file of this name left must not pass for this one's past.
+        let _ = disk.remove_file(&path_of(store, to));
+        let _ = disk.rename(&waiting(to), &path_of(store, to));
+    }
 }
 
 pub(crate) fn not_recorded(error: Error) -> Warning {

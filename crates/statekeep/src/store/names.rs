@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::resolve::SharedLock;
-use super::{Resolved, Store};
-use crate::engine::Blocked;
+use super::{Resolved, State, Store, read_identity};
+use crate::engine::{Blocked, Folder};
 use crate::error::{Code, Error, Result};
 use crate::format::name::{FileName, OWN_DIR};
 use crate::platform::disk::{LockMode, Open};
@@ -90,6 +91,11 @@ impl Names {
                     LockFile::open(disk, &path.join(OWN_DIR).join("write.lock"), Open::Create)?;
                 lock.acquire(disk, LockMode::Exclusive, timeout)?;
                 lock.sign();
+                let folder = Folder { path: path.clone(), ..store.folder().clone() };
+                match read_identity(&folder)?.map(|(identity, ..)| identity.state) {
+                    None | Some(State::Active) => {}
+                    Some(state) => return Err(state.refusal(path)),
+                }
                 lock
             }
         };
@@ -99,6 +105,15 @@ impl Names {
 }
 
 impl Resolved {
+    /// The data directory of the store that the file lies in, if that is another one.
+    pub fn other_store(&self) -> Option<&Path> {
+        if let Some(SharedLock::Store(directory)) = &self.shared_lock {
+            Some(directory)
+        } else {
+            None
+        }
+    }
+
     /// Refuses the source of a rename if it is a symlink, whose target may be relative.
     pub fn check_renamable(&self, store: &Store) -> Result<()> {
         if !self.is_link {

@@ -79,7 +79,8 @@ impl Store {
                 None => self.is_secret_outside(&real),
             }
             || matches!(&shared_lock, Some(SharedLock::Store(dir)) if self.is_secret_in(dir, &real))
-            || self.is_behind_secret_link(&real)?;
+            || self.is_behind_secret_link(&real)?
+            || self.is_hard_link_to_secret(&real)?;
         let is_same_kind = |own: &FileName| kind_of(own) == kind_of(name);
         let mut own_name = own_name.filter(is_same_kind).unwrap_or_else(|| entry.clone());
         // A log's segments are named after it, so it keeps the name that the manifest knows.

@@ -45,7 +45,7 @@ fn an_undo_stops_at_content_that_was_too_large_to_keep() {
     file.put(vec![1; 33 << 20]).unwrap();
     file.undo().unwrap();
     assert_eq!(file.get().unwrap(), b"small");
-    [1, 2].into_iter().for_each(|fill| drop(file.put(vec![fill; 33 << 20]).unwrap()));
+    [1, 2].into_iter().for_each(|fill| _ = file.put(vec![fill; 33 << 20]).unwrap());
     assert_eq!(code(file.undo()), Code::NotFound);
 }
 
@@ -115,13 +115,14 @@ fn a_refused_transaction_changes_nothing() {
         (json!({"op": "delete", "log": "l", "where": []}), Code::Invalid),
         (json!({"op": "replace", "log": "l", "id": 1, "record": {}}), Code::Invalid),
         (json!({"op": "put", "file": "a/under", "text": ""}), Code::Io),
-        (json!({"op": "put", "file": "new/under", "text": ""}), Code::Conflict),
+        (json!({"op": "put", "file": "new/under", "text": ""}), Code::Invalid),
+        (json!({"op": "remove", "file": "none"}), Code::NotFound),
+        (json!({"op": "remove", "doc": "l.jsonl"}), Code::NotFound),
     ] {
         let text = "x".repeat(3 << 20);
         let all = json!([{"op": "put", "file": "new", "text": text}, operation]);
         let error = store.commit(&all.to_string()).unwrap_err();
-        let is_folder = operation["file"] == "new/under" && error.code() == Code::Io;
-        assert!(error.code() == expected || is_folder, "{operation}: {error:?}");
+        assert!(error.code() == expected, "{operation}: {error:?}");
         assert!(error.hint().is_some() && visible() == before, "{operation}");
     }
 }
@@ -269,4 +270,46 @@ fn a_slow_source_delays_nobody_and_doctor_leaves_its_bytes_alone() {
     let (file, content) = (place.open().file("a").unwrap(), large(1));
     file.put_from(std::io::Read::chain(&content[..], Meanwhile(&place))).unwrap();
     assert!(file.get().unwrap() == content && !place.read("l.jsonl").is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_renamed_file_has_its_own_mode_and_past_whatever_follows() {
+    use std::os::unix::fs::PermissionsExt;
+    let place = Place::new(json!({}));
+    let store = place.open();
+    let [b, c] = ["b", "c"].map(|name| store.file(name).unwrap());
+    b.put("unrelated").and_then(|_| b.remove()).unwrap();
+    place.write("a", "mine");
+    fs::set_permissions(place.data.join("a"), fs::Permissions::from_mode(0o750)).unwrap();
+    store.file("a").unwrap().rename("b").unwrap();
+    assert_eq!(code(b.undo()), Code::NotFound);
+    store
+        .transaction(|tx| tx.rename_file(&b, &c).and_then(|()| tx.put_file(&c, "edited")))
+        .unwrap();
+    assert_eq!(fs::metadata(c.path()).unwrap().permissions().mode() & 0o777, 0o750);
+    c.undo().unwrap();
+    assert_eq!(place.read("c"), "mine");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_other_name_gets_round_a_secret_a_document_or_a_repository() {
+    let (place, outside) = (Place::new(json!({})), tempfile::tempdir().unwrap());
+    place.open().file("token").unwrap().put("canary").unwrap();
+    let app = statekeep::App::from_manifest(r#"{"name": "demo", "secrets": ["token"]}"#).unwrap();
+    let store = place.sandbox.app(app).open().unwrap();
+    store.file("token").unwrap().put("new").unwrap();
+    assert_eq!(place.holding("canary"), [""; 0]);
+    fs::hard_link(place.data.join("token"), place.data.join("twin")).unwrap();
+    assert_eq!(code(store.file("twin").unwrap().copy("c")), Code::Invalid);
+
+    place.write(".git/config", "");
+    std::os::unix::fs::symlink(".git", place.data.join("g")).unwrap();
+    std::os::unix::fs::symlink(outside.path().join("auth.json"), place.data.join("note")).unwrap();
+    assert_eq!(
+        ["g/config", "note"].map(|name| code(store.file(name).unwrap().put("x"))),
+        [Code::Invalid; 2]
+    );
+    assert_eq!(place.read(".git/config"), "");
 }

@@ -100,6 +100,23 @@ fn a_file_that_is_being_saved_is_not_replaced() {
     }
 }
 
+// Fault 51: so it is for a file that has long been open, and for a document that is renamed.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_is_not_taken_from_under_a_program_that_has_it_open() {
+    let place = Place::new(json!({}));
+    let store = place.open();
+    let _theirs = ["a", "d.json"].map(|name| {
+        place.write(name, "{}");
+        let file = open_to_append(&place, name);
+        file.set_modified(std::time::SystemTime::UNIX_EPOCH).map(|()| file).unwrap()
+    });
+    let (file, document) = (store.file("a").unwrap(), store.document::<Value>("d").unwrap());
+    let refused =
+        [file.put("x").map(drop), file.remove().map(drop), file.rename("b"), document.rename("e")];
+    assert_eq!(refused.map(code), [Code::Conflict; 4]);
+}
+
 // Fault 51: a rewrite is refused, and a seal is put off.
 #[cfg(target_os = "linux")]
 #[test]
@@ -145,7 +162,7 @@ fn a_copy_taken_across_a_seal_has_no_record_twice() {
     });
     let log = store.log("l").unwrap();
     (0..3).for_each(|n| _ = log.append(&record(n)).unwrap());
-    store.snapshot(|_| Ok(copy_of(true))).unwrap();
+    copy_of(true);
     (3..6).for_each(|n| _ = log.append(&record(n)).unwrap());
     copy_of(false);
     assert_eq!(all(&copy.log()), (0..6).collect::<Vec<_>>());

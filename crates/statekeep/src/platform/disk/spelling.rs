@@ -38,8 +38,11 @@ impl dyn Disk + '_ {
         let upper = name.to_uppercase();
         let other = if upper == name { name.to_lowercase() } else { upper };
         let inode = |path: &Path| {
-            let found = self.inode_and_len(path).if_present("look at the file", path);
-            found.map(|found| found.map(|(inode, _)| inode))
+            match self.inode_and_len(path) {
+                // The name itself then fails as it is used, with its own spelling in the error.
+                Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
+                found => found.map(|(inode, _)| inode).if_present("look at the file", path),
+            }
         };
         if other == name {
             return Ok(false);

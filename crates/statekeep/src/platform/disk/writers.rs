@@ -49,14 +49,14 @@ impl dyn Disk + '_ {
         Ok(())
     }
 
-    /// Refuses to replace a file that looks unfinished while another program is still saving it.
-    pub fn check_not_being_saved(&self, path: &Path) -> Result<()> {
-        let Writer::Process { pid, .. } = self.writer_of(&[path.to_owned()]) else { return Ok(()) };
+    /// Refuses to replace files while another program is still saving one of them.
+    pub fn check_not_being_saved(&self, files: &[PathBuf]) -> Result<()> {
+        let Writer::Process { pid, file } = self.writer_of(files) else { return Ok(()) };
         Err(Error::new(
             Code::Conflict,
             format!("process {pid} is in the middle of saving the file"),
         )
-        .with_path(path)
+        .with_path(file)
         .with_hint("nothing was applied; try again when it has finished"))
     }
 

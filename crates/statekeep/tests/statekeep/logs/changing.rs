@@ -198,3 +198,47 @@ fn a_read_fails_if_a_segment_ahead_of_it_has_changed() {
     log.rename("s/b").unwrap();
     assert_eq!(code(before_rename.collect::<Result<Vec<_>, _>>()), Code::Conflict);
 }
+
+#[test]
+fn a_duplicate_that_the_transaction_made_itself_is_no_sign_of_a_replay() {
+    let place = place();
+    let store = place.open();
+    filled(&store, "s/a", 0..2);
+    let forked = json!([{"op": "copy", "log": "s/a", "to": "s/b"}, {"op": "delete", "log": "s/b", "where": "n=1"},
+                        {"op": "append", "log": "s/b", "record": record(0)}]);
+    assert!(!store.commit(&forked.to_string()).unwrap().replayed);
+    assert_eq!(code(store.log::<Value>("s/typo").unwrap().remove()), Code::NotFound);
+    assert_holds(&place, &[("s/a", vec![0, 1]), ("s/b", vec![0])]);
+}
+
+#[test]
+fn the_log_of_a_store_inside_is_changed_only_by_that_store() {
+    let place = place();
+    let inner = place.app.clone().with_data_dir(place.data.join("in")).open().unwrap();
+    filled(&inner, "s/a", 0..10);
+    let log = place.open().log::<Value>("in/s/a").unwrap();
+    let refused = [
+        log.delete(&matching("n=1")).map(drop),
+        log.rename("b"),
+        log.remove(),
+        log.repair().map(drop),
+    ];
+    assert_eq!(refused.map(code), [Code::Invalid; 4]);
+    inner.hold(None).unwrap();
+    assert_eq!(code(log.append(&record(10))), Code::Held);
+}
+
+#[test]
+fn a_follower_goes_on_when_its_last_record_is_replaced() {
+    let place = Place::with_log(json!({"id": "/id"}));
+    let log = filled(&place.open(), "l", 0..5);
+    let mut follower =
+        log.query(&Query::new().follow()).unwrap().map(|it| it.unwrap()["n"].clone());
+    assert_eq!(follower.by_ref().take(5).count(), 5);
+    log.replace("r4", &json!({"n": 40})).unwrap();
+    log.append(&record(5)).unwrap();
+    assert_eq!(
+        (follower.take(2).collect::<Vec<_>>(), place.warned()),
+        (vec![json!(40), json!(5)], vec!["cursor_moved"])
+    );
+}
