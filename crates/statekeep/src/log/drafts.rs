@@ -69,6 +69,7 @@ impl Drafts {
         let draft = self.of(log);
         match &draft.base {
             _ if draft.has_lines() => Ok(true),
+            Some(base) if base.needs_file => Ok(true),
             Some(base) => base.origin.as_ref().map_or(Ok(false), RawLog::has_files),
             None => log.has_files(),
         }
@@ -82,7 +83,9 @@ impl Drafts {
         let draft = self.of(log);
         let (before, kept) = draft.lines_as(log, |line| !meets_all(conditions, line))?;
         let deleted = before - kept.records;
-        draft.refill(kept)?.edits.delete(conditions);
+        let base = draft.refill(kept)?;
+        base.edits.delete(conditions);
+        base.needs_file |= before > 0;
         self.restructuring.deleted += deleted;
         Ok(())
     }

@@ -25,6 +25,8 @@ use crate::warning::Warning;
 pub(super) struct Base {
     pub origin: Option<RawLog>,
     pub edits: Edits,
+    /// Records were appended, so the log gets a file even if they are all deleted again.
+    pub needs_file: bool,
 }
 
 /// One commit's restructured logs.
@@ -80,8 +82,9 @@ impl Restructuring {
             .collect();
         let mut changed = Vec::new();
         for (key, draft) in logs.iter_mut() {
-            let Some(Base { origin, edits }) = draft.base.take() else { continue };
+            let Some(Base { origin, edits, needs_file }) = draft.base.take() else { continue };
             let (target, lines) = (draft.log.clone(), draft.take_lines());
+            let lines = (needs_file || lines.len() > 0).then_some(lines);
             let is_changed = match origin {
                 None => self.plan_fresh(&target, lines, plan).map(|()| true)?,
                 Some(origin) => {
@@ -104,8 +107,8 @@ impl Restructuring {
         changed.iter().try_for_each(|log| self.remove_unused(log, plan))
     }
 
-    fn plan_fresh(&mut self, log: &RawLog, lines: Lines, plan: &mut Plan) -> Result<()> {
-        if lines.len() > 0 {
+    fn plan_fresh(&mut self, log: &RawLog, lines: Option<Lines>, plan: &mut Plan) -> Result<()> {
+        if let Some(lines) = lines {
             let mut staged = self.staging.begin(log.store.folder(), &log.file.real)?;
             lines.write_to(&mut staged)?;
             plan.install(log.name.clone(), staged, None);
@@ -122,9 +125,10 @@ impl Restructuring {
         locked: &mut Locked,
         job: Job,
         relation: Relation,
-        lines: Lines,
+        lines: Option<Lines>,
         plan: &mut Plan,
     ) -> Result<bool> {
+        let (needs_file, lines) = (lines.is_some(), lines.unwrap_or_default());
         let (origin, target, repairs) = (job.origin.clone(), job.target.clone(), job.edits.repairs);
         let mut state = origin.state_locked(locked, true)?;
         if repairs {
@@ -141,7 +145,7 @@ impl Restructuring {
         self.count(&rewrite, &mut state)?;
         let is_rewritten = rewrite.outputs.values().any(|output| output.staged.is_some());
         if relation == Relation::Same && !is_rewritten && !repairs {
-            if lines.len() > 0 {
+            if lines.len() > 0 || needs_file && state.signature.is_none() {
                 plan.append(Append { name: target.name.clone(), before: state.signature, lines });
             }
             return Ok(false);
