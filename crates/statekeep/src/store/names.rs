@@ -47,10 +47,16 @@ impl Names {
                 resolved
             }
         };
-        if !self.0.borrow().unlinked.contains(&resolved.entry) {
-            return Ok(resolved);
-        }
-        Ok(Arc::new(Resolved { was_link: true, ..(*store.unresolved(&resolved.entry)).clone() }))
+        let is_unlinked = |name| self.0.borrow().unlinked.contains(name);
+        let freed = |name| Resolved { was_link: true, ..(*store.unresolved(name)).clone() };
+        Ok(match &*resolved {
+            Resolved { entry, .. } if is_unlinked(entry) => Arc::new(freed(entry)),
+            // This link leads through one that is removed.
+            Resolved { name, entry, .. } if is_unlinked(name) => {
+                Arc::new(Resolved { entry: entry.clone(), is_link: true, ..freed(name) })
+            }
+            _ => resolved.clone(),
+        })
     }
 
     /// Has the transaction remove a symlink, and leave its target.
@@ -59,7 +65,7 @@ impl Names {
     pub fn unlink(&self, store: &Store, link: &Resolved) -> Result<bool> {
         let mut known = self.0.borrow_mut();
         let is_nameless = link.name == link.entry;
-        let is_other = |other: &Arc<Resolved>| other.key == link.key && other.entry != link.entry;
+        let is_other = |other: &Arc<Resolved>| other.key == link.key && other.name != link.name;
         if is_nameless && known.resolved.values().any(is_other) {
             return Err(Error::new(Code::Usage, "the transaction uses this symlink's target too")
                 .with_path(link.entry.under(store.dir()))

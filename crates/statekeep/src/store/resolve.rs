@@ -22,7 +22,8 @@ const MAX_RECENT: usize = 256;
 /// A file's identity. Drafts, rules, secrecy, history, indexes and locks all go by this.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Resolved {
-    /// The file's own name. A file that has none of this kind in the store goes by `entry`.
+    /// The file's own name. A file outside the store goes by the last link on the way to it, and
+    /// one of another kind by `entry`.
     pub name: FileName,
     /// The name that was given, with its folders resolved. It may be a symlink.
     pub entry: FileName,
@@ -82,6 +83,10 @@ impl Store {
             || self.is_behind_secret_link(&real)?
             || self.is_hard_link_to_secret(&real)?;
         let is_same_kind = |own: &FileName| kind_of(own) == kind_of(name);
+        let own_name = match own_name {
+            None if is_link => inside(&walk.last_link_inside(entry_path)?),
+            own_name => own_name,
+        };
         let mut own_name = own_name.filter(is_same_kind).unwrap_or_else(|| entry.clone());
         // A log's segments are named after it, so it keeps the name that the manifest knows.
         let is_declared = |name| self.contents().declares_log(name);
@@ -248,6 +253,19 @@ impl Walk<'_> {
                 .with_hint("point the link at a file"));
         }
         self.to(parent_of(path).to_owned(), &target, true).map(Some)
+    }
+
+    /// Of a chain of symlinks that leads out of the store, the last one that lies in it.
+    fn last_link_inside(&mut self, mut link: PathBuf) -> Result<PathBuf> {
+        for _ in 0..MAX_LINK_HOPS {
+            let target = self.store.disk().read_link(&link).or_cannot("look at the file", &link)?;
+            let next = target.map(|target| self.to(parent_of(&link).to_owned(), &target, false));
+            match next.transpose()? {
+                Some(next) if next.starts_with(self.root) => link = next,
+                _ => break,
+            }
+        }
+        Ok(link)
     }
 
     fn respell(&self, path: &mut PathBuf) -> Result<()> {
