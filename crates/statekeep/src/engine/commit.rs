@@ -58,6 +58,10 @@ impl Guard<'_> {
         if plan.is_empty() {
             return Ok(());
         }
+        // Recovery goes by names, and a removed file may come back in another letter case.
+        if plan.ignores_case && self.engine.epoch.lock().respells(plan.names()) {
+            self.checkpoint()?;
+        }
         // A document that the journal names stays with the journal, which costs no more syncs.
         if let ([write], 1) = (&plan.writes[..], plan.names().count())
             && !write.hot

@@ -1,12 +1,12 @@
 //! What a handle knows of the commits since the last checkpoint, whoever made them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::stat_cache;
 use crate::error::Result;
 use crate::format::journal::{self, Journal, Operation, Position, Progress};
 use crate::format::name::FileName;
-use crate::platform::disk::Signature;
+use crate::platform::disk::{Signature, fold};
 
 #[derive(Clone, Default)]
 pub(super) struct Epoch {
@@ -56,6 +56,14 @@ impl Epoch {
 
     pub fn names(&self, name: &FileName) -> bool {
         self.documents.contains_key(name) || self.logs.contains_key(name)
+    }
+
+    /// Whether a record has one of these names in another spelling.
+    pub fn respells<'a>(&self, names: impl Iterator<Item = &'a FileName>) -> bool {
+        let new: BTreeSet<_> =
+            names.filter(|it| !self.names(it)).map(|it| fold(it.as_str())).collect();
+        let mut known = self.documents.keys().chain(self.logs.keys());
+        !new.is_empty() && known.any(|known| new.contains(&fold(known.as_str())))
     }
 
     /// Reads on to the applied position. False if the journal ends anywhere else.

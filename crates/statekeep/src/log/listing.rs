@@ -70,18 +70,22 @@ impl Store {
         Ok(logs.into_iter().map(describe).collect())
     }
 
+    /// The logs that have a checksum, whether or not their files are still there.
+    pub(super) fn checksummed_logs(&self) -> Result<Vec<FileName>> {
+        let (folder, mut names) = (self.folder().own("logs"), Vec::new());
+        for (entry, _) in self.disk().entries(&folder)?.iter().filter(|it| it.0.ends_with(".mark"))
+        {
+            let checksum = LogChecksum::read(self.folder(), &folder.join(entry))?;
+            names.extend(checksum.and_then(|checksum| FileName::stored(&checksum.name)));
+        }
+        Ok(names)
+    }
+
     /// Verifies every log, also those whose files are all gone, and the audit log.
     pub(crate) fn verify_logs(&self) -> Result<Verification> {
         let listed = self.logs(None)?.into_iter().map(|log| log.name);
         let mut names: std::collections::BTreeSet<_> = listed.collect();
-        let folder = self.folder().own("logs");
-        for (entry, _) in self.disk().entries(&folder)?.iter().filter(|it| it.0.ends_with(".mark"))
-        {
-            names.extend(
-                LogChecksum::read(self.folder(), &folder.join(entry))?
-                    .map(|checksum| checksum.name),
-            );
-        }
+        names.extend(self.checksummed_logs()?.iter().map(FileName::to_string));
         let mut all = Verification::default();
         let mut seen = std::collections::BTreeSet::new();
         for name in names.iter().filter_map(|name| FileName::stored(name)) {

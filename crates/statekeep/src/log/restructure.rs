@@ -16,7 +16,7 @@ use super::{RawLog, Repaired};
 use crate::engine::{Append, Lines, LogChecksum, StagedFile, Staging};
 use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::Open;
+use crate::platform::disk::{Open, fold};
 use crate::store::{FileWrite, Locked, Plan};
 use crate::warning::Warning;
 
@@ -75,6 +75,12 @@ impl Restructuring {
         }
         // The files then hold all of every log, and the checksums cover them.
         locked.checkpoint()?;
+        // Two logs may have one origin, whose torn last line must go before either is planned.
+        for draft in logs.values().filter(|draft| draft.has_lines()) {
+            if let Some(Base { origin: Some(origin), .. }) = &draft.base {
+                origin.reconcile(locked, true)?;
+            }
+        }
         let mut free: BTreeSet<_> = bases
             .iter()
             .filter(|(key, origin)| origin.as_ref() != Some(key))
@@ -367,6 +373,7 @@ impl Restructuring {
         let (store, folder) = (&log.store, log.store.folder());
         let own = [LogChecksum::name_for(&log.name), log.list_name()]
             .into_iter()
+            .chain(log.earlier_spellings()?.iter().map(LogChecksum::name_for).collect::<Vec<_>>())
             .chain(log.quarantined()?);
         for name in own.filter(|name| !self.used.contains(name)) {
             if store.disk().stat_if_present(&folder.file(&name))?.is_some() {
@@ -457,6 +464,16 @@ impl RawLog {
                 .is_ok_and(|now| now.signature.len == it.len)
         };
         self.load_segment_list().is_ok_and(|(list, _)| list.segments.iter().all(is_as_listed))
+    }
+
+    /// The other spellings that have a checksum, from a commit that the file's creation overtook.
+    fn earlier_spellings(&self) -> Result<Vec<FileName>> {
+        let mut names = match self.store.ignores_case() {
+            true => self.store.checksummed_logs()?,
+            false => Vec::new(),
+        };
+        names.retain(|name| *name != self.name && fold(name.as_str()) == fold(self.name.as_str()));
+        Ok(names)
     }
 
     fn must_copy(&self, target: &RawLog, relation: Relation) -> Result<bool> {

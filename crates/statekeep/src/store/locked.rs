@@ -110,6 +110,7 @@ impl<'a> Locked<'a> {
 
     /// Applies all of the plan or none.
     pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
+        plan.ignores_case = self.store.ignores_case();
         let committed = self.guard.commit(plan);
         let is_refused =
             committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown);

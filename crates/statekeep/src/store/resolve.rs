@@ -60,13 +60,13 @@ impl Store {
             return Ok(self.unresolved(name));
         }
         let mut walk = Walk { store: self, root: &root, hops: 0 };
-        let entry_path = walk.to(root.to_path_buf(), Path::new(name.as_str()), false)?;
+        let (entry_path, spelled) = walk.to_entry(name)?;
         let followed = walk.follow(&entry_path)?;
         let (is_link, real) = (followed.is_some(), followed.unwrap_or_else(|| entry_path.clone()));
 
         let inside = |path: &Path| name_under(&root, path);
-        let (entry, own_name) =
-            (inside(&entry_path).unwrap_or_else(|| name.clone()), inside(&real));
+        let entry = inside(&entry_path).or_else(|| inside(&spelled));
+        let (entry, own_name) = (entry.unwrap_or_else(|| name.clone()), inside(&real));
         if real.strip_prefix(&*root).is_ok_and(|rest| rest.starts_with(OWN_DIR)) {
             return Err(Error::invalid("the name leads into statekeep's own folder")
                 .with_path(name.under(self.dir()))
@@ -222,6 +222,20 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    /// Gives the name's real place, and its path under the store with each step as it is stored.
+    fn to_entry(&mut self, name: &FileName) -> Result<(PathBuf, PathBuf)> {
+        let (mut at, mut spelled) = (self.root.to_owned(), self.root.to_owned());
+        for (nth, step) in name.as_str().split('/').enumerate() {
+            if nth > 0 {
+                at = self.follow(&at)?.unwrap_or(at);
+            }
+            at.push(step);
+            self.respell(&mut at)?;
+            spelled.extend(at.file_name());
+        }
+        Ok((at, spelled))
+    }
+
     /// Goes from the real folder `at` along `path`, which need not exist.
     fn to(&mut self, mut at: PathBuf, path: &Path, follows_last: bool) -> Result<PathBuf> {
         let mut steps = path.components().peekable();
@@ -272,7 +286,12 @@ impl Walk<'_> {
         let disk = self.store.disk();
         // Any other folder may be on a filesystem of its own.
         let may_differ = match parent_of(path) == self.root {
-            true => self.store.ignores_case() && disk.stat_if_present(path)?.is_some(),
+            true if !self.store.ignores_case() => false,
+            // A symlink has a spelling even if its target is missing.
+            true => {
+                disk.stat_if_present(path)?.is_some()
+                    || disk.read_link(path).or_cannot("look at", path)?.is_some()
+            }
             false => !self.root.starts_with(&path) && disk.answers_to_other_case(path)?,
         };
         if may_differ
