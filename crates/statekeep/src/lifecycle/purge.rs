@@ -150,7 +150,8 @@ impl Locked<'_> {
         let audit = FileName::own("audit.jsonl");
         let audit_checksum = LogChecksum::load(store.folder(), &audit)?;
         for (entry, _) in disk.entries(&own_dir)? {
-            if !KEPT.contains(&&*entry) && !entry.ends_with(".lock") {
+            // The tombstone is about to be staged under its temporary name.
+            if !KEPT.contains(&&*entry) && !entry.ends_with(".lock") && !is_temporary(&entry) {
                 FileName::stored(FileName::own(&entry).as_str())
                     .inspect(|it| plan.remove(it.clone(), None));
             }
