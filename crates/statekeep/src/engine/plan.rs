@@ -98,6 +98,11 @@ impl Plan {
         self.removals.push((name, removed));
     }
 
+    /// Removes a symlink. A file that takes its name before a recovery stays.
+    pub fn unlink(&mut self, name: FileName) {
+        self.remove(name, Some(Fingerprint::LINK));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.names().next().is_none()
     }

@@ -68,7 +68,8 @@ pub(super) fn stage(folder: &Folder, plan: &mut Plan) -> Result<Vec<Operation<'s
 
 /// Refuses to take a file from under a program that is writing it, whose later bytes would be lost.
 pub(super) fn check_unused(folder: &Folder, plan: &Plan) -> Result<()> {
-    let removed = plan.removals.iter().filter_map(|(name, removed)| removed.map(|_| name));
+    let is_file = |removed: &Option<_>| removed.is_some_and(|it| it != Fingerprint::LINK);
+    let removed = plan.removals.iter().filter(|it| is_file(&it.1)).map(|(name, _)| name);
     let replaced = plan.installs.iter().filter_map(|it| it.replaces.map(|_| &it.name));
     let taken = removed.chain(replaced).chain(plan.renames.iter().map(|rename| &rename.from));
     let files: Vec<_> = taken.filter(|name| !name.is_own()).map(|name| folder.file(name)).collect();
@@ -82,6 +83,7 @@ pub(super) fn check(folder: &Folder, plan: &Plan) -> Result<()> {
     let sources = plan.renames.iter().map(|rename| (&rename.from, rename.moved));
     for (name, expected) in removals.chain(sources).filter(|(name, _)| !name.is_own()) {
         check_movable(folder, &folder.file(name))?;
+        let expected = expected.filter(|it| *it != Fingerprint::LINK);
         expected.map_or(Ok(()), |expected| check_is(folder, name, Some(expected)))?;
     }
     for rename in plan.renames.iter().filter(|rename| !vacated.contains(&rename.to)) {
@@ -191,7 +193,9 @@ fn remove(folder: &Folder, name: &FileName, removed: Option<Fingerprint>) -> Res
     if name.is_own() && disk.stat_if_present(&path)?.is_some_and(|it| it.kind == Kind::Directory) {
         return disk.remove_tree(&path);
     }
-    if let Some(removed) = removed
+    let is_the_link = removed == Some(Fingerprint::LINK)
+        && disk.read_link(&path).or_cannot("look at", &path)?.is_some();
+    if let Some(removed) = removed.filter(|_| !is_the_link)
         && let Some(file) = disk.open_regular(&path, Open::Read)?
     {
         match likeness(&*file, removed, &path)? {
@@ -256,6 +260,14 @@ impl Replacement<'_> {
                     accounted_for = Some(self.carry_over(file, Some(from), len)?);
                 }
                 (Some(_), _) if occasion == Occasion::Recovery => return self.give_way(),
+                // A document or a plain file that was made since the crash is an edit too.
+                (None, _)
+                    if occasion == Occasion::Recovery
+                        && self.name.ending() != "jsonl"
+                        && !self.name.is_own() =>
+                {
+                    return self.give_way();
+                }
                 _ => displace(folder, self.name, file, 0)?,
             }
         }

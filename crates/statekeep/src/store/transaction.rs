@@ -103,7 +103,7 @@ impl Store {
         if replayed {
             locked.sync_buffered()?;
         } else {
-            locked.names().unlinked().into_iter().for_each(|link| plan.remove(link, None));
+            locked.names().unlinked().into_iter().for_each(|link| plan.unlink(link));
             (participants.iter_mut())
                 .try_for_each(|each| each.prepare(locked, &mut plan, &mut report))?;
             locked.commit(&mut plan)?;

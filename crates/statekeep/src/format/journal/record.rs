@@ -22,6 +22,11 @@ pub(crate) struct Fingerprint {
     pub is_log: bool,
 }
 
+impl Fingerprint {
+    /// Stands for a symlink, whatever it leads to. No file is this long.
+    pub const LINK: Fingerprint = Fingerprint { len: 1 << 55, hash: 0, is_log: false };
+}
+
 /// Format 1 has only the first two. The others reach the journal inside a parked file's bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Operation<'a> {
