@@ -181,6 +181,18 @@ fn commit_together_or_alone(
     }
 }
 
+/// A commit may have removed the symlink since the batch was checked, or the lock's recovery may.
+fn follow_again(locked: &Locked, log: &mut RawLog, batch: &mut Batch) -> Result<()> {
+    let now = log.in_transaction(locked)?;
+    if now.name != log.name {
+        let mut checked = Batch::default();
+        batch.lines.each(|line| checked.push(&now, line))?;
+        batch.lines = checked.lines;
+    }
+    *log = now;
+    Ok(())
+}
+
 fn commit(
     locked: &mut Locked,
     requests: &mut [Request],
@@ -190,7 +202,9 @@ fn commit(
     let is_alone = requests.len() == 1;
     let results = (requests.iter_mut())
         .map(|Request { log, batch, .. }| {
-            if log.file.shared_lock.is_some() {
+            if log.file.is_link {
+                follow_again(locked, log, batch)?;
+            } else if log.file.shared_lock.is_some() {
                 locked.names().exclude_others(&log.store, &log.file)?;
             }
             appends.offer(locked, log, batch, is_alone)

@@ -176,7 +176,13 @@ impl RawLog {
 
     /// The log that the name reaches now.
     fn current(&self) -> Result<Cow<'_, RawLog>> {
-        Ok(self.or_reaching(self.store.resolve_recent(&self.given)?))
+        let mut file = self.store.resolve_recent(&self.given)?;
+        if file.is_link && !file.is_secret {
+            // A dead writer's commit may remove the link, and is finished first.
+            self.store.moment(None)?;
+            file = self.store.resolve(&self.given)?;
+        }
+        Ok(self.or_reaching(file))
     }
 
     /// The log that the name reaches for as long as the lock is held.
