@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::engine::Quarantine;
 use crate::error::{IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
-use crate::platform::disk::{Disk, Stat, SyncSite};
+use crate::platform::disk::{Disk, Stat, SyncSite, directories_up_to};
 use crate::platform::stall::Stall;
 use crate::warning::{Warning, Warnings};
 
@@ -47,7 +47,11 @@ impl Folder {
         if let Some(file) = disk.open_to_sync(&path)? {
             file.sync(SyncSite::Outside).or_cannot("sync", &path)?;
         }
-        disk.sync_entries_up_to(&disk.follow_links(&path)?, &self.path, SyncSite::OutsideEntry)
+        directories_up_to(&disk.follow_links(&path)?, &self.path).try_for_each(|step| {
+            disk.sync_dir(step, SyncSite::OutsideEntry)
+                .if_present("sync the folder", step)
+                .map(drop)
+        })
     }
 
     /// Warns if the file that was at `path` had other hard links, and is there no more.
