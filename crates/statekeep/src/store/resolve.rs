@@ -10,6 +10,7 @@ use crate::app::SecretFiles;
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::{FileName, OWN_DIR};
+use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{fold, parent_of};
 use crate::platform::mutex::Mutex;
 
@@ -298,6 +299,26 @@ impl Walk<'_> {
             && let Some(spelling) = disk.spelling(path).if_present("look at", path)?.flatten()
         {
             path.set_file_name(spelling);
+        }
+        if !may_differ && self.store.ignores_case() {
+            self.respell_as_segments(path)?;
+        }
+        Ok(())
+    }
+
+    /// A seal that was cut leaves a log without its active file, so its segments have its spelling.
+    fn respell_as_segments(&self, path: &mut PathBuf) -> Result<()> {
+        let is_sealed = |log: &FileName| {
+            log.ending() == "jsonl" && self.store.contents().log(log).segment_bytes.is_some()
+        };
+        if name_under(self.root, path).filter(is_sealed).is_none() {
+            return Ok(());
+        }
+        let stem = fold(&path.file_stem().unwrap_or_default().to_string_lossy());
+        let entries = self.store.disk().entries(parent_of(path))?;
+        let mut segments = entries.iter().filter_map(|(entry, _)| parse_segment_name(entry));
+        if let Some((stored, _)) = segments.find(|(stored, _)| fold(stored) == stem) {
+            path.set_file_name(format!("{stored}.jsonl"));
         }
         Ok(())
     }
