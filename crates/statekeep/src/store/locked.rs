@@ -1,6 +1,7 @@
 //! The store with its lock held: all that documents, logs and files may ask of the engine.
 
 use std::cell::OnceCell;
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::time::Duration;
 
 use super::{Identity, Names, State, Store};
@@ -123,6 +124,11 @@ impl<'a> Locked<'a> {
     /// As `commit`, for a step that changes no content, on the way to a commit that has not begun.
     pub fn commit_upkeep(&mut self, plan: &mut Plan) -> Result<()> {
         self.commit(plan).map_err(|error| match error.code() {
+            Code::OutcomeUnknown
+                if matches!(error.io_kind(), Some(StorageFull | QuotaExceeded)) =>
+            {
+                error.with_code(Code::DiskFull).with_hint("free some space, then try again")
+            }
             Code::OutcomeUnknown => {
                 error.with_code(Code::Io).with_hint("mend the cause, then try again")
             }
