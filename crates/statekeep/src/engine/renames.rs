@@ -247,6 +247,15 @@ impl Replacement<'_> {
     fn publish(&self, replaces: Option<Fingerprint>, occasion: Occasion) -> Result<()> {
         let (folder, disk, target) = (self.folder, self.folder.disk(), &self.target);
         let mut old = disk.open_regular(target, Open::Read)?;
+        if old.is_none() {
+            // Another program may create the file up to the last instant.
+            match disk.retrying(|| disk.rename_new(&self.staged, target)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                    old = disk.open_regular(target, Open::Read)?;
+                }
+                renamed => return renamed.or_cannot("create", target),
+            }
+        }
         let mut accounted_for = None;
         if let Some(file) = old.as_deref() {
             let found = replaces.map(|it| likeness(file, it, target)).transpose()?;
@@ -268,7 +277,10 @@ impl Replacement<'_> {
                 {
                     return self.give_way();
                 }
-                _ => displace(folder, self.name, file, 0)?,
+                _ => {
+                    accounted_for = Some(len_of(file, target)?);
+                    displace(folder, self.name, file, 0)?;
+                }
             }
         }
         old.take_if(|_| !disk.capabilities().replaces_open_files);
