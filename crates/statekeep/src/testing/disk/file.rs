@@ -30,7 +30,10 @@ impl SimulatedFile {
     ) -> Box<dyn File> {
         state.handles_opened += 1;
         let handle = state.handles_opened;
-        state.handles.insert(handle, Handle { process: disk.process, node, lock: None });
+        state.handles.insert(
+            handle,
+            Handle { process: disk.process, node, is_writable: how != Open::Read, lock: None },
+        );
         state.tree.hold(node);
         let (disk, path) = (disk.clone(), path.to_owned());
         Box::new(SimulatedFile { disk, handle, node, path, how, position: AtomicU64::new(0) })
@@ -120,6 +123,9 @@ impl File for SimulatedFile {
     }
 
     fn sync(&self, site: SyncSite) -> io::Result<()> {
+        if !self.disk.machine.state().capabilities.syncs_read_only_files {
+            self.check_writable()?;
+        }
         self.disk.bring_fault_forward(Aim::Sync(site));
         self.disk.operate_or_fail(
             Effect::Syncs,

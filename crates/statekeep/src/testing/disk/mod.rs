@@ -65,8 +65,24 @@ impl Machine {
         let mut other = State::new(own.tree.clone(), seed);
         (other.uptime_ns, other.luck, other.sizes) = (own.uptime_ns, own.luck, own.sizes);
         (other.has_exchange, other.is_traced) = (own.has_exchange, own.is_traced);
+        (other.capabilities, other.is_like_linux) = (own.capabilities, own.is_like_linux);
         other.cut_power();
         Machine(Arc::new(Mutex::new(other)))
+    }
+
+    /// What `cp -r` would make of every file, folder and link, on another machine.
+    pub fn copy(&self, seed: u64) -> Machine {
+        let copy = Machine::new(seed);
+        copy.state().tree.ignores_case = self.ignores_case();
+        copy.state().is_like_linux = self.state().is_like_linux;
+        for (path, kind) in self.entries(Path::new("/")) {
+            match kind {
+                Kind::File => copy.write(&path, self.read(&path).expect("it was just listed")),
+                Kind::Symlink => copy.symlink(&path, self.link(&path).expect("it was just listed")),
+                _ => copy.make_folder(path),
+            }
+        }
+        copy
     }
 
     pub fn power_cuts(&self) -> u64 {
@@ -92,12 +108,32 @@ impl Machine {
         self.state().has_exchange = false;
     }
 
+    /// The platform claims none, has no exchange, and syncs only a file that is open for writing.
+    pub fn remove_capabilities(&self) {
+        self.remove_exchange();
+        self.state().capabilities = state::capabilities(false);
+    }
+
+    /// Adds hard links, and has the platform tell who writes a file and when it last started.
+    pub fn resemble_linux(&self) {
+        self.state().is_like_linux = true;
+    }
+
+    /// From now on, any letter case finds a name. As on Linux, only a listing shows the stored one.
+    pub fn ignore_case(&self) {
+        self.state().tree.ignores_case = true;
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        self.state().tree.ignores_case
+    }
+
     /// Has every writer expect others, and so share its syncs.
     pub fn crowd(&self) {
         self.state().is_crowded = true;
     }
 
-    /// Makes a file a mount point, which cannot be renamed, replaced or removed.
+    /// Makes a mount point, which cannot be renamed, replaced or removed. No rename crosses one.
     pub fn bind_mount(&self, path: impl AsRef<Path>) {
         let node = self.node(path.as_ref()).expect("only an existing file can be mounted");
         self.state().tree.nodes[node].is_mount_point = true;
@@ -165,21 +201,40 @@ impl Machine {
         self.state().tree.nodes[node].target = target.into();
     }
 
+    pub fn make_folder(&self, path: impl AsRef<Path>) {
+        self.make(path.as_ref(), Kind::Directory);
+    }
+
+    /// What `readlink` would show.
+    pub fn link(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        let tree = &self.state().tree;
+        let node = &tree.nodes[tree.find(path.as_ref()).ok()?.node?];
+        (node.kind == Kind::Symlink).then(|| node.target.clone())
+    }
+
+    /// What `ls -A` would show.
+    pub fn list(&self, directory: &Path) -> Vec<String> {
+        let Some(id) = self.node(directory) else { return Vec::new() };
+        self.state().tree.nodes[id].entries.keys().map(|name| name.display().to_string()).collect()
+    }
+
     /// Every regular file under a directory, sorted.
     pub fn files(&self, directory: impl AsRef<Path>) -> Vec<PathBuf> {
-        let directory = directory.as_ref();
+        let entries = self.entries(directory.as_ref()).into_iter();
+        entries.filter_map(|(path, kind)| (kind == Kind::File).then_some(path)).collect()
+    }
+
+    fn entries(&self, directory: &Path) -> Vec<(PathBuf, Kind)> {
         let mut unvisited =
             Vec::from_iter(self.node(directory).map(|id| (directory.to_owned(), id)));
-        let (state, mut files) = (self.state(), Vec::new());
+        let (state, mut entries) = (self.state(), Vec::new());
         while let Some((path, id)) = unvisited.pop() {
             let node = &state.tree.nodes[id];
             unvisited.extend(node.entries.iter().map(|(name, &id)| (path.join(name), id)));
-            if node.kind == Kind::File {
-                files.push(path);
-            }
+            entries.push((path, node.kind));
         }
-        files.sort();
-        files
+        entries.sort_by(|one, other| one.0.as_os_str().cmp(other.0.as_os_str()));
+        entries
     }
 
     fn node(&self, path: &Path) -> Option<NodeId> {

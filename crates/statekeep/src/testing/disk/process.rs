@@ -10,7 +10,9 @@ use super::Machine;
 use super::file::SimulatedFile;
 use super::state::{Aim, BOOT_NS, ENTRY_BYTES, Fault, State};
 use super::tree::{Lookup, NodeId};
-use crate::platform::disk::{Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite};
+use crate::platform::disk::{
+    Capabilities, Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite, Writer,
+};
 
 /// One process's disk. Once the process is dead, every operation fails.
 #[derive(Clone)]
@@ -165,7 +167,7 @@ impl SimulatedDisk {
                 Some(_) => {}
                 None => state.take_room(ENTRY_BYTES)?,
             }
-            state.check_rename([from.node, to.node])?;
+            state.check_rename(&from, &to)?;
             let step = vec![(from.slot, None), (to.slot, Some(node))];
             state.tree.change_names(step, state.stamp_ns());
             Ok(())
@@ -250,6 +252,13 @@ impl Disk for SimulatedDisk {
         })
     }
 
+    fn mount_of(&self, path: &Path) -> io::Result<u64> {
+        self.operate(Effect::Looks, format_args!("stat the mount of {path:?}"), |state| {
+            let found = state.tree.resolve(path)?;
+            found.existing().map(|_| state.tree.mount_of(&found) as u64)
+        })
+    }
+
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
         self.operate(Effect::Looks, format_args!("canonicalize {path:?}"), |state| {
             let found = state.tree.resolve(path)?;
@@ -293,9 +302,22 @@ impl Disk for SimulatedDisk {
             }
             let (one, other) = (state.tree.find(one)?, state.tree.find(other)?);
             let nodes = [Some(one.existing()?), Some(other.existing()?)];
-            state.check_rename(nodes)?;
+            state.check_rename(&one, &other)?;
             let step = vec![(one.slot, nodes[1]), (other.slot, nodes[0])];
             state.tree.change_names(step, state.stamp_ns());
+            Ok(())
+        })
+    }
+
+    fn hard_link(&self, existing: &Path, new: &Path) -> io::Result<()> {
+        self.operate(Effect::Changes, format_args!("link {existing:?} as {new:?}"), |state| {
+            let (node, new) = (state.tree.find(existing)?.existing()?, state.tree.find(new)?);
+            match new.node {
+                _ if !state.is_like_linux => return Err(ErrorKind::Unsupported.into()),
+                Some(_) => return Err(ErrorKind::AlreadyExists.into()),
+                None => state.take_room(ENTRY_BYTES)?,
+            }
+            state.tree.change_names(vec![(new.slot, Some(node))], state.stamp_ns());
             Ok(())
         })
     }
@@ -328,6 +350,25 @@ impl Disk for SimulatedDisk {
         })
     }
 
+    fn writer_of(&self, files: &[PathBuf]) -> Writer {
+        let state = self.machine.state();
+        let writer_of = |file: &PathBuf| {
+            let node = state.tree.resolve(file).ok()?.node?;
+            let mut handles = state.handles.values().filter(|it| it.node == node && it.is_writable);
+            let handle = handles.find(|it| state.processes[it.process].is_outsider)?;
+            Some(Writer::Process { pid: handle.process as u32, file: file.clone() })
+        };
+        match state.is_like_linux {
+            true => files.iter().find_map(writer_of).unwrap_or(Writer::Nobody),
+            false => Writer::Unknown,
+        }
+    }
+
+    fn cache_lifetime(&self, _: &Path) -> Option<u128> {
+        let state = self.machine.state();
+        state.is_like_linux.then_some(state.boot_id)
+    }
+
     fn network_filesystem(&self, _: &Path) -> Option<String> {
         None
     }
@@ -350,6 +391,10 @@ impl Disk for SimulatedDisk {
 
     fn random(&self) -> u128 {
         self.machine.state().random.u128(..)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.machine.state().capabilities
     }
 
     fn sizes(&self) -> Sizes {

@@ -7,8 +7,8 @@ use std::io::{self, ErrorKind};
 use fastrand::Rng;
 
 use super::pages::Luck;
-use super::tree::{NodeId, Tree};
-use crate::platform::disk::{Case, LockMode, Sizes, SyncSite};
+use super::tree::{Lookup, NodeId, Tree};
+use crate::platform::disk::{Capabilities, Case, LockMode, Sizes, SyncSite};
 
 /// 2026-01-01, and a little, since whole seconds would suggest a filesystem with a coarse clock.
 pub(super) const BOOT_NS: i64 = 1_767_225_600_000_000_123;
@@ -66,6 +66,7 @@ pub(super) struct Process {
 pub(super) struct Handle {
     pub process: usize,
     pub node: NodeId,
+    pub is_writable: bool,
     pub lock: Option<LockMode>,
 }
 
@@ -79,8 +80,13 @@ pub(super) struct State {
     /// Bytes left, if there is a limit. Freed space does not return: other programs take it.
     pub room: Option<usize>,
     pub refused_renames: Option<(ErrorKind, u32)>,
+    pub capabilities: Capabilities,
+    /// A filesystem may lack what its platform has.
     pub has_exchange: bool,
     pub is_crowded: bool,
+    /// The platform has hard links, and tells who writes a file and when it last started.
+    pub is_like_linux: bool,
+    pub boot_id: u128,
     pub sizes: Sizes,
     pub luck: Option<Luck>,
     pub left_out: BTreeSet<SyncSite>,
@@ -89,6 +95,18 @@ pub(super) struct State {
     pub power_cuts: u64,
     pub failed_syncs: u64,
     pub is_traced: bool,
+}
+
+/// Every capability, as on Linux, or none, as on Windows.
+pub(super) fn capabilities(has_all: bool) -> Capabilities {
+    Capabilities {
+        exchange: has_all,
+        replaces_open_files: has_all,
+        advisory_locks: has_all,
+        syncs_read_only_files: has_all,
+        unique_inodes: has_all,
+        costly_timestamps: has_all,
+    }
 }
 
 impl State {
@@ -102,8 +120,11 @@ impl State {
             handles_opened: 0,
             room: None,
             refused_renames: None,
+            capabilities: capabilities(true),
             has_exchange: true,
             is_crowded: false,
+            is_like_linux: false,
+            boot_id: u128::from(seed) << 64 | 1,
             sizes: Sizes::default(),
             luck: None,
             left_out: BTreeSet::new(),
@@ -136,6 +157,7 @@ impl State {
         self.tree.cut_power(self.luck, &mut self.random);
         self.uptime_ns += 5_000_000_000;
         self.power_cuts += 1;
+        self.boot_id = self.random.u128(..);
     }
 
     pub fn take_room(&mut self, bytes: usize) -> io::Result<()> {
@@ -186,9 +208,12 @@ impl State {
         !self.left_out.contains(&site)
     }
 
-    pub fn check_rename(&mut self, nodes: [Option<NodeId>; 2]) -> io::Result<()> {
-        if nodes.into_iter().flatten().any(|id| self.tree.nodes[id].is_mount_point) {
+    pub fn check_rename(&mut self, one: &Lookup, other: &Lookup) -> io::Result<()> {
+        if one.node.into_iter().chain(other.node).any(|id| self.tree.nodes[id].is_mount_point) {
             return Err(ErrorKind::ResourceBusy.into());
+        }
+        if self.tree.mount_of(one) != self.tree.mount_of(other) {
+            return Err(ErrorKind::CrossesDevices.into());
         }
         match &mut self.refused_renames {
             Some((kind, left @ 1..)) => {

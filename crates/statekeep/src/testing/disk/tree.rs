@@ -1,7 +1,7 @@
 //! Names and the nodes that they lead to. A change of names is durable once its directory is synced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
@@ -39,18 +39,21 @@ pub(super) struct Node {
     users: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Tree {
     pub nodes: Vec<Node>,
+    /// Any spelling finds a name, which keeps the one that it was made with.
+    pub ignores_case: bool,
     unsynced: Vec<Step>,
     free_inodes: BTreeSet<u64>,
 }
 
 /// Where a path leads.
 pub(super) struct Lookup {
+    /// In the stored spelling, if there is one.
     pub slot: Slot,
     pub node: Option<NodeId>,
-    /// The slots on the way, `slot` last.
+    /// The slots on the way as the path spells them, `slot` last.
     trail: Vec<Slot>,
 }
 
@@ -66,7 +69,7 @@ impl Lookup {
 
 impl Tree {
     pub fn new(now_ns: i64) -> Tree {
-        let mut tree = Tree { nodes: vec![], unsynced: vec![], free_inodes: BTreeSet::new() };
+        let mut tree = Tree::default();
         let root = tree.add(Kind::Directory, now_ns);
         tree.hold(root);
         tree
@@ -138,7 +141,7 @@ impl Tree {
             }
             match component {
                 Component::Normal(name) => {
-                    found.node = self.nodes[directory].entries.get(name).copied();
+                    found.node = self.entry(directory, name).map(|(_, id)| *id);
                     found.trail.push((directory, name.to_owned()));
                 }
                 Component::ParentDir => found.node = Some(found.trail.pop().map_or(ROOT, |s| s.0)),
@@ -152,10 +155,25 @@ impl Tree {
                 return self.walk(&next, follow_last, hops_left);
             }
         }
-        if let Some(last) = found.trail.last() {
-            found.slot = last.clone();
+        if let Some((directory, name)) = found.trail.last() {
+            let stored = self.entry(*directory, name).map_or(name, |(stored, _)| stored);
+            found.slot = (*directory, stored.clone());
         }
         Ok(found)
+    }
+
+    fn entry(&self, directory: NodeId, name: &OsStr) -> Option<(&OsString, &NodeId)> {
+        let entries = &self.nodes[directory].entries;
+        match self.ignores_case {
+            true => entries.iter().find(|(stored, _)| stored.eq_ignore_ascii_case(name)),
+            false => entries.get_key_value(name),
+        }
+    }
+
+    /// The innermost mount point on the way.
+    pub fn mount_of(&self, found: &Lookup) -> NodeId {
+        let way = found.trail.iter().map(|(directory, _)| *directory).chain(found.node);
+        way.rev().find(|id| self.nodes[*id].is_mount_point).unwrap_or(ROOT)
     }
 
     pub fn change_names(&mut self, step: Step, now_ns: i64) {
@@ -179,10 +197,13 @@ impl Tree {
     /// Makes the chosen steps durable, with the earlier steps on the same names. Gives the rest.
     fn land(&mut self, mut chosen: impl FnMut(&Step) -> bool) -> Vec<Step> {
         let (mut landing, mut rest) = (Vec::<Step>::new(), Vec::new());
-        let mut needed = BTreeSet::new();
+        let (mut needed, ignores_case) = (BTreeSet::new(), self.ignores_case);
+        let key = |(directory, name): &Slot| {
+            (*directory, if ignores_case { name.to_ascii_lowercase() } else { name.clone() })
+        };
         for step in std::mem::take(&mut self.unsynced).into_iter().rev() {
-            if chosen(&step) || step.iter().any(|(slot, _)| needed.contains(slot)) {
-                needed.extend(step.iter().map(|(slot, _)| slot.clone()));
+            if chosen(&step) || step.iter().any(|(slot, _)| needed.contains(&key(slot))) {
+                needed.extend(step.iter().map(|(slot, _)| key(slot)));
                 landing.push(step);
             } else {
                 rest.push(step);

@@ -1,12 +1,13 @@
 //! Comparing the store with the model, once the faults have stopped.
 
-use std::path::Path;
-
-use serde_json::Value;
-
-use super::content::{self, DATA, DOCUMENTS, LINKED, LOGS, MOUNTED, SECRET, Serial, WITH_IDS};
-use super::model::World;
-use super::process::{Process, read_document, read_log};
+use super::calls::Caller;
+use super::content::{self, Content, MARKER, Serial};
+use super::names::{
+    self, DATA, DOCUMENTS, FILES, Kind, LOGS_WITH_IDS, MIRRORED, MOUNTED, Name, SECRET, WITH_IDS,
+    path_of,
+};
+use super::process::Process;
+use super::world::{Commit, Operation, World};
 use super::{Sighting, Simulation};
 use crate::platform::disk::Case;
 use crate::testing::disk::Machine;
@@ -26,10 +27,11 @@ impl Simulation {
         let store = if slot.is_some() { process.store() } else { process.app.inspect() }.unwrap();
         let world = observe(&store, &self.machine).unwrap();
         self.say(format_args!("check through {slot:?}: {world:?}"));
-        assert!(self.model.live.contains(&world), "found {world:?}\nbut {:?}", self.model);
+        assert!(self.model.allows(&world), "found {world:?}\nbut {:?}", self.model);
         if world.state != State::Purged {
             self.check_files(&world);
             self.check_logs(&store, &world);
+            self.check_erased();
         }
         for warning in process.warnings().into_iter().skip(heard) {
             let is_in_log = warning
@@ -41,7 +43,7 @@ impl Simulation {
                 "{warning:?}"
             );
         }
-        self.model.live = vec![world];
+        self.model.live.retain(|live| live.looks_like(&world));
     }
 
     fn excuses(&self, code: &str) -> bool {
@@ -57,19 +59,19 @@ impl Simulation {
 
     /// Other programs see what statekeep sees, and nothing of theirs is gone.
     fn check_files(&self, world: &World) {
-        for name in DOCUMENTS {
-            let expected = world.documents.get(name).cloned().map(Some);
-            assert_eq!(
-                content::plain_document(&self.machine, name),
-                expected,
-                "the file of {name}"
-            );
+        for name in names::all() {
+            let expected = world.get(name).cloned().map(Some);
+            assert_eq!(content::plain(&self.machine, name), expected, "the file of {name}");
         }
-        let secret = world.documents.get(SECRET).into_iter().flat_map(|keys| keys.values());
+        let secret = match world.get(SECRET) {
+            Some(Content::Document(keys)) => keys.values().collect(),
+            _ => Vec::new(),
+        };
         // With its quotes, or a short one would turn up in a checksum now and then.
-        let secrets: Vec<_> = secret.map(|serial| format!("\"{}\"", serial.text())).collect();
+        let secrets: Vec<_> =
+            secret.iter().map(|serial| format!("\"{}\"", serial.text())).collect();
         let mut kept = Vec::new();
-        let files = self.machine.files(DATA);
+        let files = [self.machine.files(DATA), self.machine.files(names::OUTSIDE)].concat();
         for path in &files {
             let bytes = self.machine.read(path).unwrap();
             assert!(!secrets.iter().any(|it| contains(&bytes, it)), "a secret is in {path:?}");
@@ -88,11 +90,19 @@ impl Simulation {
     }
 
     fn check_logs(&self, store: &Store, world: &World) {
-        let log = store.log::<Value>(WITH_IDS).unwrap();
-        let records = world.logs.get(WITH_IDS).cloned().unwrap_or_default();
-        for serial in (0..self.serials).map(Serial).filter(|it| it.0 % 4 == self.serials % 4) {
-            let expected = records.contains(&serial).then(|| serial.record());
-            assert_eq!(log.get(&serial.id()).unwrap(), expected, "{serial:?}, fetched by its id");
+        let caller = Caller { store, varies_case: self.machine.ignores_case() };
+        for name in
+            LOGS_WITH_IDS.into_iter().filter(|it| *it == WITH_IDS || world.get(it).is_some())
+        {
+            let log = caller.log(name).unwrap();
+            for serial in (0..self.serials).map(Serial).filter(|it| it.0 % 4 == self.serials % 4) {
+                let expected = world.find(name, serial).map(|at| world.records(name)[at].record());
+                assert_eq!(
+                    log.get(&serial.id()).unwrap(),
+                    expected,
+                    "{serial:?} by its id in {name}"
+                );
+            }
         }
         let problems = store.verify().unwrap().problems;
         assert!(problems.iter().all(|problem| self.excuses(problem.code)), "{problems:?}");
@@ -100,13 +110,79 @@ impl Simulation {
         assert!(reports_loss || !self.past.must_report_loss, "a deleted segment goes unreported");
     }
 
+    /// When a commit returns, `cat` shows it.
+    pub(super) fn check_published(&mut self, commit: &Commit) {
+        for operation in &commit.operations {
+            let names = match *operation {
+                Operation::Rename(from, to) => vec![from, to],
+                Operation::Get(_) | Operation::Delete(..) => vec![],
+                Operation::Copy(_, name)
+                | Operation::Remove(name)
+                | Operation::Set(name, _)
+                | Operation::Append(name, _)
+                | Operation::Put(name, _)
+                | Operation::Replace(name, _) => vec![name],
+            };
+            for name in names {
+                let found = content::plain(&self.machine, name);
+                let shows = |world: &World| world.get(name).cloned().map(Some) == found;
+                assert!(self.model.live.iter().any(shows), "{name} shows {found:?}");
+            }
+        }
+        if commit
+            .operations
+            .iter()
+            .all(|it| matches!(it, Operation::Set(..) | Operation::Append(..)))
+            && commit.appends().any(|(log, _)| log == WITH_IDS)
+        {
+            self.past.known_segments = content::segments(&self.machine, WITH_IDS);
+        }
+    }
+
+    /// Notes the records that a commit took out of every log, and checks that no copy is left.
+    pub(super) fn check_erasure(&mut self, commit: &Commit, earlier: &[World]) {
+        let has =
+            |world: &World, record| names::LOGS.iter().any(|it| world.records(it).contains(record));
+        let replaces = commit.operations.iter().any(|it| matches!(it, Operation::Replace(..)));
+        let records = names::LOGS.iter().flat_map(|log| earlier[0].records(log));
+        let erased: Vec<_> = records
+            .filter(|record| earlier.iter().all(|world| has(world, record)))
+            .filter(|record| !replaces && !self.model.live.iter().any(|world| has(world, record)))
+            .collect();
+        if !erased.is_empty() {
+            self.past.erased.extend(erased);
+            self.check_erased();
+        }
+    }
+
+    fn check_erased(&self) {
+        let texts = self.past.erased.iter().map(|record| format!("\"text\":\"<{record:?}>"));
+        let texts: Vec<_> = texts.collect();
+        for path in self.machine.files(format!("{DATA}/.statekeep")) {
+            let bytes = self.machine.read(&path).unwrap();
+            let left = texts.iter().find(|text| contains(&bytes, text));
+            assert_eq!(left, None, "{path:?} has a copy of a deleted record");
+        }
+    }
+
+    /// A plain file is whole at every instant.
+    pub(super) fn check_files_are_whole(&self) {
+        for name in FILES {
+            let is_whole = content::plain(&self.machine, name).is_none_or(|found| {
+                matches!(found, Some(Content::File(it)) if self.past.file_contents.contains(&it))
+            });
+            assert!(is_whole, "{name} is not whole");
+        }
+    }
+
     /// Before any recovery, the documents that are not hot are whole.
     pub(super) fn check_whole(&self) {
-        let is_whole = |name: &&str| content::plain_document(&self.machine, name) != Some(None);
+        let is_whole = |name: &Name| content::plain(&self.machine, name) != Some(None);
         let may_tear =
-            |name: &&str| name.ends_with("hot") || self.setting.is_mounted && *name == MOUNTED;
+            |name: &Name| name.ends_with("hot") || self.setting.is_mounted && *name == MOUNTED;
         let torn = DOCUMENTS.into_iter().chain([SECRET]).find(|it| !is_whole(it) && !may_tear(it));
         assert_eq!(torn, None, "a document is not whole");
+        self.check_files_are_whole();
     }
 
     /// After a power cut now, a reader that may not write gets it right or says that it cannot,
@@ -124,21 +200,12 @@ impl Simulation {
         });
         if !reader.has_warned("needs_recovery") {
             let world = found.unwrap();
-            assert!(model.live.contains(&world), "a reader found {world:?}\nbut {model:?}");
+            assert!(model.allows(&world), "a reader found {world:?}\nbut {model:?}");
         }
 
-        let copy = Machine::new(self.random.u64(..));
-        for path in cut.files("/") {
-            copy.write(&path, cut.read(&path).unwrap());
-        }
-        let link = content::document_path(LINKED);
-        if let Ok(Some(target)) =
-            crate::platform::disk::Disk::read_link(&*cut.process(), Path::new(&link))
-        {
-            copy.symlink(link, target);
-        }
+        let copy = cut.copy(self.random.u64(..));
         let world = observe(&Process::start(&copy).store().unwrap(), &copy).unwrap();
-        assert!(model.live.contains(&world), "a copy holds {world:?}\nbut {model:?}");
+        assert!(model.allows(&world), "a copy holds {world:?}\nbut {model:?}");
         let has_recovered = copy.times_reached(Case::RecoveredAlone) > 0;
         self.sightings.extend(has_recovered.then_some(Sighting::CopyRecovered));
     }
@@ -155,17 +222,24 @@ pub(super) fn observe(store: &Store, machine: &Machine) -> Result<World> {
             usize::from(["hold", "resume", "archive", "purge"].contains(&&*entry?.action));
     }
     world.state = store.state()?.unwrap_or(State::Active);
-    world.documents.extend(read_document(store, SECRET)?.map(|keys| (SECRET, keys)));
+    let caller = Caller { store, varies_case: machine.ignores_case() };
+    world.contents.extend(caller.read(SECRET)?.map(|content| (SECRET, content)));
     if world.state == State::Purged {
         return check_purged(store, machine).map(|()| world);
     }
     store.snapshot(|_| {
-        for name in DOCUMENTS {
-            world.documents.extend(read_document(store, name)?.map(|keys| (name, keys)));
-        }
-        for name in LOGS {
-            let records = read_log(store, name)?;
-            world.logs.extend((!records.is_empty()).then_some((name, records)));
+        for name in names::all() {
+            let link = if name == MIRRORED { format!("{DATA}/mirror") } else { path_of(name) };
+            world.links.extend(machine.link(link).map(|_| name));
+            let mut content = caller.read(name)?;
+            if content.is_none() && Kind::of(name) == Kind::Log {
+                content = content::plain(machine, name).map(|_| Content::Log(Vec::new()));
+            }
+            if world.resolve(name) == name {
+                world.contents.extend(content.map(|content| (name, content)));
+            } else {
+                assert_eq!(content.as_ref(), world.get(name), "{name} differs from its target");
+            }
         }
         Ok(())
     })?;
@@ -177,7 +251,7 @@ fn check_purged(store: &Store, machine: &Machine) -> Result<()> {
     let Ok(_opened) = store.app().open() else { return Ok(()) };
     for path in machine.files(DATA) {
         let bytes = machine.read(&path).unwrap();
-        let is_left = contains(&bytes, "\"inner\"") || contains(&bytes, "\": \"<");
+        let is_left = contains(&bytes, MARKER) || contains(&bytes, "\": \"<");
         assert!(!is_left, "{path:?} outlived the purge");
     }
     Ok(())

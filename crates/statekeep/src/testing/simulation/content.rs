@@ -1,44 +1,40 @@
-//! The simulated app: its files, and values and records that can be checked byte for byte.
+//! Values, records and files that can be checked byte for byte, and how other programs read them.
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::SMALL;
+use super::names::{Kind, Name, path_of, target_of};
 use crate::testing::disk::Machine;
 
-pub(super) const DATA: &str = "/home/data";
-
-pub(super) const MANIFEST: &str = r#"{
-  "name": "simulated",
-  "documents": {
-    "hot": { "hot": true },
-    "deep/er/hot": { "hot": true },
-    "auth": { "secret": true }
-  },
-  "logs": { "events": { "id": "/id", "segment_mb": 0.004 } }
-}"#;
-
-pub(super) const PLAIN: &str = "plain";
-pub(super) const HOT: &str = "hot";
-/// In some runs, a symlink that leads out of the store.
-pub(super) const LINKED: &str = "linked";
-/// In some runs, a mount point.
-pub(super) const MOUNTED: &str = "mounted";
-pub(super) const SECRET: &str = "auth";
-pub(super) const DOCUMENTS: [&str; 6] = [PLAIN, HOT, "deep/plain", "deep/er/hot", LINKED, MOUNTED];
-
-/// The log with ids and segments.
-pub(super) const WITH_IDS: &str = "events";
-pub(super) const LOGS: [&str; 3] = [WITH_IDS, "notes", "chats/one"];
-
-/// Stands for one value or record, which no other shares.
+/// Stands for one value, record or file content, which no other shares.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Serial(pub u32);
 
 pub(super) type Keys = BTreeMap<String, Serial>;
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Content {
+    Document(Keys),
+    /// Our own records, without the person's.
+    Log(Vec<Serial>),
+    File(Serial),
+}
+
+/// Serials that differ by a multiple of this are versions of one record.
+const IDS: u32 = 10_000;
+/// The key that a person's edit sets in a document.
+pub(super) const THEIRS: &str = "theirs";
+/// Every record and every file that is not empty holds these bytes.
+pub(super) const MARKER: &str = "\"inner\"";
+
 impl Serial {
+    /// A file without bytes, which looks like one that a power cut emptied.
+    pub const EMPTY: Serial = Serial(0);
+
     /// The key under which it goes in a document.
     pub fn key(self) -> String {
         format!("k{}", self.0 % 3)
@@ -56,12 +52,21 @@ impl Serial {
     }
 
     pub fn from_text(text: &str) -> Option<Serial> {
-        let serial = Serial(text.strip_prefix('<')?.split_once('>')?.0.parse().ok()?);
-        (serial.text() == text).then_some(serial)
+        Serial::at_start_of(text.as_bytes()).filter(|serial| serial.text() == text)
+    }
+
+    fn at_start_of(bytes: &[u8]) -> Option<Serial> {
+        let digits = bytes.strip_prefix(b"<")?.split(|byte| *byte == b'>').next()?;
+        str::from_utf8(digits).ok()?.parse().ok().map(Serial)
     }
 
     pub fn id(self) -> String {
-        format!("r{}", self.0)
+        format!("r{}", self.0 % IDS)
+    }
+
+    /// A record with the same id, whose text is told apart by `unused`.
+    pub fn revised(self, unused: Serial) -> Serial {
+        Serial(self.0 % IDS + unused.0 * IDS)
     }
 
     /// The inner object would show if salvage made a record of it.
@@ -71,6 +76,24 @@ impl Serial {
 
     pub fn from_record(record: &Value) -> Option<Serial> {
         Serial::from_text(record["text"].as_str()?).filter(|serial| serial.record() == *record)
+    }
+
+    /// One file in three is too large for the journal.
+    pub fn is_large(self) -> bool {
+        self.0 % 3 == 1
+    }
+
+    /// A file's content, which has NULs and is not UTF-8.
+    pub fn bytes(self) -> Vec<u8> {
+        if self == Serial::EMPTY {
+            return Vec::new();
+        }
+        let unit = [self.text().as_bytes(), MARKER.as_bytes(), b"\0\xff\n"].concat();
+        unit.repeat(if self.is_large() { SMALL.inline / unit.len() + 2 } else { 1 })
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Serial> {
+        Some(Serial::at_start_of(bytes).unwrap_or(Serial::EMPTY)).filter(|it| it.bytes() == bytes)
     }
 }
 
@@ -86,22 +109,30 @@ pub(super) fn keys_of(document: &Value) -> Option<Keys> {
     document.as_object()?.iter().map(|(key, value)| Some((key.clone(), serial(value)?))).collect()
 }
 
-pub(super) fn document_path(name: &str) -> String {
-    if name == SECRET { "/home/etc/config/auth.json".into() } else { format!("{DATA}/{name}.json") }
+/// A name as another program reads it: `None` if it has no file, `Some(None)` if that is not whole.
+pub(super) fn plain(machine: &Machine, name: Name) -> Option<Option<Content>> {
+    let bytes = machine.read(path_of(name));
+    Some(match Kind::of(name) {
+        Kind::Document => {
+            serde_json::from_slice(&bytes?).ok().as_ref().and_then(keys_of).map(Content::Document)
+        }
+        Kind::File => Serial::from_bytes(&bytes?).map(Content::File),
+        Kind::Log => {
+            let mut files = segments(machine, name);
+            files.extend(bytes.map(|_| path_of(name).into()));
+            let records = files.iter().map(|path| plain_records(machine, path));
+            Some(Content::Log(records.reduce(|older, newer| [older, newer].concat())?))
+        }
+    })
 }
 
-pub(super) fn log_path(name: &str) -> String {
-    format!("{DATA}/{name}.jsonl")
-}
-
-/// A document as another program reads it: `None` if it is missing, `Some(None)` if not whole.
-pub(super) fn plain_document(machine: &Machine, name: &str) -> Option<Option<Keys>> {
-    let bytes = machine.read(document_path(name))?;
-    Some(serde_json::from_slice(&bytes).ok().as_ref().and_then(keys_of))
+/// The name whose file `name` reaches now.
+pub(super) fn reached_by(machine: &Machine, name: Name) -> Name {
+    if machine.link(path_of(name)).is_some() { target_of(name) } else { name }
 }
 
 /// Our records in one file of a log.
-pub(super) fn plain_records(machine: &Machine, path: &str) -> Vec<Serial> {
+pub(super) fn plain_records(machine: &Machine, path: impl AsRef<Path>) -> Vec<Serial> {
     let bytes = machine.read(path).unwrap_or_default();
     let mut found = Vec::new();
     for line in bytes.split(|byte| *byte == b'\n') {
@@ -113,8 +144,12 @@ pub(super) fn plain_records(machine: &Machine, path: &str) -> Vec<Serial> {
     found
 }
 
-/// The sealed segments of the log that has them, oldest first.
-pub(super) fn segments(machine: &Machine) -> Vec<String> {
-    let files = machine.files(DATA).into_iter().map(|path| path.display().to_string());
-    files.filter(|path| path.starts_with(&format!("{DATA}/{WITH_IDS}.0"))).collect()
+/// The sealed segments of a log, oldest first. They stay in the store if the log links out of it.
+pub(super) fn segments(machine: &Machine, log: Name) -> Vec<PathBuf> {
+    let active = PathBuf::from(path_of(reached_by(machine, log)));
+    let start = format!("{}.0", active.file_stem().unwrap().display());
+    let mut names = machine.list(active.parent().unwrap());
+    names.retain(|name| name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(&start)));
+    names.sort_by_key(|name| name.to_lowercase());
+    names.iter().map(|name| active.with_file_name(name)).collect()
 }

@@ -3,19 +3,27 @@
 //! A seed decides every action and every fault, so it replays a failure. `docs/durability.md` has
 //! the commands.
 
+mod calls;
 mod check;
 mod content;
 mod model;
+mod names;
+mod past;
 mod person;
 mod process;
 mod scenes;
 #[cfg(test)]
 mod script;
+mod setting;
 mod sightings;
 #[cfg(test)]
 mod tests;
 pub(crate) mod vandal;
+#[cfg(test)]
+mod workload;
+mod world;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -25,11 +33,15 @@ use parking_lot::Mutex;
 
 use crate::platform::disk::Sizes;
 use crate::testing::disk::{Fault, Machine};
-use content::{LINKED, MOUNTED, SECRET, Serial, WITH_IDS};
-use model::{Change, Commit, Event, Model, World};
+use content::Serial;
+use model::{Event, Model};
+use names::Kind;
+use past::Past;
 use person::Meddling;
 use process::{Action, Process};
+use setting::Setting;
 use sightings::Sighting;
+use world::{Change, World};
 
 /// Small enough for a few commits to fill the journal, spool and write an index.
 const SMALL: Sizes =
@@ -53,32 +65,6 @@ struct Simulation {
     sightings: Vec<Sighting>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Setting {
-    lacks_exchange: bool,
-    is_linked: bool,
-    is_mounted: bool,
-    is_crowded: bool,
-}
-
-/// What has happened that the model of the content does not show.
-#[derive(Default)]
-struct Past {
-    has_meddled: bool,
-    /// A record was published before its sync.
-    has_buffered: bool,
-    may_have_bad_lines: bool,
-    /// How many syncs had failed when a person first added a line without syncing it.
-    failures_before_their_line: Option<u64>,
-    /// The lines that a person durably added, which must stay in the log or go to quarantine.
-    their_lines: Vec<(&'static str, Serial)>,
-    /// The segments that an acknowledged append came after.
-    known_segments: Vec<String>,
-    has_unfinished_removal: bool,
-    has_deleted_segment: bool,
-    must_report_loss: bool,
-}
-
 /// What happens in the middle of a step.
 enum Intruder {
     Person(Meddling),
@@ -88,29 +74,15 @@ enum Intruder {
 
 impl Simulation {
     fn new(seed: u64, setting: Setting) -> Simulation {
-        let (machine, mut world) = (Machine::new(seed), World::empty());
-        machine.set_sizes(SMALL);
-        if setting.lacks_exchange {
-            machine.remove_exchange();
-        }
-        if setting.is_crowded {
-            machine.crowd();
-        }
-        if setting.is_linked {
-            machine.write("/dotfiles/readme", "");
-            machine.symlink(content::document_path(LINKED), "../../dotfiles/linked.json");
-        }
-        for name in [MOUNTED, SECRET].into_iter().filter(|_| setting.is_mounted) {
-            machine.write(content::document_path(name), "{}");
-            machine.bind_mount(content::document_path(name));
-            world.documents.insert(name, Default::default());
-        }
+        let (machine, world) = setting.set_up(seed);
+        let mut past = Past::default();
+        past.has_buffered = setting.is_crowded;
         Simulation {
             machine,
             random: Rng::with_seed(!seed),
             setting,
             model: Model::of(world),
-            past: Past { has_buffered: setting.is_crowded, ..Past::default() },
+            past,
             processes: Default::default(),
             serials: 0,
             is_hampered: false,
@@ -158,13 +130,13 @@ impl Simulation {
         let is_calm = faults.is_empty() && intruder.is_none() && !self.is_hampered;
         faults.into_iter().for_each(|(at, fault)| process.disk.fail_at(at, fault));
         let intrusion = intruder.map(|(at, intruder)| self.arrange(&process, at, intruder));
-        self.note_attempt(action);
+        self.past.note_attempt(action);
 
         let (before, failed_syncs) = (self.milestones(), self.machine.failed_syncs());
         let heard = process.warnings().len();
         let (mut event, error) = process.perform(action);
         // Another's failed sync can drop pages under a reader, which must then report damage.
-        if matches!(event, Event::SawLog(..))
+        if matches!(event, Event::Saw(name, _) if Kind::of(name) == Kind::Log)
             && intrusion.is_some()
             && self.machine.failed_syncs() > failed_syncs
             && process.warnings()[heard..]
@@ -178,21 +150,29 @@ impl Simulation {
         self.say(format_args!("{slot}: {event:?} {error:?}"));
         assert!(!is_calm || error.is_none(), "{action:?} failed for no reason: {error:?}");
         let intrusion = intrusion.and_then(|intrusion| intrusion.lock().take());
-        self.record(&event, intrusion.as_ref());
-        if let Event::Durable(Change::Commit(commit), Ok(0)) = &event
+        let earlier = self.model.live.clone();
+        self.record(&lessons(action, event.clone()), intrusion.as_deref());
+        if let Event::Durable(Change::Commit(commit), Ok(reply)) = &event
+            && reply.retries == 0
+            && !reply.is_replayed
             && intrusion.is_none()
-            && !process.disk.is_dead()
         {
             self.check_published(commit);
+            self.check_erasure(commit, &earlier);
         }
+        self.check_files_are_whole();
         // One failed sync may drop a buffered record from the journal, and another from its log.
         if self.past.has_buffered && self.machine.failed_syncs() > failed_syncs.max(1) {
             self.model.allow_undoing();
             self.past.may_have_bad_lines = true;
         }
-        let meddling = ["edited_after_crash", "displaced"];
-        let blames_person = meddling.iter().any(|code| process.has_warned(code));
-        assert!(self.past.has_meddled || !blames_person, "{:?}", process.warnings());
+        for warning in process.warnings() {
+            let is_in_log =
+                warning.path.as_ref().is_some_and(|it| it.extension() == Some("jsonl".as_ref()));
+            let has_cause = if is_in_log { self.past.has_appended } else { self.past.has_edited };
+            let blames_person = ["edited_after_crash", "displaced"].contains(&warning.code);
+            assert!(has_cause || !blames_person, "{warning:?}");
+        }
 
         if self.machine.power_cuts() > cuts {
             self.note_power_cut();
@@ -202,28 +182,28 @@ impl Simulation {
         were_reached
     }
 
-    /// Sets up an interruption, and gives the place where its event will be.
+    /// Sets up an interruption, and gives the place where its events will be.
     fn arrange(
         &mut self,
         host: &Process,
         at: u64,
         intruder: Intruder,
-    ) -> Arc<Mutex<Option<Event>>> {
-        let event = Arc::<Mutex<Option<Event>>>::default();
+    ) -> Arc<Mutex<Option<Vec<Event>>>> {
+        let event = Arc::<Mutex<Option<Vec<Event>>>>::default();
         let (report, machine) = (event.clone(), self.machine.clone());
         let intrude: Box<dyn FnOnce() + Send> = match intruder {
             Intruder::Person(meddling) => {
                 self.say(format_args!("  at {at}, a person: {meddling:?}"));
-                self.note_meddling(meddling);
-                Box::new(move || *report.lock() = Some(meddling.perform(&machine)))
+                self.past.note_meddling(meddling, &self.machine);
+                Box::new(move || *report.lock() = Some(vec![meddling.perform(&machine)]))
             }
             Intruder::Process(slot, action, faults) => {
                 self.say(format_args!("  at {at}, {slot}: {action:?}, with {faults:?}"));
-                self.note_attempt(&action);
+                self.past.note_attempt(&action);
                 let other = self.process(slot);
                 Box::new(move || {
                     faults.into_iter().for_each(|(at, fault)| other.disk.fail_at(at, fault));
-                    *report.lock() = Some(other.perform(&action).0);
+                    *report.lock() = Some(lessons(&action, other.perform(&action).0));
                     other.disk.clear_faults();
                 })
             }
@@ -232,41 +212,32 @@ impl Simulation {
         event
     }
 
-    /// Two events that overlapped may count in either order.
-    fn record(&mut self, event: &Event, intrusion: Option<&Event>) {
-        self.past.has_unfinished_removal |= intrusion.into_iter().chain([event]).any(
-            |it| matches!(it, Event::Uncertain(changes) if matches!(changes[..], [Change::Discard(..), ..])),
-        );
-        let before = self.model.clone();
-        let after = |events: &[&Event]| {
+    /// Two steps that overlapped may count in either order.
+    fn record(&mut self, step: &[Event], intrusion: Option<&[Event]>) {
+        let before = std::mem::replace(&mut self.model, Model::of(World::empty()));
+        let after = |steps: &[&[Event]]| {
             let mut model = before.clone();
-            events.iter().for_each(|event| model.record(event));
+            steps.iter().copied().flatten().for_each(|event| model.record(event));
             model
         };
-        self.model = after(&[event, intrusion.unwrap_or(&Event::Nothing)]);
+        self.model = after(&[step, intrusion.unwrap_or_default()]);
         if let Some(intrusion) = intrusion {
             self.say(format_args!("  meanwhile {intrusion:?}"));
-            self.model.widen(after(&[intrusion, event]));
+            self.model.widen(after(&[intrusion, step]));
             // An edit at the instant of a rename is displaced. A test of its own measures that instant.
-            if matches!(intrusion, Event::Durable(Change::Overwrite(..), _)) {
-                self.model.widen(after(&[event]));
+            if matches!(intrusion, [Event::Durable(Change::Overwrite(..), _)]) {
+                self.model.widen(after(&[step]));
             }
         }
-        assert!(!self.model.live.is_empty(), "{event:?} and {intrusion:?}\nbut {before:?}");
+        assert!(!self.model.live.is_empty(), "{step:?} and {intrusion:?}\nbut {before:?}");
     }
 
     fn meddle(&mut self, meddling: Meddling) {
         self.say(format_args!("a person: {meddling:?}"));
-        self.note_meddling(meddling);
-        self.record(&meddling.perform(&self.machine), None);
-        match meddling {
-            Meddling::Append { name, value, synced: true, .. } => {
-                self.past.their_lines.push((name, value));
-            }
-            Meddling::DeleteOldestSegment => {
-                (self.past.has_deleted_segment, self.past.must_report_loss) = (true, true);
-            }
-            _ => {}
+        self.past.note_meddling(meddling, &self.machine);
+        self.record(&[meddling.perform(&self.machine)], None);
+        if let Meddling::Append { name, value, synced: true, .. } = meddling {
+            self.past.their_lines.push((name, value));
         }
     }
 
@@ -303,48 +274,15 @@ impl Simulation {
         self.past.may_have_bad_lines |= self.past.has_buffered;
         self.check_whole();
     }
+}
 
-    fn note_meddling(&mut self, meddling: Meddling) {
-        if let Meddling::DeleteOldestSegment = meddling {
-            let doomed = self.machine.read(&content::segments(&self.machine)[0]).unwrap();
-            self.past.their_lines.retain(|(_, line)| !check::contains(&doomed, &line.text()));
-        }
-        self.past.has_meddled |= matches!(meddling, Meddling::Edit { .. });
-        self.past.may_have_bad_lines |= matches!(meddling, Meddling::Append { .. });
-        if let Meddling::Append { synced: false, .. } = meddling {
-            self.past.failures_before_their_line.get_or_insert(self.machine.failed_syncs());
-        }
-    }
-
-    fn note_attempt(&mut self, action: &Action) {
-        let past = &mut self.past;
-        past.has_buffered |= matches!(action, Action::Buffered(..));
-        if let Action::Repair(WITH_IDS) | Action::RemoveLog(WITH_IDS) = action {
-            past.must_report_loss = false;
-        }
-        if let Action::Prune | Action::RemoveLog(_) = action {
-            let log = if let Action::RemoveLog(log) = action { *log } else { WITH_IDS };
-            past.their_lines.retain(|(name, _)| *name != log);
-            past.known_segments.clear();
-        }
-    }
-
-    /// When a commit returns, `cat` shows it.
-    fn check_published(&mut self, commit: &Commit) {
-        for (name, value) in &commit.edits {
-            let keys = content::plain_document(&self.machine, name).flatten();
-            assert_eq!(
-                keys.map(|it| it.values().any(|it| Some(*it) == *value)),
-                value.map(|_| true)
-            );
-        }
-        for (name, serial) in &commit.appends {
-            assert!(
-                content::plain_records(&self.machine, &content::log_path(name)).contains(serial)
-            );
-            if *name == WITH_IDS {
-                self.past.known_segments = content::segments(&self.machine);
-            }
-        }
-    }
+/// The events of one step. An append that is not known to be durable may leave an empty new log.
+fn lessons(action: &Action, event: Event) -> Vec<Event> {
+    let logs: BTreeSet<_> = match action {
+        _ if matches!(event, Event::Durable(..)) => BTreeSet::new(),
+        Action::Commit(commit) => commit.appends().map(|(log, _)| log).collect(),
+        Action::Buffered(log, _) => BTreeSet::from([*log]),
+        _ => BTreeSet::new(),
+    };
+    logs.into_iter().map(|log| Event::Uncertain(vec![Change::Touch(log)])).chain([event]).collect()
 }

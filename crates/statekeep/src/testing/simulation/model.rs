@@ -1,44 +1,8 @@
 //! What the store may hold, given all that its users were told.
 
-use std::collections::BTreeMap;
-
-use super::content::{Keys, SECRET, Serial, WITH_IDS};
-use crate::{Code, State};
-
-/// A store's content. Each value and record is known by its serial number.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct World {
-    pub documents: BTreeMap<&'static str, Keys>,
-    /// Our own records. A log without any has no entry.
-    pub logs: BTreeMap<&'static str, Vec<Serial>>,
-    pub state: State,
-    /// How many changes of state the audit log tells of.
-    pub audited: usize,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Commit {
-    /// A value to set, or `None` to remove the document.
-    pub edits: Vec<(&'static str, Option<Serial>)>,
-    pub appends: Vec<(&'static str, Serial)>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) enum Change {
-    Commit(Commit),
-    /// These records leave a log, or with `None` all of them.
-    Discard(&'static str, Option<Vec<Serial>>),
-    Become(State),
-    /// Nothing changes, but the logs become durable.
-    Flush,
-    /// A person's edit.
-    Overwrite(&'static str, Keys),
-    /// A person's deletion of a segment.
-    Lose(&'static str, Vec<Serial>),
-}
-
-/// How many records were exact retries, or why the store's state refuses.
-pub(super) type Answer = Result<u64, Code>;
+use super::content::{Content, THEIRS};
+use super::names::{self, LOGS, Name, SECRET, WITH_IDS};
+use super::world::{Answer, Change, Operation, Reply, World};
 
 /// What one step taught its caller.
 #[derive(Clone, Debug)]
@@ -49,8 +13,7 @@ pub(super) enum Event {
     Volatile(Change, Answer),
     /// Any one of these happened, or none.
     Uncertain(Vec<Change>),
-    SawDocument(&'static str, Option<Keys>),
-    SawLog(&'static str, Vec<Serial>),
+    Saw(Name, Option<Content>),
 }
 
 #[derive(Clone, Debug)]
@@ -61,90 +24,13 @@ pub(super) struct Model {
     pub fallen: Vec<World>,
 }
 
-impl World {
-    pub fn empty() -> World {
-        let (documents, logs) = Default::default();
-        World { documents, logs, state: State::Active, audited: 0 }
-    }
-
-    fn after(&self, change: &Change) -> (World, Answer) {
-        let mut next = self.clone();
-        let answer = next.apply(change);
-        next.logs.retain(|_, records| !records.is_empty());
-        (next, answer)
-    }
-
-    fn apply(&mut self, change: &Change) -> Answer {
-        use State::{Active, Archived, Held, Purged};
-        match change {
-            Change::Flush => {}
-            Change::Overwrite(name, keys) => drop(self.documents.insert(name, keys.clone())),
-            Change::Lose(log, records) => self.discard(log, Some(records)),
-            Change::Become(next) => match (self.state, next) {
-                (Active, Held | Archived)
-                | (Held, Active | Archived)
-                | (Held | Archived, Purged) => {
-                    (self.state, self.audited) = (*next, self.audited + 1);
-                    if *next == Purged {
-                        self.documents.retain(|name, _| *name == SECRET);
-                        self.logs.clear();
-                    }
-                }
-                _ => return Err(self.refusal()),
-            },
-            Change::Commit(commit) if commit.is_secret() || self.state == Active => {
-                return Ok(self.commit(commit));
-            }
-            Change::Discard(log, records) if self.state == Active => {
-                self.discard(log, records.as_ref());
-            }
-            Change::Commit(_) | Change::Discard(..) => return Err(self.refusal()),
-        }
-        Ok(0)
-    }
-
-    fn commit(&mut self, commit: &Commit) -> u64 {
-        let is_new = |(log, record): &&(&str, Serial)| {
-            *log != WITH_IDS || self.logs.get(log).is_none_or(|known| !known.contains(record))
-        };
-        let new: Vec<_> = commit.appends.iter().filter(is_new).collect();
-        let retries = (commit.appends.len() - new.len()) as u64;
-        if retries > 0 && new.is_empty() {
-            return retries;
-        }
-        for (log, record) in new {
-            self.logs.entry(log).or_default().push(*record);
-        }
-        for (name, value) in &commit.edits {
-            match value {
-                Some(value) => {
-                    self.documents.entry(name).or_default().insert(value.key(), *value);
-                }
-                None => drop(self.documents.remove(name)),
-            }
-        }
-        retries
-    }
-
-    fn discard(&mut self, log: &'static str, doomed: Option<&Vec<Serial>>) {
-        let records = self.logs.entry(log).or_default();
-        records.retain(|record| doomed.is_some_and(|doomed| !doomed.contains(record)));
-    }
-
-    fn refusal(&self) -> Code {
-        self.state.refusal("/".as_ref()).code()
-    }
-}
-
-impl Commit {
-    pub fn is_secret(&self) -> bool {
-        matches!(self.edits[..], [(SECRET, _)])
-    }
-}
-
 impl Model {
     pub fn of(world: World) -> Model {
         Model { live: vec![world], fallen: Vec::new() }
+    }
+
+    pub fn allows(&self, found: &World) -> bool {
+        self.live.iter().any(|world| world.looks_like(found))
     }
 
     /// If `live` is empty afterwards, the event contradicts what came before.
@@ -153,33 +39,39 @@ impl Model {
             worlds.iter().map(|world| world.after(change).0).collect()
         };
         match event {
-            Event::Nothing => {}
-            Event::SawDocument(name, keys) => {
-                self.live.retain(|world| world.documents.get(name) == keys.as_ref());
+            Event::Nothing => return,
+            Event::Saw(name, content) => {
+                self.live.retain(|world| world.read(name) == content.as_ref());
             }
-            Event::SawLog(name, records) => {
-                self.live.retain(|world| world.logs.get(name).unwrap_or(&Vec::new()) == records);
+            // The original must be durable, so no power cut leaves a store without its key.
+            Event::Durable(change, answer @ Ok(Reply { is_replayed: true, .. })) => {
+                self.live.retain(|world| world.may_answer(change, answer));
+                let Change::Commit(commit) = change else { unreachable!() };
+                self.fallen.retain(|it| {
+                    commit.once.is_some_and(|(key, _)| it.requests.contains_key(&key))
+                });
             }
             Event::Durable(change, answer) => {
-                self.live.retain(|world| world.after(change).1 == *answer);
+                self.live.retain(|world| world.may_answer(change, answer));
                 let live = after(&self.live, change);
                 let before = std::mem::replace(&mut self.live, live);
                 if answer.is_ok() {
-                    self.fallen = after(&self.fallen, change);
+                    let fallen = after(&self.fallen, change);
+                    let earlier = std::mem::replace(&mut self.fallen, fallen);
                     self.make_durable(change, &before);
+                    self.leave_sources_unsynced(change, &before, &earlier);
                 }
             }
             Event::Volatile(change, answer) => {
-                self.live.retain(|world| world.after(change).1 == *answer);
+                self.live.retain(|world| world.may_answer(change, answer));
                 self.fallen.extend(after(&self.fallen, change));
                 let live = after(&self.live, change);
                 self.fallen.extend(std::mem::replace(&mut self.live, live));
             }
             Event::Uncertain(changes) => {
-                let Model { live, fallen } = self.clone();
-                for change in changes {
-                    self.live.extend(after(&live, change));
-                    self.fallen.extend(after(&fallen, change));
+                for worlds in [&mut self.live, &mut self.fallen] {
+                    let changed: Vec<_> = changes.iter().flat_map(|it| after(worlds, it)).collect();
+                    worlds.extend(changed);
                 }
                 self.fallen.extend(self.live.clone());
             }
@@ -189,33 +81,52 @@ impl Model {
 
     /// No power cut can now take back the files that the change wrote.
     fn make_durable(&mut self, change: &Change, before: &[World]) {
-        let (documents, logs): (Vec<&str>, Vec<&str>) = match change {
-            Change::Commit(commit) => (
-                commit.edits.iter().map(|edit| edit.0).collect(),
-                commit.appends.iter().map(|append| append.0).collect(),
-            ),
-            Change::Overwrite(name, _) => (vec![name], vec![]),
-            Change::Flush => (vec![], super::content::LOGS.to_vec()),
-            Change::Discard(log, _) => (vec![], vec![log]),
-            Change::Become(_) | Change::Lose(..) => (vec![], vec![]),
-        };
         // A change that changes nothing writes nothing.
-        let is_written = |name: &&&str| {
-            let mut worlds = before.iter().zip(&self.live);
-            worlds.all(|(old, new)| old.documents.get(*name) != new.documents.get(*name))
+        let is_written = |name: &Name| {
+            before.iter().zip(&self.live).all(|(old, new)| old.get(name) != new.get(name))
         };
-        let documents: Vec<_> = documents.iter().filter(is_written).collect();
-        let has_state = !matches!(change, Change::Overwrite(..) | Change::Lose(..))
-            && !matches!(change, Change::Commit(commit) if commit.is_secret());
+        let written: Vec<_> = names::all().chain([SECRET]).filter(is_written).collect();
+        let (written, synced_logs, has_state) = match change {
+            Change::Commit(commit) => {
+                (written, commit.appends().map(|(log, _)| log).collect(), !commit.is_secret())
+            }
+            Change::Flush => (vec![], LOGS.to_vec(), true),
+            Change::Prune(_) => (vec![], vec![WITH_IDS], true),
+            Change::Become(_) => (vec![], vec![], true),
+            Change::Overwrite(..) => (written, vec![], false),
+            Change::Lose(_) | Change::Touch(_) => (vec![], vec![], false),
+        };
         self.fallen.retain(|fallen| {
             self.live.iter().any(|live| {
-                documents
-                    .iter()
-                    .all(|name| live.documents.get(*name) == fallen.documents.get(*name))
-                    && logs.iter().all(|name| live.logs.get(name) == fallen.logs.get(name))
+                written.iter().all(|name| live.get(name) == fallen.get(name))
+                    && synced_logs.iter().all(|log| live.records(log) == fallen.records(log))
                     && (!has_state || live.audited == fallen.audited)
             })
         });
+    }
+
+    /// A copy does not sync its source, so a power cut may still undo a person's edit there.
+    fn leave_sources_unsynced(&mut self, change: &Change, before: &[World], fallen: &[World]) {
+        let Change::Commit(commit) = change else { return };
+        for operation in &commit.operations {
+            let Operation::Copy(source, _) = *operation else { continue };
+            let Some((old, new)) = before.first().zip(self.live.first()) else { return };
+            let name = old.resolve(source);
+            let theirs = |world: &World| match world.get(name) {
+                Some(Content::Document(keys)) => keys.get(THEIRS).copied(),
+                _ => None,
+            };
+            let undone = fallen.iter().filter(|it| theirs(it) != theirs(old));
+            let undone: Vec<_> = undone.filter(|_| old.get(name) == new.get(name)).collect();
+            for world in [&self.live[..], &self.fallen].concat() {
+                for earlier in &undone {
+                    let mut world = world.clone();
+                    world.contents.remove(name);
+                    world.contents.extend(earlier.get(name).map(|it| (name, it.clone())));
+                    self.fallen.push(world);
+                }
+            }
+        }
     }
 
     pub fn cut_power(&mut self) {

@@ -5,22 +5,24 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::content::{self, DATA, Serial, WITH_IDS};
-use super::model::{Change, Event};
+use super::content::{self, Content, Keys, Serial, THEIRS};
+use super::model::Event;
+use super::names::{Name, WITH_IDS, path_of};
+use super::world::{Change, Reply};
 use crate::platform::disk::{Disk, Open, SyncSite, parent_of};
 use crate::testing::disk::Machine;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Meddling {
     Edit {
-        name: &'static str,
+        name: Name,
         value: Serial,
         in_place: bool,
         synced: bool,
     },
     /// A line, or if `torn` only its beginning.
     Append {
-        name: &'static str,
+        name: Name,
         value: Serial,
         torn: bool,
         synced: bool,
@@ -31,7 +33,12 @@ pub(super) enum Meddling {
 /// Whether a record is one of the person's.
 pub(super) fn wrote(record: &Value) -> bool {
     let serial = record["theirs"].as_str().and_then(Serial::from_text);
-    serial.is_some_and(|serial| *record == json!({ "theirs": serial.text() }))
+    serial.is_some_and(|serial| *record == record_of(serial))
+}
+
+/// Its id comes first and is a number, so even a torn copy shows that no deletion means it.
+fn record_of(serial: Serial) -> Value {
+    json!({ "id": serial.0, "theirs": serial.text() })
 }
 
 impl Meddling {
@@ -39,30 +46,44 @@ impl Meddling {
         let disk = &*machine.outsider();
         match self {
             Meddling::Edit { name, value, in_place, synced } => {
-                let mut keys = content::plain_document(machine, name).flatten().unwrap_or_default();
-                keys.insert("theirs".to_owned(), value);
+                // The link's removal may be committed, and not yet published.
+                let name = content::reached_by(machine, name);
+                let mut keys = match content::plain(machine, name) {
+                    Some(Some(Content::Document(keys))) => keys,
+                    _ => Keys::new(),
+                };
+                keys.insert(THEIRS.to_owned(), value);
                 let texts = keys.iter().map(|(key, value)| (key.clone(), value.text().into()));
                 let bytes = Value::Object(texts.collect()).to_string();
+                let is_link = machine.link(path_of(name)).is_some();
                 let is_synced = edit(disk, name, bytes.as_bytes(), in_place, synced).unwrap();
                 let event = if is_synced { Event::Durable } else { Event::Volatile };
-                event(Change::Overwrite(name, keys), Ok(0))
+                event(Change::Overwrite(name, keys, is_link), Ok(Reply::default()))
             }
             Meddling::Append { name, value, torn, synced } => {
-                let line = format!("{}\n", json!({ "theirs": value.text() }));
+                let line = format!("{}\n", record_of(value));
                 let line = &line[..line.len() - if torn { 3 } else { 0 }];
-                append(disk, content::log_path(name).as_ref(), line.as_bytes(), synced).unwrap();
-                Event::Nothing
+                append(disk, path_of(name).as_ref(), line.as_bytes(), synced).unwrap();
+                // A commit that is not yet published may still move or remove the file.
+                Event::Uncertain(vec![Change::Touch(name)])
             }
             Meddling::DeleteOldestSegment => {
-                let path = &content::segments(machine)[0];
+                let path = &content::segments(machine, WITH_IDS)[0];
                 let records = content::plain_records(machine, path);
-                disk.remove_file(path.as_ref())
-                    .and_then(|()| sync_way(disk, DATA.as_ref()))
-                    .unwrap();
-                Event::Durable(Change::Lose(WITH_IDS, records), Ok(0))
+                disk.remove_file(path).and_then(|()| sync_way(disk, parent_of(path))).unwrap();
+                Event::Durable(Change::Lose(records), Ok(Reply::default()))
             }
         }
     }
+}
+
+/// Opens a log and writes half a line. Gives what writes the rest, syncs it and closes the file.
+pub(super) fn begin_line(machine: &Machine, log: Name, value: Serial) -> impl FnOnce() + use<> {
+    let (disk, line) = (machine.outsider(), format!("{}\n", record_of(value)));
+    let (path, half) = (path_of(log), line.len() - 5);
+    append(&*disk, path.as_ref(), &line.as_bytes()[..half], true).unwrap();
+    let file = disk.open(path.as_ref(), Open::Append).unwrap();
+    move || file.append(&line.as_bytes()[half..]).and_then(|()| file.sync(SITE)).unwrap()
 }
 
 const SITE: SyncSite = SyncSite::InPlace;
@@ -70,7 +91,7 @@ const SITE: SyncSite = SyncSite::InPlace;
 /// Says whether the edit is durable. One that is not leaves the old content or the new, never a
 /// mixture, which would be the person's own doing.
 fn edit(disk: &dyn Disk, name: &str, bytes: &[u8], in_place: bool, sync: bool) -> io::Result<bool> {
-    let path = content::document_path(name);
+    let path = path_of(name);
     let target = disk.follow_links(path.as_ref()).unwrap();
     disk.create_dirs(parent_of(&target)).unwrap();
     let draft = target.with_extension("swp");
@@ -98,6 +119,7 @@ fn edit(disk: &dyn Disk, name: &str, bytes: &[u8], in_place: bool, sync: bool) -
 }
 
 fn append(disk: &dyn Disk, path: &Path, bytes: &[u8], sync: bool) -> io::Result<()> {
+    let path = &disk.follow_links(path).unwrap();
     disk.open_disposable(path, Open::Create)?;
     let file = disk.open(path, Open::Append)?;
     file.append(bytes)?;

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 
-use super::content::{self, DATA, Keys, MANIFEST, Serial, WITH_IDS};
-use super::model::{Answer, Change, Commit, Event};
+use super::calls::Caller;
+use super::content::{self, Content, Serial};
+use super::model::Event;
+use super::names::{DATA, MANIFEST, Name, WITH_IDS};
+use super::world::{Answer, Change, Commit, Operation, Reply};
 use crate::testing::disk::{Machine, SimulatedDisk};
 use crate::{App, Code, Error, Host, Result, State, Store, Warning};
 
@@ -15,20 +17,19 @@ const STORE_ID: &str = "simulated";
 
 #[derive(Clone, Debug)]
 pub(super) enum Action {
-    /// Through a transaction, unless it is one edit, or appends to one log.
     Commit(Commit),
-    Buffered(&'static str, Serial),
+    Buffered(Name, Serial),
     Flush,
     Close,
     /// Of the two oldest segments.
     Prune,
-    Repair(&'static str),
-    RemoveLog(&'static str),
+    Repair(Name),
+    /// With every content that it may bring back.
+    Undo(Name, Vec<Serial>),
     Become(State),
-    ReadDocument(&'static str),
-    ReadLog(&'static str),
+    Read(Name),
     /// An append through the log's own handle, inside a transaction.
-    Nested(&'static str),
+    Nested(Name),
 }
 
 /// It opens the store when it first needs it.
@@ -86,15 +87,17 @@ impl Process {
             Ok(store) => store,
             Err(error) => return (Event::Nothing, Some(error)),
         };
-        let done = |result: Result<()>| result.map(|()| 0);
+        let caller = Caller { store: &store, varies_case: self.machine.ignores_case() };
+        let done = |result: Result<()>| result.map(|()| Reply::default());
         match action {
             Action::Commit(commit) => {
-                self.told(Change::Commit(commit.clone()), apply(&store, commit))
+                self.told(Change::Commit(commit.clone()), caller.commit(commit))
             }
             Action::Buffered(log, serial) => {
-                let appended = store.log(log).and_then(|log| log.append_buffered(&serial.record()));
-                let commit = Commit { edits: vec![], appends: vec![(log, *serial)] };
-                match self.told(Change::Commit(commit), appended.map(|it| it.duplicates)) {
+                let appended = caller.log(log).and_then(|it| it.append_buffered(&serial.record()));
+                let reply = appended.map(|it| Reply { retries: it.duplicates, ..Reply::default() });
+                let commit = Commit::of([Operation::Append(log, *serial)]);
+                match self.told(Change::Commit(commit), reply) {
                     (Event::Durable(change, answer), _) => (Event::Volatile(change, answer), None),
                     other => other,
                 }
@@ -103,34 +106,29 @@ impl Process {
             Action::Become(state) => {
                 self.told(Change::Become(*state), done(change_state(&store, *state)))
             }
-            Action::Prune => self.prune(&store),
-            Action::RemoveLog(log) => self.remove_log(&store, log),
-            Action::Repair(log) => {
-                let repaired = store.log::<Value>(log).and_then(|log| log.repair());
-                (Event::Nothing, repaired.err().filter(|error| !is_expected(error)))
-            }
-            Action::ReadDocument(name) => {
-                self.saw(read_document(&store, name).map(|keys| Event::SawDocument(name, keys)))
-            }
-            Action::ReadLog(name) => {
-                self.saw(read_log(&store, name).map(|it| Event::SawLog(name, it)))
-            }
+            Action::Prune => self.prune(&caller),
+            Action::Undo(file, earlier) => self.undo(&caller, file, earlier),
+            Action::Repair(log) => nothing(caller.log(log).and_then(|log| log.repair()).err()),
+            Action::Read(name) => match caller.read(name) {
+                Ok(_) if self.disk.is_dead() || self.has_warned("needs_recovery") => nothing(None),
+                Ok(content) => (Event::Saw(name, content), None),
+                Err(error) => nothing(Some(error)),
+            },
             Action::Nested(log) => {
-                let append = || store.log(log)?.append(&Serial(0).record());
+                let append = || caller.log(log)?.append(&Serial(0).record());
                 let error = store.transaction(|_| append()).expect_err("a nested write went in");
-                let is_refused = error.code() == Code::Usage || is_expected(&error);
-                (Event::Nothing, (!is_refused).then_some(error))
+                nothing(Some(error).filter(|error| error.code() != Code::Usage))
             }
             Action::Close => unreachable!(),
         }
     }
 
     /// Any error but `outcome_unknown` promises that nothing was applied.
-    fn told(&self, change: Change, result: Result<u64>) -> (Event, Option<Error>) {
+    fn told(&self, change: Change, result: Result<Reply>) -> (Event, Option<Error>) {
         let is_purge = matches!(change, Change::Become(State::Purged));
         let answer: Answer = match result {
             _ if self.disk.is_dead() => return (Event::Uncertain(vec![change]), None),
-            Ok(retries) => Ok(retries),
+            Ok(reply) => Ok(reply),
             Err(error) if is_refusal(&error, &change) => Err(error.code()),
             Err(error) if is_purge || error.code() == Code::OutcomeUnknown => {
                 return (Event::Uncertain(vec![change]), Some(error));
@@ -140,91 +138,58 @@ impl Process {
         (Event::Durable(change, answer), None)
     }
 
-    fn saw(&self, read: Result<Event>) -> (Event, Option<Error>) {
-        match read {
-            Ok(_) if self.disk.is_dead() || self.has_warned("needs_recovery") => {
-                (Event::Nothing, None)
+    fn prune(&self, caller: &Caller) -> (Event, Option<Error>) {
+        // This finishes what a dead writer left, so the segments on disk are those that count.
+        if let Err(error) = caller.store.transaction(|_| Ok(())) {
+            return nothing(Some(error));
+        }
+        let segments = content::segments(&self.machine, WITH_IDS);
+        let kept = segments.len().saturating_sub(2);
+        let doomed =
+            segments.iter().take(2).flat_map(|it| content::plain_records(&self.machine, it));
+        let change = Change::Prune(doomed.collect());
+        let pruned = caller.log(WITH_IDS).and_then(|log| log.prune(Some(kept)));
+        self.told(change, pruned.map(|_| Reply::default()))
+    }
+
+    /// History is not synced, so an undo may bring back any earlier content, or fail for lack of one.
+    fn undo(&self, caller: &Caller, file: Name, earlier: &[Serial]) -> (Event, Option<Error>) {
+        let becomes = |content: Option<Serial>| {
+            Change::Commit(Commit::of([
+                content.map_or(Operation::Remove(file), |it| Operation::Put(file, it))
+            ]))
+        };
+        let undone = caller.file(file).and_then(|file| file.undo());
+        let is_unknown = undone.as_ref().is_err_and(|error| error.code() == Code::OutcomeUnknown);
+        if is_unknown || self.disk.is_dead() {
+            let contents = earlier.iter().copied().map(Some).chain([None]);
+            return (Event::Uncertain(contents.map(becomes).collect()), undone.err());
+        }
+        match (undone, content::plain(&self.machine, file)) {
+            (Err(error), _) => nothing(Some(error)),
+            (Ok(_), None) => (Event::Uncertain(vec![becomes(None)]), None),
+            (Ok(_), Some(Some(Content::File(serial)))) if earlier.contains(&serial) => {
+                (Event::Durable(becomes(Some(serial)), Ok(Reply::default())), None)
             }
-            Ok(event) => (event, None),
-            Err(error) => (Event::Nothing, Some(error).filter(|error| !is_expected(error))),
+            (Ok(_), found) => panic!("an undo of {file} left {found:?}"),
         }
     }
+}
 
-    fn prune(&self, store: &Store) -> (Event, Option<Error>) {
-        let segments = self.segments();
-        let doomed = &segments[..segments.len().min(2)];
-        let log = store.log::<Value>(WITH_IDS).unwrap();
-        let pruned = log.prune(Some(segments.len() - doomed.len())).map(drop);
-        self.discarded(WITH_IDS, Some(doomed.concat()), doomed.to_vec(), pruned)
-    }
-
-    fn remove_log(&self, store: &Store, log: &'static str) -> (Event, Option<Error>) {
-        let segments = if log == WITH_IDS { self.segments() } else { Vec::new() };
-        let oldest = (1..=segments.len()).map(|count| segments[..count].concat()).collect();
-        match store.log::<Value>(log).unwrap().remove() {
-            Err(error) if error.code() == Code::NotFound => {
-                self.saw(Ok(Event::SawLog(log, vec![])))
-            }
-            removed => self.discarded(log, None, oldest, removed),
-        }
-    }
-
-    /// Files go one at a time, so a failure may leave `whole` done only in one of its `parts`.
-    fn discarded(
-        &self,
-        log: &'static str,
-        whole: Option<Vec<Serial>>,
-        parts: Vec<Vec<Serial>>,
-        result: Result<()>,
-    ) -> (Event, Option<Error>) {
-        match self.told(Change::Discard(log, whole.clone()), result.map(|()| 0)) {
-            done @ (Event::Durable(..), _) => done,
-            (_, error) => {
-                let parts = parts.into_iter().map(Some).chain([whole]);
-                (Event::Uncertain(parts.map(|part| Change::Discard(log, part)).collect()), error)
-            }
-        }
-    }
-
-    fn segments(&self) -> Vec<Vec<Serial>> {
-        let paths = content::segments(&self.machine);
-        paths.iter().map(|path| content::plain_records(&self.machine, path)).collect()
-    }
+/// What work that changes no content teaches. A store's state or a missing file may refuse it.
+fn nothing(error: Option<Error>) -> (Event, Option<Error>) {
+    let expected = [Code::Held, Code::Archived, Code::Purged, Code::NotFound];
+    (Event::Nothing, error.filter(|error| !expected.contains(&error.code())))
 }
 
 fn is_refusal(error: &Error, change: &Change) -> bool {
-    matches!(error.code(), Code::Held | Code::Archived | Code::Purged)
-        || matches!(change, Change::Become(_)) && error.message() == "the store is active"
-}
-
-fn is_expected(error: &Error) -> bool {
-    matches!(error.code(), Code::Held | Code::Archived | Code::Purged | Code::NotFound)
-}
-
-fn apply(store: &Store, commit: &Commit) -> Result<u64> {
-    let document = |name| store.document::<Value>(name);
-    match (&commit.edits[..], &commit.appends[..]) {
-        ([(name, Some(value))], []) => document(name)?.set(&value.key(), &value.text()).map(|_| 0),
-        ([], all @ [(log, _), ..]) if all.iter().all(|(other, _)| other == log) => {
-            let records = all.iter().map(|(_, serial)| serial.record());
-            Ok(store.log::<Value>(log)?.append_all(records)?.duplicates)
+    match (error.code(), change) {
+        (Code::Held | Code::Archived | Code::Purged, _) => true,
+        (Code::NotFound | Code::Exists | Code::IdConflict | Code::Invalid, Change::Commit(_)) => {
+            true
         }
-        (edits, appends) => {
-            let committed = store.transaction(|tx| {
-                for (name, value) in edits {
-                    let document = document(name)?;
-                    match value {
-                        Some(value) => tx.set(&document, &value.key(), &value.text())?,
-                        None if tx.exists(&document)? => tx.remove(&document)?,
-                        None => {}
-                    }
-                }
-                for (log, serial) in appends {
-                    tx.append(&store.log(log)?, &serial.record())?;
-                }
-                Ok(())
-            });
-            Ok(committed?.duplicates)
+        (_, change) => {
+            matches!(change, Change::Become(_)) && error.message() == "the store is active"
         }
     }
 }
@@ -236,22 +201,4 @@ fn change_state(store: &Store, state: State) -> Result<()> {
         State::Archived => store.archive(STORE_ID, None),
         State::Purged => store.purge(STORE_ID, None).map(drop),
     }
-}
-
-pub(super) fn read_document(store: &Store, name: &str) -> Result<Option<Keys>> {
-    let value = store.document::<Value>(name)?.get_at::<Value>("")?;
-    Ok(value.map(|it| content::keys_of(&it).unwrap_or_else(|| panic!("nobody wrote {name}: {it}"))))
-}
-
-/// Our own records, without the person's.
-pub(super) fn read_log(store: &Store, name: &str) -> Result<Vec<Serial>> {
-    let mut ours = Vec::new();
-    for record in store.log::<Value>(name)?.read()? {
-        let record = record?;
-        match Serial::from_record(&record) {
-            Some(serial) => ours.push(serial),
-            None => assert!(super::person::wrote(&record), "nobody put this in {name}: {record}"),
-        }
-    }
-    Ok(ours)
 }

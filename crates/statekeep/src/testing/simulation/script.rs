@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::content::{self, DOCUMENTS, LOGS, MOUNTED, SECRET, WITH_IDS};
-use super::model::Commit;
+use super::content;
+use super::names::{Kind, WITH_IDS};
 use super::person::Meddling;
 use super::process::Action;
+use super::workload::Workload;
+use super::world::Operation;
 use super::{Intruder, NEVER, Setting, Simulation};
 use crate::State;
 use crate::platform::disk::SyncSite;
@@ -18,18 +20,14 @@ const STEPS: u32 = 60;
 /// Past this many possibilities, the run finds out which is true.
 const MAX_WORLDS: usize = 24;
 
-/// Each run leaves out some files and some kinds of trouble, so that the rest meet more often.
+/// Each run leaves out some kinds of trouble, so that the rest meet more often.
 pub(super) struct Script {
     pub simulation: Simulation,
-    documents: Vec<&'static str>,
-    logs: Vec<&'static str>,
+    workload: Workload,
     has_person: bool,
-    has_buffering: bool,
     has_errors: bool,
     /// One step in this many has a fault.
     fault_odds: u32,
-    /// The commits that can be retried exactly.
-    retriable: Vec<Commit>,
 }
 
 impl Script {
@@ -38,23 +36,20 @@ impl Script {
         let mut sometimes = || random.u8(..4) == 0;
         let setting = Setting {
             lacks_exchange: sometimes(),
+            lacks_capabilities: sometimes() && sometimes(),
+            is_like_linux: !sometimes() && !sometimes(),
             is_linked: !sometimes(),
+            has_linked_log: sometimes(),
             is_mounted: sometimes(),
             is_crowded: sometimes(),
-        };
-        let mut some_of = |names: &[&'static str]| {
-            let count = random.usize(1..=names.len());
-            random.choose_multiple(names.iter().copied(), count)
+            ignores_case: sometimes(),
         };
         Script {
             simulation: Simulation::new(seed, setting),
-            documents: some_of(&DOCUMENTS),
-            logs: some_of(&[&LOGS[..], &[WITH_IDS]].concat()),
+            workload: Workload::new(random.fork()),
             has_person: random.bool(),
-            has_buffering: random.u8(..3) == 0,
             has_errors: random.bool(),
             fault_odds: random.u32(2..6),
-            retriable: Vec::new(),
         }
     }
 
@@ -103,12 +98,23 @@ impl Script {
                 let meddling = self.meddling(false);
                 self.simulation.meddle(meddling);
             }
+            40 if self.has_person && self.simulation.setting.is_like_linux => {
+                self.act_within_their_line(slot)
+            }
             _ => self.take_step(slot),
         }
     }
 
+    /// Another program holds a log open, writes half a line, and finishes it after our next action.
+    fn act_within_their_line(&mut self, slot: usize) {
+        self.simulation.check(Some(slot));
+        let log = self.workload.name(Kind::Log);
+        let action = self.workload.action(&mut self.simulation);
+        self.simulation.act_within_line(slot, &action, log);
+    }
+
     fn take_step(&mut self, slot: usize) {
-        let action = self.action();
+        let action = self.workload.action(&mut self.simulation);
         // Nothing can make a write in place whole if it has no journal.
         if self.simulation.setting.is_mounted
             && matches!(&action, Action::Commit(it) if it.is_secret())
@@ -123,12 +129,15 @@ impl Script {
             let site = sites[self.random().usize(..sites.len())];
             self.simulation.process(slot).disk.aim_at(Aim::Sync(site));
         }
-        let is_simple = !matches!(action, Action::Prune | Action::RemoveLog(_));
+        // What a prune or an undo did is read off the disk, so nothing else may run meanwhile.
+        let is_simple = !matches!(action, Action::Prune | Action::Undo(..));
         let mut intruder =
             (is_simple && self.one_in(5)).then(|| (self.operation(), self.intruder(slot)));
         // By chance alone, a person would hardly ever edit a document while it is being committed.
         if let Action::Commit(commit) = &action
-            && let Some(&(name, _)) = commit.edits.first().filter(|_| !commit.is_secret())
+            && let Operation::Set(name, _) | Operation::Remove(name) = commit.operations[0]
+            && Kind::of(name) == Kind::Document
+            && !commit.is_secret()
             && self.has_person
             && self.one_in(8)
         {
@@ -136,6 +145,17 @@ impl Script {
             let edit = Meddling::Edit { name, value, in_place, synced: true };
             intruder = Some((self.operation(), Intruder::Person(edit)));
             self.simulation.process(slot).disk.aim_at(Aim::Exchange);
+        }
+        // Nor would one append to a log while its rewrite is being committed.
+        if let Action::Commit(commit) = &action
+            && let Operation::Delete(name, ..) | Operation::Replace(name, _) = commit.operations[0]
+            && self.has_person
+            && self.one_in(4)
+        {
+            let (value, torn) = (self.simulation.serial(), self.one_in(3));
+            let append = Meddling::Append { name, value, torn, synced: true };
+            intruder = Some((NEVER + 1, Intruder::Person(append)));
+            self.simulation.process(slot).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
         }
         self.simulation.step(slot, &action, faults, intruder);
     }
@@ -145,8 +165,8 @@ impl Script {
             return Intruder::Person(self.meddling(true));
         }
         let action = loop {
-            match self.action() {
-                Action::Prune | Action::RemoveLog(_) => {}
+            match self.workload.action(&mut self.simulation) {
+                Action::Prune | Action::Undo(..) => {}
                 Action::Commit(commit) if commit.is_secret() => {}
                 action => break action,
             }
@@ -155,79 +175,26 @@ impl Script {
         Intruder::Process((host + 1) % 3, action, faults)
     }
 
-    fn action(&mut self) -> Action {
-        let (document, log) = (self.document(), self.log());
-        let is_held = self.simulation.model.live.iter().any(|world| world.state == State::Held);
-        match self.random().u32(..100) {
-            0..50 if is_held => Action::Become(State::Active),
-            0..15 => self.commit(1, 0),
-            15..30 => self.commit(0, 1),
-            30..50 => {
-                let (edits, appends) = (self.random().usize(..3), self.random().usize(1..4));
-                self.commit(edits, appends)
-            }
-            50..52 => self.commit(2, 0),
-            52 => self.commit(4, 12),
-            53..58 => {
-                let count = self.random().usize(2..16);
-                let appends = (0..count).map(|_| (log, self.simulation.serial())).collect();
-                self.remember(Commit { edits: vec![], appends })
-            }
-            58..64 if !self.retriable.is_empty() => {
-                Action::Commit(self.retriable[self.retriable.len().saturating_sub(3)..][0].clone())
-            }
-            64..66 if !self.retriable.is_empty() => Action::Commit(self.retriable.pop().unwrap()),
-            66..68 => {
-                let edits = vec![(SECRET, Some(self.simulation.serial()))];
-                Action::Commit(Commit { edits, appends: vec![] })
-            }
-            68..71 => Action::Flush,
-            71..74 => Action::Close,
-            74..76 => Action::Prune,
-            76 => Action::Repair(log),
-            77 => Action::RemoveLog(log),
-            78..80 => Action::Become(State::Held),
-            80..92 if self.has_buffering => {
-                let serial = self.simulation.serial();
-                self.remember(Commit { edits: vec![], appends: vec![(log, serial)] });
-                Action::Buffered(log, serial)
-            }
-            92 => Action::Nested(log),
-            other if other % 2 == 0 => Action::ReadDocument(document),
-            _ => Action::ReadLog(log),
-        }
-    }
-
-    fn commit(&mut self, edits: usize, appends: usize) -> Action {
-        let mut commit = Commit::default();
-        for name in self.simulation.random.choose_multiple(self.documents.clone(), edits) {
-            let removes = name != MOUNTED && self.one_in(10);
-            commit.edits.push((name, (!removes).then(|| self.simulation.serial())));
-        }
-        commit.appends = (0..appends).map(|_| (self.log(), self.simulation.serial())).collect();
-        self.remember(commit)
-    }
-
-    fn remember(&mut self, commit: Commit) -> Action {
-        if !commit.appends.is_empty() && commit.appends.iter().all(|(log, _)| *log == WITH_IDS) {
-            self.retriable.push(commit.clone());
-        }
-        Action::Commit(commit)
-    }
-
     fn meddling(&mut self, is_intrusion: bool) -> Meddling {
         let (value, synced) = (self.simulation.serial(), is_intrusion || self.one_in(2));
         let past = &self.simulation.past;
-        let oldest = content::segments(&self.simulation.machine).into_iter().next();
-        let may_delete = !is_intrusion
-            && !past.has_unfinished_removal
-            && oldest.is_some_and(|oldest| past.known_segments.contains(&oldest));
+        let oldest = content::segments(&self.simulation.machine, WITH_IDS).into_iter().next();
+        let may_delete =
+            !is_intrusion && oldest.is_some_and(|oldest| past.known_segments.contains(&oldest));
         match self.random().u32(..10) {
             0 if may_delete => Meddling::DeleteOldestSegment,
-            0..5 => {
-                Meddling::Edit { name: self.document(), value, in_place: self.one_in(2), synced }
-            }
-            _ => Meddling::Append { name: self.log(), value, torn: self.one_in(3), synced },
+            0..5 => Meddling::Edit {
+                name: self.workload.name(Kind::Document),
+                value,
+                in_place: self.one_in(2),
+                synced,
+            },
+            _ => Meddling::Append {
+                name: self.workload.name(Kind::Log),
+                value,
+                torn: self.one_in(3),
+                synced,
+            },
         }
     }
 
@@ -257,14 +224,6 @@ impl Script {
 
     fn slot(&mut self) -> usize {
         [0, 0, 0, 1, 1, 2][self.random().usize(..6)]
-    }
-
-    fn document(&mut self) -> &'static str {
-        self.documents[self.simulation.random.usize(..self.documents.len())]
-    }
-
-    fn log(&mut self) -> &'static str {
-        self.logs[self.simulation.random.usize(..self.logs.len())]
     }
 
     fn one_in(&mut self, odds: u32) -> bool {

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::content::{DATA, HOT, PLAIN, Serial, WITH_IDS};
-use super::model::World;
-use super::process::{Action, Process, read_document, read_log};
+use super::calls::Caller;
+use super::content::Serial;
+use super::names::{DATA, HOT, PLAIN, WITH_IDS};
+use super::process::{Action, Process};
+use super::world::World;
 use super::{Setting, Simulation};
 use crate::format::journal::{Frame, Journal};
 use crate::platform::disk::Open;
@@ -100,12 +102,12 @@ impl Scene {
 }
 
 fn read<'a>(store: &Store, worlds: &'a [World]) -> Result<&'a World> {
-    let records = read_log(store, WITH_IDS)?;
-    let world = worlds.iter().find(|world| world.logs[WITH_IDS] == records);
+    let records = Caller::exact(store).records(WITH_IDS)?;
+    let world = worlds.iter().find(|world| world.records(WITH_IDS) == records);
     let world = world.unwrap_or_else(|| panic!("the log never held {records:?}"));
-    assert_eq!(read_log(store, "notes")?, world.logs["notes"]);
+    assert_eq!(Caller::exact(store).records("notes")?, world.records("notes"));
     for name in [PLAIN, HOT] {
-        assert_eq!(read_document(store, name)?.as_ref(), world.documents.get(name));
+        assert_eq!(Caller::exact(store).read(name)?.as_ref(), world.get(name));
         let document = store.document::<Value>(name)?;
         for entry in document.history()? {
             match document.view_of(entry.revision) {
@@ -123,11 +125,11 @@ fn read<'a>(store: &Store, worlds: &'a [World]) -> Result<&'a World> {
 }
 
 fn write(store: &Store, world: &World) -> Result<()> {
-    let (log, mut records) = (store.log::<Value>(WITH_IDS)?, world.logs[WITH_IDS].clone());
+    let (log, mut records) = (store.log::<Value>(WITH_IDS)?, world.records(WITH_IDS).to_vec());
     let new = Serial(1000);
     records.push(new);
     assert_eq!(log.append_all(records.iter().map(|serial| serial.record()))?.appended, 1);
-    assert_eq!(read_log(store, WITH_IDS)?, records);
+    assert_eq!(Caller::exact(store).records(WITH_IDS)?, records);
     store.document::<Value>(HOT)?.set(&new.key(), &new.text())?;
     store.hold(None).and_then(|()| store.resume(None))?;
     store.flush()

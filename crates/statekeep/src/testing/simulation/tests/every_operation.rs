@@ -1,21 +1,43 @@
 //! One piece of work, with a fault at each of its disk operations in turn.
 
+use std::cmp::Ordering;
 use std::io::ErrorKind;
 
 use crate::platform::disk::{Case, SyncSite, is_temporary};
 use crate::testing::disk::{Fault, Luck};
-use crate::testing::simulation::content::{HOT, LINKED, MOUNTED, PLAIN, SECRET, WITH_IDS};
+use crate::testing::simulation::content::Serial;
 use crate::testing::simulation::model::Event;
+use crate::testing::simulation::names::{FILE, HOT, LINKED, MOUNTED, PLAIN, SECRET, WITH_IDS};
 use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::Action;
-use crate::testing::simulation::{Setting, Simulation};
+use crate::testing::simulation::world::Commit;
+use crate::testing::simulation::world::Operation::{
+    self, Append, Copy, Delete, Get, Put, Remove, Rename, Replace, Set,
+};
+use crate::testing::simulation::{Setting, Simulation, lessons};
 use crate::{Code, State};
 
 /// Gets the store ready, and gives the work.
 type Scene = fn(&mut Simulation) -> Action;
 
-const SETTING: Setting =
-    Setting { lacks_exchange: false, is_linked: true, is_mounted: false, is_crowded: false };
+const SETTING: Setting = Setting {
+    lacks_exchange: false,
+    is_like_linux: true,
+    lacks_capabilities: false,
+    is_linked: true,
+    has_linked_log: false,
+    is_mounted: false,
+    is_crowded: false,
+    ignores_case: false,
+};
+
+/// A plain file's content that is too large for the journal, and one that is not.
+const LARGE: Serial = Serial(1000);
+const SMALL: Serial = Serial(1001);
+
+fn commit(operations: impl IntoIterator<Item = Operation>) -> Action {
+    Action::Commit(Commit::of(operations))
+}
 
 fn cut_at_every_operation(scene: Scene) {
     for operation in 0.. {
@@ -39,7 +61,8 @@ fn fail_at_every_change(setting: Setting, scene: Scene) {
     let action = scene(&mut rehearsal);
     let disk = rehearsal.process(0).disk;
     let start = disk.operations();
-    rehearsal.act(0, action);
+    let (event, error) = rehearsal.process(0).perform(&action);
+    assert!(error.is_none() && !matches!(event, Event::Durable(_, Err(_))), "{event:?} {error:?}");
     let changes = disk.changes().into_iter().filter_map(|at| at.checked_sub(start));
     for operation in changes {
         for fault in [Fault::PowerCut, Fault::Kill, Fault::Error(ErrorKind::Other)] {
@@ -113,7 +136,9 @@ fn a_power_cut_before_a_shared_sync_leaves_no_damage_but_a_torn_last_line() {
 
 #[test]
 fn faults_in_a_spooled_batch_that_seals_a_segment() {
-    fail_at_every_change(SETTING, |it| it.draft(&[], &[WITH_IDS; 24]));
+    fail_at_every_change(Setting { ignores_case: true, ..SETTING }, |it| {
+        it.draft(&[], &[WITH_IDS; 24])
+    });
 }
 
 #[test]
@@ -133,10 +158,66 @@ fn faults_in_a_prune() {
 }
 
 #[test]
-fn a_removal_that_is_cut_leaves_the_newest_records_with_no_gap() {
+fn faults_in_the_removal_of_a_log() {
     fail_at_every_change(SETTING, |it| {
         it.seal_segments(3);
-        Action::RemoveLog(WITH_IDS)
+        commit([Remove(WITH_IDS)])
+    });
+}
+
+#[test]
+fn faults_in_a_rename_of_a_log_with_segments() {
+    fail_at_every_change(SETTING, |it| {
+        it.seal_segments(1);
+        commit([Rename(WITH_IDS, "deep/threads")])
+    });
+}
+
+#[test]
+fn faults_in_a_copy_of_a_log_with_segments() {
+    fail_at_every_change(SETTING, |it| {
+        it.seal_segments(1);
+        commit([Copy(WITH_IDS, "chats/one")])
+    });
+}
+
+#[test]
+fn faults_in_a_deletion_of_records() {
+    fail_at_every_change(Setting { has_linked_log: true, ..SETTING }, |it| {
+        it.seal_segments(1);
+        commit([Delete(WITH_IDS, Ordering::Greater, Serial(15))])
+    });
+}
+
+#[test]
+fn faults_in_a_large_put() {
+    fail_at_every_change(SETTING, |it| {
+        it.act(0, commit([Put(FILE, SMALL)]));
+        commit([Put(FILE, LARGE)])
+    });
+}
+
+#[test]
+fn faults_in_a_transaction_of_every_operation() {
+    fail_at_every_change(Setting { ignores_case: true, ..SETTING }, |it| {
+        let mut mixed = Commit::of([
+            Append("today", it.serial()),
+            Rename("notes", "deep/threads"),
+            Rename(WITH_IDS, "notes"),
+            Rename("deep/threads", WITH_IDS),
+            Replace(WITH_IDS, Serial(4).revised(it.serial())),
+            Delete("notes", Ordering::Equal, Serial(3)),
+            Append("notes", it.serial()),
+            Put(FILE, LARGE),
+            Rename(FILE, "deep/image.png"),
+            Put("readme.md", SMALL),
+            Get(FILE),
+            Remove(HOT),
+            Copy("current", HOT),
+            Set(PLAIN, it.serial()),
+        ]);
+        mixed.once = Some((it.serial(), it.serial()));
+        Action::Commit(mixed)
     });
 }
 
@@ -225,7 +306,7 @@ fn a_disk_that_fills_during_a_commit_refuses_it_cleanly() {
             let (action, process) = (scene(&mut simulation), simulation.process(0));
             simulation.machine.set_room(Some(room));
             let (event, error) = process.perform(&action);
-            simulation.record(&event, None);
+            simulation.record(&lessons(&action, event.clone()), None);
             let Some(error) = error else {
                 assert!(room > 0 && matches!(event, Event::Durable(..)));
                 break;

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::platform::disk::{Case, SyncSite};
+use crate::Code;
+use crate::platform::disk::{Case, Disk, Open, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck};
 use crate::testing::simulation::check::contains;
-use crate::testing::simulation::content::{
-    DATA, HOT, MOUNTED, PLAIN, Serial, WITH_IDS, log_path, plain_document,
-};
-use crate::testing::simulation::model::Commit;
+use crate::testing::simulation::content::{Content, Serial, plain};
+use crate::testing::simulation::names::{DATA, HOT, MOUNTED, PLAIN, WITH_IDS, path_of};
 use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::Action;
+use crate::testing::simulation::world::{Commit, Operation};
 use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
 
 fn is_quarantined(simulation: &Simulation, value: Serial) -> bool {
@@ -24,8 +24,9 @@ fn is_quarantined(simulation: &Simulation, value: Serial) -> bool {
 
 /// A commit whose record is being synced as a person saves the document.
 fn overtake(simulation: &mut Simulation, name: &'static str, value: Option<Serial>) {
-    let appends = vec![(WITH_IDS, simulation.serial())];
-    let action = Action::Commit(Commit { edits: vec![(name, value)], appends });
+    let change = value.map_or(Operation::Remove(name), |value| Operation::Set(name, value));
+    let action =
+        Action::Commit(Commit::of([change, Operation::Append(WITH_IDS, simulation.serial())]));
     let edit = Meddling::Edit { name, value: Serial(1000), in_place: true, synced: true };
     simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
     assert!(simulation.step(0, &action, Vec::new(), Some((NEVER, Intruder::Person(edit)))));
@@ -53,7 +54,7 @@ fn instants_that_lose_an_edit(
         }
         simulation.check(Some(1));
         let machine = &simulation.machine;
-        let is_in_file = plain_document(machine, name).flatten().unwrap().contains_key("theirs");
+        let is_in_file = matches!(plain(machine, name), Some(Some(Content::Document(keys))) if keys.contains_key("theirs"));
         losses += usize::from(!is_in_file && !is_quarantined(&simulation, value));
     }
     losses
@@ -113,11 +114,11 @@ fn an_edit_whose_sync_failed_is_written_anew_before_a_commit_builds_on_it() {
         let action = simulation.draft(&[HOT], &[]);
         simulation.fail_at_sync(0, &action, SyncSite::Outside, Fault::FailedSync);
         simulation.process(0).perform(&action);
-        let committed = plain_document(&simulation.machine, HOT);
+        let committed = plain(&simulation.machine, HOT);
         simulation.machine.set_luck(Luck::Nothing);
         simulation.machine.cut_power();
         simulation.process(1).store().unwrap();
-        assert_eq!(plain_document(&simulation.machine, HOT), committed);
+        assert_eq!(plain(&simulation.machine, HOT), committed);
     }
 }
 
@@ -128,7 +129,7 @@ fn an_edit_after_a_burst_of_appends_is_noticed_though_it_keeps_the_length() {
     for id in 10..40 {
         log.append(&json!({"id": format!("id-{id}")})).unwrap();
     }
-    let (machine, path) = (&simulation.machine, log_path(WITH_IDS));
+    let (machine, path) = (&simulation.machine, path_of(WITH_IDS));
     machine.advance(Duration::from_millis(10));
     let text = String::from_utf8(machine.read(&path).unwrap()).unwrap();
     machine.write(&path, text.replace("id-39", "id-99"));
@@ -160,13 +161,13 @@ fn a_line_that_recovery_completes_never_ends_another_programs_half_line() {
     for (operation, torn) in (0..).flat_map(|operation| [(operation, true), (operation, false)]) {
         let mut simulation = Simulation::lived_in(1, Setting::default());
         simulation.commit(0, &[], &["notes"]);
-        let committed = simulation.machine.read(log_path("notes")).unwrap();
+        let committed = simulation.machine.read(path_of("notes")).unwrap();
         simulation.cut_power();
-        simulation.machine.write(log_path("notes"), &committed[..committed.len() - 4]);
+        simulation.machine.write(path_of("notes"), &committed[..committed.len() - 4]);
         let value = simulation.serial();
         let append = Meddling::Append { name: "notes", value, torn, synced: true };
         let intruder = Some((operation, Intruder::Person(append)));
-        if !simulation.step(0, &Action::ReadDocument(PLAIN), Vec::new(), intruder) {
+        if !simulation.step(0, &Action::Read(PLAIN), Vec::new(), intruder) {
             return assert!(operation > 10);
         }
         simulation.check(Some(0));
@@ -174,4 +175,61 @@ fn a_line_that_recovery_completes_never_ends_another_programs_half_line() {
         let has_line = |path| contains(&simulation.machine.read(path).unwrap(), &value.text());
         assert!(kept.any(has_line), "their line is gone at operation {operation}");
     }
+}
+
+#[test]
+fn a_deleted_segment_is_reported_though_a_sync_failed_while_it_was_sealed() {
+    let mut failures = 0;
+    for operation in 0.. {
+        let mut simulation = Simulation::lived_in(1, Setting::default());
+        let sealing = simulation.draft(&[], &[WITH_IDS; 24]);
+        if !simulation.step(0, &sealing, vec![(operation, Fault::FailedSync)], None) {
+            return assert!(failures > 0);
+        }
+        failures += simulation.machine.failed_syncs();
+        simulation.commit(0, &[], &[WITH_IDS]);
+        simulation.seal_segments(1);
+        simulation.meddle(Meddling::DeleteOldestSegment);
+        simulation.machine.set_luck(Luck::Nothing);
+        simulation.cut_power();
+        simulation.check(Some(0));
+    }
+}
+
+fn on_linux() -> Simulation {
+    Simulation::lived_in(1, Setting { is_like_linux: true, is_linked: true, ..Setting::default() })
+}
+
+#[test]
+fn a_document_that_an_editor_has_truncated_to_save_is_not_replaced() {
+    let mut simulation = on_linux();
+    let editor = simulation.machine.outsider().open(path_of(PLAIN).as_ref(), Open::Write).unwrap();
+    editor.set_len(0).unwrap();
+    let edit = simulation.draft(&[PLAIN], &["notes"]);
+    let (_, refusal) = simulation.process(0).perform(&edit);
+    assert_eq!(refusal.map(|error| error.code()), Some(Code::Conflict));
+    editor.write_at(b"{}", 0).unwrap();
+    assert_eq!(simulation.machine.read(path_of(PLAIN)).unwrap(), b"{}");
+}
+
+#[test]
+fn a_line_that_is_deleted_after_its_writer_was_killed_stays_deleted() {
+    let mut simulation = on_linux();
+    let before = simulation.machine.read(path_of("notes")).unwrap();
+    simulation.commit(0, &[], &["notes"]);
+    simulation.kill(0);
+    simulation.machine.write(path_of("notes"), &before);
+    simulation.act(1, Action::Flush);
+    assert_eq!(simulation.machine.read(path_of("notes")).unwrap(), before);
+}
+
+#[test]
+fn a_document_that_takes_a_removed_links_name_before_the_recovery_stays() {
+    let mut simulation = on_linux();
+    let removal = Action::Commit(Commit::of([Operation::Remove("current")]));
+    simulation.fail_at_sync(0, &removal, SyncSite::VacatedEntry, Fault::Kill);
+    let value = simulation.serial();
+    simulation.meddle(Meddling::Edit { name: "current", value, in_place: true, synced: true });
+    simulation.check(Some(1));
+    assert!(simulation.process(1).has_warned("edited_after_crash"));
 }

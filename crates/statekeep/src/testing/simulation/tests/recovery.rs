@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use crate::platform::disk::{Disk, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck, Machine};
-use crate::testing::simulation::content::{
-    DATA, HOT, PLAIN, Serial, WITH_IDS, document_path, log_path, plain_records,
-};
+use crate::testing::simulation::content::{Serial, plain_records};
+use crate::testing::simulation::names::{DATA, HOT, PLAIN, WITH_IDS, path_of};
 use crate::testing::simulation::process::{Action, Process};
-use crate::testing::simulation::{Intruder, NEVER, Simulation};
+use crate::testing::simulation::world::{Commit, Operation};
+use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
 use crate::{Code, State};
 
 /// A store whose power was cut after a commit that only the journal holds.
@@ -34,11 +34,11 @@ impl Crashed {
     }
 
     fn document() -> Crashed {
-        Crashed::after(&[HOT], &[], document_path(HOT))
+        Crashed::after(&[HOT], &[], path_of(HOT))
     }
 
     fn log() -> Crashed {
-        Crashed::after(&[], &["notes"; 3], log_path("notes"))
+        Crashed::after(&[], &["notes"; 3], path_of("notes"))
     }
 
     /// Puts `found` in the file and recovers. Gives the file, and the codes of the warnings.
@@ -130,7 +130,7 @@ fn a_segment_is_found_though_its_seal_was_cut_and_the_mark_is_from_before_the_lo
     simulation.cut_power();
     machine.write(&marks[0], first_mark);
     let segment = format!("{DATA}/{WITH_IDS}.000001.jsonl");
-    machine.outsider().rename(log_path(WITH_IDS).as_ref(), segment.as_ref()).unwrap();
+    machine.outsider().rename(path_of(WITH_IDS).as_ref(), segment.as_ref()).unwrap();
 
     let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
     let records = plain_records(&machine, &segment);
@@ -141,7 +141,7 @@ fn a_segment_is_found_though_its_seal_was_cut_and_the_mark_is_from_before_the_lo
 #[test]
 fn a_recovery_that_was_cut_below_other_lines_keeps_the_order_of_several_commits() {
     let mut simulation = Simulation::lived_in(1, Default::default());
-    let (machine, path) = (simulation.machine.clone(), log_path("notes"));
+    let (machine, path) = (simulation.machine.clone(), path_of("notes"));
     let before = machine.read(&path).unwrap();
     (0..3).for_each(|_| simulation.commit(0, &[], &["notes"]));
     let committed = machine.read(&path).unwrap();
@@ -185,7 +185,7 @@ fn a_read_that_gives_up_waiting_for_a_recovery_says_so() {
     let commit = simulation.draft(&[], &["notes"]);
     simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::Kill);
     simulation.process(1).disk.aim_at(Aim::Sync(SyncSite::JournalRewrite));
-    let read = Intruder::Process(2, Action::ReadLog("notes"), Vec::new());
+    let read = Intruder::Process(2, Action::Read("notes"), Vec::new());
     simulation.step(1, &Action::Flush, Vec::new(), Some((NEVER, read)));
     assert!(simulation.process(2).has_warned("needs_recovery"));
     simulation.check(Some(2));
@@ -199,7 +199,7 @@ fn a_record_that_cannot_be_published_blocks_only_its_own_files() {
     simulation.cut_power();
     let set_mode = |simulation: &Simulation, mode| {
         let disk = simulation.machine.outsider();
-        crate::platform::disk::Disk::set_mode(&*disk, document_path(HOT).as_ref(), mode).unwrap();
+        crate::platform::disk::Disk::set_mode(&*disk, path_of(HOT).as_ref(), mode).unwrap();
     };
     set_mode(&simulation, 0o400);
     simulation.commit(0, &[PLAIN], &["notes"]);
@@ -284,4 +284,15 @@ fn a_hold_that_cannot_be_published_yet_lets_no_write_pass() {
         .unwrap();
         assert_eq!(append().unwrap_err().code(), refusal);
     }
+}
+
+#[test]
+fn an_append_follows_no_link_that_a_dead_writer_has_removed() {
+    let mut simulation = Simulation::lived_in(1, Setting { is_linked: true, ..Setting::default() });
+    simulation.act(1, Action::Flush);
+    let removal = Action::Commit(Commit::of([Operation::Remove("today")]));
+    simulation.fail_at_sync(0, &removal, SyncSite::JournalRecord, Fault::Kill);
+    simulation.commit(1, &[], &["today"]);
+    assert_eq!(simulation.machine.link(path_of("today")), None);
+    simulation.check(Some(1));
 }

@@ -3,7 +3,7 @@
 use crate::platform::disk::Sizes;
 use crate::platform::disk::SyncSite::{self, JournalRecord, ReplacedEntry, StagedFile};
 use crate::testing::simulation::Simulation;
-use crate::testing::simulation::content::{HOT, PLAIN, SECRET, WITH_IDS};
+use crate::testing::simulation::names::{HOT, PLAIN, SECRET, WITH_IDS};
 use crate::testing::simulation::process::Action;
 
 /// The syncs of a third such step, with two processes taking turns.
@@ -36,8 +36,8 @@ fn another_document_takes_two() {
 #[test]
 fn a_buffered_append_and_a_read_take_none() {
     assert_eq!(syncs_of(|it| Action::Buffered(WITH_IDS, it.serial())), []);
-    assert_eq!(syncs_of(|_| Action::ReadLog(WITH_IDS)), []);
-    assert_eq!(syncs_of(|_| Action::ReadDocument(PLAIN)), []);
+    assert_eq!(syncs_of(|_| Action::Read(WITH_IDS)), []);
+    assert_eq!(syncs_of(|_| Action::Read(PLAIN)), []);
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn a_retry_takes_one_only_while_its_original_is_buffered() {
     let mut simulation = Simulation::lived_in(1, Default::default());
     let retry = simulation.draft(&[], &[WITH_IDS]);
     let Action::Commit(commit) = &retry else { unreachable!() };
-    simulation.act(0, Action::Buffered(WITH_IDS, commit.appends[0].1));
+    simulation.act(0, Action::Buffered(WITH_IDS, commit.appends().next().unwrap().1));
     for expected in [&[JournalRecord][..], &[]] {
         simulation.machine.take_syncs();
         simulation.act(0, retry.clone());

@@ -8,7 +8,8 @@ use crate::State;
 use crate::platform::disk::SyncSite;
 use crate::testing::disk::Fault;
 use crate::testing::simulation::Simulation;
-use crate::testing::simulation::content::{DATA, HOT, PLAIN, Serial, WITH_IDS};
+use crate::testing::simulation::content::{Content, Serial};
+use crate::testing::simulation::names::{DATA, HOT, PLAIN, WITH_IDS};
 use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::Action;
 use crate::testing::simulation::script::Script;
@@ -69,7 +70,7 @@ fn a_commit_on_an_unsynced_edit(it: &mut Simulation, seed: u64, in_place: bool) 
 fn a_segment_is_deleted_after_it_was_taken_in(it: &mut Simulation, _: u64) {
     let old = it.serial();
     it.machine.write(format!("{DATA}/{WITH_IDS}.000001.jsonl"), format!("{}\n", old.record()));
-    it.model.live[0].logs.insert(WITH_IDS, vec![old]);
+    it.model.live[0].contents.insert(WITH_IDS, Content::Log(vec![old]));
     it.commit(0, &[], &["notes"]);
     it.commit(0, &[], &[WITH_IDS]);
     it.cut_power();

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use crate::platform::disk::Case;
 use crate::testing::disk::{Fault, Machine};
-use crate::testing::simulation::content::{Serial, WITH_IDS};
-use crate::testing::simulation::process::{Process, read_log};
+use crate::testing::simulation::calls::Caller;
+use crate::testing::simulation::content::Serial;
+use crate::testing::simulation::names::WITH_IDS;
+use crate::testing::simulation::process::Process;
 
 #[test]
 fn threads_that_share_syncs_are_acknowledged_only_for_what_is_durable() {
@@ -32,7 +34,8 @@ fn threads_that_share_syncs_are_acknowledged_only_for_what_is_durable() {
         let commits = machine.times_reached(Case::Journal) as usize;
         shared_syncs += acknowledged.len().saturating_sub(commits);
         machine.cut_power();
-        let found = read_log(&Process::start(&machine).app.open().unwrap(), WITH_IDS).unwrap();
+        let found =
+            Caller::exact(&Process::start(&machine).app.open().unwrap()).records(WITH_IDS).unwrap();
         let distinct = BTreeSet::from_iter(found.iter().copied());
         assert!(acknowledged.is_subset(&distinct) && distinct.len() == found.len(), "{found:?}");
     }
