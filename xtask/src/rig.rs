@@ -40,7 +40,14 @@ impl Filesystem {
     };
     pub const XFS: Filesystem =
         Filesystem { name: "xfs", kind: "xfs", format_options: &[], mount_options: "defaults" };
-    pub const ALL: [Filesystem; 3] = [Self::EXT4, Self::EXT4_WRITEBACK, Self::XFS];
+    pub const BTRFS: Filesystem = Filesystem {
+        name: "btrfs",
+        kind: "btrfs",
+        format_options: &[],
+        mount_options: "commit=300",
+    };
+    /// Those whose power any kernel can cut.
+    pub const COMMON: [Filesystem; 3] = [Self::EXT4, Self::EXT4_WRITEBACK, Self::XFS];
 
     /// Why this machine cannot make one, if it cannot.
     pub fn obstacle(self) -> Option<String> {
@@ -50,6 +57,11 @@ impl Filesystem {
         let programs = ["losetup".to_owned(), format!("mkfs.{}", self.kind)];
         let missing = programs.into_iter().find(|program| !is_installed(program))?;
         Some(format!("{missing} is not installed; run .ci/setup"))
+    }
+
+    /// Why this machine cannot cut its power, if it cannot. Only recent kernels can stop btrfs.
+    pub fn obstacle_to_cuts(self) -> Option<String> {
+        Rig::new(self).and_then(|rig| rig.cut_power()).err().map(|error| error.to_string())
     }
 }
 
@@ -105,7 +117,16 @@ impl Rig {
     fn check_is_ours(&self, directory: &File) -> Outcome {
         let device = self.device.as_deref().filter(|_| self.is_mounted).ok_or("not mounted")?;
         let found = directory.metadata()?.dev();
-        if found == fs::metadata("/")?.dev() || found != fs::metadata(device)?.rdev() {
+        // The files of btrfs have a device number of their own, so the mount table must tell.
+        let is_on_device = if self.filesystem.kind == "btrfs" {
+            let options = ["--noheadings", "--output", "SOURCE", "--mountpoint"];
+            output(command("findmnt").args(options).arg(&self.mount_point))? == device
+                && found == fs::metadata(&self.mount_point)?.dev()
+                && found != fs::metadata(&self.image)?.dev()
+        } else {
+            found == fs::metadata(device)?.rdev()
+        };
+        if found == fs::metadata("/")?.dev() || !is_on_device {
             return Err("refusing to cut: the folder is not on our loop device".into());
         }
         let name = device.trim_start_matches("/dev/");

@@ -3,7 +3,6 @@
 // point; reads work; writes work once there is room.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -11,19 +10,26 @@ use fastrand::Rng;
 use rustix::fs::{FallocateFlags, fallocate};
 
 use super::ledger::{Fate, Ledger};
-use super::store::{REGISTERS, Store, Work};
+use super::store::Store;
+use super::work::{LARGE_FILE, REGISTERS, Work};
 use crate::Outcome;
 use crate::rig::{Filesystem, Rig};
 
 const BLOCK: u64 = 4096;
 const BLOCKS_LEFT: [u64; 7] = [0, 1, 2, 3, 5, 12, 100];
-const EVERY_WORK: [Work; 6] = [
+const EVERY_WORK: [Work; 12] = [
     Work::Record,
     Work::Batch(30),
     Work::Batch(1500),
     Work::Transaction,
     Work::Set(REGISTERS[0]),
     Work::Set(REGISTERS[1]),
+    Work::Once,
+    Work::Put(100),
+    Work::Put(LARGE_FILE),
+    Work::Rename,
+    Work::Copy(0),
+    Work::Delete(0),
 ];
 
 pub fn run(binary: &Path, random: &mut Rng) -> Outcome {
@@ -55,14 +61,14 @@ fn starve(rig: &Rig, store: &Store, blocks: u64, random: &mut Rng) -> Outcome<Ve
     let mut works = EVERY_WORK;
     random.shuffle(&mut works);
     // Half of the files exist beforehand, and half must be made on the full disk.
-    for work in &works[..3] {
-        expect_kept(commit(store, &ledger, *work)?)?;
+    for work in &works[..works.len() / 2] {
+        expect_room(commit(store, &ledger, *work)?)?;
     }
     let filler = rig.mount_point.join("filler");
     fill(&filler, blocks)?;
     random.shuffle(&mut works);
     let fates = works.into_iter().map(|work| commit(store, &ledger, work));
-    let fates = fates.collect::<Outcome<Vec<_>>>()?;
+    let fates = fates.filter_map(Result::transpose).collect::<Outcome<Vec<_>>>()?;
     if !fates.contains(&Fate::Unknown) {
         ledger.check(store)?;
         check_no_litter(&store.dir)?;
@@ -72,23 +78,29 @@ fn starve(rig: &Rig, store: &Store, blocks: u64, random: &mut Rng) -> Outcome<Ve
     rustix::fs::syncfs(File::open(&rig.mount_point)?)?;
     ledger.check(store)?;
     for work in works {
-        expect_kept(commit(store, &ledger, work)?)?;
+        expect_room(commit(store, &ledger, work)?)?;
     }
     ledger.check(store)?;
     store.ask("verify")?;
     Ok(fates)
 }
 
-fn expect_kept(fate: Fate) -> Outcome {
-    if fate == Fate::Kept { Ok(()) } else { Err("a commit failed although there is room".into()) }
+fn expect_room(fate: Option<Fate>) -> Outcome {
+    match fate {
+        None | Some(Fate::Kept) => Ok(()),
+        _ => Err("a commit failed although there is room".into()),
+    }
 }
 
-fn commit(store: &Store, ledger: &Ledger, work: Work) -> Outcome<Fate> {
+/// `None` if the commit found nothing to work on.
+fn commit(store: &Store, ledger: &Ledger, work: Work) -> Outcome<Option<Fate>> {
     let commit = ledger.begin(0, work);
-    let mut child = store.command(commit.arguments()).spawn()?;
-    // A refusal may come before all of the input is read.
-    let _ = child.stdin.take().ok_or("no stdin")?.write_all(commit.input().as_bytes());
-    let ended = child.wait_with_output()?;
+    let ended = store.send(&commit)?;
+    if commit.found_nothing(&String::from_utf8_lossy(&[&ended.stdout[..], &ended.stderr].concat()))
+    {
+        ledger.settle(commit, Fate::Absent);
+        return Ok(None);
+    }
     let said = String::from_utf8_lossy(&ended.stderr);
     let error = said.lines().find(|line| line.starts_with(r#"{"error""#)).unwrap_or_default();
     let fate = match ended.status.code() {
@@ -98,7 +110,7 @@ fn commit(store: &Store, ledger: &Ledger, work: Work) -> Outcome<Fate> {
         _ => return Err(format!("{commit:?} ended with {}: {said}", ended.status).into()),
     };
     ledger.settle(commit, fate);
-    Ok(fate)
+    Ok(Some(fate))
 }
 
 /// Takes all of the room, then gives back a few blocks.

@@ -1,10 +1,12 @@
 //! `cargo xtask torture`: real kills, a really full filesystem and real power cuts, on the real binary.
 
+mod check;
 mod full;
 mod kills;
 mod ledger;
 mod power;
 mod store;
+mod work;
 mod writers;
 
 use std::path::PathBuf;
@@ -47,8 +49,11 @@ pub fn check(run: &mut Run) -> Outcome {
         run.execute("cargo build --package statekeep-cli --locked")?;
     }
     kills::run(&binary, 100, random)?;
-    if let Some(reason) = Filesystem::ALL.into_iter().find_map(Filesystem::obstacle) {
+    if let Some(reason) = Filesystem::COMMON.into_iter().find_map(Filesystem::obstacle) {
         return run.skip("the full disk and real power cuts", &reason);
+    }
+    if let Some(reason) = Filesystem::BTRFS.obstacle_to_cuts() {
+        run.skip("real power cuts on btrfs", &reason)?;
     }
     full::run(&binary, random)?;
     power::run(&binary, 24, random)

@@ -9,7 +9,8 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::ledger::Ledger;
-use super::store::{COUNTERS, REGISTERS, Store};
+use super::store::Store;
+use super::work::{BESIDE, COUNTERS, REGISTERS};
 use super::writers::Writers;
 use crate::Outcome;
 use crate::rig::{Filesystem, Rig};
@@ -18,8 +19,13 @@ const CUTS_A_STORE: u64 = 8;
 const CONTROL: &[u8] = &[b'c'; 20_000];
 
 pub fn run(binary: &Path, cuts: u64, random: &mut Rng) -> Outcome {
-    let cuts = cuts.div_ceil(Filesystem::ALL.len() as u64);
-    for filesystem @ Filesystem { name, .. } in Filesystem::ALL {
+    let mut filesystems = Filesystem::COMMON.to_vec();
+    match Filesystem::BTRFS.obstacle_to_cuts() {
+        Some(reason) => println!("skipping power cuts on btrfs: {reason}"),
+        None => filesystems.push(Filesystem::BTRFS),
+    }
+    let cuts = cuts.div_ceil(filesystems.len() as u64);
+    for filesystem @ Filesystem { name, .. } in filesystems {
         let mut rig = Rig::new(filesystem)?;
         let (mut acknowledged, mut controls_lost) = (0, 0);
         for first in (0..cuts).step_by(CUTS_A_STORE as usize) {
@@ -68,7 +74,10 @@ fn cut(rig: &mut Rig, store: &Store, ledger: &Ledger, random: &mut Rng) -> Outco
     // Documents that are not hot are whole even before recovery.
     store.plain_document(COUNTERS[0])?;
     store.plain_document(REGISTERS[0])?;
+    ledger.check_files_are_whole(store)?;
     ledger.check(store)?;
+    // The other program may have left NULs for a line that it had not synced.
+    store.ask(&format!("log repair {BESIDE}"))?;
     store.ask("verify")?;
 
     let survived = fs::read(&control);

@@ -1,16 +1,20 @@
-//! Four writers, each of which runs one statekeep process after another.
+//! Four writers, each of which runs one statekeep process after another, and a program that appends
+//! to a log without statekeep.
 
+use std::fs::OpenOptions;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
 use fastrand::Rng;
 
 use super::ledger::{Fate, Ledger};
-use super::store::{Store, Work};
+use super::store::Store;
+use super::work::{BESIDE, Commit, Work};
 use crate::Outcome;
 
 pub const WRITERS: usize = 4;
@@ -37,7 +41,7 @@ impl<'a> Writers<'a> {
         let writers = &Writers { store, ledger, running, is_stopping, kills };
         thread::scope(|scope| {
             let start = |writer| scope.spawn(move || writers.keep_writing(writer, seed));
-            let threads: Vec<_> = (0..WRITERS).map(start).collect();
+            let threads: Vec<_> = (0..=WRITERS).map(start).collect();
             let tormented = torment(writers);
             writers.is_stopping.store(true, SeqCst);
             (0..WRITERS).for_each(|writer| writers.kill(writer));
@@ -63,31 +67,62 @@ impl<'a> Writers<'a> {
     fn keep_writing(&self, writer: usize, seed: u64) -> Outcome {
         let mut random = Rng::with_seed(seed ^ writer as u64);
         while !self.is_stopping.load(SeqCst) && !self.ledger.is_closed() {
-            self.run_one(writer, &mut random)
-                .inspect_err(|_| self.is_stopping.store(true, SeqCst))?;
+            let written = match writer {
+                WRITERS => self.append_from_outside(),
+                _ => self.commit(writer, &mut random),
+            };
+            written.inspect_err(|_| self.is_stopping.store(true, SeqCst))?;
         }
         Ok(())
     }
 
-    fn run_one(&self, writer: usize, random: &mut Rng) -> Outcome {
-        let work = Work::any(random);
-        let mut commit = self.ledger.begin(writer, work);
-        let mut child = self.store.command(commit.arguments()).spawn()?;
+    /// As `echo >> log && sync log` would.
+    fn append_from_outside(&self) -> Outcome {
+        thread::sleep(Duration::from_millis(10));
+        let commit = self.ledger.begin(WRITERS, Work::Outside);
+        let log =
+            OpenOptions::new().append(true).open(self.store.dir.join(format!("{BESIDE}.jsonl")));
+        match log.and_then(|mut log| {
+            log.write_all(commit.input().as_bytes()).and_then(|()| log.sync_data())
+        }) {
+            Ok(()) => self.ledger.settle(commit, Fate::Kept),
+            Err(_) if self.ledger.is_closed() => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn commit(&self, writer: usize, random: &mut Rng) -> Outcome {
+        let commit = self.ledger.begin(writer, Work::any(random));
+        // A commit with a key is sent until it is answered.
+        while self.run(commit, random)? {
+            if commit.work != Work::Once || self.is_stopping.load(SeqCst) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the process was killed before its answer.
+    fn run(&self, mut commit: Commit, random: &mut Rng) -> Outcome<bool> {
+        let Commit { writer, work, .. } = commit;
+        let mut child = self.store.start(&commit)?;
         let (mut input, answers) = (child.stdin.take(), child.stdout.take().ok_or("no stdout")?);
         let mut messages = child.stderr.take().ok_or("no stderr")?;
         *self.slot(writer) = Some(child);
 
         let mut answers = BufReader::new(answers).lines();
         let mut left = if matches!(work, Work::Record) { random.u32(1..60) } else { 1 };
+        let mut is_answered = false;
         while let Some(pipe) = &mut input {
             // A killed process closes the pipe, which its exit status will explain.
             let _ = pipe.write_all(commit.input().as_bytes());
             left -= 1;
             input.take_if(|_| left == 0);
-            if answers.next().is_none() {
-                break;
-            }
-            self.ledger.settle(commit, Fate::Kept);
+            let Some(answer) = answers.next().transpose()? else { break };
+            let fate = if commit.found_nothing(&answer) { Fate::Absent } else { Fate::Kept };
+            self.ledger.settle(commit, fate);
+            is_answered = true;
             if left > 0 {
                 commit = self.ledger.begin(writer, work);
             }
@@ -99,10 +134,13 @@ impl<'a> Writers<'a> {
         let status = self.slot(writer).take().ok_or("no process")?.wait()?;
         if status.signal() == Some(SIGKILL) {
             self.kills.fetch_add(1, SeqCst);
+            return Ok(!is_answered);
+        } else if commit.found_nothing(&said) {
+            self.ledger.settle(commit, Fate::Absent);
         } else if !status.success() && (!self.ledger.is_closed() || status.code() == Some(101)) {
             return Err(format!("{commit:?} ended with {status}: {said}").into());
         }
-        Ok(())
+        Ok(false)
     }
 
     fn slot(&self, writer: usize) -> MutexGuard<'_, Option<Child>> {
