@@ -177,8 +177,9 @@ impl RawLog {
     /// The log that the name reaches now.
     fn current(&self) -> Result<Cow<'_, RawLog>> {
         let mut file = self.store.resolve_recent(&self.given)?;
-        if file.is_link && !file.is_secret {
-            // A dead writer's commit may remove the link, and is finished first.
+        let is_unspelled = self.store.ignores_case() && self.store.disk().stat(&file.real).is_err();
+        if (file.is_link || is_unspelled) && !file.is_secret {
+            // A dead writer's commit may remove the link or make the file, and is finished first.
             self.store.moment(None)?;
             file = self.store.resolve(&self.given)?;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::RawLog;
 use crate::error::{IoContext, Result};
 use crate::format::segment_list::parse_segment_name;
-use crate::platform::disk::{Signature, nanoseconds, parent_of};
+use crate::platform::disk::{Signature, fold, nanoseconds, parent_of};
 use crate::platform::mutex::Mutex;
 
 const MAX_FOLDERS: usize = 64;
@@ -31,7 +31,7 @@ struct Listing {
 impl RawLog {
     /// The numbers of the segments that are in the folder now.
     pub(super) fn segments_on_disk(&self) -> Result<Vec<u32>> {
-        Ok(self.list_folder()?.remove(self.file_stem()).unwrap_or_default())
+        Ok(self.list_folder()?.remove(&self.own_key()).unwrap_or_default())
     }
 
     /// As `segments_on_disk`, from an earlier listing while the folder looks the same. So going
@@ -58,7 +58,7 @@ impl RawLog {
             let listing = Listing { segments, salt, signature, taken_at: disk.uptime() };
             listings.insert(folder.to_owned(), listing);
         }
-        Ok(listings[folder].segments.get(self.file_stem()).cloned().unwrap_or_default())
+        Ok(listings[folder].segments.get(&self.own_key()).cloned().unwrap_or_default())
     }
 
     fn list_folder(&self) -> Result<HashMap<String, Vec<u32>>> {
@@ -67,13 +67,18 @@ impl RawLog {
         let mut segments = HashMap::<_, Vec<_>>::new();
         for (name, _) in listed.into_iter().flatten() {
             if let Some((stem, number)) = name.to_str().and_then(parse_segment_name) {
-                segments.entry(stem.to_owned()).or_default().push(number);
+                segments.entry(self.key_of(stem)).or_default().push(number);
             }
         }
         Ok(segments)
     }
 
-    fn file_stem(&self) -> &str {
-        self.name.stem().rsplit('/').next().unwrap_or_default()
+    fn own_key(&self) -> String {
+        self.key_of(self.name.stem().rsplit('/').next().unwrap_or_default())
+    }
+
+    /// Where case is ignored, a log's files may each be spelled in their own way.
+    fn key_of(&self, stem: &str) -> String {
+        if self.store.ignores_case() { fold(stem) } else { stem.to_owned() }
     }
 }
