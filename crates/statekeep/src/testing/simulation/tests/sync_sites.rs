@@ -13,6 +13,7 @@ use crate::testing::simulation::names::{DATA, HOT, PLAIN, WITH_IDS};
 use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::Action;
 use crate::testing::simulation::script::Script;
+use crate::testing::simulation::world::{Commit, Operation};
 
 const SEEDS: u64 = 300;
 
@@ -34,6 +35,7 @@ fn run(site: SyncSite, seed: u64, is_left_out: bool) {
         SyncSite::Outside => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, true)),
         SyncSite::OutsideEntry if seed % 2 == 1 => Some(a_segment_is_deleted_after_it_was_taken_in),
         SyncSite::OutsideEntry => Some(|it, seed| a_commit_on_an_unsynced_edit(it, seed, false)),
+        SyncSite::StagedEntry => Some(a_cut_before_a_staged_file_has_its_name),
         SyncSite::WrittenNote => Some(a_purge_after_a_cut),
         SyncSite::Spool | SyncSite::SpoolEntry => Some(a_cut_after_a_spooled_batch),
         _ => None,
@@ -75,6 +77,12 @@ fn a_segment_is_deleted_after_it_was_taken_in(it: &mut Simulation, _: u64) {
     it.commit(0, &[], &[WITH_IDS]);
     it.cut_power();
     it.meddle(Meddling::DeleteOldestSegment);
+}
+
+fn a_cut_before_a_staged_file_has_its_name(it: &mut Simulation, _: u64) {
+    let large = Operation::Put("deep/image.png", Serial(1000));
+    let commit = Action::Commit(Commit::of([large, Operation::Append("notes", it.serial())]));
+    it.fail_at_sync(0, &commit, SyncSite::FilledEntry, Fault::PowerCut);
 }
 
 fn a_purge_after_a_cut(it: &mut Simulation, _: u64) {
