@@ -61,7 +61,7 @@ impl Store {
             return Ok(self.unresolved(name));
         }
         let mut walk = Walk { store: self, root: &root, hops: 0 };
-        let (entry_path, spelled) = walk.to_entry(name)?;
+        let (entry_path, spelled) = walk.entry_of(name)?;
         let followed = walk.follow(&entry_path)?;
         let (is_link, real) = (followed.is_some(), followed.unwrap_or_else(|| entry_path.clone()));
 
@@ -224,7 +224,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// Gives the name's real place, and its path under the store with each step as it is stored.
-    fn to_entry(&mut self, name: &FileName) -> Result<(PathBuf, PathBuf)> {
+    fn entry_of(&mut self, name: &FileName) -> Result<(PathBuf, PathBuf)> {
         let (mut at, mut spelled) = (self.root.to_owned(), self.root.to_owned());
         for (nth, step) in name.as_str().split('/').enumerate() {
             if nth > 0 {

@@ -103,7 +103,7 @@ impl Caller<'_> {
             Operation::Append(log, record) => {
                 tx.append(&self.log(log)?, &record.record()).map(drop)
             }
-            Operation::Put(name, serial) => tx.put_file(&self.file(name)?, &serial.bytes()),
+            Operation::Put(name, serial) => tx.put_file(&self.file(name)?, serial.bytes()),
             Operation::Get(name) => {
                 let bytes = tx.get_file(&self.file(name)?)?;
                 reply.files.push(bytes.map(|bytes| serial_of(name, &bytes)));
