@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use statekeep::{App, Code};
 use statekeep_backup::{Backups, Restore};
 
-use crate::fixture::{ARCHIVE, Fixture, advance, files, refused, tick};
+use crate::fixture::{ARCHIVE, Fixture, advance, files, key_pair, refused, tick};
 
 const CANARY: &str = r#"{"token": "canary"}"#;
 
@@ -59,6 +59,28 @@ fn the_history_of_a_document_behind_a_link_to_the_config_directory_stays_out() {
     assert!(f.holding("canary").iter().any(|name| name.contains("history")));
     leaves_out(&f, &[]);
     assert!(f.read("data/private/auth.json").contains("canary"));
+}
+
+// Fault 38.
+#[test]
+fn a_secret_folder_that_is_a_link_and_a_secret_logs_segments_are_credentials() {
+    let f = Fixture::backed_up(json!({"secrets": ["keys/**", "tokens.jsonl"]}));
+    f.write("data/vault/one", CANARY);
+    symlink("vault", f.path("data/keys")).unwrap();
+    f.write("data/tokens.000001.jsonl", CANARY);
+    leaves_out(&f, &["tokens.000001.jsonl", "vault/one"]);
+    let vault = f.at("credentials/").with_key(key_pair().0);
+    assert_eq!(vault.create_credentials(&f.app.inspect().unwrap()).unwrap().files, 2);
+}
+
+// Fault 38.
+#[test]
+fn a_link_to_another_stores_secret_stays_out() {
+    let f = Fixture::backed_up(json!({}));
+    inner_app(&f, "other").open().unwrap();
+    symlink(f.write("other/key.json", CANARY), f.path("data/current.json")).unwrap();
+    assert_eq!(f.back_up().skipped_secrets, ["current.json"]);
+    assert_eq!(f.holding("canary"), ["other/key.json"]);
 }
 
 fn inner_app(f: &Fixture, directory: &str) -> App {

@@ -9,7 +9,6 @@ use crate::app::SecretFiles;
 use crate::engine::is_staged;
 use crate::error::{Error, Result};
 use crate::format::name::OWN_DIR;
-use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
 
 /// The names under a data directory, without our own folder.
@@ -97,9 +96,7 @@ impl Store {
         });
         known.secrets = Some(secrets.clone());
         drop(known);
-        let name = self.folded(relative);
-        let sealed_from = parse_segment_name(&name).map(|(log, _)| format!("{log}.jsonl"));
-        secrets.contains(&name) || sealed_from.is_some_and(|log| secrets.contains(&log))
+        secrets.contains(&self.folded(relative))
     }
 
     pub(super) fn secret_patterns(&self) -> Vec<String> {

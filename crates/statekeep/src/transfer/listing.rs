@@ -176,7 +176,9 @@ impl<'a> Listing<'a> {
                 return false;
             }
             let name = slashed(path);
-            let is_secret = kind != Kind::Directory && listing.survey.is_secret(path, kind);
+            let is_secret = kind != Kind::Directory
+                && (listing.survey.is_secret(path, kind)
+                    || is_secret_to(store, path.strip_prefix(top).unwrap_or(path), kind));
             listing.secrets.extend(is_secret.then(|| name.clone()));
             !is_secret && name != LOST_AND_FOUND && !outer.is_ignored(&name)
         })?;
@@ -338,6 +340,14 @@ impl<'a> Listing<'a> {
         let stat = Stat { mode: 0o777, ..stat };
         Ok(Some((Entry::new(path, EntryKind::Link(target), &stat), stat)))
     }
+}
+
+/// The store also knows a name's other spellings, and the secrets of stores that it links to.
+fn is_secret_to(store: &Store, path: &Path, kind: Kind) -> bool {
+    let name = slashed(path);
+    let link = (kind == Kind::Symlink && is_committable(&name)).then(|| FileName::stored(&name));
+    store.is_secret(&name)
+        || link.flatten().is_some_and(|link| store.resolve(&link).is_ok_and(|file| file.is_secret))
 }
 
 /// A backup that quietly lacked a file would be found out only when it is needed.

@@ -1,5 +1,6 @@
 //! An app's secret files: finding them all, and putting them back.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -117,6 +118,7 @@ impl SecretPlaces {
             SecretArea::Config => (config.as_ref(), Some(&data)),
         };
         let (mut entries, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        let mut followed = HashSet::new();
         while let Some(folder) = folders.pop() {
             let full = top.join(&folder);
             let listed =
@@ -131,7 +133,13 @@ impl SecretPlaces {
                 {
                     continue;
                 }
-                if kind == Kind::Directory {
+                // The data backup leaves out what a secret folder's link leads to.
+                let is_linked_folder = kind == Kind::Symlink
+                    && area == SecretArea::Data
+                    && self.rules.contains(&format!("{name}/any"))
+                    && disk.stat(&top.join(&path)).is_ok_and(|stat| stat.kind == Kind::Directory)
+                    && followed.insert(real(&self.app, &top.join(&path)));
+                if kind == Kind::Directory || is_linked_folder {
                     folders.push(path);
                 } else if area == SecretArea::Config || self.rules.contains(&name) {
                     let stat = match disk.stat(&top.join(&path)) {

@@ -129,6 +129,9 @@ impl<'a> Survey<'a> {
         let target = if kind == Kind::Symlink { real(self.app, &full) } else { full };
         self.has_secret_name(path)
             || self.real_secrets.contains(&target)
+            || self.folder_links.iter().any(|(link, folder)| {
+                target.strip_prefix(folder).is_ok_and(|rest| self.has_secret_name(&link.join(rest)))
+            })
             || kind == Kind::Symlink && self.is_secret_target(&target)
     }
 
