@@ -173,7 +173,7 @@ fn appends_during_deletes_are_kept_in_order() {
             let appender = threads.spawn(|| {
                 let (log, numbers) =
                     (place.log(), (1000..).take_while(|_| !is_done.load(Ordering::Relaxed)));
-                numbers.map(|n| log.append(&record(n)).unwrap()).count() as u64
+                numbers.map(|n| log.append(&record(n)).unwrap().appended).sum::<u64>()
             });
             let deleted: Vec<_> = (0..10)
                 .map(|n| log.delete(&matching(&format!("n={n}"))).map(|it| it.deleted))
