@@ -69,15 +69,28 @@ impl Session {
     }
 
     pub(crate) fn encode(&self, reply: Reply) -> String {
+        let reply = reply.map_err(|error| match error.hint().map(|hint| self.completed(hint)) {
+            Some(hint) => error.with_hint(hint),
+            None => error,
+        });
         let body = match reply {
             Ok(json) => json.unwrap_or_default(),
             Err(error) => format!("!{}", serde_json::to_string(&error).unwrap_or_default()),
         };
-        let warnings = std::mem::take(&mut *lock(&self.warnings));
+        let mut warnings = std::mem::take(&mut *lock(&self.warnings));
+        warnings
+            .iter_mut()
+            .flat_map(|it| &mut it.hint)
+            .for_each(|hint| *hint = self.completed(hint));
         if warnings.is_empty() {
             return body;
         }
         format!("?{}\n{body}", serde_json::to_string(&warnings).unwrap_or_default())
+    }
+
+    /// A command in a hint must act on this store when it is pasted.
+    fn completed(&self, hint: &str) -> String {
+        self.app.get().map_or_else(|| hint.to_owned(), |app| app.complete_commands(hint))
     }
 
     pub(crate) fn describe(&self, options: &Fields) -> Result<()> {

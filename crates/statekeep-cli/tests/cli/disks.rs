@@ -173,7 +173,7 @@ fn hundreds_of_files_change_within_a_small_limit_of_open_files() {
     let (commit, input) =
         (shell.command(&["commit"]), shell.write("in", json!(operations).to_string()));
     let mut limited =
-        crate::backup::under(&["sh", "-c", "ulimit -n 64 && exec \"$0\" \"$@\""], &commit);
+        crate::machine::under(&["sh", "-c", "ulimit -n 64 && exec \"$0\" \"$@\""], &commit);
     let output = limited.stdin(fs::File::open(input).unwrap()).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_eq!(shell.json(&["verify"]).ok().value()["records"], 240);
