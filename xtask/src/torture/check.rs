@@ -36,8 +36,10 @@ pub fn check(store: &Store, commits: &mut Commits) -> Outcome {
     for (commit, fate) in &mut *commits {
         let is_there = match commit.work {
             Work::Rename => {
-                let moved = store.log(&format!("moved/{}", commit.number))?;
-                moved.map(|text| count_parts(&text, &mut parts)).transpose()?.is_some()
+                // A declared log reads as empty even if it has no file.
+                let name = format!("moved/{}.jsonl", commit.number);
+                count_parts(&store.log(&name)?.unwrap_or_default(), &mut parts)?;
+                store.dir.join(name).exists()
             }
             Work::Copy(least) => {
                 let copy = store.log(&format!("copies/{}", commit.number))?;
