@@ -209,11 +209,13 @@ fn ignores_case(folder: &Folder, is_store: bool) -> Result<bool> {
         return disk.answers_to_other_case(&folder.own_dir());
     }
     let entries = disk.entries(&folder.path).unwrap_or_default();
-    let lettered =
-        entries.iter().find(|(entry, _)| entry.contains(|c: char| c.is_ascii_alphabetic()));
-    Ok(lettered.is_some_and(|(entry, _)| {
-        disk.answers_to_other_case(&folder.path.join(entry)).unwrap_or(false)
-    }))
+    // A folder that is empty or missing, or has only links without targets, goes by those above it.
+    let inside = entries.iter().map(|(entry, _)| folder.path.join(entry));
+    let telling = inside.chain(folder.path.ancestors().map(Into::into)).find(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.contains(|c: char| c.is_ascii_alphabetic()) && disk.stat(path).is_ok()
+    });
+    Ok(telling.is_some_and(|path| disk.answers_to_other_case(&path).unwrap_or(false)))
 }
 
 fn asserted_id(app: &App, access: Access, folder: &Folder) -> Result<Option<String>> {

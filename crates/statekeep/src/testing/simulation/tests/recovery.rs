@@ -296,3 +296,10 @@ fn an_append_follows_no_link_that_a_dead_writer_has_removed() {
     assert_eq!(simulation.machine.link(path_of("today")), None);
     simulation.check(Some(1));
 }
+
+#[test]
+fn a_store_that_was_never_opened_has_its_rules_in_any_spelling() {
+    let setting = Setting { has_linked_log: true, ignores_case: true, ..Setting::default() };
+    let store = Process::start(&Simulation::new(1, setting).machine).app.inspect().unwrap();
+    assert_eq!(store.log::<Value>("EVENTS").unwrap().get("r1").unwrap(), None);
+}
