@@ -161,6 +161,9 @@ impl Swap {
                 Phase::NewOut => (&self.new, live, &staged),
                 Phase::OldIn => (&self.old, &previous, live),
             };
+            // A killed process may have made a folder and not synced it. A power cut could then
+            // take it away together with what is moved into it now.
+            sync_folders(folder, paths, [from, to])?;
             let moved =
                 paths.iter().try_for_each(|path| self.move_one(folder, path.get()?, from, to));
             sync_folders(folder, paths, [from, to])?;
