@@ -181,6 +181,11 @@ fn commit_together_or_alone(
     }
 }
 
+/// Another writer may have made the file, in its own spelling, while this one waited for the lock.
+fn is_respelt(log: &RawLog) -> Result<bool> {
+    Ok(log.store.ignores_case() && log.store.resolve_recent(&log.given)?.name != log.name)
+}
+
 /// A commit may have removed the symlink since the batch was checked, or the lock's recovery may.
 fn follow_again(locked: &Locked, log: &mut RawLog, batch: &mut Batch) -> Result<()> {
     let now = log.in_transaction(locked)?;
@@ -202,7 +207,7 @@ fn commit(
     let is_alone = requests.len() == 1;
     let results = (requests.iter_mut())
         .map(|Request { log, batch, .. }| {
-            if log.file.is_link {
+            if log.file.is_link || is_respelt(log)? {
                 follow_again(locked, log, batch)?;
             } else if log.file.shared_lock.is_some() {
                 locked.names().exclude_others(&log.store, &log.file)?;

@@ -124,9 +124,10 @@ impl Store {
         if let Some((_, found)) = recent.0.lock().get(name).filter(|(at, _)| now < *at + RECENT) {
             return Ok(found.clone());
         }
+        // The spelling of a file that does not exist yet is not settled. It may appear meanwhile.
+        let exists = || self.disk().inode_and_len(&name.under(self.dir())).is_ok();
+        let is_settled = !self.ignores_case() || exists();
         let resolved = self.resolve(name)?;
-        // The spelling of a file that does not exist yet is not settled.
-        let is_settled = !self.ignores_case() || self.disk().inode_and_len(&resolved.real).is_ok();
         if resolved.name == *name && !resolved.is_link && is_settled {
             let mut recent = recent.0.lock();
             if recent.len() >= MAX_RECENT {

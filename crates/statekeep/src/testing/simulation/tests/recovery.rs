@@ -303,3 +303,21 @@ fn a_store_that_was_never_opened_has_its_rules_in_any_spelling() {
     let store = Process::start(&Simulation::new(1, setting).machine).app.inspect().unwrap();
     assert_eq!(store.log::<Value>("EVENTS").unwrap().get("r1").unwrap(), None);
 }
+
+#[test]
+fn an_append_takes_the_spelling_of_a_file_that_appears_while_it_waits() {
+    let simulation = Simulation::new(1, Setting { ignores_case: true, ..Setting::default() });
+    let [late, early] = [(); 2].map(|()| Process::start(&simulation.machine).app.open().unwrap());
+    let records = std::iter::once_with(|| {
+        early.log::<Value>("Fresh").unwrap().append(&serde_json::json!({"n": 1})).unwrap();
+        serde_json::json!({"n": 2})
+    });
+    let log = late.log::<Value>("fresh").unwrap();
+    let count_marks = || {
+        let folder = format!("{DATA}/.statekeep/logs");
+        late.disk().entries(folder.as_ref()).unwrap().len()
+    };
+    let before = count_marks();
+    log.append_all(records).unwrap();
+    assert_eq!(count_marks(), before + 1, "the file is kept under two names");
+}
