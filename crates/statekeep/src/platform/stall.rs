@@ -14,9 +14,13 @@ pub(crate) struct Stall(Mutex<Option<(Holder, Duration)>>);
 impl Stall {
     /// What is left of `patience`. `holder` is asked only if there was a stall.
     pub fn remaining(&self, patience: Duration, holder: impl FnOnce() -> Holder) -> Duration {
-        let mut stall = self.0.lock();
-        stall.take_if(|(stalled, _)| *stalled != holder());
-        patience.saturating_sub(stall.map_or(Duration::ZERO, |(_, waited)| waited))
+        // Asking reads the disk, and other readers must not wait for that.
+        let Some((stalled, waited)) = *self.0.lock() else { return patience };
+        if stalled == holder() {
+            return patience.saturating_sub(waited);
+        }
+        self.0.lock().take_if(|(noted, _)| *noted == stalled);
+        patience
     }
 
     /// Notes that `holder` has outlasted `patience`.
