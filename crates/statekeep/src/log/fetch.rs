@@ -8,15 +8,14 @@ impl RawLog {
         if let Some(record) = self.fetch_as_before(id).filter(|_| !self.file.is_link) {
             return Ok(Some(record));
         }
-        let log = self.current()?;
-        match log.fetch_afresh(id) {
+        self.read_current(|log| match log.fetch_afresh(id) {
             // A segment was rewritten under the first look.
             Err(error) if error.code() == Code::Conflict => {
                 let _still = log.store.hold_still()?;
                 log.fetch_afresh(id)
             }
             fetched => fetched,
-        }
+        })
     }
 
     fn fetch_afresh(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {

@@ -186,6 +186,17 @@ impl RawLog {
         Ok(self.or_reaching(file))
     }
 
+    /// Reads the log that the name reaches, and again if a commit removed its symlink meanwhile.
+    fn read_current<R>(&self, read: impl Fn(&RawLog) -> Result<R>) -> Result<R> {
+        loop {
+            let log = self.current()?;
+            let found = read(&log);
+            if !log.file.is_link || self.current()?.file.real == log.file.real {
+                return found;
+            }
+        }
+    }
+
     /// The log that the name reaches for as long as the lock is held.
     fn in_transaction(&self, locked: &Locked) -> Result<RawLog> {
         Ok(self.or_reaching(locked.names().resolve(&self.store, &self.given)?).into_owned())

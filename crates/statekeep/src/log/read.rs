@@ -36,7 +36,7 @@ impl<T> Log<T> {
     /// Damage is skipped and reported as warnings, and whole records in it are salvaged. A log
     /// without a file is empty. Fails with `purged`, `io`, or `invalid` for another log's cursor.
     pub fn query(&self, query: &Query) -> Result<Records<T>> {
-        let reader = Reader::new(&*self.raw.current()?, query)?;
+        let reader = self.raw.read_current(|log| Reader::new(log, query))?;
         reader.warn_of_gaps()?;
         Ok(Records { reader, record: PhantomData })
     }
