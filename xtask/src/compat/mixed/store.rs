@@ -65,7 +65,9 @@ impl Store {
                 let path = entry?.path();
                 if path.is_dir() {
                     folders.push(path);
-                } else if path.extension() != Some("lock".as_ref()) {
+                } else if path.extension() != Some("lock".as_ref())
+                    && !path.ends_with("locks/write")
+                {
                     files.insert(path.strip_prefix(self.dir())?.to_owned(), fs::read(&path)?);
                 }
             }
