@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::checkpoint::Retired;
 use super::parked::{Wrapper, second_stage};
-use super::publish::{MAX_REMEMBERED_DOCUMENTS, StagedDocument};
+use super::publish::StagedDocument;
 use super::renames::{self, Occasion};
 use super::spool::Spool;
 use super::{FileWrite, Folder, Guard, Plan, Syncing};
@@ -27,7 +27,6 @@ impl Guard<'_> {
             let folder = &self.engine.folder;
             self.writer.open_logs.remove_created(folder, &plan.appends);
             for name in noted {
-                self.writer.replaced.remove(&name);
                 let _ = folder.forget_written(&name);
             }
         } else {
@@ -45,8 +44,7 @@ impl Guard<'_> {
     /// Adds to `new` the files that the store has never written before.
     fn note_written(&self, plan: &Plan, new: &mut Vec<FileName>) -> Result<()> {
         for name in plan.filled() {
-            let is_known =
-                self.engine.epoch.lock().names(name) || self.writer.replaced.contains(name);
+            let is_known = self.engine.epoch.lock().names(name);
             if !is_known && self.engine.folder.note_written(name)? {
                 new.push(name.clone());
             }
@@ -116,13 +114,7 @@ impl Guard<'_> {
         let folder = &self.engine.folder;
         let (disk, path) = (folder.disk(), folder.file(&write.name));
         disk.reached(Case::Replace);
-        if !self.writer.replaced.contains(&write.name) {
-            folder.make_notes_durable([&write.name])?;
-            if self.writer.replaced.len() >= MAX_REMEMBERED_DOCUMENTS {
-                self.writer.replaced.clear();
-            }
-            self.writer.replaced.insert(write.name.clone());
-        }
+        folder.make_notes_durable([&write.name])?;
         self.progress.replacing = Some(write.name.clone());
         self.save_progress()?;
         let replaced = match &write.after {

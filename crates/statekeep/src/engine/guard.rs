@@ -1,7 +1,7 @@
 //! The store's lock.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,8 +32,6 @@ pub(super) struct Writer {
     pub open_logs: OpenLogs,
     /// Documents as this handle left them, which need no sync before a record builds on them.
     pub published: HashMap<FileName, Signature>,
-    /// Documents whose note under `written/` is known to be durable.
-    pub replaced: HashSet<FileName>,
     turn_ends: Duration,
     is_prepared: bool,
     /// Another process had the lock for a while before this hold of it.
@@ -47,7 +45,6 @@ impl Writer {
             journal_capacity: 0,
             open_logs: OpenLogs::default(),
             published: HashMap::new(),
-            replaced: HashSet::new(),
             turn_ends: Duration::ZERO,
             is_prepared: false,
             was_kept_waiting: false,

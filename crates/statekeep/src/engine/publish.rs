@@ -15,7 +15,7 @@ use crate::warning::Warning;
 
 /// Few enough to leave the app most of a limit of 256 open files.
 const MAX_OPEN_LOGS: usize = 16;
-pub(super) const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
+const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
 const MAX_RESERVED_AHEAD: u64 = 1 << 20;
 
 pub(super) fn outside_edit(folder: &Folder, path: PathBuf) -> Error {

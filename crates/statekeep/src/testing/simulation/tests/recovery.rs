@@ -321,3 +321,14 @@ fn an_append_takes_the_spelling_of_a_file_that_appears_while_it_waits() {
     log.append_all(records).unwrap();
     assert_eq!(count_marks(), before + 1, "the file is kept under two names");
 }
+
+#[test]
+fn a_document_that_another_process_removed_is_ours_again_once_we_write_it() {
+    let mut simulation = Simulation::ordinary(1);
+    simulation.commit(0, &[PLAIN], &[]);
+    simulation.act(1, Action::Commit(Commit::of([Operation::Remove(PLAIN)])));
+    simulation.act(1, Action::Flush);
+    simulation.commit(0, &[PLAIN], &[]);
+    let store = simulation.process(1).store().unwrap();
+    assert!(store.folder().written_names().unwrap().contains(&format!("{PLAIN}.json")));
+}
