@@ -5,7 +5,7 @@ import type { StoreChannel } from "./channel";
 import type { StatekeepError } from "./errors";
 import { checkFunction, data, encode, type Fields, known } from "./request";
 import type { HistoryEntry, Quarantined, View, Written } from "./results";
-import type { At, Change, MergePatch, PatchOperation, Untyped } from "./values";
+import type { At, Change, KeyPath, MergePatch, PatchOperation, Untyped } from "./values";
 
 const WATCH_INTERVAL_MS = 25;
 
@@ -22,7 +22,7 @@ export interface WatchOptions {
 }
 
 /**
- * One JSON file. A path is dotted (`ui.theme`), or a JSON Pointer if it starts with `/`.
+ * One JSON file. A {@link KeyPath} names one value in it.
  *
  * Reads are synchronous and cached, see outside edits, and give a fresh copy. A write is durable
  * when it resolves, and leaves the bytes that it does not concern alone. One that fails changes
@@ -59,9 +59,9 @@ export class Document<T = Untyped> {
   /** The whole value, over its defaults. With no file and no defaults, it is `not_found`. */
   get(): T;
   /** The value at `path`, if there is one. */
-  get<Path extends string>(path: Path): At<T, Path> | undefined;
-  get<Path extends string, F>(path: Path, fallback: F): Exclude<At<T, Path>, undefined> | F;
-  get(path?: string, fallback?: unknown): unknown {
+  get<const Path extends KeyPath>(path: Path): At<T, Path> | undefined;
+  get<const Path extends KeyPath, F>(path: Path, fallback: F): Exclude<At<T, Path>, undefined> | F;
+  get(path?: KeyPath, fallback?: unknown): unknown {
     const value =
       typeof path === "string"
         ? this.#channel.peek("document.get", `${this.#getPrefix}${JSON.stringify(path)}}`)
@@ -70,7 +70,7 @@ export class Document<T = Untyped> {
   }
 
   /** Whether there is a value at `path`, if only a default. */
-  has(path: string): boolean {
+  has(path: KeyPath): boolean {
     return this.get(path) !== undefined;
   }
 
@@ -145,29 +145,29 @@ export class Document<T = Untyped> {
   }
 
   /** Stores `value` at `path`, even if it equals the default, and creates missing parents. */
-  async set<Path extends string>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+  async set<const Path extends KeyPath>(path: Path, value: At<T, Path>, options?: WriteOptions) {
     return this.#write("set", { path, value: data(value) }, options);
   }
 
-  setSync<Path extends string>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+  setSync<const Path extends KeyPath>(path: Path, value: At<T, Path>, options?: WriteOptions) {
     return this.#writeSync("set", { path, value: data(value) }, options);
   }
 
   /** Removes the stored value at `path`, so that its default shows again. */
-  async unset(path: string, options?: WriteOptions) {
+  async unset(path: KeyPath, options?: WriteOptions) {
     return this.#write("unset", { path }, options);
   }
 
-  unsetSync(path: string, options?: WriteOptions) {
+  unsetSync(path: KeyPath, options?: WriteOptions) {
     return this.#writeSync("unset", { path }, options);
   }
 
   /** Adds to the number at `path`, exactly. A missing one counts as 0. */
-  async increment(path: string, by: number | bigint = 1, options?: WriteOptions) {
+  async increment(path: KeyPath, by: number | bigint = 1, options?: WriteOptions) {
     return this.#write("increment", { path, value: data(by) }, options);
   }
 
-  incrementSync(path: string, by: number | bigint = 1, options?: WriteOptions) {
+  incrementSync(path: KeyPath, by: number | bigint = 1, options?: WriteOptions) {
     return this.#writeSync("increment", { path, value: data(by) }, options);
   }
 

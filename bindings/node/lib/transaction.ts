@@ -7,7 +7,7 @@ import { bytesOf, type Content, PlainFile } from "./file";
 import { Log, type Query, type Where } from "./log";
 import { data, Encoded, type Fields } from "./request";
 import type { Appended, Upgraded } from "./results";
-import type { At, Change, MergePatch, PatchOperation, Untyped } from "./values";
+import type { At, Change, KeyPath, MergePatch, PatchOperation, Untyped } from "./values";
 
 /** What can be removed, renamed or copied. A name is a log's if it ends in `.jsonl`. */
 export type Entry = Document | Log | PlainFile | string;
@@ -68,11 +68,11 @@ export class Transaction {
   }
 
   get<T = Untyped>(document: Document<T> | string): T;
-  get<T = Untyped, Path extends string = string>(
+  get<T = Untyped, const Path extends KeyPath = string>(
     document: Document<T> | string,
     path: Path,
   ): At<T, Path> | undefined;
-  get(document: Document | string, path?: string): unknown {
+  get(document: Document | string, path?: KeyPath): unknown {
     return this.#scope.call("tx.document.get", document, { path });
   }
 
@@ -80,7 +80,7 @@ export class Transaction {
     return this.#scope.call("tx.document.exists", document);
   }
 
-  set<T = Untyped, Path extends string = string>(
+  set<T = Untyped, const Path extends KeyPath = string>(
     document: Document<T> | string,
     path: Path,
     value: At<T, Path>,
@@ -88,11 +88,11 @@ export class Transaction {
     this.#scope.call("tx.document.set", document, { path, value: data(value) });
   }
 
-  unset(document: Document | string, path: string): void {
+  unset(document: Document | string, path: KeyPath): void {
     this.#scope.call("tx.document.unset", document, { path });
   }
 
-  increment(document: Document | string, path: string, by: number | bigint = 1): void {
+  increment(document: Document | string, path: KeyPath, by: number | bigint = 1): void {
     this.#scope.call("tx.document.increment", document, { path, value: data(by) });
   }
 
@@ -113,7 +113,7 @@ export class Transaction {
   }
 
   /** Changes nothing, and fails with `conflict` unless the value at `path` equals `value`. */
-  test(document: Document | string, path: string, value: unknown): void {
+  test(document: Document | string, path: KeyPath, value: unknown): void {
     this.#scope.call("tx.document.test", document, { path, value: data(value) });
   }
 
@@ -231,11 +231,11 @@ export class Snapshot {
   }
 
   get<T = Untyped>(document: Document<T> | string): T;
-  get<T = Untyped, Path extends string = string>(
+  get<T = Untyped, const Path extends KeyPath = string>(
     document: Document<T> | string,
     path: Path,
   ): At<T, Path> | undefined;
-  get(document: Document | string, path?: string): unknown {
+  get(document: Document | string, path?: KeyPath): unknown {
     return this.#scope.call("document.get", document, { path });
   }
 

@@ -4,14 +4,28 @@ import type { Committed } from "./results";
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- as JSON.parse gives
 export type Untyped = any;
 
-/** The type at a dotted path or a JSON Pointer in `T`, or `unknown` where `T` does not say. */
-export type At<T, Path extends string> = 0 extends 1 & T
+/**
+ * A place in a document. Text is dotted (`ui.theme`, `steps[0].run`) and is read against the data,
+ * or is a JSON Pointer if it starts with `/`. A list of keys and indexes is exact.
+ */
+export type KeyPath = string | readonly (string | number)[];
+
+/** The type at a path in `T`, or `unknown` where `T` does not say. */
+export type At<T, Path extends KeyPath> = 0 extends 1 & T
   ? Untyped
   : Path extends ""
     ? T
     : Path extends `/${infer Rest}`
       ? Descend<T, Rest, "/">
-      : Descend<T, Path, ".">;
+      : Path extends string
+        ? Descend<T, Path, ".">
+        : Follow<T, Path>;
+
+type Follow<T, Keys> = Keys extends readonly [infer Key, ...infer Rest]
+  ? Follow<Member<NonNullable<T>, Key>, Rest>
+  : Keys extends readonly []
+    ? T
+    : unknown;
 
 type Descend<T, Path, Mark extends string> = Path extends `${infer Key}${Mark}${infer Rest}`
   ? Descend<Member<NonNullable<T>, Key>, Rest, Mark>

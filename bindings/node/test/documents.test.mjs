@@ -139,3 +139,14 @@ test("a watch sees another process, and outlives a listener that throws", async 
   await last;
   assert.deepEqual(seen, [1, 2]);
 });
+
+test("a list of keys is an exact path", async (t) => {
+  const store = fresh(t);
+  const doc = store.document("s");
+  await doc.put({ a: { b: 1 }, steps: [{}] });
+  await doc.set(["a.b"], 2);
+  await store.transaction((tx) => tx.increment(doc, ["steps", 0, "a/~b"]));
+  assert.deepEqual(doc.get([]), { a: { b: 1 }, steps: [{ "a/~b": 1 }], "a.b": 2 });
+  assert.deepEqual([doc.get("a.b"), doc.get(["a.b"]), doc.has(["a", "c"])], [1, 2, false]);
+  await assert.rejects(doc.unset(["steps", -1]), { code: "usage" });
+});

@@ -14,6 +14,9 @@ export async function use(store: Store, error: unknown): Promise<string | undefi
   await settings.set("ui.theme", theme);
   // @ts-expect-error -- no such theme
   await settings.set("ui.theme", "neon");
+  await settings.set(["ui", "theme"], settings.get(["ui", "theme"], "dark"));
+  // @ts-expect-error -- no such theme
+  await settings.set(["ui", "theme"], "neon");
   // @ts-expect-error -- no such key
   settings.updateSync((s) => s.cuont++);
   // @ts-expect-error -- the record lacks its kind

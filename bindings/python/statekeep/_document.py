@@ -11,7 +11,7 @@ from ._channel import StoreChannel
 from ._errors import usage
 from ._json import Fields, data
 from ._resource import Resource
-from .types import HistoryEntry, Quarantined, View, Written
+from .types import HistoryEntry, KeyPath, Quarantined, View, Written
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ def expecting(revision: Expected) -> Fields:
 
 
 class Document(Generic[T]):
-    """One JSON file. A path is dotted (`ui.theme`), or a JSON Pointer if it starts with `/`.
+    """One JSON file. A `KeyPath` names one value in it.
 
     Reads are cached, see outside edits, and give a fresh copy. A write is durable when it returns,
     and leaves the bytes that it does not concern alone. One that fails changes nothing, unless its
@@ -45,19 +45,19 @@ class Document(Generic[T]):
     @overload
     def get(self) -> T: ...
     @overload
-    def get(self, path: str, default: object = None) -> Any: ...
-    def get(self, path: str | None = None, default: object = None) -> Any:
+    def get(self, path: KeyPath, default: object = None) -> Any: ...
+    def get(self, path: KeyPath | None = None, default: object = None) -> Any:
         """The value at `path`, else `default`. Or the whole value, over its defaults.
 
         With no file and no defaults, the whole value is a `NotFoundError`.
         """
         return self._channel.call("document.get", {**self._fields, "path": path}, default=default)
 
-    def has(self, path: str) -> bool:
+    def has(self, path: KeyPath) -> bool:
         """Whether there is a value at `path`, if only a default or `null`."""
         return self.get(path, ...) is not ...
 
-    def __contains__(self, path: str) -> bool:
+    def __contains__(self, path: KeyPath) -> bool:
         return self.has(path)
 
     def exists(self) -> bool:
@@ -88,15 +88,15 @@ class Document(Generic[T]):
         """The changes from now on, whoever makes them."""
         return Watch(self._channel, "document.watch", self._fields)
 
-    def set(self, path: str, value: object, *, if_revision: Expected = ...) -> Written:
+    def set(self, path: KeyPath, value: object, *, if_revision: Expected = ...) -> Written:
         """Stores `value` at `path`, even if it equals the default, and creates missing parents."""
         return self._write("set", if_revision, path=path, value=data(value))
 
-    def unset(self, path: str, *, if_revision: Expected = ...) -> Written:
+    def unset(self, path: KeyPath, *, if_revision: Expected = ...) -> Written:
         """Removes the stored value at `path`, so that its default shows again."""
         return self._write("unset", if_revision, path=path)
 
-    def increment(self, path: str, by: float = 1, *, if_revision: Expected = ...) -> Written:
+    def increment(self, path: KeyPath, by: float = 1, *, if_revision: Expected = ...) -> Written:
         """Adds to the number at `path`, exactly. A missing one counts as 0."""
         return self._write("increment", if_revision, path=path, value=data(by))
 

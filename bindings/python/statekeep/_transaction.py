@@ -15,7 +15,7 @@ from ._file import PlainFile, bytes_of
 from ._json import data
 from ._log import Log, Records
 from ._scope import Scope
-from .types import Appended, Commit, Content, Where
+from .types import Appended, Commit, Content, KeyPath, Where
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class _Reads:
         self._scope = scope
 
     def get(
-        self, document: Document[Any] | str, path: str | None = None, default: object = None
+        self, document: Document[Any] | str, path: KeyPath | None = None, default: object = None
     ) -> Any:
         fields = {**self._scope.address(document), "path": path}
         return self._scope.call("document.get", fields, default=default)
@@ -62,13 +62,13 @@ class Transaction(_Reads):
             raise usage("the transaction has not been committed", "ask after its block")
         return self._result
 
-    def set(self, document: Document[Any] | str, path: str, value: object) -> None:
+    def set(self, document: Document[Any] | str, path: KeyPath, value: object) -> None:
         self._call("document.set", document, path=path, value=data(value))
 
-    def unset(self, document: Document[Any] | str, path: str) -> None:
+    def unset(self, document: Document[Any] | str, path: KeyPath) -> None:
         self._call("document.unset", document, path=path)
 
-    def increment(self, document: Document[Any] | str, path: str, by: float = 1) -> None:
+    def increment(self, document: Document[Any] | str, path: KeyPath, by: float = 1) -> None:
         self._call("document.increment", document, path=path, value=data(by))
 
     def edit(self, document: Document[T] | str) -> AbstractContextManager[T]:
@@ -88,7 +88,7 @@ class Transaction(_Reads):
     ) -> None:
         self._call("document.patch", document, value=data(operations))
 
-    def test(self, document: Document[Any] | str, path: str, value: object) -> None:
+    def test(self, document: Document[Any] | str, path: KeyPath, value: object) -> None:
         """Changes nothing, and is a `ConflictError` unless the value at `path` equals `value`."""
         self._call("document.test", document, path=path, value=data(value))
 

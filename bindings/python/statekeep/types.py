@@ -14,6 +14,13 @@ AppSource: TypeAlias = Mapping[str, Any] | FilePath | None
 With `None` and a `dir`, the store's own copy of its manifest rules.
 """
 
+KeyPath: TypeAlias = str | Sequence[str | int]
+"""A place in a document.
+
+Text is dotted (`ui.theme`, `steps[0].run`) and is read against the data, or is a JSON Pointer if
+it starts with `/`. A list of keys and indexes is exact.
+"""
+
 Content: TypeAlias = bytes | bytearray | memoryview | str
 """A file's content. A string is stored as UTF-8."""
 

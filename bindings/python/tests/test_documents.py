@@ -116,3 +116,15 @@ def test_a_watch_sees_another_process_and_ends_with_the_store(store, start):
     assert next(changes)["value"] == {"n": 1}
     store.close()
     assert list(changes) == []
+
+
+def test_a_list_of_keys_is_an_exact_path(store: statekeep.Store) -> None:
+    doc = store.document("s")
+    doc.put({"a": {"b": 1}, "steps": [{}]})
+    doc.set(["a.b"], 2)
+    with store.transaction() as tx:
+        tx.increment(doc, ("steps", 0, "a/~b"))
+    assert doc.get([]) == {"a": {"b": 1}, "steps": [{"a/~b": 1}], "a.b": 2}
+    assert (doc.get("a.b"), doc.get(["a.b"]), ["a", "c"] in doc) == (1, 2, False)
+    with pytest.raises(statekeep.UsageError):
+        doc.unset(["steps", -1])

@@ -46,6 +46,10 @@ impl Cli {
         Cli::parse_quickly().or_else(|_| Cli::try_parse()).map_err(|refusal| {
             let mut own = std::env::args_os().skip(1).take_while(|argument| argument != "--");
             let (json, text) = (own.any(|argument| argument == "--json"), refusal.to_string());
+            if let Some(error) = name_taken_for_options(refusal.kind()) {
+                Output::new(json, false).error(&error);
+                return Status::of(Code::Usage);
+            }
             if !refusal.use_stderr() {
                 let _ = refusal.print();
                 return Status::SUCCESS;
@@ -64,6 +68,26 @@ impl Cli {
         let root = Options::augment_args(clap::Command::new("statekeep"));
         Cli::from_arg_matches(&root.subcommands(commands::deferred()).try_get_matches()?)
     }
+}
+
+/// Clap reads `-home-ada/s1` as the options `-h -o …`, and would show the help and succeed.
+fn name_taken_for_options(kind: ErrorKind) -> Option<Error> {
+    let own = std::env::args_os().skip(1).take_while(|argument| argument != "--");
+    let own: Vec<_> = own.map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let is_options =
+        |word: &str| word.starts_with("--") || word[1..].chars().all(|c| "hqV".contains(c));
+    let word =
+        own.iter().find(|word| word.starts_with('-') && word.len() > 2 && !is_options(word))?;
+    let has = |words: &[&str]| own.iter().any(|word| words.contains(&word.as_str()));
+    let is_cause = match kind {
+        ErrorKind::DisplayHelp => !has(&["-h", "--help"]),
+        ErrorKind::DisplayVersion => !has(&["-V", "--version"]),
+        _ => false,
+    };
+    is_cause.then(|| {
+        Error::new(Code::Usage, format!("{word:?} starts with `-`, so it was taken for options"))
+            .with_hint("put `--` before it, and the options before that")
+    })
 }
 
 /// Clap's text is paragraphs: the fault, then any tips, the usage, and where to read more.

@@ -51,6 +51,20 @@ impl<'a> Fields<'a> {
         Ok(self.optional(key, "a list of strings")?.unwrap_or_default())
     }
 
+    /// A path in a document: text, or a list of keys and indexes, which is exact.
+    pub fn path(&self, key: &str) -> Result<Option<Cow<'_, str>>> {
+        if self.member(key).is_none_or(|(_, value)| !value.get().starts_with('[')) {
+            return self.optional_text(key);
+        }
+        let steps: Vec<Step> =
+            self.optional(key, "a list of keys and indexes")?.unwrap_or_default();
+        let escaped = steps.into_iter().map(|step| match step {
+            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Step::Index(index) => format!("/{index}"),
+        });
+        Ok(Some(escaped.collect()))
+    }
+
     /// Seconds under `key`, as Python counts, or milliseconds under `key_ms`, as Node does.
     pub fn duration(&self, key: &str) -> Result<Option<Duration>> {
         let in_milliseconds = format!("{key}_ms");
@@ -121,6 +135,13 @@ fn describe(value: &RawValue) -> &'static str {
         _ if text.contains('.') => "a fraction",
         _ => "this number",
     }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Step {
+    Key(String),
+    Index(u64),
 }
 
 /// A string that is borrowed unless it has escapes.

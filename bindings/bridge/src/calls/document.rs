@@ -15,7 +15,7 @@ use crate::session::Open;
 pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     let document = open.document(&request.text("name")?)?;
     match verb {
-        "get" => match request.optional_text("path")? {
+        "get" => match request.path("path")? {
             Some(path) => Ok(document.get_at(&path)?.map(text_of)),
             None => Ok(Some(text_of(document.get()?))),
         },
@@ -54,7 +54,7 @@ fn execute(open: &Open, document: &Document<Json>, verb: &str, request: &Fields)
 pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Fields) -> Reply {
     let document = open.document(&request.text("name")?)?;
     match verb {
-        "get" => match request.optional_text("path")? {
+        "get" => match request.path("path")? {
             Some(path) => Ok(tx.get_at(&document, &path)?.map(text_of)),
             None => Ok(Some(text_of(tx.get(&document)?))),
         },
@@ -87,7 +87,8 @@ pub fn replace(value: &mut Doubles, request: &Fields) -> Result<()> {
 
 /// `None` for a verb that is no edit.
 pub fn edit_of(verb: &str, request: &Fields) -> Result<Option<Edit>> {
-    let (path, value) = (|| request.text("path"), || request.value("value"));
+    let path = || request.path("path")?.map_or_else(|| request.text("path"), Ok);
+    let value = || request.value("value");
     let edit = match verb {
         "set" => Edit::set(&path()?, value()?),
         "unset" => Edit::unset(&path()?),

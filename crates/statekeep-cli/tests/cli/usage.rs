@@ -110,3 +110,18 @@ fn the_doctor_fails_only_on_an_error() {
         shell.run(&["doctor"]).exits(1).stdout.contains("a file stands where the data directory")
     );
 }
+
+#[test]
+fn a_name_that_starts_with_a_dash_is_not_taken_for_a_request_for_help() {
+    let shell = Shell::new();
+    for name in ["-home-ada-notes/s1", "-Volumes/s1", "-qh1", "-tmp/s1"] {
+        for command in [["log", "append"], ["doc", "unset"], ["file", "put"]] {
+            let error = shell.json(&[&command[..], &[name, "{}"]].concat()).refused(2, "usage");
+            assert!(error["hint"].as_str().unwrap().contains("--"), "{error}");
+        }
+        shell.run(&["log", "append", "--", name, "{}"]).ok();
+        assert_eq!(shell.read(shell.data().join(format!("{name}.jsonl"))), "{}\n");
+    }
+    shell.run(&["doc", "set", "s", "k", "-hello"]).ok();
+    assert!(shell.run(&["doc", "set", "s", "k", "-12", "-h"]).ok().stdout.contains("Usage"));
+}

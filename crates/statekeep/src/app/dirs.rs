@@ -175,7 +175,9 @@ impl<'a> Resolver<'a> {
                 return Err(Error::invalid(format!("the directory given by {flag} is empty"))
                     .with_hint("give a path, or leave the option out"));
             }
-            (self.app.host().absolute(option)?, DirSource::Option)
+            let path = self.app.host().absolute(option)?;
+            self.app.check_path_is_expanded(flag, option, &path)?;
+            (path, DirSource::Option)
         } else if let Some(value) = self.app.host().path_var(&variable) {
             (self.anchor(rule, value)?, DirSource::Env)
         } else if which == Which::Config && settings.service {
@@ -196,6 +198,12 @@ impl<'a> Resolver<'a> {
 
     /// Makes a variable's value absolute.
     fn anchor(&mut self, rule: &DirRule, value: &Path) -> Result<PathBuf> {
+        let path = self.absolute(rule, value)?;
+        let checked = self.app.check_path_is_expanded(&rule.variable, value, &path);
+        checked.map(|()| path).inspect_err(|_| self.warnings.clear())
+    }
+
+    fn absolute(&mut self, rule: &DirRule, value: &Path) -> Result<PathBuf> {
         let host = self.app.host();
         let value = host.expand_home(value)?;
         if host.is_absolute(&value) {

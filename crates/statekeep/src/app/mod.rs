@@ -7,6 +7,7 @@ pub mod manifest;
 mod sandbox;
 mod secret_files;
 mod trust;
+mod unexpanded;
 
 use std::collections::HashMap;
 use std::fmt;

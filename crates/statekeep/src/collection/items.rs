@@ -51,7 +51,7 @@ impl<'a, T> Items<'a, T> {
     }
 
     fn stored_items(&mut self, handle: &Handle) -> Result<Vec<Item>> {
-        let list = self.drafts()?.draft(handle)?.view(handle)?.json_at(&Pointer::root());
+        let list = self.drafts()?.draft(handle)?.view(handle)?.json_at(&Pointer::root().into());
         Ok(Item::all_in(self.collection.spec(), list.as_deref().unwrap_or("[]")))
     }
 
@@ -146,7 +146,7 @@ impl<'a, T> Items<'a, T> {
     /// Indexes the list that was just written, unless it lacks a built-in that readers would see.
     fn index(&mut self) -> Result<()> {
         let (handle, spec) = (&self.collection.document.handle, self.collection.spec());
-        let list = self.drafts()?.draft(handle)?.get(handle, &Pointer::root())?;
+        let list = self.drafts()?.draft(handle)?.get(handle, &Pointer::root().into())?;
         let items = Item::all_in(spec, &list.unwrap_or_default());
         if self.collection.is_scope() || self.own_builtins()?.seed(&items).is_empty() {
             let len = items.len();
@@ -311,7 +311,7 @@ impl Items<'_, ()> {
         if !draft.is_sound() {
             return Ok(!draft.exists());
         }
-        let list = draft.get(handle, &Pointer::root())?.unwrap_or_default();
+        let list = draft.get(handle, &Pointer::root().into())?.unwrap_or_default();
         let mut builtins = self.own_builtins()?;
         let remembered = builtins.memory.clone();
         Ok(!builtins.seed(&Item::all_in(spec, &list)).is_empty() || builtins.memory != remembered)

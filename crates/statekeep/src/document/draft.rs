@@ -12,7 +12,7 @@ use super::working::Working;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Level, Result};
 use crate::store::history::Cause;
-use crate::text::json::{MAX_DOCUMENT_BYTES, Pointer, Text};
+use crate::text::json::{KeyPath, MAX_DOCUMENT_BYTES, Pointer, Text};
 use crate::text::schema;
 use crate::warning::Warning;
 
@@ -77,12 +77,12 @@ impl Draft {
     }
 
     /// The value at `place`, without the cost of validating unless the file is damaged.
-    pub fn get(&self, handle: &Handle, place: &Pointer) -> Result<Option<String>> {
+    pub fn get(&self, handle: &Handle, place: &KeyPath) -> Result<Option<String>> {
         match &self.next {
             Next::Exactly(stored) if stored.text.is_err() => {
                 Ok(handle.view(stored)?.json_at(place))
             }
-            _ => Ok(self.reading(handle)?.get(handle.defaults(), place)),
+            _ => Ok(self.reading(handle)?.find(handle.defaults(), place)),
         }
     }
 

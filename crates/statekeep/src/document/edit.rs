@@ -5,11 +5,14 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::draft::Draft;
 use super::drafts::Drafts;
 use super::handle::Handle;
 use super::typed;
+use super::working::Working;
 use crate::error::{Code, Error, Result};
-use crate::text::json::{self, Kind, Pointer};
+use crate::text::json::{self, Data, Destination, KeyPath, Kind, Pointer};
+use crate::warning::Warning;
 
 /// One change to a document, for [`Document::apply`](crate::Document::apply) and
 /// [`Transaction::apply`](crate::Transaction::apply).
@@ -23,26 +26,28 @@ pub struct Edit(Action);
 #[derive(Clone)]
 enum Action {
     Put(String),
-    Set(Pointer, String),
-    Unset(Pointer),
+    Set(KeyPath, String),
+    Unset(KeyPath),
     Merge(String),
     Patch(String),
-    Increment(Pointer, String),
-    Test(Pointer, String),
+    Increment(KeyPath, String),
+    Test(KeyPath, String),
 }
 
 impl Edit {
     /// Stores `value` at `path`, creating missing parent objects.
     pub fn set<V: Serialize + ?Sized>(path: &str, value: &V) -> Result<Edit> {
-        let (place, json) = (Pointer::parse(path)?, json_of(value)?);
+        let (place, json) = (KeyPath::parse(path)?, json_of(value)?);
         Ok(Edit(Action::Set(place, json)))
     }
 
     /// Removes the stored value at `path`. If there is none, nothing changes.
     pub fn unset(path: &str) -> Result<Edit> {
-        match Pointer::parse(path)? {
-            place if place.is_root() => Err(Error::invalid("the whole document cannot be unset")
-                .with_hint("name a key, or remove the document")),
+        match KeyPath::parse(path)? {
+            place if place.plain().is_root() => {
+                Err(Error::invalid("the whole document cannot be unset")
+                    .with_hint("name a key, or remove the document"))
+            }
             place => Ok(Edit(Action::Unset(place))),
         }
     }
@@ -66,7 +71,7 @@ impl Edit {
 
     /// Adds the number `by` to the number at `path`, exactly. A missing one counts as 0.
     pub fn increment<V: Serialize + ?Sized>(path: &str, by: &V) -> Result<Edit> {
-        let (place, by) = (Pointer::parse(path)?, json_of(by)?);
+        let (place, by) = (KeyPath::parse(path)?, json_of(by)?);
         match Kind::of(by.as_bytes()) {
             Kind::Number => Ok(Edit(Action::Increment(place, by))),
             kind => Err(Error::invalid(format!("cannot increment by {}", kind.name()))
@@ -76,22 +81,27 @@ impl Edit {
 
     /// Changes nothing, and fails with `conflict` unless the value at `path` equals `value`.
     pub fn test<V: Serialize + ?Sized>(path: &str, value: &V) -> Result<Edit> {
-        Ok(Edit(Action::Test(Pointer::parse(path)?, json_of(value)?)))
+        Ok(Edit(Action::Test(KeyPath::parse(path)?, json_of(value)?)))
     }
 
     pub(super) fn apply(&self, drafts: &mut Drafts, handle: &Handle) -> Result<()> {
         let draft = drafts.draft_to_write(handle)?;
         match &self.0 {
             Action::Put(json) => typed::put::<Box<RawValue>>(drafts, handle, json),
-            Action::Set(place, json) => draft.edit_at(handle, place, |working| {
+            Action::Set(path, json) => edit_at(draft, handle, path, |working, place| {
                 working.is_changed = working.is_new;
-                working.set(place, json)
+                set(working, place, json)
             }),
-            Action::Unset(place) => draft.edit_at(handle, place, |working| working.unset(place)),
+            Action::Unset(path) => {
+                edit_at(draft, handle, path, |working, place| working.unset(&place.pointer))
+            }
             Action::Merge(patch) => draft.edit(handle, |working| working.merge(patch)),
             Action::Patch(patch) => draft.edit(handle, |working| working.patch(patch)),
-            Action::Increment(place, by) => {
-                draft.edit_at(handle, place, |it| it.increment(place, by))
+            Action::Increment(path, by) => {
+                edit_at(draft, handle, path, |working, place| match place.creates_list() {
+                    true => set(working, place, by),
+                    false => working.increment(&place.pointer, by),
+                })
             }
             Action::Test(place, expected) => {
                 let problem = match draft.get(handle, place)? {
@@ -101,13 +111,51 @@ impl Edit {
                     Some(_) => "has another value",
                     None => "has no value",
                 };
-                let message = format!("a test failed: {:?} {problem}", place.to_string());
+                let message = format!("a test failed: {:?} {problem}", place.plain().to_string());
                 Err(handle
                     .error(Code::Conflict, message)
                     .with_hint("nothing was applied; read the document again"))
             }
         }
     }
+}
+
+/// Runs `work` on the place that `path` means in the document as it is now.
+fn edit_at(
+    draft: &mut Draft,
+    handle: &Handle,
+    path: &KeyPath,
+    work: impl FnOnce(&mut Working, &Destination) -> Result<()>,
+) -> Result<()> {
+    // The draft tells by the first key whether the edit may touch the version.
+    let (root, mut note) = (Pointer::root(), None);
+    let may_be_joined = handle.version_field().is_some_and(|field| field.contains(['.', '[']));
+    draft.edit_at(handle, if may_be_joined { &root } else { path.plain() }, |working| {
+        let defaults = handle.defaults();
+        let is_open = working.is_new && defaults.is_none() && handle.collection().is_none();
+        let text = Some(working.text()).filter(|_| !is_open);
+        let place = path.destination_in(Data { text, defaults });
+        work(working, &place).map_err(|error| handle.blame(error))?;
+        note = ambiguity(handle, path, &place).filter(|_| working.is_changed);
+        Ok(())
+    })?;
+    draft.notes.extend(note);
+    Ok(())
+}
+
+fn set(working: &mut Working, place: &Destination, json: &str) -> Result<()> {
+    if !place.creates_list() {
+        return working.set(&place.pointer, json);
+    }
+    let (pointer, json) = place.assignment(json)?;
+    working.set(&pointer, &json)
+}
+
+pub(super) fn ambiguity(handle: &Handle, path: &KeyPath, place: &Destination) -> Option<Warning> {
+    let (other, typed) = (place.other_reading.as_ref()?, path.to_string());
+    let message = format!("{typed:?} was taken as {}, and could also mean {other}", place.pointer);
+    let hint = "a JSON Pointer is exact, and a dotted path that ends in `-` starts a list";
+    Some(Warning::new("ambiguous_path", message).with_path(&handle.path).with_hint(hint))
 }
 
 /// Shows no value, as the document may be secret.

@@ -61,7 +61,9 @@ pub(crate) use working::Working;
 /// `T` is any serde type. With [`Value`] the document is untyped, and with `Box<RawValue>` key order
 /// and number spelling pass through too.
 ///
-/// A *path* is a JSON Pointer, or is dotted (`ui.theme`) if it does not start with `/`.
+/// A *path* is a JSON Pointer, or is dotted (`ui.theme`) if it does not start with `/`. A dotted
+/// path is read against the data, so it also finds a key that holds dots, and takes brackets:
+/// `steps[0].run`, `models["orca-2.5"].window`. A final `-` appends to a list, or starts one.
 ///
 /// Every write is durable when it returns, and leaves the bytes that it does not concern alone.
 /// One that fails changes nothing, unless its code is `outcome_unknown`. Besides the store's own
@@ -92,6 +94,7 @@ impl Store {
     /// Fails with `invalid` for a name that leads outside the data directory, or that the manifest
     /// lists among its plain `files`.
     pub fn document<T>(&self, name: &str) -> Result<Document<T>> {
+        self.app().check_name_is_expanded(name)?;
         let file = FileName::document(name)?;
         self.contents().check_not_plain(&file)?;
         Handle::new(self, file, name).map(Document::over)
@@ -101,6 +104,7 @@ impl Store {
 impl App {
     /// Fails as [`Store::document`] would, without a store being opened or created.
     pub fn check_document_name(&self, name: &str) -> Result<()> {
+        self.check_name_is_expanded(name)?;
         FileName::document(name).map(drop)
     }
 }

@@ -6,7 +6,7 @@ use super::handle::Handle;
 use super::stored::Stored;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Result};
-use crate::text::json::{self, Pointer, Text};
+use crate::text::json::{self, Data, KeyPath, Pointer, Text};
 use crate::warning::Warning;
 
 /// A document at the newest version that this process can bring it to.
@@ -39,6 +39,13 @@ impl Reading {
             Some(text) => over_defaults(text, defaults, pointer),
             None => json::find(defaults?, pointer).map(str::to_owned),
         }
+    }
+
+    /// As `get`, for a path that is read against the value.
+    pub fn find(&self, defaults: Option<&str>, path: &KeyPath) -> Option<String> {
+        let data = Data { text: self.text.as_ref(), defaults };
+        let found = path.preferred().and_then(|pointer| self.get(defaults, pointer));
+        found.or_else(|| self.get(defaults, &path.pointer_in(data)))
     }
 
     pub fn damage_warning(&self) -> Option<Warning> {

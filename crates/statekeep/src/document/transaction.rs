@@ -10,7 +10,7 @@ use super::view::View;
 use super::{Document, Written, typed};
 use crate::error::Result;
 use crate::store::{Snapshot, Transaction};
-use crate::text::json::{self, Pointer};
+use crate::text::json::{self, KeyPath};
 
 impl Handle {
     /// Commits `work` on this document alone.
@@ -62,7 +62,7 @@ impl Transaction<'_> {
         path: &str,
     ) -> Result<Option<V>> {
         let handle = &document.handle;
-        let json = self.drafts(handle)?.draft(handle)?.get(handle, &Pointer::parse(path)?)?;
+        let json = self.drafts(handle)?.draft(handle)?.get(handle, &KeyPath::parse(path)?)?;
         json.map(|json| json::from_slice(json.as_bytes()).map_err(|it| handle.blame(it)))
             .transpose()
     }

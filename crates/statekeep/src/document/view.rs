@@ -13,7 +13,7 @@ use super::stored::Stored;
 use super::typed::{Fitted, fit};
 use crate::error::{Code, Error, Issue, Level, Result};
 use crate::store::Revision;
-use crate::text::json::{self, Pointer};
+use crate::text::json::{self, KeyPath, Pointer};
 use crate::warning::{Warning, Warnings};
 
 /// How many handles with rules of their own can share a file without rebuilding their views.
@@ -119,18 +119,18 @@ impl View {
     ///
     /// Fails with `invalid` for a malformed path, or a value that does not fit `V`.
     pub fn get_at<V: DeserializeOwned>(&self, path: &str) -> Result<Option<V>> {
-        self.json_at(&Pointer::parse(path)?).map(|json| self.decode(&json)).transpose()
+        self.json_at(&KeyPath::parse(path)?).map(|json| self.decode(&json)).transpose()
     }
 
     /// The value at `path` as strict JSON indented by two spaces, in the file's order and spelling.
     ///
     /// Fails with `invalid` for a malformed path.
     pub fn pretty(&self, path: &str) -> Result<Option<String>> {
-        Ok(self.json_at(&Pointer::parse(path)?).map(|json| json::pretty(&json)))
+        Ok(self.json_at(&KeyPath::parse(path)?).map(|json| json::pretty(&json)))
     }
 
-    pub(crate) fn json_at(&self, pointer: &Pointer) -> Option<String> {
-        self.0.reading.get(self.0.defaults.as_deref(), pointer)
+    pub(crate) fn json_at(&self, path: &KeyPath) -> Option<String> {
+        self.0.reading.find(self.0.defaults.as_deref(), path)
     }
 
     fn decode<V: DeserializeOwned>(&self, json: &str) -> Result<V> {

@@ -57,6 +57,7 @@ impl Store {
     ///
     /// Fails with `invalid` for a name that leads outside the data directory, or into `.git`.
     pub fn file(&self, name: &str) -> Result<PlainFile> {
+        self.app().check_name_is_expanded(name)?;
         let name = FileName::plain(name)?;
         let path = self.folder().file(&name);
         Ok(PlainFile { store: self.clone(), name, path, expected: Expected::Anything })
@@ -66,6 +67,7 @@ impl Store {
 impl App {
     /// Fails as [`Store::file`] would, without a store being opened or created.
     pub fn check_file_name(&self, name: &str) -> Result<()> {
+        self.check_name_is_expanded(name)?;
         FileName::plain(name).map(drop)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::filter::{Condition, Prefilter};
 use super::record::id_of;
-use crate::text::json::{self, Pointer, strict};
+use crate::text::json::{self, KeyPath, Pointer};
 use crate::text::jsonl::{self, Split};
 
 /// With more, searching for each costs more than parsing every line.
@@ -16,7 +16,7 @@ const MAX_PREFILTERS: usize = 4;
 pub(super) struct Edits {
     deletions: Vec<Vec<Condition>>,
     /// Those that ask only for one value, by its path and its canonical text, so that many are cheap.
-    deleted_values: Vec<(Pointer, HashSet<Vec<u8>>)>,
+    deleted_values: Vec<(KeyPath, HashSet<Vec<u8>>)>,
     /// The places in `deletions` of the others.
     other_deletions: Vec<usize>,
     /// By the stored record's canonical text: what stands in its place, unless that was deleted.
@@ -146,8 +146,9 @@ impl Edits {
     }
 
     fn is_deleted(&self, record: &[u8]) -> bool {
-        let has_value = |(path, values): &(Pointer, HashSet<_>)| {
-            strict::find(record, path).is_some_and(|found| values.contains(&canonical(found)))
+        let has_value = |(path, values): &(KeyPath, HashSet<_>)| {
+            let is_listed = |found| values.contains(&canonical(&jsonl::as_json(found)));
+            path.find(record).is_some_and(is_listed)
         };
         self.deleted_values.iter().any(has_value)
             || self.other_deletions.iter().any(|at| meets_all(&self.deletions[*at], record))

@@ -6,11 +6,12 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use crate::error::{Error, Result};
-use crate::text::json::{self, Kind, Pointer, strict};
+use crate::text::json::{self, KeyPath, Kind, Pointer, strict};
+use crate::text::jsonl;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Condition {
-    pointer: Pointer,
+    path: KeyPath,
     test: Test,
     /// Strict JSON.
     value: String,
@@ -39,34 +40,81 @@ const OPERATORS: [(&str, Test); 7] = [
     (">", Test::Greater),
 ];
 
+const HOW_TO_WRITE: &str = "write PATH=VALUE, such as kind=start; the operators are = != < <= > >=";
+
+/// What MongoDB and its imitators take as operators, after a `$`. Other such keys are data.
+const FOREIGN_OPERATORS: &str = "all and between contains elemmatch endswith eq exists glob gt gte \
+    icontains ilike in includes like lt lte match matches ne neq nin nor not not_contains or regex \
+    regexp search size startswith";
+
+fn is_foreign_operator(key: &str) -> bool {
+    let is_known =
+        |name: &str| FOREIGN_OPERATORS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+    key.strip_prefix('$').is_some_and(is_known)
+}
+
+/// Whether the operator between `path` and `value` is a part of one that another language has.
+fn is_in_foreign_operator(path: &str, operator: &str, value: &str) -> bool {
+    let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
+    let before_sign = path.strip_suffix(['~', '^', '$', '*']).filter(|_| !path.starts_with('/'));
+    before_sign.is_some_and(|rest| !rest.is_empty() && !rest.ends_with('.'))
+        || match (operator, value.split_at_checked(1)) {
+            ("==" | "!=", Some(("=", rest))) => !rest.starts_with('='),
+            ("<", Some((">", _))) => true,
+            ("=", Some(("<" | ">", rest))) => is_number(rest),
+            ("=", Some(("~", rest))) => rest.starts_with(' '),
+            _ => false,
+        }
+}
+
 impl Condition {
     pub fn equal(path: &str, value: String) -> Result<Condition> {
-        Ok(Condition::equal_at(Pointer::parse(path)?, value))
+        let keys = json::members(&value).into_iter().map(|(key, _)| key);
+        if let Some(key) = keys.chain([path.into()]).find(|key| is_foreign_operator(key)) {
+            return Err(Error::invalid(format!("a filter has no operator {key}")).with_hint(
+                "give a value that must be equal, or a comparison such as \"n>=3\" with \
+                 = != < <= > >=; test anything else on the records as they are read",
+            ));
+        }
+        Ok(Condition { path: KeyPath::parse(path)?, test: Test::Equal, value })
     }
 
     pub fn equal_at(pointer: Pointer, value: String) -> Condition {
-        Condition { pointer, test: Test::Equal, value }
+        Condition { path: pointer.into(), test: Test::Equal, value }
     }
 
     /// Its path and its value, if it asks for the two to be equal.
-    pub fn as_equality(&self) -> Option<(&Pointer, &[u8])> {
-        (self.test == Test::Equal).then_some((&self.pointer, self.value.as_bytes()))
+    pub fn as_equality(&self) -> Option<(&KeyPath, &[u8])> {
+        (self.test == Test::Equal).then_some((&self.path, self.value.as_bytes()))
     }
 
     /// Reads `PATH=VALUE`, or the same with another operator.
     pub fn parse(text: &str) -> Result<Condition> {
-        let hint = "write PATH=VALUE, such as kind=start; the operators are = != < <= > >=";
-        let refuse =
-            |why: &str| Error::invalid(format!("the filter {text:?} {why}")).with_hint(hint);
-        let (path, test, value) = (text.char_indices())
+        let refuse = |why: &str| {
+            Error::invalid(format!("the filter {text:?} {why}")).with_hint(HOW_TO_WRITE)
+        };
+        let start = end_of_quoted_keys(text);
+        let (path, operator, test, value) = (text.char_indices())
+            .skip_while(|(at, _)| *at < start)
             .find_map(|(at, _)| {
                 OPERATORS.iter().find_map(|(operator, test)| {
-                    Some((text[..at].trim_end(), *test, text[at..].strip_prefix(operator)?))
+                    Some((
+                        text[..at].trim_end(),
+                        *operator,
+                        *test,
+                        text[at..].strip_prefix(operator)?,
+                    ))
                 })
             })
             .ok_or_else(|| refuse("has no operator"))?;
         if path.is_empty() {
             return Err(refuse("has no path"));
+        }
+        if is_in_foreign_operator(path, operator, value) {
+            return Err(refuse("has an unknown operator").with_hint(format!(
+                "{HOW_TO_WRITE}. To search for text, pipe the records to grep. \
+                 If the sign is part of the data, quote it: [\"KEY\"]=\"VALUE\""
+            )));
         }
         // Blanks before the operator show that those after it are spacing too.
         let value = if text[path.len()..].starts_with(' ') { value.trim_start() } else { value };
@@ -81,15 +129,16 @@ impl Condition {
         if !is_ordered && !matches!(test, Test::Equal | Test::Unequal) {
             return Err(refuse("orders by a value that is no number or string"));
         }
-        Ok(Condition { pointer: Pointer::parse(path)?, test, value })
+        Ok(Condition { path: KeyPath::parse(path)?, test, value })
     }
 
     /// A record that lacks the path is unequal to every value, and in no order with any.
     pub fn holds_for(&self, record: &[u8]) -> bool {
         let value = self.value.as_bytes();
-        let Some(found) = strict::find(record, &self.pointer) else {
+        let Some(found) = self.path.find(record) else {
             return self.test == Test::Unequal;
         };
+        let found = &*if found.starts_with(b"\"") { found.into() } else { jsonl::as_json(found) };
         let is = |wanted: fn(Ordering) -> bool| json::compare(found, value).is_some_and(wanted);
         match self.test {
             Test::Equal => json::equal(found, value),
@@ -106,9 +155,8 @@ impl Condition {
         // Each comma may end a member, and closing the object there gives a record's first part.
         let commas = memchr::memchr_iter(b',', fragment).take(MAX_MEMBERS_TRIED);
         let mut beginnings = commas.map(|end| [&fragment[..end], b"}"].concat());
-        let has_path = |it: &Vec<u8>| {
-            strict::scan_value(it, 0).is_ok() && strict::find(it, &self.pointer).is_some()
-        };
+        let has_path =
+            |it: &Vec<u8>| strict::scan_record(it, 0).is_ok() && self.path.find(it).is_some();
         beginnings.find(has_path).is_none_or(|beginning| self.holds_for(&beginning))
     }
 
@@ -116,28 +164,45 @@ impl Condition {
     fn needles(&self) -> Option<Vec<String>> {
         let of_value = match Kind::of(self.value.as_bytes()) {
             _ if self.test != Test::Equal => None,
-            Kind::Null | Kind::Bool => Some(vec![self.value.clone()]),
+            Kind::Null => Some(["null", "NaN", "Infinity"].map(str::to_owned).into()),
+            Kind::Bool => Some(vec![self.value.clone()]),
             Kind::String => {
-                json::string_of(self.value.as_bytes()).and_then(|text| of_string(&text))
+                json::string_of(self.value.as_bytes()).and_then(|text| of_string(&text, [true; 2]))
             }
             Kind::Number => of_number(&self.value),
             Kind::Array | Kind::Object => None,
         };
-        // A step that could be an array's index need not appear as a key.
-        let is_key = |step: &&String| !step.bytes().all(|byte| byte.is_ascii_digit());
-        let key =
-            self.pointer.segments().iter().rfind(is_key).filter(|_| self.test != Test::Unequal);
-        of_value.or_else(|| of_string(key?))
+        let key = self.path.part_of_a_key().filter(|_| self.test != Test::Unequal);
+        of_value.or_else(|| key.and_then(|(text, edges)| of_string(text, edges)))
     }
 }
 
+/// The end of the last `["key"]` before the operator, since such a key may hold an operator's sign.
+fn end_of_quoted_keys(text: &str) -> usize {
+    let mut end = 0;
+    while let Some(at) = text[end..].find(['=', '<', '>', '[']).map(|at| end + at) {
+        end = match text.as_bytes()[at..] {
+            [b'[', b'"', ..] => strict::skip_string(text.as_bytes(), at + 1),
+            [b'[', ..] => at + 1,
+            _ => break,
+        };
+    }
+    end
+}
+
 /// The longest stretch that can be spelled in only one other way, which is with `\u`.
-fn of_string(text: &str) -> Option<Vec<String>> {
+///
+/// `is_start` and `is_end` say whether `text` begins and ends the string that holds it.
+fn of_string(text: &str, [is_start, is_end]: [bool; 2]) -> Option<Vec<String>> {
     let has_other_spelling = |c: char| matches!(c, '"' | '\\' | '/' | '\0'..' ' | '\u{fffd}');
     let stretches: Vec<&str> = text.split(has_other_spelling).collect();
     let quoted = stretches.iter().enumerate().map(|(nth, stretch)| {
         let quote = |is_edge| if is_edge { "\"" } else { "" };
-        format!("{}{stretch}{}", quote(nth == 0), quote(nth + 1 == stretches.len()))
+        format!(
+            "{}{stretch}{}",
+            quote(is_start && nth == 0),
+            quote(is_end && nth + 1 == stretches.len())
+        )
     });
     let longest = quoted.max_by_key(String::len).filter(|longest| longest.len() > 1)?;
     Some(vec![longest, "\\u".to_owned()])

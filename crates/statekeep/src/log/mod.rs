@@ -86,6 +86,7 @@ impl Store {
     ///
     /// Fails only with `invalid`: for a bad name, or one that the manifest lists among its `files`.
     pub fn log<T>(&self, name: &str) -> Result<Log<T>> {
+        self.app().check_name_is_expanded(name)?;
         let name = FileName::log(name)?;
         self.contents().check_not_plain(&name)?;
         if let Some((log, _)) =
@@ -101,6 +102,7 @@ impl Store {
 impl App {
     /// Refuses, with `invalid`, a name that no log can have. No store need be open.
     pub fn check_log_name(&self, name: &str) -> Result<()> {
+        self.check_name_is_expanded(name)?;
         FileName::log(name).map(drop)
     }
 }
@@ -132,6 +134,7 @@ impl<T> Log<T> {
     pub fn check_exists(&self) -> Result<()> {
         let RawLog { store, name, path, .. } = &*self.raw.current()?;
         store.before_read()?;
+        self.raw.check_is_no_pattern()?;
         if store.contents().declares_log(name) || store.disk().stat_if_present(path)?.is_some() {
             return Ok(());
         }
@@ -228,6 +231,20 @@ impl RawLog {
         Error::invalid("the log's name matches the app's secret files")
             .with_path(&**self.path)
             .with_hint("records pass through the journal; keep secrets in a secret document")
+    }
+
+    /// Refuses to read `chats/*` as a log that is empty.
+    fn check_is_no_pattern(&self) -> Result<()> {
+        let is_pattern = |step: &str| step.starts_with('*') || step.ends_with('*');
+        if !self.given.stem().split('/').any(is_pattern) || self.has_files()? {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::NotFound,
+            "there is no such log: a name is one log, and `*` matches nothing in it",
+        )
+        .with_path(&**self.path)
+        .with_hint("`statekeep log list` shows the logs; read each by its name"))
     }
 
     fn not_found(&self) -> Error {

@@ -11,7 +11,7 @@ use super::RawLog;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::{File, Open};
 use crate::text::json::strict;
-use crate::text::jsonl::Blocks;
+use crate::text::jsonl::{Blocks, NotLines};
 
 const OFFSET_BITS: u32 = 40;
 
@@ -158,7 +158,7 @@ impl Parts {
             return Err(Error::io("read", self.path(log, part.segment), cause));
         }
         let bytes = blocks.bytes();
-        let end = strict::scan_value(bytes, 0).ok().filter(|_| bytes.starts_with(b"{"));
+        let end = strict::scan_record(bytes, 0).ok().filter(|_| bytes.starts_with(b"{"));
         Ok(end.map(|end| bytes[..end].to_vec()))
     }
 }
@@ -204,7 +204,15 @@ impl RawLog {
                 .with_line(1)
                 .with_hint("save it as UTF-8, for instance with `iconv -f UTF-16 -t UTF-8`"));
         }
-        Ok(Some(file.into()))
+        let (content, filter) = match NotLines::of(&*file, start).or_cannot("read", path)? {
+            None => return Ok(Some(file.into())),
+            Some(NotLines::Array) => ("one JSON array", "'.[]'"),
+            Some(NotLines::IndentedObjects) => ("indented JSON", "."),
+        };
+        let fault = format!("the file holds {content}, and a log has one object on each line");
+        Err(Error::new(Code::Damaged, fault).with_path(path).with_line(1).with_hint(format!(
+            "convert it with `jq -c {filter} FILE > NEW` and put NEW in its place; nothing was changed"
+        )))
     }
 }
 

@@ -31,7 +31,8 @@ impl Query {
 
     /// Keeps the records whose value at `path` equals `value` as JSON, so `1.0` equals `1`.
     ///
-    /// `path` is a JSON Pointer, or dotted. A malformed one is `invalid`.
+    /// `path` is a JSON Pointer, or is dotted and read against each record. A malformed one is
+    /// `invalid`, and so is a value that is an operator of another language, such as `{"$gt": 1}`.
     pub fn equals<V: Serialize + ?Sized>(mut self, path: &str, value: &V) -> Result<Query> {
         self.conditions.push(Condition::equal(path, json::to_string(value)?)?);
         Ok(self)

@@ -1,5 +1,6 @@
 //! Reading records: by id, or as a stream in constant memory.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -19,7 +20,7 @@ use crate::engine::{Moment, Position};
 use crate::error::{Error, Result};
 use crate::platform::disk::Signature;
 use crate::platform::mutex::Mutex;
-use crate::text::json;
+use crate::text::{json, jsonl};
 use crate::warning::Warning;
 
 const SPARE_ANCHORS: usize = 8;
@@ -37,6 +38,9 @@ impl<T> Log<T> {
     /// without a file is empty. Fails with `purged`, `io`, or `invalid` for another log's cursor.
     pub fn query(&self, query: &Query) -> Result<Records<T>> {
         let reader = self.raw.read_current(|log| Reader::new(log, query))?;
+        if reader.state.parts.active_file.is_none() {
+            self.raw.check_is_no_pattern()?;
+        }
         reader.warn_of_gaps()?;
         Ok(Records { reader, record: PhantomData })
     }
@@ -58,9 +62,24 @@ impl<T: DeserializeOwned> Log<T> {
     pub fn get<I: Serialize + ?Sized>(&self, id: &I) -> Result<Option<T>> {
         let log = &self.raw;
         let record = log.fetch(json::to_string(id)?.as_bytes())?;
-        let typed = record.map(|record| json::from_slice(&record)).transpose();
-        typed.map_err(|error| error.with_path(&**log.path))
+        let json = record.as_deref().map(jsonl::as_json);
+        if let Some(Cow::Owned(_)) = json {
+            log.store.warn(non_finite().with_path(&**log.path));
+        }
+        json.map(|json| json::from_slice(&json))
+            .transpose()
+            .map_err(|error| error.with_path(&**log.path))
     }
+}
+
+/// The code of the warning that a record has `NaN` or `Infinity`, which is no damage.
+pub(super) const NON_FINITE: &str = "non_finite";
+
+fn non_finite() -> Warning {
+    Warning::new(NON_FINITE, "a record has NaN or Infinity, which JSON lacks; each reads as null")
+        .with_hint(
+            "the file needs no repair; Python's `json.dumps` writes them unless `allow_nan=False`",
+        )
 }
 
 /// A stream of records, from [`Log::query`].
@@ -73,7 +92,8 @@ pub struct Records<T> {
 }
 
 impl<T> Records<T> {
-    /// The next record as it is stored, or `None` at the present end.
+    /// The next record as it is stored, or `None` at the present end. `NaN` and `Infinity`
+    /// become `null`.
     pub fn next_text(&mut self) -> Result<Option<&str>> {
         let found = self.reader.advance()?;
         Ok(self
@@ -149,6 +169,9 @@ pub(super) struct Reader {
     remaining: u64,
     follow: bool,
     current: Option<Range<usize>>,
+    /// The current record as JSON, if it is stored with `NaN` or `Infinity`.
+    converted: Option<Vec<u8>>,
+    has_reported_non_finite: bool,
     last: Option<Cursor>,
     /// The last line, if it is to be read again once it is finished.
     unfinished: Option<Place>,
@@ -172,6 +195,8 @@ impl Reader {
             remaining: query.limit.unwrap_or(u64::MAX),
             follow: query.follow && !query.newest_first && query.before.is_none(),
             current: None,
+            converted: None,
+            has_reported_non_finite: false,
             last: query.after,
             unfinished: None,
             anchor: None,
@@ -200,11 +225,13 @@ impl Reader {
     }
 
     pub fn current(&self) -> Option<(&[u8], Place)> {
-        self.current.as_ref().map(|at| self.scan.record(at))
+        let (stored, place) = self.scan.record(self.current.as_ref()?);
+        Some((self.converted.as_deref().unwrap_or(stored), place))
     }
 
     fn cursor(&self) -> Option<Cursor> {
-        self.current().map(|(bytes, place)| Cursor::of(bytes, place)).or(self.last)
+        let stored = self.current.as_ref().map(|at| self.scan.record(at));
+        stored.map(|(bytes, place)| Cursor::of(bytes, place)).or(self.last)
     }
 
     fn typed<T: DeserializeOwned>(&mut self) -> Option<Result<T>> {
@@ -240,6 +267,15 @@ impl Reader {
             };
             match found {
                 Scanned::Record(at) if self.is_wanted(&at)? => {
+                    self.converted = self.scan.converted(&at);
+                    if self.converted.is_some() && !self.has_reported_non_finite {
+                        self.has_reported_non_finite = true;
+                        let (place, parts) = (self.scan.record(&at).1, &mut self.state.parts);
+                        let warning =
+                            non_finite().with_path(parts.path(&self.log, place.segment()));
+                        let line = self.scan.line_at(&self.log, parts, place);
+                        report(&self.log, Warning { line, ..warning });
+                    }
                     (self.current, self.remaining) = (Some(at), self.remaining - 1);
                     return Ok(true);
                 }

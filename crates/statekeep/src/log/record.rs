@@ -8,7 +8,7 @@ use crate::platform::disk::nanoseconds;
 use crate::platform::mutex::Mutex;
 use crate::text::json::strict::{self, Stop};
 use crate::text::json::{self, Kind, Pointer, Text};
-use crate::text::jsonl::MAX_RECORD_BYTES;
+use crate::text::jsonl::{self, MAX_RECORD_BYTES};
 use crate::text::schema::{self, Schema};
 
 /// Refuses what no log takes as a record: anything but one strict JSON object within the limits.
@@ -102,7 +102,7 @@ impl RawLog {
             None => schemas.push_mut((text.clone(), Schema::compile(text)?.into())).1.clone(),
         };
         drop(schemas);
-        let issues = schema.check(&json::from_slice(record)?);
+        let issues = schema.check(&json::from_slice(&jsonl::as_json(record))?);
         if issues.iter().any(|issue| issue.level == Level::Error) {
             return Err(schema::refusal("the record", issues));
         }

@@ -1,5 +1,6 @@
 //! Walking a stretch of a log in either direction, record by record and damage by damage.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub(super) struct Scan {
     block_start: Place,
     /// What the last block holds that has not been handed out.
     found: VecDeque<Scanned>,
+    /// The starts of the last block's records that may hold `NaN` or `Infinity`, in order.
+    not_strict: Vec<usize>,
     /// A place, and how many lines of its file end before it.
     counted: (Place, u64),
     began_at: Place,
@@ -57,6 +60,7 @@ impl Scan {
             blocks: Blocks::new(0..0),
             block_start: Place::default(),
             found: VecDeque::new(),
+            not_strict: Vec::new(),
             counted: Default::default(),
         }
     }
@@ -64,6 +68,12 @@ impl Scan {
     /// The bytes and the place of a record that was just found.
     pub fn record(&self, at: &Range<usize>) -> (&[u8], Place) {
         (&self.blocks.bytes()[at.clone()], self.block_start.plus(at.start as u64))
+    }
+
+    /// A record that was just found, as JSON, if it is stored with `NaN` or `Infinity`.
+    pub fn converted(&self, at: &Range<usize>) -> Option<Vec<u8>> {
+        self.not_strict.binary_search(&at.start).ok()?;
+        if let Cow::Owned(json) = jsonl::as_json(self.record(at).0) { Some(json) } else { None }
     }
 
     pub fn is_drained(&self) -> bool {
@@ -125,6 +135,7 @@ impl Scan {
             }));
         }
         let bytes = self.blocks.bytes();
+        self.not_strict.clear();
         let matches = |record: &[u8]| self.conditions.iter().all(|it| it.holds_for(record));
         let mut take = |line: Range<usize>| {
             let text = &bytes[line.clone()];
@@ -144,6 +155,9 @@ impl Scan {
             }
             for at in split.records() {
                 if is_checked && split.damage.is_none() || matches(&text[at.clone()]) {
+                    if !split.is_strict {
+                        self.not_strict.push(line.start + at.start);
+                    }
                     self.found
                         .push_back(Scanned::Record(line.start + at.start..line.start + at.end));
                 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::read::Reader;
+use super::read::{NON_FINITE, Reader};
 use super::segment_list::{Loss, LossKind};
 use super::state::LogState;
 use super::{Log, Query, RawLog};
@@ -24,9 +24,10 @@ pub struct Verification {
 }
 
 impl Verification {
-    /// Whether there is no problem, or only a torn last line, which the next append mends.
+    /// Whether there is no problem, or only a torn last line, which the next append mends, or a
+    /// `NaN` that reads as `null`.
     pub fn is_sound(&self) -> bool {
-        self.problems.iter().all(|problem| problem.code == "torn_tail")
+        self.problems.iter().all(|problem| ["torn_tail", NON_FINITE].contains(&problem.code))
     }
 }
 

@@ -1,15 +1,15 @@
 use serde::de::IgnoredAny;
 
 use super::simulated_log::{self, PATH, record, texts};
-use crate::text::jsonl::{Damage, split};
+use crate::text::jsonl::{Damage, as_json, split};
 use crate::{App, Code, Query};
 
 /// Finds the records in a log's bytes, with serde_json as the judge. One input in four also goes
 /// through a store, which is far slower.
 pub fn salvage(file: &[u8]) {
-    let records: Vec<&str> = file.split(|byte| *byte == b'\n').flat_map(records_in).collect();
+    let records: Vec<String> = file.split(|byte| *byte == b'\n').flat_map(records_in).collect();
     if file.len().is_multiple_of(4) {
-        read_append_and_repair(file, records);
+        read_append_and_repair(file, records.iter().map(String::as_str).collect());
     }
 }
 
@@ -18,18 +18,21 @@ fn is_object(bytes: &[u8]) -> bool {
     bytes.trim_ascii_start().starts_with(b"{") && str::from_utf8(bytes).is_ok_and(is_json)
 }
 
-fn records_in(line: &[u8]) -> Vec<&str> {
+fn records_in(line: &[u8]) -> Vec<String> {
     let found = split(line);
     assert!(found.records().is_sorted_by(|one, next| one.end <= next.start));
     let records: Vec<_> = found.records().iter().map(|range| &line[range.clone()]).collect();
-    assert!(records.iter().all(|record| is_object(record)));
+    assert!(records.iter().all(|record| is_object(&as_json(record))));
     let is_sound = found.damage.is_none() && records.len() == 1;
     let is_judged_sound = is_object(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line));
-    assert!(is_sound == is_judged_sound || found.damage == Some(Damage::TooDeep));
+    let has_non_finite = is_sound && as_json(records[0]) != records[0];
+    assert!(
+        is_sound == (is_judged_sound != has_non_finite) || found.damage == Some(Damage::TooDeep)
+    );
     if is_sound {
         tear(records[0], line.iter().map(|byte| usize::from(*byte)).sum());
     }
-    records.into_iter().map(|record| str::from_utf8(record).unwrap()).collect()
+    records.into_iter().map(|record| String::from_utf8(as_json(record).into()).unwrap()).collect()
 }
 
 /// What a crash leaves of a record yields nothing, whatever is nested in it.
@@ -45,8 +48,11 @@ fn read_append_and_repair(file: &[u8], mut expected: Vec<&str>) {
     let machine = simulated_log::machine();
     machine.write(PATH, file);
     let (store, log) = simulated_log::open(APP.with(App::clone), &machine);
-    if file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff") {
-        // UTF-16 is refused whole.
+    let is_plain_json = log
+        .count(&Query::new())
+        .is_err_and(|it| it.message().contains(" JSON, ") || it.message().contains("JSON array"));
+    if file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff") || is_plain_json {
+        // These are refused whole.
         assert_eq!(log.append(&record("{}")).unwrap_err().code(), Code::Damaged);
         return assert_eq!(machine.read(PATH).unwrap(), file);
     }

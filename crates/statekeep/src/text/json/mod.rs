@@ -6,6 +6,7 @@
 mod finite;
 mod format;
 mod number;
+mod path;
 mod pointer;
 mod public;
 mod scan;
@@ -21,6 +22,7 @@ mod walk;
 
 pub(crate) use format::{compact, overlay, pretty};
 pub(crate) use number::add_numbers;
+pub(crate) use path::{Data, Destination, KeyPath};
 pub(crate) use pointer::Pointer;
 pub use public::{from_json, parse_json, pretty_json, to_json};
 pub(crate) use string::{quote, string_of};

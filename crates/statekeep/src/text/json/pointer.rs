@@ -13,7 +13,9 @@ use crate::error::{Code, Error, Result};
 pub(crate) struct Pointer(Vec<String>);
 
 impl Pointer {
-    /// Reads a JSON Pointer, or a dotted path if `text` does not start with `/`.
+    /// Reads a JSON Pointer, or keys between dots if `text` does not start with `/`.
+    ///
+    /// A path that a user types is a [`KeyPath`](super::KeyPath), whose keys may hold dots.
     pub fn parse(text: &str) -> Result<Pointer> {
         let segments: Result<Vec<String>> = match text.strip_prefix('/') {
             _ if text.is_empty() => return Ok(Pointer::root()),
@@ -22,8 +24,7 @@ impl Pointer {
         };
         let segments = segments?;
         if segments.len() > MAX_DEPTH {
-            let message = format!("the path is more than {MAX_DEPTH} levels deep");
-            return Err(Error::new(Code::TooDeep, message).with_hint("use a flatter structure"));
+            return Err(too_deep());
         }
         Ok(Pointer(segments))
     }
@@ -61,6 +62,11 @@ pub(super) fn index_of(segment: &str) -> Option<usize> {
     let is_plain = segment.bytes().all(|byte| byte.is_ascii_digit())
         && (segment.len() == 1 || !segment.starts_with('0'));
     is_plain.then(|| segment.parse().ok()).flatten()
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::new(Code::TooDeep, format!("the path is more than {MAX_DEPTH} levels deep"))
+        .with_hint("use a flatter structure")
 }
 
 fn unescape(segment: &str, path: &str) -> Result<String> {

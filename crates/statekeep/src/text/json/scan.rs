@@ -37,6 +37,14 @@ fn fault(offset: usize, expected: Expected) -> Scan {
 
 /// Checks the value at `start`, and gives its end. `TOLERANT` allows comments and trailing commas.
 pub(super) fn value<const TOLERANT: bool>(bytes: &[u8], start: usize) -> Scan {
+    value_or::<TOLERANT, false>(bytes, start)
+}
+
+/// As [`value`]. `NON_FINITE` allows `NaN`, `Infinity` and `-Infinity`.
+pub(super) fn value_or<const TOLERANT: bool, const NON_FINITE: bool>(
+    bytes: &[u8],
+    start: usize,
+) -> Scan {
     let mut at = start;
     let mut depth = 0;
     let mut objects = 0u128;
@@ -44,6 +52,11 @@ pub(super) fn value<const TOLERANT: bool>(bytes: &[u8], start: usize) -> Scan {
         at = blanks::<TOLERANT>(bytes, at);
         at = match bytes.get(at) {
             Some(b'"') => string(bytes, at)?,
+            Some(b'N') if NON_FINITE => literal(bytes, at, b"NaN")?,
+            Some(b'I') if NON_FINITE => literal(bytes, at, b"Infinity")?,
+            Some(b'-') if NON_FINITE && bytes.get(at + 1) == Some(&b'I') => {
+                literal(bytes, at, b"-Infinity")?
+            }
             Some(b'-' | b'0'..=b'9') => number(bytes, at)?,
             Some(b't') => literal(bytes, at, b"true")?,
             Some(b'f') => literal(bytes, at, b"false")?,

@@ -161,7 +161,7 @@ fn skip_container(bytes: &[u8], open: usize) -> usize {
 
 /// The end of the string whose opening quote is at `quote`.
 #[inline]
-pub(super) fn skip_string(bytes: &[u8], quote: usize) -> usize {
+pub(crate) fn skip_string(bytes: &[u8], quote: usize) -> usize {
     let mut at = quote + 1;
     loop {
         at = plain_run(bytes, at).0;

@@ -1,10 +1,14 @@
 //! JSON Lines as bytes: finding lines in a file of any size, and records in a line.
 
 mod lines;
+mod non_finite;
+mod not_lines;
 mod salvage;
 mod tail;
 
 pub(crate) use lines::{Blocks, LineReader, lines_of};
+pub(crate) use non_finite::as_json;
+pub(crate) use not_lines::NotLines;
 pub(crate) use salvage::{Damage, Split, split};
 pub(crate) use tail::Tail;
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::text::json::strict::{Stop, scan_value};
+use crate::text::json::strict::{Stop, scan_record, scan_value};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -16,6 +16,8 @@ pub(crate) struct Split {
     sound: Option<Range<usize>>,
     salvaged: Vec<Range<usize>>,
     pub damage: Option<Damage>,
+    /// Its records are strict JSON for sure. If not, [`as_json`](super::as_json) makes them so.
+    pub is_strict: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,9 +62,14 @@ pub(crate) fn split(line: &[u8]) -> Split {
     if start == line.len() {
         return Split::default();
     }
-    let damage = match (line[start], scan_value(line, start)) {
+    let strict = scan_value(line, start);
+    let damage = match (line[start], strict.or_else(|_| scan_record(line, start))) {
         (b'{', Ok(end)) if skip_blanks(line, end) == line.len() => {
-            return Split { sound: Some(start..end), ..Split::default() };
+            return Split {
+                sound: Some(start..end),
+                is_strict: strict.is_ok(),
+                ..Split::default()
+            };
         }
         (b'{', Err(Stop::Incomplete)) => Damage::Torn,
         (_, Ok(end)) if skip_blanks(line, end) == line.len() => Damage::NotAnObject,
@@ -83,7 +90,7 @@ pub(crate) fn split(line: &[u8]) -> Split {
         Damage::Malformed if str::from_utf8(line).is_err() => Damage::NotUtf8,
         other => other,
     };
-    Split { sound: None, salvaged, damage: Some(damage) }
+    Split { sound: None, salvaged, damage: Some(damage), is_strict: false }
 }
 
 fn skip_blanks(line: &[u8], from: usize) -> usize {
@@ -99,7 +106,7 @@ fn salvage(text: &[u8], from: usize, starts_line: bool, records: &mut Vec<Range<
         let on_boundary = at_boundary && skip_blanks(text, at) == start;
         let looks_nested = !on_boundary
             && matches!(text[from..start].trim_ascii_end(), [.., b'"', b':'] | [.., b'[' | b',']);
-        match scan_value(text, start) {
+        match scan_record(text, start) {
             Ok(end) => {
                 let stands_alone = match text[end..].trim_ascii_start() {
                     [] | [b'{', ..] => true,
@@ -160,6 +167,10 @@ mod tests {
             (br#"{"a":oops,"l":[{"c":1},{"c":2}"#, &[], Some(Malformed)),
             (br#"  "x": {"b":1}"#, &[], Some(Malformed)),
             (b"{\"t\":\"caf\xe9 {}\"}", &[], Some(NotUtf8)),
+            (br#"{"a":NaN,"b":[-Infinity]}"#, &[r#"{"a":NaN,"b":[-Infinity]}"#], None),
+            (br#"{"a":Infinity}{"n":2}"#, &[r#"{"a":Infinity}"#, r#"{"n":2}"#], Some(Fused)),
+            (br#"{"a":Inf"#, &[], Some(Torn)),
+            (br#"{"a":None}"#, &[], Some(Malformed)),
             (br#"[{"a":1}]"#, &[], Some(NotAnObject)),
         ];
         for (line, records, damage) in cases {

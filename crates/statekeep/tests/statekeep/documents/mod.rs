@@ -8,6 +8,7 @@ mod files;
 mod fixture;
 mod history;
 mod migrations;
+mod paths;
 mod processes;
 mod secrets;
 mod transactions;

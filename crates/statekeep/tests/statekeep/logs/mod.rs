@@ -4,6 +4,7 @@ mod appending;
 mod changing;
 mod damage;
 mod ids;
+mod other_writers;
 mod properties;
 mod reading;
 mod segments;

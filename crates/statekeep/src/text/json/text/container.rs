@@ -9,7 +9,7 @@ use super::keys::Keys;
 use super::node::{Node, SourceText};
 use super::style::Place;
 use crate::text::json::pointer::index_of;
-use crate::text::json::string::{decode, spells};
+use crate::text::json::string::{decode, spells, string_of};
 use crate::text::json::walk::skip_trivia;
 
 /// An object with more members than this gets an index of its keys.
@@ -109,6 +109,14 @@ impl Container {
         let matches =
             move |at: &usize| self.key(*at).is_some_and(|raw| spells(raw.as_bytes(), key));
         indexed.chain(stepped).filter(matches)
+    }
+
+    /// An object's keys that hold a dot. A wide object that has none is not stepped through.
+    pub fn dotted_keys(&self) -> Vec<String> {
+        let may_have_any = self.length() <= INDEXED_MEMBERS || self.keys().has_dots;
+        let keys = (0..if may_have_any { self.length() } else { 0 }).filter_map(|at| self.key(at));
+        let keys = keys.filter_map(|key| string_of(key.as_bytes()));
+        keys.filter(|key| key.contains('.')).map(Cow::into_owned).collect()
     }
 
     fn keys(&self) -> &Keys {

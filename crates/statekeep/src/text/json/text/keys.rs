@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) struct Keys {
     newest: HashMap<u64, u32>,
     links: Vec<Link>,
+    pub has_dots: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,7 @@ struct Link {
 
 impl Keys {
     pub fn add(&mut self, key: &[u8], position: usize) {
+        self.has_dots |= key.contains(&b'.');
         let older = self.newest.insert(xxh3_64(key), self.links.len() as u32);
         self.links.push(Link { position: position as u32, older });
     }

@@ -96,6 +96,12 @@ impl Text {
         self.node(pointer).map(|node| node.kind())
     }
 
+    /// The keys that hold a dot, if there is an object at `pointer`.
+    pub fn dotted_keys(&self, pointer: &Pointer) -> Vec<String> {
+        let object = self.node(pointer).filter(|node| node.kind() == Kind::Object);
+        object.map(|node| node.container().dotted_keys()).unwrap_or_default()
+    }
+
     /// The line on which the member or item at `pointer` starts. This reads the whole text.
     pub fn line_of(&self, pointer: &Pointer) -> Option<u64> {
         let mut text = self.frame.before.clone();

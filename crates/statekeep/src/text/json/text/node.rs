@@ -106,7 +106,7 @@ impl Node {
         }
     }
 
-    fn container(&self) -> Container {
+    pub fn container(&self) -> Container {
         match self {
             Node::Opened(container) => container.clone(),
             Node::Written { source, range } => {
