@@ -174,6 +174,11 @@ impl Drafts {
         Ok(!matches!(self.draft(file)?.next, Next::Nothing))
     }
 
+    /// The file as it was when the transaction first met it.
+    pub fn found(&mut self, file: &PlainFile) -> Result<Option<Signature>> {
+        Ok(self.draft(file)?.found)
+    }
+
     pub fn get(&mut self, file: &PlainFile) -> Result<Option<Vec<u8>>> {
         let next = &self.draft(file)?.next;
         if let Next::Bytes(bytes) = next {

@@ -180,10 +180,16 @@ impl PlainFile {
         to.check_plain(&target).and_then(|()| to.check_joins(&target))?;
         self.store.check_takes_writes()?;
         let source = self.read()?;
+        let copied = source.file.stat().or_cannot("read", &self.path)?.signature;
         target.check_absent(&self.store, to.exists()?)?;
         let mut next = Next::from_reader(&to, &target, &mut Default::default(), source)?;
         next.resemble(&to, &target, &mut Default::default(), &self.path)?;
-        to.write(|drafts| drafts.check_absent(&to).and_then(|()| drafts.put(&to, next))).map(drop)
+        let commit = |drafts: &mut Drafts| match drafts.found(self)? == Some(copied) {
+            true => drafts.check_absent(&to).and_then(|()| drafts.put(&to, next)),
+            // The source was changed, renamed or removed while it was being read.
+            false => drafts.copy(self, &to),
+        };
+        to.write(commit).map(drop)
     }
 
     /// The last 50 revisions within 32 MiB, newest first. A secret file has none.

@@ -157,7 +157,7 @@ impl<'a> Transaction<'a> {
         from.check_changeable().and_then(|()| to.check_changeable())?;
         from.file.check_renamable(&from.store)?;
         self.audited("rename", &format!("{} -> {}", from.name, to.name), |drafts, locked| {
-            drafts.copy(&from, &to).and_then(|()| drafts.remove(locked, &from))
+            drafts.rename(locked, &from, &to)
         })
     }
 

@@ -125,6 +125,15 @@ impl Drafts {
     }
 
     pub fn copy(&mut self, from: &RawLog, to: &RawLog) -> Result<()> {
+        self.derive(from, to, true)
+    }
+
+    pub fn rename(&mut self, locked: &Locked, from: &RawLog, to: &RawLog) -> Result<()> {
+        self.derive(from, to, false).and_then(|()| self.remove(locked, from))
+    }
+
+    /// Makes `to` start from what `from` holds so far.
+    fn derive(&mut self, from: &RawLog, to: &RawLog, is_copy: bool) -> Result<()> {
         if !self.exists(from)? {
             return Err(from.not_found());
         }
@@ -136,7 +145,7 @@ impl Drafts {
             .clone()
             .unwrap_or_else(|| Base { origin: Some(from.clone()), ..Base::default() });
         let mut copy = PendingAppend::new(to, self.logs.len() >= MAX_OPEN_DRAFTS);
-        *copy.refill(lines)? = base;
+        *copy.refill(lines)? = Base { is_copy: is_copy || base.is_copy, ..base };
         self.logs.insert(to.file.key.clone(), copy);
         Ok(())
     }

@@ -17,6 +17,7 @@ mod locate;
 mod once;
 mod parts;
 mod pending;
+mod quarantine;
 mod query;
 mod read;
 mod reconcile;

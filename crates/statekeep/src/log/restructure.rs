@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::edits::Edits;
 use super::parts::Part;
 use super::pending::PendingAppend;
-use super::rewrite::{Job, Output, Rewrite};
+use super::rewrite::{Job, Rewrite};
 use super::segment_list::{Segment, SegmentList};
 use super::state::LogState;
 use super::{RawLog, Repaired};
@@ -17,7 +17,7 @@ use crate::engine::{Append, Lines, LogChecksum, StagedFile, Staging};
 use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{Open, fold};
-use crate::store::{FileWrite, Locked, Plan};
+use crate::store::{Locked, Plan};
 use crate::warning::Warning;
 
 /// What a log holds before the records that the transaction appends.
@@ -27,6 +27,8 @@ pub(super) struct Base {
     pub edits: Edits,
     /// Records were appended, so the log gets a file even if they are all deleted again.
     pub needs_file: bool,
+    /// The log is a copy of its origin, and not the origin itself under this or a new name.
+    pub is_copy: bool,
 }
 
 /// One commit's restructured logs.
@@ -59,6 +61,27 @@ enum Relation {
     Copied,
 }
 
+/// The relation of each log that has an origin. An origin's files go to one log at most: to the
+/// origin itself under whatever name it now has, or to a copy if the origin is removed.
+fn relations_of(logs: &BTreeMap<PathBuf, PendingAppend>) -> BTreeMap<PathBuf, Relation> {
+    let mut derived = Vec::from_iter(logs.iter().filter_map(|(key, draft)| {
+        let base = draft.base.as_ref()?;
+        Some((key, &base.origin.as_ref()?.file.key, base.is_copy))
+    }));
+    derived.sort_by_key(|(key, origin, is_copy)| (*is_copy, key != origin));
+    let mut taken = BTreeSet::new();
+    let relations = derived.into_iter().map(|(key, origin, _)| {
+        let is_free = logs.get(origin).is_some_and(|it| it.base.is_some()) && taken.insert(origin);
+        let relation = match is_free {
+            true if key == origin => Relation::Same,
+            true => Relation::Moved,
+            false => Relation::Copied,
+        };
+        (key.clone(), relation)
+    });
+    relations.collect()
+}
+
 impl Restructuring {
     pub fn plan(
         &mut self,
@@ -66,11 +89,7 @@ impl Restructuring {
         logs: &mut BTreeMap<PathBuf, PendingAppend>,
         plan: &mut Plan,
     ) -> Result<()> {
-        let key_of = |base: &Base| base.origin.as_ref().map(|origin| origin.file.key.clone());
-        let bases =
-            logs.iter().filter_map(|(key, it)| Some((key.clone(), key_of(it.base.as_ref()?))));
-        let bases: BTreeMap<_, _> = bases.collect();
-        if bases.is_empty() {
+        if logs.values().all(|draft| draft.base.is_none()) {
             return Ok(());
         }
         // The files then hold all of every log, and the checksums cover them.
@@ -81,24 +100,16 @@ impl Restructuring {
                 origin.reconcile(locked, true)?;
             }
         }
-        let mut free: BTreeSet<_> = bases
-            .iter()
-            .filter(|(key, origin)| origin.as_ref() != Some(key))
-            .map(|it| it.0)
-            .collect();
+        let relations = relations_of(logs);
         let mut changed = Vec::new();
         for (key, draft) in logs.iter_mut() {
-            let Some(Base { origin, edits, needs_file }) = draft.base.take() else { continue };
+            let Some(Base { origin, edits, needs_file, .. }) = draft.base.take() else { continue };
             let (target, lines) = (draft.log.clone(), draft.take_lines());
             let lines = (needs_file || lines.len() > 0).then_some(lines);
             let is_changed = match origin {
                 None => self.plan_fresh(&target, lines, plan).map(|()| true)?,
                 Some(origin) => {
-                    let relation = match &origin.file.key {
-                        own if own == key => Relation::Same,
-                        other if free.remove(other) => Relation::Moved,
-                        _ => Relation::Copied,
-                    };
+                    let relation = relations[key];
                     let job = Job {
                         copies: origin.must_copy(&target, relation)?,
                         origin,
@@ -160,7 +171,7 @@ impl Restructuring {
             is_rewritten && rewrite.job.edits.erase_records() && relation != Relation::Copied;
         plan.erases_journal |= has_erased;
         if relation != Relation::Copied {
-            self.plan_quarantine(&rewrite.job, relation, plan)?;
+            self.used.extend(rewrite.job.plan_quarantine(plan)?);
         }
 
         let is_joined = target.joins(&state.parts);
@@ -341,33 +352,6 @@ impl Restructuring {
         Ok(())
     }
 
-    /// Has the origin's quarantine follow it, without the records that are edited.
-    fn plan_quarantine(&mut self, job: &Job, relation: Relation, plan: &mut Plan) -> Result<()> {
-        let store = &job.origin.store;
-        for from in job.origin.quarantined()? {
-            let to = job.target.quarantine_name(from.last_step());
-            let read = || store.disk().read(&store.folder().file(&from), u64::MAX);
-            let before = job.edits.erase_records().then(read).transpose()?.flatten();
-            match before.as_ref().and_then(|before| job.edits.apply_to_copy(&before.bytes)) {
-                // It goes with the other unused files.
-                Some(left) if left.trim_ascii().is_empty() => continue,
-                Some(left) => {
-                    plan.remove(from.clone(), None);
-                    plan.write(FileWrite {
-                        name: to,
-                        before: None,
-                        after: Some(left.into()),
-                        hot: false,
-                    });
-                }
-                None if relation == Relation::Same => {}
-                None => plan.rename(from.clone(), to, None),
-            }
-            self.used.insert(from);
-        }
-        Ok(())
-    }
-
     /// Removes what is left of the log that had this name, with our own files about it.
     fn remove_unused(&self, log: &RawLog, plan: &mut Plan) -> Result<()> {
         let (store, folder) = (&log.store, log.store.folder());
@@ -428,33 +412,6 @@ impl Restructuring {
     }
 }
 
-impl Rewrite {
-    /// Makes one file of all the origin's, for a target that has no segments.
-    fn join(&mut self, state: &mut LogState) -> Result<()> {
-        let Job { origin, target, .. } = &self.job;
-        let (disk, mut outputs) = (target.store.disk(), std::mem::take(&mut self.outputs));
-        let mut joined = self.staging.begin(target.store.folder(), &target.file.real)?;
-        for part in state.parts.all().collect::<Vec<_>>() {
-            let staged = outputs.remove(&part.segment).and_then(|output| output.staged);
-            let path = staged
-                .as_ref()
-                .map_or_else(|| state.parts.path(origin, part.segment), |it| it.path().into());
-            let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
-            let (len, mut last) = (staged.as_ref().map_or(part.len, StagedFile::len), [b'\n']);
-            joined.copy_from(&*file, 0..len, &path)?;
-            file.read_at(&mut last, len.saturating_sub(1)).or_cannot("read", &path)?;
-            if last != [b'\n'] && len > 0 && part != state.parts.active {
-                joined.write(b"\n")?;
-            }
-        }
-        self.outputs.insert(
-            state.parts.active.segment,
-            Output { staged: Some(joined), ..Output::default() },
-        );
-        Ok(())
-    }
-}
-
 impl RawLog {
     fn are_segments_as_listed(&self) -> bool {
         let is_as_listed = |it: &Segment| {
@@ -484,19 +441,5 @@ impl RawLog {
             }
             Relation::Copied => true,
         })
-    }
-
-    fn quarantine_name(&self, entry: &str) -> FileName {
-        let folder = self.store.quarantine().folder(&self.name);
-        FileName::own(&format!(
-            "quarantine/{}/{entry}",
-            folder.file_name().unwrap_or_default().display()
-        ))
-    }
-
-    fn quarantined(&self) -> Result<Vec<FileName>> {
-        let entries = self.store.disk().entries(&self.store.quarantine().folder(&self.name))?;
-        let names = entries.iter().map(|(entry, _)| self.quarantine_name(entry));
-        Ok(names.filter(|name| FileName::stored(name.as_str()).is_some()).collect())
     }
 }

@@ -15,7 +15,7 @@ use super::parts::{Part, Parts};
 use super::state::LogState;
 use crate::engine::{StagedFile, Staging};
 use crate::error::{Code, IoContext, Result};
-use crate::platform::disk::{File, parent_of};
+use crate::platform::disk::{File, Open, parent_of};
 use crate::text::jsonl::{self, Blocks, Tail, lines_of};
 
 pub(super) struct Rewrite {
@@ -130,6 +130,31 @@ impl Rewrite {
             self.read_on(&state.parts, part, &*file, &path)?;
         }
         self.indexed_as.take_if(|_| !earlier.is_empty());
+        Ok(())
+    }
+
+    /// Makes one file of all the origin's, for a target that has no segments.
+    pub fn join(&mut self, state: &mut LogState) -> Result<()> {
+        let Job { origin, target, .. } = &self.job;
+        let (disk, mut outputs) = (target.store.disk(), std::mem::take(&mut self.outputs));
+        let mut joined = self.staging.begin(target.store.folder(), &target.file.real)?;
+        for part in state.parts.all().collect::<Vec<_>>() {
+            let staged = outputs.remove(&part.segment).and_then(|output| output.staged);
+            let path = staged
+                .as_ref()
+                .map_or_else(|| state.parts.path(origin, part.segment), |it| it.path().into());
+            let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
+            let (len, mut last) = (staged.as_ref().map_or(part.len, StagedFile::len), [b'\n']);
+            joined.copy_from(&*file, 0..len, &path)?;
+            file.read_at(&mut last, len.saturating_sub(1)).or_cannot("read", &path)?;
+            if last != [b'\n'] && len > 0 && part != state.parts.active {
+                joined.write(b"\n")?;
+            }
+        }
+        self.outputs.insert(
+            state.parts.active.segment,
+            Output { staged: Some(joined), ..Output::default() },
+        );
         Ok(())
     }
 

@@ -117,6 +117,32 @@ fn each_change_in_a_transaction_sees_those_before_it() {
 }
 
 #[test]
+fn torn_lines_stay_with_a_renamed_log_and_not_with_its_copy() {
+    // Each is: copy and then rename, or rename and then copy back; the copy; the new name.
+    for (copies_first, copy, renamed) in
+        [(true, "s/b", "s/c"), (true, "s/c", "s/b"), (false, "s/a", "s/b")]
+    {
+        let place = place();
+        let store = place.open();
+        let log = filled(&store, "s/a", 0..2);
+        place.append("s/a.jsonl", r#"{"text":"canary"#);
+        log.append(&record(2)).unwrap();
+        let [copy, renamed] = [copy, renamed].map(|name| store.log::<Value>(name).unwrap());
+        let committed = store.transaction(|tx| match copies_first {
+            true => tx.copy_log(&log, &copy).and_then(|()| tx.rename_log(&log, &renamed)),
+            false => tx.rename_log(&log, &renamed).and_then(|()| tx.copy_log(&renamed, &copy)),
+        });
+        committed.unwrap();
+        assert_eq!([all(&copy), all(&renamed)], [[0, 1, 2]; 2]);
+        copy.remove().unwrap();
+        assert_eq!(place.holding("canary").len(), 1);
+        renamed.remove().unwrap();
+        assert_eq!(place.holding("canary"), [""; 0]);
+        place.warned();
+    }
+}
+
+#[test]
 fn no_copy_of_a_deleted_or_replaced_record_stays() {
     let place = place();
     let store = place.open();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::platform::disk::{Disk, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck, Machine};
 use crate::testing::simulation::content::{Serial, plain_records};
-use crate::testing::simulation::names::{DATA, HOT, PLAIN, WITH_IDS, path_of};
+use crate::testing::simulation::names::{DATA, FILE, HOT, PLAIN, WITH_IDS, path_of};
 use crate::testing::simulation::process::{Action, Process};
 use crate::testing::simulation::world::{Commit, Operation};
 use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
@@ -331,4 +331,27 @@ fn a_document_that_another_process_removed_is_ours_again_once_we_write_it() {
     simulation.commit(0, &[PLAIN], &[]);
     let store = simulation.process(1).store().unwrap();
     assert!(store.folder().written_names().unwrap().contains(&format!("{PLAIN}.json")));
+}
+
+#[test]
+fn a_file_is_not_copied_by_a_name_that_it_has_just_lost() {
+    let only = |operation| Action::Commit(Commit::of([operation]));
+    for at in 0.. {
+        let mut simulation = Simulation::lived_in(1, Setting::default());
+        let content = simulation.serial();
+        simulation.act(0, only(Operation::Put(FILE, content)));
+        simulation.process(1).store().unwrap();
+        simulation.process(1).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
+        let rename = Action::Commit(Commit::of([
+            Operation::Get("readme.md"),
+            Operation::Rename(FILE, "deep/image.png"),
+        ]));
+        let intruder = Intruder::Process(1, rename, vec![(NEVER, Fault::Kill)]);
+        let copy = only(Operation::Copy(FILE, "readme.md"));
+        let was_reached = simulation.step(0, &copy, Vec::new(), Some((at, intruder)));
+        simulation.check(None);
+        if !was_reached {
+            break;
+        }
+    }
 }
