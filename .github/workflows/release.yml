@@ -1,4 +1,4 @@
-# Builds the command, the npm tarball and the wheel for each platform.
+# Tests on Linux, macOS and Windows, and then builds the command and the packages for each platform.
 # A tag also gets a draft release with all of them.
 name: release
 
@@ -15,20 +15,44 @@ defaults:
     shell: bash
 
 jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, macos-15, windows-2022]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+          package-manager-cache: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+      - if: runner.os == 'Linux'
+        run: .ci/run
+      # The other steps need Linux, or give the same result everywhere.
+      - if: runner.os != 'Linux'
+        run: cargo test --locked --all-features --package statekeep --package statekeep-backup
+
   build:
+    needs: test
     strategy:
       fail-fast: false
       matrix:
         include:
-          # What is built on Linux needs at least the builder's glibc, so the builders are old.
-          - { runner: ubuntu-22.04, platform: linux-x64 }
-          - { runner: ubuntu-22.04-arm, platform: linux-arm64 }
+          - { runner: ubuntu-24.04, platform: linux-x64 }
+          - { runner: ubuntu-24.04-arm, platform: linux-arm64 }
           - { runner: macos-15, platform: darwin-arm64 }
           - { runner: macos-15-intel, platform: darwin-x64 }
           - { runner: windows-2022, platform: win32-x64 }
     runs-on: ${{ matrix.runner }}
-    env:
-      PLATFORM: ${{ matrix.platform }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -42,15 +66,7 @@ jobs:
           python-version: "3.11"
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
 
-      - name: Build
-        run: |
-          cargo xtask dist
-          cargo build --release --locked --package statekeep-cli
-          cd target/dist
-          for tarball in *.tgz; do mv "$tarball" "${tarball%.tgz}-$PLATFORM.tgz"; done
-          command=statekeep
-          if [[ $PLATFORM == win32-* ]]; then command=statekeep.exe; fi
-          tar -czf "statekeep-cli-$PLATFORM.tar.gz" -C ../release "$command" -C ../.. LICENSE
+      - run: cargo xtask dist
 
       - name: Write one store with all three
         run: |
@@ -64,6 +80,9 @@ jobs:
           python -c 'import statekeep; statekeep.open("trial").document("count").increment("n")'
           test "$(./statekeep --app trial doc get count n)" = 2
 
+      # The main npm package is the same everywhere, and a release can hold one file of a name.
+      - if: matrix.platform != 'linux-x64'
+        run: rm target/dist/statekeep-[0-9]*.tgz
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
@@ -72,6 +91,7 @@ jobs:
 
   # The only job that resolves the dependencies afresh, as a user's crate does.
   install:
+    needs: test
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5
@@ -79,13 +99,14 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:
-          node-version: 22
+          node-version: 24
           package-manager-cache: false
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
-      - run: cargo xtask install
+      - run: npm install --global npm@11 && cargo xtask install
+      - run: npm install --global npm@12 && cargo xtask install node dist
 
   release:
     if: github.ref_type == 'tag'

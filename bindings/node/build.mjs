@@ -1,7 +1,7 @@
 // Builds the package's `dist` folder. npm runs this when it installs from a git URL.
 //
-//   node bindings/node/build.mjs                   compiles the addon, optimised
-//   node bindings/node/build.mjs LIBRARY FOLDER    takes a compiled one, and writes elsewhere
+//   node bindings/node/build.mjs           compiles the addon into it too, optimised
+//   node bindings/node/build.mjs FOLDER    writes elsewhere, and leaves the addon to its own package
 
 import { spawnSync } from "node:child_process";
 import { copyFileSync, rmSync } from "node:fs";
@@ -10,12 +10,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const here = fileURLToPath(new URL(".", import.meta.url));
-const [library = compile(), folder = join(here, "dist")] = process.argv.slice(2);
+const [elsewhere] = process.argv.slice(2);
+const folder = elsewhere ?? join(here, "dist");
 
 rmSync(folder, { recursive: true, force: true });
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 process.stderr.write(run(process.execPath, tsc, "--project", here, "--outDir", folder));
-copyFileSync(library, join(folder, `statekeep.${process.platform}-${process.arch}.node`));
+if (!elsewhere) copyFileSync(compile(), join(folder, "statekeep.node"));
 
 /** @returns {string} the library's path */
 function compile() {
@@ -43,6 +44,6 @@ function run(program, ...words) {
   });
   if (done.status === 0) return done.stdout;
   console.error(done.error ? `cannot run ${program}: ${done.error.message}` : done.stdout);
-  console.error("Building statekeep needs Rust 1.95 and a C compiler. Its tarball needs neither.");
+  console.error("Building statekeep needs Rust 1.95 and a C compiler. Its tarballs need neither.");
   process.exit(1);
 }

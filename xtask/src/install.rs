@@ -18,8 +18,8 @@ use crate::run::{NPM, command, output, root, succeed, target_dir};
 
 type Install = (&'static str, fn(&Repository) -> Outcome);
 
-const INSTALLS: [Install; 4] =
-    [("rust", libraries), ("command", cli), ("node", node), ("python", python)];
+const INSTALLS: [Install; 5] =
+    [("rust", libraries), ("command", cli), ("node", node), ("python", python), ("dist", dist)];
 
 /// Checks the installs that are named, or else all. A failed one does not stop the others.
 pub fn run(wanted: &[&str]) -> Outcome {
@@ -87,22 +87,42 @@ fn cli(repository: &Repository) -> Outcome {
 }
 
 fn node(repository: &Repository) -> Outcome {
+    node_with(&repository.readme_commands("npm install --allow-git")?)
+}
+
+fn python(repository: &Repository) -> Outcome {
+    python_with(&repository.readme_commands("pip install git")?)
+}
+
+/// The files that `cargo xtask dist` makes, without a network.
+fn dist(_: &Repository) -> Outcome {
+    crate::dist::run()?;
+    let files = |ending: &str| -> Outcome<String> {
+        let paths = fs::read_dir(target_dir().join("dist"))?.flatten().map(|it| it.path());
+        let paths = paths.map(|it| it.display().to_string()).filter(|it| it.ends_with(ending));
+        Ok(Vec::from_iter(paths).join(" "))
+    };
+    node_with(&[format!("install --offline {}", files(".tgz")?)])?;
+    python_with(&[format!("install --no-index {}", files(".whl")?)])?;
+    let project = Project::new()?;
+    fs::create_dir(project.dir().join("bin"))?;
+    project.execute("tar", &format!("-xzf {} -C bin", files(".tar.gz")?))?;
+    project.run_example("bash", &["-euc", &first_example("README.md", "sh")?])
+}
+
+fn node_with(installs: &[String]) -> Outcome {
     let project = Project::new()?;
     fs::write(project.dir().join("package.json"), "{}")?;
-    for line in repository.readme_commands("npm install ")? {
-        project.execute(NPM, &line)?;
-    }
+    installs.iter().try_for_each(|line| project.execute(NPM, line))?;
     let example = first_example("bindings/node/README.md", "js")?;
     project.run_example("node", &["--input-type=module", "--eval", &example])
 }
 
-fn python(repository: &Repository) -> Outcome {
+fn python_with(installs: &[String]) -> Outcome {
     let project = Project::new()?;
     project.execute(PYTHON, "-m venv venv")?;
     let programs = programs_of(&project.dir().join("venv"));
-    for line in repository.readme_commands("pip install ")? {
-        project.execute(programs.join("pip"), &line)?;
-    }
+    installs.iter().try_for_each(|line| project.execute(programs.join("pip"), line))?;
     let example = first_example("bindings/python/README.md", "python")?;
     project.run_example(programs.join("python"), &["-c", &example])
 }

@@ -25,8 +25,9 @@ const USAGE: &str = "usage: cargo xtask CHORE
   test [STEP]...                              every check, or only the steps named
   compat [SUITE]... | --commands              the last release's tests and surface, on today's code
   mixed [ROUNDS]                              the released binary and today's write one store (Unix)
-  dist                                        the npm tarball and the wheel, in target/dist
-  install [rust | command | node | python]... the README's installs and examples, from a git URL
+  dist                                        the command and the packages, in target/dist
+  install [rust | command | node | python | dist]...
+                                              the README's installs and examples, outside the checkout
   load [SECONDS]                              64 clients commit to the server, and nothing is lost
   bench [--quick] [GROUP]... | publish        statekeep beside its peers
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";

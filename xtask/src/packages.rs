@@ -1,6 +1,5 @@
-//! Installs the npm tarball and the wheel outside the checkout, and runs their tests there.
+//! Installs the npm tarballs and the wheel outside the checkout, and runs their tests there.
 
-use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,9 @@ use crate::dist::Packer;
 use crate::run::{NPM, Run, command, copy_folder, root, succeed};
 
 pub fn check(run: &mut Run) -> Outcome {
+    for program in ["bun", "deno", "esbuild"] {
+        run.needs(&format!("the Node package with {program}"), program)?;
+    }
     let Some(project) = installed(run)? else { return Ok(()) };
     let node = project.test_node(&root().join("bindings/node"), "node", &[]);
     project.test_python(&root().join("bindings/python"), "python", &[]).and(node)
@@ -42,7 +44,7 @@ impl Project {
         fs::write(dir.path().join("package.json"), "{}")?;
         let mut npm = command(NPM);
         npm.args(["install", "--offline", "--no-audit", "--no-fund", "--cache", "npm-cache"]);
-        succeed(npm.arg(packer.tarball(dir.path())?).current_dir(&dir))?;
+        succeed(npm.args(packer.tarballs(dir.path())?).current_dir(&dir))?;
 
         let mut pip = command(packer.python_tools.join("pip"));
         pip.args(["install", "--quiet", "--no-index", "--only-binary=:all:", "--target"]);
@@ -70,7 +72,7 @@ impl Project {
         let mut test = command(self.packer.python_tools.join("pytest"));
         test.current_dir(self.copy(package, folder, "tests")?);
         test.env("PYTHONPATH", self.dir.path().join("site-packages"));
-        test.env("STATEKEEP_BIN", self.packer.built.join(format!("statekeep{EXE_SUFFIX}")));
+        test.env("STATEKEEP_BIN", self.packer.command());
         test.args(["-q", "-W", "error", "-o", "faulthandler_timeout=180"]);
         test.args(excluded.iter().map(|name| format!("--deselect=tests/{name}")));
         succeed(test.args(["-o", "faulthandler_exit_on_timeout=true", "tests"]))

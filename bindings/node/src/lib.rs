@@ -32,6 +32,8 @@ pub struct Port(Rc<Host>);
 impl Port {
     #[napi(constructor)]
     pub fn new(env: Env, answer: FunctionRef<String, String>) -> Port {
+        // Node unloads an addon with the last `Worker` that uses it, while our threads may still run.
+        napi::bindgen_prelude::retain_current_module_for_unload_safety();
         Port(Rc::new(Host { env, answer }))
     }
 

@@ -122,7 +122,8 @@ impl WorkerThread {
     }
 }
 
-#[pymodule]
+// `Session::call` relies on the GIL, so a free-threaded Python turns it on for this module.
+#[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
     use super::{Session, WorkerThread};
