@@ -21,6 +21,7 @@ pub(crate) struct Lines {
 impl Lines {
     /// Adds a line, which has no LF of its own.
     pub fn push(&mut self, folder: &Folder, line: &[u8]) -> Result<()> {
+        self.buffer.reserve(line.len() + 1);
         self.buffer.extend_from_slice(line);
         self.buffer.push(b'\n');
         if self.buffer.len() > folder.disk().sizes().inline {

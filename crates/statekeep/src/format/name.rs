@@ -107,7 +107,10 @@ impl FileName {
     }
 
     pub fn under(&self, directory: &Path) -> PathBuf {
-        directory.join(&*self.0)
+        // `join` would allocate twice, and this is on the path of every commit.
+        let mut path = PathBuf::with_capacity(directory.as_os_str().len() + 1 + self.0.len());
+        path.extend([directory, Path::new(&*self.0)]);
+        path
     }
 
     /// Names this file's companions under our own folder: flat, short and free of odd characters.

@@ -17,10 +17,13 @@ use crate::text::json;
 /// Each draft holds files open.
 const MAX_OPEN_DRAFTS: usize = 8;
 
+/// By each file's key. Boxed, since a node of the map has room for eleven, and most commits have one.
+pub(super) type Logs = BTreeMap<PathBuf, Box<PendingAppend>>;
+
 /// Each change is whole: one that fails leaves the drafts as they were.
 #[derive(Default)]
 pub(super) struct Drafts {
-    logs: BTreeMap<PathBuf, PendingAppend>,
+    logs: Logs,
     /// What was offered to the app's logs, without ours.
     pub total: Appended,
     /// The transaction's key is known, so it was applied before.
@@ -35,7 +38,7 @@ impl Drafts {
         let is_crowded = self.logs.len() >= MAX_OPEN_DRAFTS;
         match self.logs.entry(log.file.key.clone()) {
             Entry::Occupied(found) => found.into_mut(),
-            Entry::Vacant(slot) => slot.insert(PendingAppend::new(log, is_crowded)),
+            Entry::Vacant(slot) => slot.insert(PendingAppend::new(log, is_crowded).into()),
         }
     }
 
@@ -146,7 +149,7 @@ impl Drafts {
             .unwrap_or_else(|| Base { origin: Some(from.clone()), ..Base::default() });
         let mut copy = PendingAppend::new(to, self.logs.len() >= MAX_OPEN_DRAFTS);
         *copy.refill(lines)? = Base { is_copy: is_copy || base.is_copy, ..base };
-        self.logs.insert(to.file.key.clone(), copy);
+        self.logs.insert(to.file.key.clone(), copy.into());
         Ok(())
     }
 
@@ -161,7 +164,7 @@ impl Drafts {
         }
         let mut empty = PendingAppend::new(&log, self.logs.len() >= MAX_OPEN_DRAFTS);
         empty.base = Some(Base::default());
-        self.logs.insert(log.file.key.clone(), empty);
+        self.logs.insert(log.file.key.clone(), empty.into());
         Ok(())
     }
 }

@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use super::drafts::Logs;
 use super::edits::Edits;
 use super::parts::Part;
-use super::pending::PendingAppend;
 use super::rewrite::{Job, Rewrite};
 use super::segment_list::{Segment, SegmentList};
 use super::state::LogState;
@@ -63,7 +63,7 @@ enum Relation {
 
 /// The relation of each log that has an origin. An origin's files go to one log at most: to the
 /// origin itself under whatever name it now has, or to a copy if the origin is removed.
-fn relations_of(logs: &BTreeMap<PathBuf, PendingAppend>) -> BTreeMap<PathBuf, Relation> {
+fn relations_of(logs: &Logs) -> BTreeMap<PathBuf, Relation> {
     let mut derived = Vec::from_iter(logs.iter().filter_map(|(key, draft)| {
         let base = draft.base.as_ref()?;
         Some((key, &base.origin.as_ref()?.file.key, base.is_copy))
@@ -83,12 +83,7 @@ fn relations_of(logs: &BTreeMap<PathBuf, PendingAppend>) -> BTreeMap<PathBuf, Re
 }
 
 impl Restructuring {
-    pub fn plan(
-        &mut self,
-        locked: &mut Locked,
-        logs: &mut BTreeMap<PathBuf, PendingAppend>,
-        plan: &mut Plan,
-    ) -> Result<()> {
+    pub fn plan(&mut self, locked: &mut Locked, logs: &mut Logs, plan: &mut Plan) -> Result<()> {
         if logs.values().all(|draft| draft.base.is_none()) {
             return Ok(());
         }

@@ -66,9 +66,11 @@ impl Store {
         let (is_link, real) = (followed.is_some(), followed.unwrap_or_else(|| entry_path.clone()));
 
         let inside = |path: &Path| name_under(&root, path);
-        let entry = inside(&entry_path).or_else(|| inside(&spelled));
-        let (entry, own_name) = (entry.unwrap_or_else(|| name.clone()), inside(&real));
-        if real.strip_prefix(&*root).is_ok_and(|rest| rest.starts_with(OWN_DIR)) {
+        let entry = inside(&entry_path);
+        let own_name = if is_link { inside(&real) } else { entry.clone() };
+        let entry = entry.or_else(|| inside(&spelled)).unwrap_or_else(|| name.clone());
+        let is_ours = || real.strip_prefix(&*root).is_ok_and(|rest| rest.starts_with(OWN_DIR));
+        if own_name.is_none() && is_ours() {
             return Err(Error::invalid("the name leads into statekeep's own folder")
                 .with_path(name.under(self.dir()))
                 .with_hint("point the symlink elsewhere"));

@@ -323,6 +323,7 @@ impl Index {
 /// `scratch` saves an allocation for each call.
 pub(super) fn hash_of(json: &[u8], seed: u64, scratch: &mut Vec<u8>) -> u64 {
     scratch.clear();
+    scratch.reserve(json.len());
     json::canonical(json, scratch);
     xxh3_64_with_seed(scratch, seed)
 }

@@ -44,6 +44,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
         self.stat(path).map(|stat| (stat.signature.inode, stat.signature.len))
     }
+    /// How many names the file has, likewise without asking for the timestamps.
+    fn links(&self, path: &Path) -> io::Result<u64> {
+        self.stat(path).map(|stat| stat.links)
+    }
     /// `None` if the path is not a symlink, or is not there.
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
     /// How its folder spells an existing entry, if not as `path` does.

@@ -104,6 +104,22 @@ impl Disk for RealDisk {
         Ok((found.stx_ino, found.stx_size))
     }
 
+    #[cfg(target_os = "linux")]
+    fn links(&self, path: &Path) -> io::Result<u64> {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
+        Ok(statx(CWD, path, AtFlags::empty(), StatxFlags::NLINK)?.stx_nlink.into())
+    }
+
+    /// Without a `stat`, which would ask for the timestamps.
+    #[cfg(target_os = "linux")]
+    fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        fs::read_link(path).map(Some).or_else(|error| match error.kind() {
+            ErrorKind::InvalidInput | ErrorKind::NotFound => Ok(None),
+            _ => Err(error),
+        })
+    }
+
+    #[cfg(not(target_os = "linux"))]
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         match fs::symlink_metadata(path) {
             Ok(metadata) if metadata.is_symlink() => fs::read_link(path).map(Some),
