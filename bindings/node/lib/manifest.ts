@@ -19,6 +19,9 @@ export interface Manifest {
   files?: readonly string[];
   secrets?: readonly string[];
   ignore?: readonly string[];
+  config_ignore?: readonly string[];
+  strict_json?: boolean;
+  check_formats?: boolean;
   clock?: boolean;
   kits?: readonly string[];
 }
@@ -37,11 +40,14 @@ interface EnvRules {
     edit?: boolean;
     guarded?: boolean;
     allow?: readonly string[];
+    aliases?: "override" | "fallback" | "off";
+    optional?: boolean;
   }[];
   aliases?: Record<string, string>;
   blank?: "skip" | "keep";
   duplicates?: "last" | "first";
   grammar?: "standard" | "simple";
+  also_read_by?: "bun";
   expand?: boolean;
   required?: readonly string[];
 }
@@ -55,6 +61,8 @@ export interface DocumentRules {
   migrations?: readonly (readonly PatchOperation[] | Migration)[];
   version_field?: string;
   on_damage?: "protect" | "recover" | "refuse";
+  strict_json?: boolean;
+  check_formats?: boolean;
   hot?: boolean;
   secret?: boolean;
 }
@@ -73,6 +81,8 @@ export interface LogRules {
   schema?: object | boolean;
   segment_mb?: number;
   retain_days?: number;
+  rewritten?: boolean;
+  check_formats?: boolean;
 }
 
 /** Alters the stored value in place, or returns a new one. It may run more than once. */

@@ -202,7 +202,8 @@ impl<T: DeserializeOwned> Items<T> {
 
     /// Replaces the list with the built-ins, and warns of pipelines that lose an agent.
     ///
-    /// Its document can undo it. Fails with `conflict` in a project that has no list of its own.
+    /// Its document can undo it. Fails with `conflict` in a project that has no list of its own,
+    /// and where the newer Foundry owns the built-ins.
     pub fn reset(&self) -> Result<Vec<T>> {
         self.write(|tx, scope, notes| {
             self.require_own_list(scope)?;
@@ -224,7 +225,11 @@ impl<T: Serialize + DeserializeOwned> Items<T> {
     pub fn validate(&self, item: &T) -> Result<Vec<Issue>> {
         let item = convert(item)?;
         let scope = self.scope(&mut Committed)?;
-        scope.judge(&mut Committed, Level::Warning)?.issues(self.kind, &item)
+        let key = text_at(&item, self.kind.key_field());
+        // The stored item itself is judged in full.
+        let stored = scope.list(self.kind)?.get(key)?.filter(|stored| *stored != item);
+        let judge = scope.judge(&mut Committed, Level::Warning)?;
+        judge.issues_after(self.kind, &item, &stored.unwrap_or_default())
     }
 
     /// Replaces the item that has this one's key, or adds it. Gives it as it is stored.
@@ -236,10 +241,12 @@ impl<T: Serialize + DeserializeOwned> Items<T> {
         let (key, noun) = (text_at(&given, self.kind.key_field()), self.kind.noun());
         self.write(|tx, scope, notes| {
             let (list, judge) = (scope.list(self.kind)?, scope.judge(tx, Level::Warning)?);
+            let before = tx.find(&list, key)?.unwrap_or_default();
             // What counts is the item as stored, with the keys that `T` does not know.
             let saved = tx.items(&list.typed()).save(item);
             let stored = if saved.is_ok() { tx.find(&list, key)? } else { None };
-            let issues = judge.issues(self.kind, stored.as_ref().unwrap_or(&given))?;
+            let issues =
+                judge.issues_after(self.kind, stored.as_ref().unwrap_or(&given), &before)?;
             refuse_errors(&format!("the {noun}"), &issues)?;
             notes.extend(issues.iter().map(|issue| {
                 Warning::new(Code::Invalid.as_str(), format!("{noun} {key:?}, {}", describe(issue)))

@@ -3,7 +3,7 @@
 use statekeep::manifest::{CollectionRules, DocumentRules, Manifest, OnDamage};
 use statekeep::{App, Host};
 
-use crate::rules::shapes;
+use crate::rules::{newer, shapes};
 use crate::{builtins, settings};
 
 /// The kit's name in a manifest's `kits`.
@@ -27,18 +27,21 @@ fn files(host: &Host) -> Manifest {
     let settings = recovering()
         .defaults(settings::defaults(host))
         .writes_defaults()
-        .validator(shapes::settings);
+        .validator(shapes::settings)
+        .validator(newer::settings);
     let roster = keyed_by("name")
         .builtins(builtins::agents())
         .scoped(&scoped("roster"))
-        .validator(|agent| shapes::agent(agent, None));
+        .validator(|agent| shapes::agent(agent, None))
+        .validator(newer::agent);
     let pipelines = keyed_by("id")
         .builtins(builtins::pipelines())
         .scoped(&scoped("pipelines"))
-        .validator(|pipeline| shapes::pipeline(pipeline, None));
+        .validator(|pipeline| shapes::pipeline(pipeline, None))
+        .validator(newer::pipeline);
     Manifest::new(KIT)
         .document("settings", settings)
-        .collection("projects", keyed_by("id").validator(shapes::project))
+        .collection("projects", keyed_by("id").validator(shapes::project).validator(newer::project))
         .collection("roster", roster)
         .collection("pipelines", pipelines)
         .collection("envelopes", keyed_by("name").validator(shapes::envelope_definition))

@@ -8,7 +8,7 @@ use crate::kit::{Kit, Reader};
 use crate::model::{Agent, EnvelopeDefinition};
 use crate::raw::{convert, text_at};
 use crate::rules::rail::{self, Surroundings};
-use crate::rules::{choices, shapes};
+use crate::rules::{choices, newer, shapes};
 
 /// The two kinds of item that a project can have its own list of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,16 +122,26 @@ pub(crate) struct Judge {
 impl Judge {
     /// The shape errors of `item`, or if there are none, what the other rules find.
     pub fn issues(&self, kind: ItemKind, item: &Value) -> Result<Vec<Issue>> {
+        self.issues_after(kind, item, &Value::Null)
+    }
+
+    /// As `issues`, for an item that takes the place of `stored`.
+    pub fn issues_after(&self, kind: ItemKind, item: &Value, stored: &Value) -> Result<Vec<Issue>> {
         let kinds = envelope::kinds(&self.definitions);
-        let misshapen = match kind {
-            ItemKind::Agent => shapes::agent(item, Some(&kinds)),
-            ItemKind::Pipeline => shapes::pipeline(item, Some(&kinds)),
+        let (mut issues, newer_rules): (_, fn(&Value) -> _) = match kind {
+            ItemKind::Agent => (shapes::agent(item, Some(&kinds)), newer::agent),
+            ItemKind::Pipeline => (shapes::pipeline(item, Some(&kinds)), newer::pipeline),
         };
-        match kind {
-            _ if !misshapen.is_empty() => Ok(misshapen),
-            ItemKind::Agent => self.unused_fields(&convert(item)?),
-            ItemKind::Pipeline => Ok(rail::check(&convert(item)?, &self.around)),
+        if issues.is_empty() {
+            issues = match kind {
+                ItemKind::Agent => self.unused_fields(&convert(item)?)?,
+                ItemKind::Pipeline => rail::check(&convert(item)?, &self.around),
+            };
         }
+        let mut found = newer_rules(item);
+        newer::excuse(&mut found, newer_rules(stored));
+        issues.append(&mut found);
+        Ok(issues)
     }
 
     fn unused_fields(&self, agent: &Agent) -> Result<Vec<Issue>> {

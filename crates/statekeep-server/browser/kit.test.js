@@ -28,6 +28,9 @@ test("a pipeline is built in the designer, with the rail and the dry run followi
   await site.field("What it does").fill("Runs the suite.");
   await site.field("Runs").selectOption("argv");
   await site.field("Program and arguments").fill(`make "all tests" ''`);
+  await site.button("Save").click();
+  await site.sees("Not saved: a command has an empty word");
+  await site.field("Program and arguments").fill(`make "all tests"`);
   await site.field("On failure, go back to").selectOption("work");
   await site.field("Times to go back").fill("2");
   await site.field("Accepted when").selectOption("phase_flag");
@@ -60,7 +63,7 @@ test("a pipeline is built in the designer, with the rail and the dry run followi
         name: "check",
         kind: "code",
         description: "Runs the suite.",
-        command: { argv: ["make", "all tests", ""] },
+        command: { argv: ["make", "all tests"] },
         feedbackTo: "checked",
         feedbackRetries: 2,
       },

@@ -55,6 +55,10 @@ impl<'a> Spot<'a> {
         self.issues.borrow_mut().push(Issue::error(&self.place, message));
     }
 
+    pub fn warn(&self, message: &str) {
+        self.issues.borrow_mut().push(Issue::warning(&self.place, message));
+    }
+
     /// Requires that `read` accepts the value, which `wanted` describes.
     pub fn expect<T>(&self, wanted: &str, read: impl FnOnce(&'a Value) -> Option<T>) -> Option<T> {
         let found = self.value.and_then(read);
@@ -74,9 +78,16 @@ impl<'a> Spot<'a> {
     }
 
     /// Requires an array of at least `fewest` items, which `wanted` describes.
-    pub fn list(&self, wanted: &str, fewest: usize, mut rules: impl FnMut(&Spot<'a>)) {
-        let items = self.expect(wanted, |value| value.as_array().filter(|it| it.len() >= fewest));
-        for (index, item) in items.into_iter().flatten().enumerate() {
+    pub fn list(&self, wanted: &str, fewest: usize, rules: impl FnMut(&Spot<'a>)) {
+        if self.expect(wanted, |value| value.as_array().filter(|it| it.len() >= fewest)).is_some() {
+            self.items(rules);
+        }
+    }
+
+    /// Runs `rules` on each item, if this is an array.
+    pub fn items(&self, mut rules: impl FnMut(&Spot<'a>)) {
+        for (index, item) in self.value.and_then(Value::as_array).into_iter().flatten().enumerate()
+        {
             rules(&self.child(&index.to_string(), Some(item)));
         }
     }

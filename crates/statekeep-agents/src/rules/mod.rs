@@ -1,6 +1,7 @@
 //! What is wrong with a value, as issues. Nothing here touches a file.
 
 pub(crate) mod check;
+pub(crate) mod newer;
 pub(crate) mod rail;
 pub(crate) mod shapes;
 

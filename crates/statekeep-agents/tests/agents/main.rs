@@ -4,6 +4,7 @@ mod doctor;
 mod envelopes;
 mod files;
 mod items;
+mod newer_foundry;
 mod permissions;
 mod projects;
 mod rail;

@@ -1,3 +1,5 @@
+use statekeep::Warning;
+
 use crate::context::Context;
 use crate::exit::Outcome;
 
@@ -11,6 +13,21 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        super::status::show(cx, &cx.app()?.init(self.id.as_deref())?.status()?)
+        let app = cx.app()?;
+        let seeds_foundry =
+            app.name() == "foundry" && !app.inspect()?.dir().join("pipelines.json").exists();
+        let status = app.init(self.id.as_deref())?.status()?;
+        if seeds_foundry {
+            cx.out.warning(&older_generation());
+        }
+        super::status::show(cx, &status)
     }
+}
+
+fn older_generation() -> Warning {
+    let message = "seeded the built-ins of the older Foundry; four of its pipelines use the gate \
+                   diff_matches_claims, which a newer Foundry has dropped";
+    Warning::new("builtin", message).with_hint(
+        "let a newer Foundry start first, in an empty directory, and run `init` after it",
+    )
 }

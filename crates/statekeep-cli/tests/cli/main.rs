@@ -15,5 +15,6 @@ mod hints;
 mod logs;
 mod machine;
 mod manual;
+mod presets;
 mod run;
 mod usage;

@@ -1,6 +1,6 @@
 // An object that is being edited in a form: validated as one types, and saved only on request.
 
-import { hasStatus, parse, problemOf } from "../api.js";
+import { hasStatus, parse, problemOf, Refusal } from "../api.js";
 import { on } from "../live.js";
 import { paced } from "../pace.js";
 import { fill, h, keepingFocus, redraw } from "../ui/dom.js";
@@ -164,6 +164,10 @@ export class Draft extends Form {
     try {
       if (!(await this.#isCurrent())) return;
       const sent = JSON.stringify(this.value);
+      if (emptyWordsIn(sent) > emptyWordsIn(this.#base)) {
+        const message = "a command has an empty word, which a newer Foundry refuses";
+        throw new Refusal(422, { message, hint: "Remove the empty quotes." });
+      }
       const saved = await this.#subject.save(parse(sent), parse(this.#base));
       if (sent === JSON.stringify(this.value)) this.#adopt(JSON.stringify(saved));
       else this.#base = JSON.stringify(saved);
@@ -188,4 +192,14 @@ export function changes(before, after) {
       .filter(differs)
       .map((key) => [key, after[key]]),
   );
+}
+
+/** @param {string} json */
+function emptyWordsIn(json) {
+  let count = 0;
+  JSON.parse(json, (key, value) => {
+    if (key === "argv" && Array.isArray(value)) count += value.filter((it) => it === "").length;
+    return value;
+  });
+  return count;
 }

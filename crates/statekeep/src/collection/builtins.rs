@@ -70,12 +70,18 @@ impl Builtins {
         self.shipped.iter().find(|(shipped, _)| shipped == key).map(|(_, json)| json.as_str())
     }
 
+    /// A built-in that this release neither ships nor seeded: another one owns the list's built-ins.
+    pub fn foreign_in<'a>(&self, list: &'a [Item]) -> Option<&'a str> {
+        let is_foreign =
+            |key: &&str| self.shipped_as(key).is_none() && !self.memory.seeded.contains_key(*key);
+        list.iter()
+            .find_map(|item| item.key.as_deref().filter(is_foreign).filter(|_| item.is_flagged()))
+    }
+
     /// The built-ins that `list` must gain. From now on they count as seeded, as do those it has.
     pub fn seed(&mut self, list: &[Item]) -> Vec<Item> {
-        let is_foreign =
-            |key: &String| self.shipped_as(key).is_none() && !self.memory.seeded.contains_key(key);
-        // Another release owns this list's built-ins, and ours would only clutter it.
-        if list.iter().any(|item| item.key.iter().any(is_foreign) && item.is_flagged()) {
+        // Ours would only clutter such a list.
+        if self.foreign_in(list).is_some() {
             return Vec::new();
         }
         let present: HashMap<_, _> = list.iter().rev().map(|it| (it.key.as_deref(), it)).collect();

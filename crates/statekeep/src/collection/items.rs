@@ -157,6 +157,22 @@ impl<'a, T> Items<'a, T> {
         Ok(())
     }
 
+    /// A reset would put our built-ins in the place of another release's, which may need its own.
+    fn check_builtins_are_ours(&mut self) -> Result<()> {
+        // A list that cannot be read says nothing of its owner, and a reset is its remedy.
+        let lists = [self.app_list(), self.read()].into_iter().flatten();
+        for (items, builtins) in lists.filter(|(_, builtins)| !builtins.shipped.is_empty()) {
+            if let Some(key) = builtins.foreign_in(&items) {
+                let message = format!("another release owns the built-ins here, such as {key:?}");
+                return Err((self.collection.document.handle.error(Code::Conflict, message))
+                    .with_hint(
+                        "reset them in that release, or first remove the ones that it added",
+                    ));
+            }
+        }
+        Ok(())
+    }
+
     /// As [`Collection::has_own_list`].
     pub fn has_own_list(&mut self) -> Result<bool> {
         let handle = &self.collection.document.handle;
@@ -219,11 +235,13 @@ impl<T: DeserializeOwned> Items<'_, T> {
 
     /// As [`Collection::reset_item`].
     pub fn reset_item(&mut self, key: &str) -> Result<T> {
+        self.check_builtins_are_ours()?;
         self.write(|list| list.reset_item(key))
     }
 
     /// As [`Collection::reset`].
     pub fn reset(&mut self) -> Result<Vec<T>> {
+        self.check_builtins_are_ours()?;
         let (handle, spec) = (&self.collection.document.handle, self.collection.spec());
         let mut builtins = self.own_builtins()?;
         let reset = |working: &mut Working| List { working, spec, builtins: &mut builtins }.reset();

@@ -185,6 +185,8 @@ impl<T: DeserializeOwned> Collection<T> {
     }
 
     /// Replaces this list with the built-ins, even if it is damaged. The document can undo it.
+    ///
+    /// Either reset is a `conflict` if the list has a built-in of another release.
     pub fn reset(&self) -> Result<Vec<T>> {
         self.write(|items| items.reset())
     }

@@ -37,7 +37,8 @@ impl<T> Document<T> {
         handle.before_read()?;
         let mut draft = Draft::new(handle.find_on_disk()?);
         let findings = |reading| findings(handle, reading);
-        match Text::decode(bytes).and_then(|text| draft.put_text(handle, text)) {
+        let put = Text::decode(bytes).and_then(|text| draft.put_text(handle, text));
+        match put.and_then(|()| handle.check_strict(&draft.stored())) {
             Err(error) if error.code() == Code::Io => return Err(error),
             Err(error) => return Ok(vec![Remark::of_refusal(&error)]),
             Ok(()) => {}

@@ -283,6 +283,12 @@ impl Draft {
                 .error(Code::TooLarge, message)
                 .with_hint("split it, or keep what grows in a log"));
         }
+        // An undo goes back whatever today's rules say, and a seed must not fail an open.
+        if self.cause == Cause::Write {
+            // If the file has the fault already, its own line is the one to name.
+            let as_found = |fault| handle.check_strict(&self.found.stored).err().unwrap_or(fault);
+            handle.check_strict(&stored).map_err(as_found)?;
+        }
         for writer in &self.writers {
             let after = findings(writer, Reading::of(writer, &stored)?)?;
             if after.is_empty() {
@@ -296,10 +302,7 @@ impl Draft {
                 let what = if self.is_by_item { "the item" } else { "the change" };
                 return Err(schema::refusal(what, issues).with_path(&handle.path));
             }
-            self.notes.extend(issues.iter().map(|issue| {
-                Warning::from(handle.error(Code::Invalid, schema::summary(&[issue])))
-                    .with_hint("this blocked nothing, and is worth a look")
-            }));
+            self.notes.extend(issues.iter().map(|it| schema::doubt(it).with_path(&handle.path)));
         }
         Ok(())
     }

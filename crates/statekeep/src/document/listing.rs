@@ -115,7 +115,8 @@ impl Handle {
             let Some(content) = content else { return Ok(Vec::new()) };
             let stored = Stored::of_bytes(self, content.bytes);
             stored.text.as_ref().map_err(Clone::clone)?;
-            Ok(View::new(self, Reading::of(self, &stored)?, None)?.problems())
+            let problems = View::new(self, Reading::of(self, &stored)?, None)?.problems();
+            Ok(self.strictness_warning(&stored).into_iter().chain(problems).collect())
         };
         look().unwrap_or_else(|error: crate::Error| vec![error.into()])
     }

@@ -16,6 +16,7 @@ mod reading;
 mod revisions;
 mod secret;
 mod stored;
+mod strict;
 #[cfg(test)]
 mod tests;
 mod transaction;

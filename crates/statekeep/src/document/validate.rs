@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::handle::Handle;
 use crate::app::{CollectionSpec, Validator};
-use crate::error::{Issue, Result};
+use crate::error::{Issue, Level, Result};
 use crate::platform::mutex::Mutex;
 use crate::text::json::{self, Pointer, Text};
 use crate::text::schema::Schema;
@@ -20,6 +20,8 @@ const MAX_HUGE_NUMBERS: usize = 32;
 pub(super) struct Finding {
     /// In a collection, the place is relative to the item.
     pub issue: Issue,
+    /// Whether a reader is warned of it. A validator's own warnings are only advice to a writer.
+    pub is_reported: bool,
     item: Option<Item>,
     value_hash: u64,
     is_scalar: bool,
@@ -52,9 +54,7 @@ impl Handle {
             }
         };
         let schema = self.compiled(self.spec().schema.as_deref())?;
-        let issues = self.check(&value, schema.as_deref(), self.validators());
-        let mut findings: Vec<_> =
-            issues.into_iter().map(|issue| Finding::new(issue, &value, None)).collect();
+        let mut findings = self.check(&value, None, schema.as_deref(), self.validators());
         if let (Some(collection), Value::Array(items)) = (self.collection(), &value) {
             self.check_items(collection, items, &mut findings)?;
         }
@@ -72,16 +72,19 @@ impl Handle {
         let mut keys = HashSet::new();
         for (index, value) in items.iter().enumerate() {
             let key = value.get(&collection.key).and_then(Value::as_str).filter(|k| !k.is_empty());
-            let mut issues = self.check(value, schema.as_deref(), &collection.item_validators);
-            match key {
-                None => issues.push(Issue::error(&key_place, "an item needs a key: some text")),
-                Some(key) if !keys.insert(key) => {
-                    issues.push(Issue::error(&key_place, "an earlier item has this key"));
-                }
-                Some(_) => {}
-            }
-            let item = Item { index, key: key.map(str::to_owned) };
-            findings.extend(issues.into_iter().map(|it| Finding::new(it, value, Some(&item))));
+            let item = Some(&Item { index, key: key.map(str::to_owned) });
+            findings.extend(self.check(
+                value,
+                item,
+                schema.as_deref(),
+                &collection.item_validators,
+            ));
+            let fault = match key {
+                None => "an item needs a key: some text",
+                Some(key) if !keys.insert(key) => "an earlier item has this key",
+                Some(_) => continue,
+            };
+            findings.push(Finding::new(Issue::error(&key_place, fault), value, item));
         }
         Ok(())
     }
@@ -89,17 +92,21 @@ impl Handle {
     fn check<'a>(
         &self,
         value: &Value,
+        item: Option<&Item>,
         schema: Option<&Schema>,
         validators: impl IntoIterator<Item = &'a Validator>,
-    ) -> Vec<Issue> {
-        let mut issues = schema.map(|schema| schema.check(value)).unwrap_or_default();
+    ) -> Vec<Finding> {
+        let formats = self.spec().check_formats.unwrap_or(self.store.contents().check_formats);
+        let mut issues = schema.map(|schema| schema.check(value, formats)).unwrap_or_default();
         // The version field is ours, so a schema that allows no other keys need not name it.
         if let Some(field) = self.version_field() {
             let place = Pointer::root().child(field).to_string();
             issues.retain(|issue| issue.place != place);
         }
-        issues.extend(validators.into_iter().flat_map(|validator| validator(value)));
-        issues
+        let found = |issue| Finding::new(issue, value, item);
+        let by_schema = issues.into_iter().map(|it| Finding { is_reported: true, ..found(it) });
+        let by_code = validators.into_iter().flat_map(|validator| validator(value)).map(found);
+        by_schema.chain(by_code).collect()
     }
 
     fn compiled(&self, text: Option<&str>) -> Result<Option<Arc<Schema>>> {
@@ -137,6 +144,7 @@ impl Finding {
         let pointer = Pointer::parse(&issue.place).ok();
         let value = pointer.and_then(|pointer| whole.pointer(&pointer.to_string()));
         Finding {
+            is_reported: issue.level == Level::Error,
             issue,
             item: item.cloned(),
             value_hash: value.map_or(0, |value| xxh3_64(value.to_string().as_bytes())),

@@ -11,7 +11,7 @@ use super::handle::Handle;
 use super::reading::Reading;
 use super::stored::Stored;
 use super::typed::{Fitted, fit};
-use crate::error::{Code, Error, Issue, Level, Result};
+use crate::error::{Code, Error, Issue, Result};
 use crate::store::Revision;
 use crate::text::json::{self, KeyPath, Pointer};
 use crate::warning::{Warning, Warnings};
@@ -33,6 +33,8 @@ struct Moment {
     version_field: Option<String>,
     revision: Option<Revision>,
     issues: Vec<Issue>,
+    /// The positions of the issues that a reader is warned of.
+    reported: Vec<usize>,
     warnings: Warnings,
     has_reported_misfits: AtomicBool,
 }
@@ -44,7 +46,8 @@ impl Handle {
             return Ok(view.clone());
         }
         let view = View::new(self, Reading::of(self, stored)?, stored.revision())?;
-        view.problems().into_iter().for_each(|warning| self.store.warn(warning));
+        let problems = self.strictness_warning(stored).into_iter().chain(view.problems());
+        problems.for_each(|warning| self.store.warn(warning));
         let mut views = stored.views.lock();
         views.truncate(VIEWS_KEPT - 1);
         views.insert(0, (self.rules.clone(), view.clone()));
@@ -66,6 +69,7 @@ impl View {
             version_field: handle.version_field().map(str::to_owned),
             revision: at,
             issues: findings.iter().map(|finding| finding.in_document()).collect(),
+            reported: (0..findings.len()).filter(|at| findings[*at].is_reported).collect(),
             warnings: handle.store.app().warnings().clone(),
             has_reported_misfits: AtomicBool::new(false),
         })))
@@ -139,7 +143,7 @@ impl View {
 
     /// All that a reader should be told, the gravest first.
     pub(super) fn problems(&self) -> Vec<Warning> {
-        let Moment { path, reading, issues, .. } = &*self.0;
+        let Moment { path, reading, issues, reported, .. } = &*self.0;
         let mut problems = Vec::from_iter(reading.damage_warning());
         problems.extend(reading.frozen.clone().map(Warning::from));
         let invalid = |message| {
@@ -147,7 +151,7 @@ impl View {
                 .with_path(path)
                 .with_hint("correct or remove the value; it blocks no other change")
         };
-        let errors: Vec<_> = issues.iter().filter(|issue| issue.level == Level::Error).collect();
+        let errors: Vec<_> = reported.iter().map(|at| &issues[*at]).collect();
         for issue in errors.iter().take(MAX_WARNINGS) {
             let text = reading.text.as_ref().filter(|_| reading.damage.is_none());
             let line = text.and_then(|text| text.line_of(&Pointer::parse(&issue.place).ok()?));

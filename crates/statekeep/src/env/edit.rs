@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::{CandidateStatus, Env};
-use crate::app::manifest::{LayerRule, suggest};
+use crate::app::manifest::{Base, LayerRule, suggest};
 use crate::app::{App, lossy};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::{Kind, SyncSite, parent_of};
 use crate::platform::lock::LockFile;
-use crate::text::dotenv::{self, Editor};
+use crate::text::dotenv::{self, Bun, Editor};
 use crate::warning::Warning;
 
 /// Which file to change.
@@ -100,10 +100,21 @@ impl App {
     ) -> Result<Edited> {
         let (disk, rules) = (self.disk(), &self.definition().env);
         let path = self.env_file(target)?;
+        let real = self.real_path(&path);
+        let is_this_file = |rule: &&LayerRule| {
+            let located = rule.file.as_ref().and_then(|template| self.locate(template).ok());
+            located.is_some_and(|(other, _)| self.real_path(&other) == real)
+        };
+        let layer = rules.layers.iter().find(is_this_file);
+        let aliasing = layer.map(|rule| rule.aliasing).unwrap_or_default();
+        // A file of no layer may be the project's from another working directory.
+        let expands =
+            layer.is_none_or(|rule| rule.file.as_ref().is_some_and(|it| it.base == Base::Cwd));
+        let bun = rules.is_read_by_bun.then_some(Bun { expands });
         let read = || disk.read(&path, dotenv::MAX_FILE_BYTES).map(|found| found.map(|c| c.bytes));
         let changed_from = |before: Option<&Vec<u8>>| {
-            Editor::new(before.map_or(&[][..], Vec::as_slice), rules.dialect, &rules.aliases)
-                .and_then(|editor| change(&editor))
+            Editor::new(before.map_or(&[][..], Vec::as_slice), rules.dialect)
+                .and_then(|it| change(&it.with_aliases(&rules.aliases, aliasing).also_for(bun)))
                 .map_err(|error| error.with_path(&path))
         };
         // A first try, so that an edit that fails or changes nothing makes no folder.

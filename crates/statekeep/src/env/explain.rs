@@ -97,7 +97,8 @@ impl Env {
 
     /// The files that were consulted, highest first, missing ones too.
     pub fn files(&self) -> Vec<EnvFile> {
-        self.layers.iter().filter_map(describe).collect()
+        let listed = self.layers.iter().filter(|it| !it.is_optional || it.sheet().is_some());
+        listed.filter_map(describe).collect()
     }
 }
 

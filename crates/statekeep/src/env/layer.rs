@@ -8,7 +8,7 @@ use super::guard::Block;
 use crate::app::Host;
 use crate::app::manifest::Globs;
 use crate::error::Error;
-use crate::text::dotenv::{Entry, Sheet};
+use crate::text::dotenv::{Aliasing, Entry, Sheet};
 use crate::warning::Warning;
 
 #[derive(Clone)]
@@ -24,6 +24,9 @@ pub(super) struct Layer {
     /// The folder that the user would have to trust, as long as the guard is up.
     pub guarded_until: Option<PathBuf>,
     pub allow: Option<Globs>,
+    pub aliasing: Aliasing,
+    /// It is listed only if its file exists.
+    pub is_optional: bool,
     pub blocked: HashMap<String, Block>,
 }
 
@@ -53,6 +56,8 @@ impl Layer {
             is_foreign: false,
             guarded_until: None,
             allow: None,
+            aliasing: Aliasing::default(),
+            is_optional: false,
             blocked: HashMap::new(),
         }
     }

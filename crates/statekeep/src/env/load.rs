@@ -232,6 +232,8 @@ impl EnvLoader<'_> {
             is_foreign,
             guarded_until,
             allow,
+            aliasing: rule.aliasing,
+            is_optional: rule.is_optional,
             ..Layer::new(&rule.name, LayerSource::Missing)
         }))
     }
@@ -269,7 +271,7 @@ impl EnvLoader<'_> {
         }
         if let Some(bytes) = self.app.read_env_file(path)? {
             let mut sheet = dotenv::scan(&bytes, self.dialect);
-            sheet.apply_aliases(&self.app.definition().env.aliases);
+            sheet.apply_aliases(&self.app.definition().env.aliases, layer.aliasing);
             layer.source = LayerSource::File(Box::new(sheet));
         }
         Ok(())

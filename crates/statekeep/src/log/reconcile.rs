@@ -89,7 +89,7 @@ impl RawLog {
         }
 
         state.list_damage.iter().for_each(|damage| self.store.warn((**damage).clone()));
-        for loss in losses {
+        for loss in losses.into_iter().filter(|_| !self.spec.is_rewritten) {
             self.store.warn(loss.warning(self, state.parts.path(self, loss.segment)));
             if !list.losses.contains(&loss) {
                 list.losses.push(loss);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::RawLog;
-use crate::error::{Code, Error, Level, Result};
+use crate::error::{Code, Error, Issue, Level, Result};
 use crate::platform::disk::nanoseconds;
 use crate::platform::mutex::Mutex;
 use crate::text::json::strict::{self, Stop};
@@ -90,11 +90,15 @@ impl RawLog {
         if line.len() > MAX_RECORD_BYTES {
             return Err(too_large());
         }
-        self.check_schema(&line).map(|()| line)
+        for issue in self.check_schema(&line)? {
+            self.store.warn(schema::doubt(&issue).with_path(&**self.path));
+        }
+        Ok(line)
     }
 
-    pub(super) fn check_schema(&self, record: &[u8]) -> Result<()> {
-        let Some(text) = &self.spec.schema else { return Ok(()) };
+    /// Gives the issues that block nothing.
+    pub(super) fn check_schema(&self, record: &[u8]) -> Result<Vec<Issue>> {
+        let Some(text) = &self.spec.schema else { return Ok(Vec::new()) };
         let schemas = self.store.extension::<Schemas>();
         let mut schemas = schemas.0.lock();
         let schema = match schemas.iter().find(|(known, _)| known == text) {
@@ -102,11 +106,12 @@ impl RawLog {
             None => schemas.push_mut((text.clone(), Schema::compile(text)?.into())).1.clone(),
         };
         drop(schemas);
-        let issues = schema.check(&json::from_slice(&jsonl::as_json(record))?);
+        let checks_formats = self.spec.check_formats.unwrap_or(self.store.contents().check_formats);
+        let issues = schema.check(&json::from_slice(&jsonl::as_json(record))?, checks_formats);
         if issues.iter().any(|issue| issue.level == Level::Error) {
             return Err(schema::refusal("the record", issues));
         }
-        Ok(())
+        Ok(issues)
     }
 
     fn new_id(&self) -> String {

@@ -259,7 +259,7 @@ impl Output {
                 split
                     .records()
                     .iter()
-                    .try_for_each(|at| job.target.check_schema(&line[at.clone()]))?;
+                    .try_for_each(|at| job.target.check_schema(&line[at.clone()]).map(drop))?;
             }
         }
         Ok(is_changed)

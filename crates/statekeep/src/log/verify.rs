@@ -81,6 +81,9 @@ impl RawLog {
 
     /// The losses that the segment list remembers, and those that the files show now.
     pub(super) fn losses(&self, state: &LogState) -> Result<Vec<Loss>> {
+        if self.spec.is_rewritten {
+            return Ok(Vec::new());
+        }
         let mut losses = state.list.losses.clone();
         let mut add = |segment, kind: Option<LossKind>| {
             let loss = kind.map(|kind| Loss { segment, kind });

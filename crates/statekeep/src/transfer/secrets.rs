@@ -118,7 +118,7 @@ impl SecretPlaces {
             SecretArea::Config => (config.as_ref(), Some(&data)),
         };
         let (mut entries, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-        let mut followed = HashSet::new();
+        let (mut followed, ignored) = (HashSet::new(), &self.app.definition().config_ignore);
         while let Some(folder) = folders.pop() {
             let full = top.join(&folder);
             let listed =
@@ -128,6 +128,7 @@ impl SecretPlaces {
                 let name = slashed(&path);
                 let is_elsewhere = this.map(|this| this.join(&path)).as_ref() == other;
                 if is_elsewhere
+                    || area == SecretArea::Config && ignored.covers(&name)
                     || is_temporary(&name)
                     || [OWN_DIR, LOST_AND_FOUND].contains(&&*name)
                 {

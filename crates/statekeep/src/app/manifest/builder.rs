@@ -175,6 +175,21 @@ impl Manifest {
         self.with_item("files", pattern)
     }
 
+    /// Leaves files of the config directory out of backups of the credentials.
+    pub fn config_ignore(self, pattern: &str) -> Manifest {
+        self.with_item("config_ignore", pattern)
+    }
+
+    /// As [`DocumentRules::strict_json`], for every document that does not say.
+    pub fn strict_json(self, strict: bool) -> Manifest {
+        self.with("strict_json", strict)
+    }
+
+    /// As [`DocumentRules::check_formats`], for every schema whose declaration does not say.
+    pub fn check_formats(self, check: bool) -> Manifest {
+        self.with("check_formats", check)
+    }
+
     /// Gives the store a clock.
     pub fn clock(self, clock: bool) -> Manifest {
         self.with("clock", clock)
@@ -265,6 +280,16 @@ impl DocumentRules {
         self
     }
 
+    /// Keeps comments and trailing commas out of a `.json` file, for an app that cannot read them.
+    pub fn strict_json(self, strict: bool) -> DocumentRules {
+        self.with("strict_json", strict)
+    }
+
+    /// Refuses a string that breaks its `format` in the schema, which is otherwise a warning.
+    pub fn check_formats(self, check: bool) -> DocumentRules {
+        self.with("check_formats", check)
+    }
+
     /// Saves a sync on each commit. After a power cut the file may be torn until recovery.
     pub fn hot(self, hot: bool) -> DocumentRules {
         self.with("hot", hot)
@@ -342,6 +367,16 @@ impl LogRules {
     /// Checks each record against a JSON Schema (2020-12).
     pub fn schema(self, schema: impl Serialize) -> LogRules {
         self.with("schema", schema)
+    }
+
+    /// As [`DocumentRules::check_formats`].
+    pub fn check_formats(self, check: bool) -> LogRules {
+        self.with("check_formats", check)
+    }
+
+    /// Says that another program changes or drops old records, so that this is not reported.
+    pub fn rewritten(self, rewritten: bool) -> LogRules {
+        self.with("rewritten", rewritten)
     }
 
     /// Seals a segment when it reaches this many MiB.

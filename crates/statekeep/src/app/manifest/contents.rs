@@ -16,14 +16,27 @@ use crate::platform::disk::fold;
 use crate::text::json;
 use crate::text::schema::Schema;
 
-pub(super) const CONTENT_KEYS: &[&str] =
-    &["documents", "collections", "logs", "files", "secrets", "ignore", "clock", "kits"];
+pub(super) const CONTENT_KEYS: &[&str] = &[
+    "documents",
+    "collections",
+    "logs",
+    "files",
+    "secrets",
+    "ignore",
+    "clock",
+    "kits",
+    "strict_json",
+    "check_formats",
+];
 pub(super) const KITS: &[(&str, &str)] = &[("agents", "agents")];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contents {
     pub clock: bool,
     pub kits: Vec<String>,
+    /// These two hold for whatever does not declare them itself.
+    pub strict_json: bool,
+    pub check_formats: bool,
     documents: Table<DocumentSpec>,
     /// Each with the spec of its scopes' files, which have no defaults.
     collections: Vec<(CollectionSpec, DocumentSpec)>,
@@ -111,7 +124,7 @@ fn declared_twice(node: &Node, name: &FileName) -> Error {
     node.refuse(format!("{name} is declared twice"), "keep one of the declarations")
 }
 
-fn path_pattern(node: &Node) -> Result<String> {
+pub(super) fn path_pattern(node: &Node) -> Result<String> {
     let pattern = node.glob()?;
     if pattern.starts_with('/') || pattern.split('/').any(|step| step == "..") {
         let hint = "write it relative to the data directory, such as \"tokens/**\"";
@@ -140,6 +153,8 @@ impl Contents {
         let (documents, logs) = (fields.get("documents"), fields.get("logs"));
         let mut contents = Contents {
             clock: fields.flag("clock")?,
+            strict_json: fields.flag("strict_json")?,
+            check_formats: fields.flag("check_formats")?,
             kits: fields.list("kits", |node| node.choice(KITS).map(str::to_owned))?,
             documents: Table::read(
                 documents,
@@ -303,7 +318,7 @@ impl Contents {
     }
 
     pub fn declares_log(&self, name: &FileName) -> bool {
-        self.logs.get(self.declared_spelling(name)).is_some()
+        self.logs.get(self.declared_spelling(name)).is_some_and(LogSpec::claims_the_log)
     }
 
     pub fn exact_documents(&self) -> impl Iterator<Item = FileName> {
@@ -311,7 +326,8 @@ impl Contents {
     }
 
     pub fn exact_logs(&self) -> impl Iterator<Item = FileName> {
-        self.logs.exact.keys().cloned()
+        let claimed = self.logs.exact.iter().filter(|(_, spec)| spec.claims_the_log());
+        claimed.map(|(name, _)| name.clone())
     }
 
     /// Whether this file, or a folder that leads to it, is left out of listings and backups.

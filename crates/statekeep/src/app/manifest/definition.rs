@@ -2,20 +2,24 @@
 
 use std::sync::Arc;
 
-use super::contents::{CONTENT_KEYS, Contents};
+use super::contents::{CONTENT_KEYS, Contents, path_pattern};
 use super::globs::Globs;
 use super::node::{Node, Object};
 use super::template::{Base, Template};
 use crate::error::{Error, Result};
-use crate::text::dotenv::{Dialect, Duplicates, Grammar, is_key};
+use crate::text::dotenv::{Aliasing, Dialect, Duplicates, Grammar, is_key};
 use crate::text::json::{self, Pointer};
 
-pub(super) const PLACE_KEYS: &[&str] = &["$schema", "name", "dirs", "id_env", "env"];
+pub(super) const PLACE_KEYS: &[&str] =
+    &["$schema", "name", "dirs", "id_env", "env", "config_ignore"];
 pub(super) const DIRS_KEYS: &[&str] = &["data", "config"];
 pub(super) const DIR_KEYS: &[&str] = &["env", "default", "peek", "relative_to"];
 pub(super) const ENV_KEYS: &[&str] =
-    &["layers", "aliases", "blank", "duplicates", "grammar", "expand", "required"];
-pub(super) const LAYER_KEYS: &[&str] = &["name", "file", "edit", "guarded", "allow"];
+    &["layers", "aliases", "blank", "duplicates", "grammar", "expand", "required", "also_read_by"];
+pub(super) const LAYER_KEYS: &[&str] =
+    &["name", "file", "edit", "guarded", "allow", "aliases", "optional"];
+const ALIASING: &[(&str, Aliasing)] =
+    &[("override", Aliasing::Override), ("fallback", Aliasing::Fallback), ("off", Aliasing::Off)];
 
 pub(crate) const PROCESS_LAYER: &str = "process";
 const MAX_NAME_BYTES: usize = 200;
@@ -25,6 +29,8 @@ pub(crate) struct Definition {
     pub name: String,
     pub data: DirRule,
     pub config: DirRule,
+    /// What a backup of the credentials leaves out of the config directory.
+    pub config_ignore: Globs,
     pub id_variable: String,
     pub env: EnvRules,
     pub contents: Arc<Contents>,
@@ -47,6 +53,7 @@ pub(crate) struct EnvRules {
     pub skip_blank: bool,
     pub dialect: Dialect,
     pub required: Vec<String>,
+    pub is_read_by_bun: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +64,8 @@ pub(crate) struct LayerRule {
     pub edit: bool,
     pub guarded: bool,
     pub allow: Option<Globs>,
+    pub aliasing: Aliasing,
+    pub is_optional: bool,
 }
 
 impl Definition {
@@ -88,6 +97,7 @@ impl Definition {
             name: name.to_owned(),
             data: dir("DATA_DIR", Base::DataHome),
             config: dir("CONFIG_DIR", Base::ConfigHome),
+            config_ignore: Globs::default(),
             id_variable: format!("{prefix}_STORE_ID"),
             env: EnvRules {
                 layers: vec![
@@ -99,6 +109,7 @@ impl Definition {
                 skip_blank: true,
                 dialect: Dialect::default(),
                 required: Vec::new(),
+                is_read_by_bun: false,
             },
             contents: Arc::default(),
         })
@@ -128,6 +139,7 @@ impl Definition {
         if let Some(variable) = fields.read("id_env", variable)? {
             definition.id_variable = variable;
         }
+        definition.config_ignore = Globs::of_paths(&fields.list("config_ignore", path_pattern)?);
         definition.contents = Arc::new(Contents::read(&fields)?);
         Ok(definition)
     }
@@ -218,6 +230,8 @@ impl EnvRules {
             )?,
             expand: fields.flag("expand")?,
         };
+        let reader = fields.read("also_read_by", |node| node.choice(&[("bun", ())]))?;
+        self.is_read_by_bun = reader.is_some();
         self.required = fields.list("required", variable)?;
         Ok(())
     }
@@ -241,7 +255,15 @@ fn read_layers(list: &Node) -> Result<Vec<LayerRule>> {
 
 impl LayerRule {
     pub fn new(name: &str, file: Option<Template>) -> LayerRule {
-        LayerRule { name: name.to_owned(), file, edit: false, guarded: false, allow: None }
+        LayerRule {
+            name: name.to_owned(),
+            file,
+            edit: false,
+            guarded: false,
+            allow: None,
+            aliasing: Aliasing::default(),
+            is_optional: false,
+        }
     }
 
     fn read(node: &Node) -> Result<LayerRule> {
@@ -254,9 +276,15 @@ impl LayerRule {
             edit: fields.flag("edit")?,
             guarded: fields.flag("guarded")?,
             allow: allow.map(|patterns| Globs::new(&patterns, false)),
+            aliasing: fields.choice("aliases", ALIASING)?,
+            is_optional: fields.flag("optional")?,
             name,
         };
-        let has_options = layer.edit || layer.guarded || layer.allow.is_some();
+        let has_options = layer.edit
+            || layer.guarded
+            || layer.allow.is_some()
+            || layer.is_optional
+            || layer.aliasing != Aliasing::default();
         match (layer.name == PROCESS_LAYER, layer.file.is_some()) {
             (true, has_file) if has_file || has_options => Err(node.refuse(
                 "the \"process\" layer takes no options",

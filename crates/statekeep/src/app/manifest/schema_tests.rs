@@ -16,6 +16,7 @@ fn schema() -> Value {
 fn with_every_key() -> Value {
     let mut list = json!({
         "schema": {}, "version_field": "v", "on_damage": "refuse", "hot": true, "secret": true,
+        "strict_json": true, "check_formats": true,
         "migrations": [[{"op": "move", "from": "/a", "path": "/b"}], "function"],
     });
     let mut document = list.clone();
@@ -32,13 +33,20 @@ fn with_every_key() -> Value {
         "env": {
             "layers": [
                 {"name": "process"},
-                {"name": "a", "file": "{cwd}/.env", "edit": true, "guarded": true, "allow": ["A_*"]},
+                {
+                    "name": "a", "file": "{cwd}/.env", "edit": true, "guarded": true,
+                    "allow": ["A_*"], "aliases": "fallback", "optional": true,
+                },
             ],
             "aliases": {"A_": "B_"}, "blank": "keep", "duplicates": "first", "grammar": "simple",
-            "expand": true, "required": ["A"],
+            "expand": true, "required": ["A"], "also_read_by": "bun",
         },
         "documents": {"d": document}, "collections": {"c": list},
-        "logs": {"l": {"id": "/id", "schema": true, "segment_mb": 0.5, "retain_days": 9}},
+        "logs": {"l": {
+            "id": "/id", "schema": true, "segment_mb": 0.5, "retain_days": 9, "rewritten": true,
+            "check_formats": true,
+        }},
+        "config_ignore": ["cache"], "strict_json": true, "check_formats": true,
         "secrets": ["t/**"], "ignore": ["c/**"], "files": ["a/**"], "clock": true, "kits": ["agents"],
     })
 }

@@ -10,11 +10,22 @@ use super::node::{Node, Object};
 use crate::error::{Error, Issue, Result};
 use crate::format::name::FileName;
 use crate::text::json::{self, Kind, Pointer};
+use crate::text::schema::defaults_of;
 
-pub(super) const DOCUMENT_KEYS: &[&str] =
-    &["defaults", "schema", "migrations", "version_field", "on_damage", "hot", "secret"];
+pub(super) const DOCUMENT_KEYS: &[&str] = &[
+    "defaults",
+    "schema",
+    "migrations",
+    "version_field",
+    "on_damage",
+    "hot",
+    "secret",
+    "strict_json",
+    "check_formats",
+];
 pub(super) const COLLECTION_KEYS: &[&str] = &["key", "builtins", "missing", "scoped"];
-pub(super) const LOG_KEYS: &[&str] = &["id", "schema", "segment_mb", "retain_days"];
+pub(super) const LOG_KEYS: &[&str] =
+    &["id", "schema", "segment_mb", "retain_days", "rewritten", "check_formats"];
 
 /// Stands, in a list of migrations, for a step that is written in code.
 pub(super) const FUNCTION_STEP: &str = "\"function\"";
@@ -62,6 +73,8 @@ pub(crate) struct DocumentSpec {
     pub on_damage: OnDamage,
     pub hot: bool,
     pub secret: bool,
+    pub strict_json: Option<bool>,
+    pub check_formats: Option<bool>,
     pub validators: Vec<Validator>,
     /// A new file starts with the defaults in it.
     pub writes_defaults: bool,
@@ -96,6 +109,9 @@ pub(crate) struct LogSpec {
     pub schema: Option<String>,
     pub segment_bytes: Option<u64>,
     pub retain_days: Option<u64>,
+    /// Its app changes and drops old records itself, so that is no loss.
+    pub is_rewritten: bool,
+    pub check_formats: Option<bool>,
 }
 
 impl Default for DocumentSpec {
@@ -108,6 +124,8 @@ impl Default for DocumentSpec {
             on_damage: OnDamage::default(),
             hot: false,
             secret: false,
+            strict_json: None,
+            check_formats: None,
             validators: Vec::new(),
             writes_defaults: false,
         }
@@ -117,14 +135,21 @@ impl Default for DocumentSpec {
 impl DocumentSpec {
     pub(super) fn read(fields: &Object) -> Result<DocumentSpec> {
         let usual = DocumentSpec::default();
+        let (given, schema) = (fields.get("defaults"), fields.read("schema", schema)?);
+        let described = schema.as_deref().and_then(defaults_of);
         Ok(DocumentSpec {
-            defaults: fields.get("defaults").map(|node| node.json.to_owned()),
-            schema: fields.read("schema", schema)?,
+            defaults: match (described, given.map(|node| node.json)) {
+                (Some(described), Some(given)) => Some(json::overlay(&described, given)),
+                (described, given) => described.or(given.map(str::to_owned)),
+            },
+            schema,
             migrations: fields.list("migrations", Migration::read)?,
             version_field: fields.read("version_field", Node::word)?.unwrap_or(usual.version_field),
             on_damage: fields.choice("on_damage", ON_DAMAGE)?,
             hot: fields.flag("hot")?,
             secret: fields.flag("secret")?,
+            strict_json: fields.read("strict_json", Node::boolean)?,
+            check_formats: fields.read("check_formats", Node::boolean)?,
             validators: Vec::new(),
             writes_defaults: false,
         })
@@ -258,7 +283,18 @@ impl LogSpec {
                 days if days >= 0.0 && days.fract() == 0.0 => Ok(days as u64),
                 _ => Err(node.refuse("expected a whole number of days", "write one such as 90")),
             })?,
+            is_rewritten: fields.flag("rewritten")?,
+            check_formats: fields.read("check_formats", Node::boolean)?,
         })
+    }
+
+    /// `rewritten` alone describes another program's log. It does not make the log exist, or give
+    /// it to `purge`.
+    pub(super) fn claims_the_log(&self) -> bool {
+        !self.is_rewritten
+            || self.id.is_some()
+            || self.schema.is_some()
+            || self.segment_bytes.is_some()
     }
 }
 

@@ -12,7 +12,7 @@ pub fn dotenv(input: &[u8]) {
     ] {
         let dialect = Dialect { grammar, duplicates, expand };
         let Some(mut expected) = values(file, dialect) else { continue };
-        let Ok(editor) = Editor::new(file, dialect, &[]) else { continue };
+        let Ok(editor) = Editor::new(file, dialect) else { continue };
         let (key, value) = (*arguments.first().unwrap_or(&"A"), arguments.get(1));
         let edited = value.map_or_else(|| editor.unset(key), |value| editor.set(key, value));
         let Ok(edited) = edited else { continue };

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 
 use super::bytes::{self, BOM, Line};
 use super::sheet::{Sheet, State};
-use super::{Dialect, Grammar, MAX_FILE_BYTES, is_key, scan};
+use super::{Aliasing, Bun, Dialect, Grammar, MAX_FILE_BYTES, is_key, scan};
 use crate::error::{Code, Error, Result};
 use crate::text::encoding::Encoding;
 
 pub(crate) struct Editor<'a> {
+    file: &'a [u8],
     text: Cow<'a, [u8]>,
     encoding: Encoding,
     sheet: Sheet,
+    other_reader: Option<Bun>,
 }
 
 /// The error leaves the key out, because a `KEY=secret` given in one piece is a common slip.
@@ -24,19 +26,23 @@ pub(crate) fn check_key(key: &str) -> Result<()> {
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(
-        file: &'a [u8],
-        dialect: Dialect,
-        aliases: &[(String, String)],
-    ) -> Result<Editor<'a>> {
+    pub fn new(file: &'a [u8], dialect: Dialect) -> Result<Editor<'a>> {
         let (text, encoding) = bytes::decode(file);
         if encoding.is_utf16() && bytes::encode(&text, encoding) != file {
             return Err(Error::invalid("the file's UTF-16 is broken, so an edit would lose bytes")
                 .with_hint("open it in an editor, and save it as UTF-8"));
         }
-        let mut sheet = scan(file, dialect);
-        sheet.apply_aliases(aliases);
-        Ok(Editor { text, encoding, sheet })
+        Ok(Editor { file, text, encoding, sheet: scan(file, dialect), other_reader: None })
+    }
+
+    pub fn with_aliases(mut self, aliases: &[(String, String)], aliasing: Aliasing) -> Self {
+        self.sheet.apply_aliases(aliases, aliasing);
+        self
+    }
+
+    /// Writes only what this reader understands too.
+    pub fn also_for(self, other_reader: Option<Bun>) -> Self {
+        Editor { other_reader, ..self }
     }
 
     /// The file with `key` set, or `None` if it has that value already.
@@ -47,19 +53,25 @@ impl<'a> Editor<'a> {
                 .with_hint("encode it, for instance as base64"));
         }
         let target = self.sheet.in_effect(key);
-        if target.is_some_and(|at| holds(&self.sheet, at, value)) {
-            return Ok(None);
-        }
         let at = target.unwrap_or(self.sheet.assignments.len());
         let spelt_key = target.map_or(key, |at| self.sheet.key(at));
+        let is_shared =
+            |file: &[u8]| self.other_reader.is_none_or(|bun| bun.reads(file, spelt_key, value));
+        if target.is_some_and(|at| self.holds(&self.sheet, at, value)) && is_shared(self.file) {
+            return Ok(None);
+        }
         let mut with_remark = None;
-        for spelling in spellings(value) {
+        let spellings = match self.other_reader {
+            Some(_) => Bun::spellings(value),
+            None => spellings(value),
+        };
+        for spelling in spellings {
             let file = self.finish(&self.with_value(target, key, &spelling))?;
             let after = scan(&file, self.sheet.dialect);
             let others_agree = assignments(&self.sheet, |other| other != at)
                 .eq(assignments(&after, |other| other != at));
             let is_there = at < after.assignments.len() && after.key(at) == spelt_key;
-            if !(others_agree && is_there && holds(&after, at, value)) {
+            if !(others_agree && is_there && self.holds(&after, at, value) && is_shared(&file)) {
                 continue;
             }
             if after.notes().len() <= self.sheet.notes().len() {
@@ -67,11 +79,40 @@ impl<'a> Editor<'a> {
             }
             with_remark.get_or_insert(file);
         }
-        with_remark.map(Some).ok_or_else(|| match self.sheet.dialect.grammar {
-            Grammar::Simple => Error::invalid(format!("the value of {key} has a line break"))
-                .with_hint("this app's files hold one line a value; encode it, or store a path"),
-            Grammar::Standard => would_disturb(key),
-        })
+        with_remark.map(Some).ok_or_else(|| self.refusal(key, value))
+    }
+
+    /// Whether the assignment gives `value`, whatever else is set.
+    fn holds(&self, sheet: &Sheet, at: usize, value: &str) -> bool {
+        // Bun keeps the backslash of `\$`, so with Bun a `$` stays bare unless the app expands it.
+        let allows_dollar = self.other_reader.is_some() && !sheet.dialect.expand;
+        let written = sheet.value(at);
+        match sheet.assignments[at].state {
+            State::Final => written == value,
+            _ if written.contains('$') && !allows_dollar => false,
+            _ => written.replace(super::references::ESCAPED_DOLLAR, "$") == value,
+        }
+    }
+
+    fn refusal(&self, key: &str, value: &str) -> Error {
+        match (self.other_reader, self.sheet.dialect.grammar) {
+            (Some(bun), _) if bun.would_expand(value) => {
+                Error::invalid(format!("the app would expand the `$` in the value of {key}"))
+                    .with_hint("set it in a layer outside the project, where nothing is expanded")
+            }
+            (Some(_), _) => Error::invalid(format!(
+                "the app reads this file with Bun, which would misread {key} however it is written"
+            ))
+            .with_hint(
+                "encode the value; or save the file as UTF-8 without a BOM, and mend any quote \
+                 that is left open or follows a backslash",
+            ),
+            (None, Grammar::Simple) => {
+                Error::invalid(format!("the value of {key} has a line break"))
+                    .with_hint("this app's files hold one line a value; encode it, or store a path")
+            }
+            (None, Grammar::Standard) => would_disturb(key),
+        }
     }
 
     /// The file without any assignment of `key`, or `None` if it has none.
@@ -123,18 +164,6 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// Whether the assignment gives `value`, whatever else is set.
-fn holds(sheet: &Sheet, at: usize, value: &str) -> bool {
-    let written = sheet.value(at);
-    match sheet.assignments[at].state {
-        State::Final => written == value,
-        _ => {
-            !written.contains('$')
-                && written.replace(super::references::ESCAPED_DOLLAR, "$") == value
-        }
-    }
-}
-
 /// The chosen assignments as they are written, before any expansion.
 fn assignments(
     sheet: &Sheet,
@@ -146,7 +175,7 @@ fn assignments(
 }
 
 /// Ways to write a value, plainest first. Reading the file back tells which of them work there.
-fn spellings(value: &str) -> impl Iterator<Item = String> {
+pub(super) fn spellings(value: &str) -> Vec<String> {
     let is_bare =
         value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_./:@%+,=-".contains(&byte));
     let escapes = [('\\', r"\\"), ('"', "\\\""), ('$', r"\$"), ('\n', r"\n"), ('\r', r"\r")];
@@ -161,6 +190,7 @@ fn spellings(value: &str) -> impl Iterator<Item = String> {
     ]
     .into_iter()
     .flatten()
+    .collect()
 }
 
 fn would_disturb(key: &str) -> Error {

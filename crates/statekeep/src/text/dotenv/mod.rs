@@ -3,6 +3,7 @@
 //! Nothing here touches a file. A [`Sheet`] is one file's assignments; [`settle`] then works out
 //! the values that refer to others, across any number of sheets.
 
+mod bun;
 mod bytes;
 mod edit;
 mod note;
@@ -13,6 +14,7 @@ mod simple;
 mod standard;
 mod values;
 
+pub(crate) use bun::Bun;
 pub(crate) use edit::{Editor, check_key};
 pub(crate) use note::Remark;
 pub(crate) use settle::{Tier, Visibility, settle};
@@ -42,6 +44,16 @@ pub(crate) enum Duplicates {
     #[default]
     Last,
     First,
+}
+
+/// What a key with an old prefix does to the key with the new one, within one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Aliasing {
+    #[default]
+    Override,
+    /// It sets the new key only if the file does not.
+    Fallback,
+    Off,
 }
 
 /// Reads a file's assignments, leaving references for [`settle`]. A bad line costs only itself.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::hash_table::{self, HashTable};
 
 use super::note::Remark;
-use super::{Dialect, Duplicates};
+use super::{Aliasing, Dialect, Duplicates};
 
 /// A file of the wrong kind has a bad line every few bytes, and a warning is far larger.
 const MAX_NOTES: usize = 1000;
@@ -16,6 +16,7 @@ const MAX_NOTES: usize = 1000;
 #[derive(Clone)]
 pub(crate) struct Sheet {
     pub(super) dialect: Dialect,
+    aliasing: Aliasing,
     arena: String,
     pub(super) assignments: Vec<Assignment>,
     /// In order of first appearance.
@@ -65,7 +66,7 @@ struct Key {
     /// Its first assignment under this very name.
     first: Option<usize>,
     in_effect: usize,
-    /// The key that it is an alias of, whose assignments rule over its own.
+    /// The key that it is an alias of.
     alias_of: Option<usize>,
 }
 
@@ -90,6 +91,7 @@ impl Sheet {
         let lines = text_len / 40;
         Sheet {
             dialect,
+            aliasing: Aliasing::default(),
             arena: String::with_capacity(text_len),
             assignments: Vec::with_capacity(lines),
             keys: Vec::with_capacity(lines),
@@ -165,8 +167,12 @@ impl Sheet {
     }
 
     /// Lets each key that starts with an old prefix also set the key with the new one.
-    pub fn apply_aliases(&mut self, aliases: &[(String, String)]) {
-        for from in (0..self.keys.len()).take_while(|_| !aliases.is_empty()) {
+    pub fn apply_aliases(&mut self, aliases: &[(String, String)], aliasing: Aliasing) {
+        self.aliasing = aliasing;
+        if aliases.is_empty() || aliasing == Aliasing::Off {
+            return;
+        }
+        for from in 0..self.keys.len() {
             for (old, new) in aliases {
                 let name = &self.arena[self.keys[from].name.clone()];
                 let Some(alias) = name.strip_prefix(old).map(|rest| format!("{new}{rest}")) else {
@@ -180,7 +186,10 @@ impl Sheet {
                 let key =
                     Key { name: self.keep(&alias), first: None, in_effect, alias_of: Some(from) };
                 if let Some(slot) = self.find_or_add(key) {
-                    (self.keys[slot].in_effect, self.keys[slot].alias_of) = (in_effect, Some(from));
+                    self.keys[slot].alias_of = Some(from);
+                    if aliasing == Aliasing::Override {
+                        self.keys[slot].in_effect = in_effect;
+                    }
                 }
             }
         }
@@ -203,7 +212,8 @@ impl Sheet {
     pub(super) fn earlier(&self, name: &str, before: usize) -> Option<usize> {
         let slot = self.slot(name)?;
         let aliased = self.keys[slot].alias_of.and_then(|from| self.earlier_in(from, before));
-        aliased.or_else(|| self.earlier_in(slot, before))
+        let own = self.earlier_in(slot, before);
+        if self.aliasing == Aliasing::Fallback { own.or(aliased) } else { aliased.or(own) }
     }
 
     pub(super) fn in_effect(&self, name: &str) -> Option<usize> {
@@ -250,8 +260,8 @@ impl Sheet {
 
     /// The key and line of each assignment in effect whose `${…?}` failed.
     pub fn dropped(&self) -> impl Iterator<Item = (&str, u64)> {
-        let in_effect =
-            self.keys.iter().filter(|key| key.alias_of.is_none()).map(|key| key.in_effect);
+        let is_own = |key: &&Key| self.key(key.in_effect) == &self.arena[key.name.clone()];
+        let in_effect = self.keys.iter().filter(is_own).map(|key| key.in_effect);
         (in_effect.filter(|&at| self.assignments[at].state == State::Dropped))
             .map(|at| (self.key(at), self.assignments[at].line))
     }

@@ -2,6 +2,7 @@
 
 use super::scan::{self, Expected, Fault};
 pub(crate) use super::walk::{find_bytes as find, skip_string};
+use crate::text::position::position_after;
 
 /// Why bytes are not a whole value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,4 +32,21 @@ fn stop_at(fault: Fault, bytes: &[u8]) -> Stop {
         _ if fault.offset >= bytes.len() => Stop::Incomplete,
         _ => Stop::Invalid(fault.offset),
     }
+}
+
+/// The first thing in a document that we can read and `JSON.parse` cannot, and its line.
+pub(crate) fn first_extension(file: &[u8]) -> Option<(&'static str, u64)> {
+    if encoding_rs::Encoding::for_bom(file).is_some() {
+        return Some(("a byte order mark", 1));
+    }
+    let at = match scan_value(file, 0) {
+        Ok(end) => end + file[end..].iter().position(|byte| !byte.is_ascii_whitespace())?,
+        Err(Stop::Invalid(at)) => at,
+        Err(_) => return None,
+    };
+    let (what, before) = match file[at] {
+        b'/' => ("a comment", &file[..at]),
+        _ => ("a trailing comma", file[..at].trim_ascii_end()),
+    };
+    Some((what, position_after(&String::from_utf8_lossy(before)).0))
 }

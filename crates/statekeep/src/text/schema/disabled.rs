@@ -16,7 +16,7 @@ impl Schema {
         .with_hint("turn on the `jsonschema` feature of the statekeep crate, or remove the schema"))
     }
 
-    pub fn check(&self, _value: &Value) -> Vec<Issue> {
+    pub fn check(&self, _value: &Value, _checks_formats: bool) -> Vec<Issue> {
         match *self {}
     }
 }

@@ -1,5 +1,6 @@
 //! JSON Schemas, and the errors for values that break a rule.
 
+mod defaults;
 #[cfg(not(feature = "jsonschema"))]
 mod disabled;
 #[cfg(feature = "jsonschema")]
@@ -7,12 +8,14 @@ mod validator;
 #[cfg(feature = "jsonschema")]
 mod violations;
 
+pub(crate) use defaults::defaults_of;
 #[cfg(not(feature = "jsonschema"))]
 pub(crate) use disabled::Schema;
 #[cfg(feature = "jsonschema")]
 pub(crate) use validator::Schema;
 
-use crate::error::{Error, Issue, Level};
+use crate::error::{Code, Error, Issue, Level};
+use crate::warning::Warning;
 
 /// The error for `what` (such as "the change"), which `issues` were found in.
 pub(crate) fn refusal(what: &str, issues: Vec<Issue>) -> Error {
@@ -20,6 +23,12 @@ pub(crate) fn refusal(what: &str, issues: Vec<Issue>) -> Error {
     Error::invalid(format!("{what} is not valid: {}", summary(&errors)))
         .with_hint("correct the values named; nothing was changed")
         .with_issues(issues)
+}
+
+/// The warning for an issue that is no error.
+pub(crate) fn doubt(issue: &Issue) -> Warning {
+    Warning::new(Code::Invalid.as_str(), summary(&[issue]))
+        .with_hint("this blocked nothing, and is worth a look")
 }
 
 /// The first issue in words, and the number of the rest.

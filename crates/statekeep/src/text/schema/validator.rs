@@ -1,18 +1,27 @@
 //! JSON Schema validation: offline, and with no value in any message.
 
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use jsonschema::Validator;
 use serde_json::Value;
 
-use super::violations::{Explainer, UNEXPLAINED};
+use super::violations::{Explainer, UNEXPLAINED, options};
 use crate::error::{Error, Issue, Result};
 
 /// A compiled JSON Schema. Compiling is slow, so callers put it off until they have a value.
 #[derive(Debug)]
 pub(crate) struct Schema {
+    plain: Checker,
+    /// The same with `format` asserted, if the schema has that keyword.
+    with_formats: Option<Checker>,
+}
+
+#[derive(Debug)]
+struct Checker {
     validator: Validator,
     source: Value,
+    asserts_formats: bool,
     /// Made for the first value that is not valid.
     explainer: OnceLock<Option<Explainer>>,
 }
@@ -24,22 +33,47 @@ impl Schema {
             Error::invalid(format!("the manifest has a schema that cannot be used: {why}"))
                 .with_hint("write JSON Schema 2020-12, with every `$ref` inside the schema itself")
         };
-        let schema = serde_json::from_str(text).map_err(|cause| unusable(cause.to_string()))?;
-        // Offline by option too, as another crate in the build may turn on the features that fetch.
-        let built = jsonschema::options().offline().build(&schema);
-        let validator = built.map_err(|cause| match cause.instance_path().as_str() {
-            "" => unusable(cause.to_string()),
-            place => unusable(format!("at {place}, {cause}")),
-        })?;
-        Ok(Schema { validator, source: schema, explainer: OnceLock::new() })
+        let schema: Value =
+            serde_json::from_str(text).map_err(|cause| unusable(cause.to_string()))?;
+        let checker = |asserts_formats| {
+            let built = options(asserts_formats).build(&schema);
+            let validator = built.map_err(|cause| match cause.instance_path().as_str() {
+                "" => unusable(cause.to_string()),
+                place => unusable(format!("at {place}, {cause}")),
+            })?;
+            Ok(Checker {
+                validator,
+                source: schema.clone(),
+                asserts_formats,
+                explainer: OnceLock::new(),
+            })
+        };
+        let with_formats = text.contains("\"format\":\"").then(|| checker(true));
+        Ok(Schema { plain: checker(false)?, with_formats: with_formats.transpose()? })
     }
 
-    /// Every violation, each at its JSON Pointer.
-    pub fn check(&self, value: &Value) -> Vec<Issue> {
+    /// Every violation, each at its JSON Pointer. A broken `format` is a warning, unless `checks_formats`.
+    pub fn check(&self, value: &Value, checks_formats: bool) -> Vec<Issue> {
+        let Some(with_formats) = &self.with_formats else { return self.plain.check(value) };
+        let all = with_formats.check(value);
+        if checks_formats {
+            return all;
+        }
+        let mut issues = self.plain.check(value);
+        let places: HashSet<_> = issues.iter().map(|issue| issue.place.clone()).collect();
+        let formats = all.into_iter().filter(|issue| !places.contains(&issue.place));
+        issues.extend(formats.map(|issue| Issue::warning(issue.place, issue.message)));
+        issues
+    }
+}
+
+impl Checker {
+    fn check(&self, value: &Value) -> Vec<Issue> {
         if self.validator.is_valid(value) {
             return Vec::new();
         }
-        let explainer = self.explainer.get_or_init(|| Explainer::new(self.source.clone()));
+        let explain = || Explainer::new(self.source.clone(), self.asserts_formats);
+        let explainer = self.explainer.get_or_init(explain);
         let issues = explainer.as_ref().map(|it| it.issues(value)).filter(|it| !it.is_empty());
         issues.unwrap_or_else(|| vec![Issue::error("", UNEXPLAINED)])
     }
@@ -52,7 +86,7 @@ mod tests {
     use super::*;
 
     fn check(schema: Value, value: Value) -> Vec<Issue> {
-        Schema::compile(&schema.to_string()).unwrap().check(&value)
+        Schema::compile(&schema.to_string()).unwrap().check(&value, true)
     }
 
     #[test]
@@ -62,6 +96,7 @@ mod tests {
             (json!({"enum": [1, 2]}), json!("canary")),
             (json!({"const": 1}), json!({"k": "canary"})),
             (json!({"pattern": "^x"}), json!("canary")),
+            (json!({"format": "email"}), json!("canary")),
             (json!({"maxLength": 1}), json!("canary")),
             (json!({"not": {}}), json!("canary")),
             (json!({"anyOf": [{"type": "null"}, {"type": "array"}]}), json!("canary")),

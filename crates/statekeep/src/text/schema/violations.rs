@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jsonschema::error::ValidationErrorKind as Kind;
-use jsonschema::{Draft, Registry, Uri, ValidationError, Validator, uri};
+use jsonschema::{Draft, Registry, Uri, ValidationError, ValidationOptions, Validator, uri};
 use serde_json::{Value, json};
 
 use crate::error::Issue;
@@ -24,6 +24,7 @@ pub(super) const UNEXPLAINED: &str = "the value does not match the schema";
 #[derive(Debug)]
 pub(super) struct Explainer {
     registry: Registry<'static>,
+    asserts_formats: bool,
     /// The targets of references, by URI, each compiled when it first fails.
     validators: Mutex<HashMap<String, Arc<Validator>>>,
 }
@@ -47,8 +48,15 @@ enum Clue {
     WrongTag,
 }
 
+/// Without `asserts_formats`, the schema's draft decides.
+pub(super) fn options<'a>(asserts_formats: bool) -> ValidationOptions<'a> {
+    // Offline by option too, as another crate in the build may turn on the features that fetch.
+    let options = jsonschema::options().offline();
+    if asserts_formats { options.should_validate_formats(true) } else { options }
+}
+
 impl Explainer {
-    pub fn new(mut schema: Value) -> Option<Explainer> {
+    pub fn new(mut schema: Value, asserts_formats: bool) -> Option<Explainer> {
         let draft = Draft::default().detect(&schema);
         let ids = schema.to_string().matches("\"$id\"").count();
         let is_one_resource = ids == usize::from(schema.get("$id").is_some());
@@ -61,7 +69,7 @@ impl Explainer {
             (STUBS_URI, Draft::default().create_resource(stubs)),
         ];
         let registry = Registry::new().extend(resources).ok()?.prepare().ok()?;
-        Some(Explainer { registry, validators: Mutex::default() })
+        Some(Explainer { registry, asserts_formats, validators: Mutex::default() })
     }
 
     pub fn issues(&self, value: &Value) -> Vec<Issue> {
@@ -146,7 +154,7 @@ impl Explainer {
     fn validator(&self, target: &str) -> Option<Arc<Validator>> {
         let mut validators = self.validators.lock();
         if !validators.contains_key(target) {
-            let options = jsonschema::options().offline().with_registry(&self.registry);
+            let options = options(self.asserts_formats).with_registry(&self.registry);
             validators
                 .insert(target.to_owned(), options.build(&json!({"$ref": target})).ok()?.into());
         }

@@ -124,3 +124,49 @@ fn a_text_is_checked_as_a_save_would_check_it() {
         assert_eq!(f.doc().put_text(text.as_bytes()).is_err(), has_error, "{text}");
     }
 }
+
+#[test]
+fn a_schemas_default_serves_where_defaults_has_none() {
+    let f = Fixture::declaring(json!({
+        "defaults": {"port": 80},
+        "schema": {
+            "$defs": {"font": {"properties": {"size": {"default": 12}}}},
+            "properties": {
+                "port": {"default": 1},
+                "theme": {"allOf": [{"type": "string", "default": "light"}]},
+                "font": {"$ref": "#/$defs/font"},
+                "parent": {"$ref": "#"},
+                "name": {"type": "string", "default": null},
+                "proxy": {"required": ["host"], "properties": {"port": {"default": 3128}}},
+            },
+        },
+    }));
+    assert_eq!(f.doc().get().unwrap(), json!({"port": 80, "theme": "light", "font": {"size": 12}}));
+    f.doc().set("theme", &"dark").unwrap();
+    assert_eq!((f.stored(), f.warned()), (json!({"theme": "dark"}), vec![]));
+}
+
+#[test]
+fn a_broken_format_warns_or_is_refused_as_the_manifest_says() {
+    let schema = json!({"properties": {"mail": {"type": "string", "format": "email"}}});
+    let f = Fixture::declaring(json!({"schema": schema}));
+    f.doc().set("mail", &"ada@example.com").unwrap();
+    assert_eq!(f.warned(), [""; 0]);
+    f.doc().set("mail", &"canary").unwrap();
+    assert_eq!(f.warned(), ["invalid"]);
+    assert_eq!(f.doc_afresh().get().unwrap(), json!({"mail": "canary"}));
+    assert_eq!(f.warned(), ["invalid"; 2]);
+    assert_eq!(f.store.documents().unwrap()[0].problem.as_ref().unwrap().line, Some(2));
+    assert_eq!(blamed(f.doc().set("mail", &1)), ["/mail"]);
+
+    let f = Fixture::of(app(json!({
+        "check_formats": true,
+        "documents": {"s": {"schema": schema}},
+        "logs": {"bound": {"schema": schema}, "free": {"schema": schema, "check_formats": false}},
+    })));
+    assert_eq!(blamed(f.doc().set("mail", &"canary")), ["/mail"]);
+    let append = |log| f.store.log::<Value>(log).unwrap().append(&json!({"mail": "canary"}));
+    assert_eq!(blamed(append("bound")), ["/mail"]);
+    append("free").unwrap();
+    assert_eq!(f.warned(), ["invalid"]);
+}
