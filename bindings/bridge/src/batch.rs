@@ -73,7 +73,7 @@ fn apply(open: &Open, job: &Job, tx: &mut Transaction) -> Result<Reply> {
         let appended = tx.append(&open.log(&name)?, &request.value("record")?.to_owned());
         return Ok(appended.and_then(|appended| reply(&appended)));
     };
-    let document = open.document(&name)?;
+    let document = open.document_of(&request)?;
     let before = tx.view(&document)?;
     tx.apply(&document, &edit_of(verb, &request)?.ok_or_else(|| unknown(verb))?)?;
     let after = tx.view(&document)?;

@@ -29,8 +29,16 @@ pub struct Session {
     warnings: Arc<Mutex<Vec<Warning>>>,
     pub(crate) env: OnceLock<Env>,
     open: Mutex<Option<Arc<Open>>>,
+    /// In place of a store.
+    pub(crate) standalone: OnceLock<Standalone>,
     /// A lock guards the app's own work, so it outlasts the store.
     pub(crate) locks: Table<NamedLock>,
+}
+
+/// One file that belongs to no store.
+pub struct Standalone {
+    pub document: Document<Json>,
+    pub watches: Table<Arc<Mutex<Watch>>>,
 }
 
 pub struct Open {
@@ -134,6 +142,15 @@ pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 impl Open {
     pub fn document(&self, name: &str) -> Result<Document<Json>> {
         kept(&self.documents, name, || self.store.document(name))
+    }
+
+    /// The document that a request names, or the one layer of it.
+    pub fn document_of(&self, request: &Fields) -> Result<Document<Json>> {
+        let document = self.document(&request.text("name")?)?;
+        match request.optional_text("layer")? {
+            Some(layer) => document.layer(&layer),
+            None => Ok(document),
+        }
     }
 
     pub fn log(&self, name: &str) -> Result<Log<Json>> {

@@ -1,5 +1,6 @@
 import { Backups, type BackupOptions } from "./backups";
 import { Channel, StoreChannel } from "./channel";
+import { Document, type Standalone } from "./document";
 import { Env, type EnvOptions } from "./env";
 import { placed } from "./errors";
 import { isObject, type Manifest, separate } from "./manifest";
@@ -7,6 +8,7 @@ import { checkFunction, data, type Fields, filePath, known } from "./request";
 import type { Check, Edited, Paths, Warning } from "./results";
 import { Sandbox } from "./sandbox";
 import { Store } from "./store";
+import type { Untyped } from "./values";
 
 /**
  * A manifest, a preset's name, a manifest's path, or any other name, which gets the defaults.
@@ -53,6 +55,20 @@ export function open(app: AppSource, options?: AppOptions): Store {
 /** Opens a store to read it. This creates nothing, so the directory may be read-only or missing. */
 export function inspect(app: AppSource, options?: AppOptions): Store {
   return new App(app, options).inspect();
+}
+
+/**
+ * The file at exactly `path`, as a document that needs no store. A write is locked against other
+ * statekeep writers, atomic and durable, and leaves nothing beside the file.
+ */
+export function standalone<T = Untyped>(
+  path: string | URL,
+  options?: Pick<AppOptions, "sandbox" | "lockTimeoutMs" | "onWarning">,
+): Standalone<T> {
+  const channel = describe("statekeep", known(options, "sandbox", "lockTimeoutMs", "onWarning"));
+  const name = filePath(path);
+  const opened = channel.direct<{ real_dir: string }>("app.standalone", { path: name });
+  return new Document<T>(new StoreChannel(channel, opened.real_dir), name);
 }
 
 /** Reads an app's variables from the process and its `.env` files. It changes neither. */
@@ -147,7 +163,7 @@ export class App {
     return this.#channel.writeSync("app.unset_env", { key, ...known(target, "layer", "file") });
   }
 
-  /** Lifts the guard from a project's `.env`, so that it may set sensitive variables too. */
+  /** Lifts the guard from a project's `.env` and settings, so that they may set anything. */
   async trust(folder = "."): Promise<Edited> {
     return this.#channel.write("app.trust", { folder });
   }

@@ -2,9 +2,9 @@ import { inspect } from "node:util";
 
 import { changed, checkCallback } from "./callbacks";
 import type { StoreChannel } from "./channel";
-import type { StatekeepError } from "./errors";
+import { type StatekeepError, usage } from "./errors";
 import { checkFunction, data, encode, type Fields, known } from "./request";
-import type { HistoryEntry, Quarantined, View, Written } from "./results";
+import type { HistoryEntry, Provenance, Quarantined, View, Written } from "./results";
 import type { At, Change, KeyPath, MergePatch, PatchOperation, Untyped } from "./values";
 
 const WATCH_INTERVAL_MS = 25;
@@ -36,24 +36,24 @@ export class Document<T = Untyped> {
   /** Whether it is kept out of transactions, history and data backups. */
   readonly secret: boolean;
   readonly #channel: StoreChannel;
-  readonly #name: string;
+  readonly #address: Fields;
   readonly #getPrefix: string;
 
   /** @internal */
-  constructor(channel: StoreChannel, name: string) {
-    const request = encode({ name });
+  constructor(channel: StoreChannel, name: string, layer?: string) {
+    this.#address = { name, layer };
+    const request = encode(this.#address);
     const described = channel.peek<Document>("document.describe", request);
     this.name = described.name;
     this.path = described.path;
     this.secret = described.secret;
     this.#channel = channel;
-    this.#name = name;
     this.#getPrefix = `${request.slice(0, -1)},"path":`;
   }
 
   /** @internal */
   get address() {
-    return { channel: this.#channel, fields: { name: this.#name } };
+    return { channel: this.#channel, fields: this.#address };
   }
 
   /** The whole value, over its defaults. With no file and no defaults, it is `not_found`. */
@@ -82,6 +82,20 @@ export class Document<T = Untyped> {
   /** The value with its revision and its problems: now, or at a revision of the history. */
   view(revision?: string): View<T> {
     return this.#read("view", { revision });
+  }
+
+  /** What each layer and the defaults have at `path`, highest first, and which is used. */
+  explain(path: KeyPath): Provenance {
+    return this.#read("explain", { path });
+  }
+
+  /**
+   * A handle that reads and writes only this one of the manifest's `layers`. It reads all of that
+   * file, guarded or not, so use it to edit settings and not to act on them.
+   */
+  layer(name: string): Document<T> {
+    if (typeof name !== "string") throw usage("name must be a string");
+    return new Document(this.#channel, this.#address.name as string, name);
   }
 
   /** The file's text, with its comments, damaged or not. */
@@ -245,24 +259,24 @@ export class Document<T = Untyped> {
 
   /** Gives the document the name `to`, which must be free. This handle keeps the old name. */
   async rename(to: string): Promise<void> {
-    await this.#channel.write("document.rename", { name: this.#name, to });
+    await this.#channel.write("document.rename", { ...this.#address, to });
   }
 
   renameSync(to: string): void {
-    this.#channel.writeSync("document.rename", { name: this.#name, to });
+    this.#channel.writeSync("document.rename", { ...this.#address, to });
   }
 
   /** Copies the document to `to`, which must be free. */
   async copy(to: string): Promise<void> {
-    await this.#channel.write("document.copy", { name: this.#name, to });
+    await this.#channel.write("document.copy", { ...this.#address, to });
   }
 
   copySync(to: string): void {
-    this.#channel.writeSync("document.copy", { name: this.#name, to });
+    this.#channel.writeSync("document.copy", { ...this.#address, to });
   }
 
   #read<R>(verb: string, fields?: Fields): R {
-    return this.#channel.peek(`document.${verb}`, encode({ name: this.#name, ...fields }));
+    return this.#channel.peek(`document.${verb}`, encode({ ...this.#address, ...fields }));
   }
 
   #write(...call: Write<T>): Promise<Written> {
@@ -275,10 +289,20 @@ export class Document<T = Untyped> {
 
   #prepare(...[verb, fields, options, change]: Write<T>) {
     if (verb === "update") checkCallback(change);
-    const all = { name: this.#name, ...fields, ...known(options, "ifRevision") };
+    const all = { ...this.#address, ...fields, ...known(options, "ifRevision") };
     return [`document.${verb}`, all, change && ((json: string) => changed(json, change))] as const;
   }
 }
+
+/** A file on its own. It has no history, and joins no transaction. */
+export type Standalone<T = Untyped> = Omit<
+  Document<T>,
+  | "layer"
+  | "history"
+  | "diff"
+  | "quarantined"
+  | `${"undo" | "revert" | "rename" | "copy"}${"" | "Sync"}`
+>;
 
 /** Nobody is there to catch it, and an outside edit must not be able to end the process. */
 function reportListener(failure: unknown): void {

@@ -4,7 +4,7 @@
  * Start at {@link open} or {@link loadEnv}.
  */
 
-export { App, inspect, loadEnv, open, parseEnv } from "./app";
+export { App, inspect, loadEnv, open, parseEnv, standalone } from "./app";
 export { StatekeepError } from "./errors";
 export { sandbox } from "./sandbox";
 
@@ -18,7 +18,7 @@ export type * from "./env";
 export type { Content, PlainFile } from "./file";
 export type { Claim, LockOptions } from "./locks";
 export type { Log, Query, ReadOptions, Where } from "./log";
-export type { CollectionRules, DocumentRules, LogRules, Manifest } from "./manifest";
+export type { CollectionRules, DocumentLayer, DocumentRules, LogRules, Manifest } from "./manifest";
 export type { Migration, Validator, Verdict } from "./manifest";
 export type * from "./results";
 export type { Sandbox, SandboxOptions } from "./sandbox";

@@ -65,10 +65,24 @@ export interface DocumentRules {
   check_formats?: boolean;
   hot?: boolean;
   secret?: boolean;
+  /** Highest first. The one without a `file` is the store's own document. */
+  layers?: readonly DocumentLayer[];
+  /** JSON Pointers at and below which the layers' arrays are joined. */
+  concat?: readonly string[];
+}
+
+export interface DocumentLayer {
+  name: string;
+  /** Absolute, or starting with a placeholder such as `{project}`. */
+  file?: string;
+  /** Until its folder is trusted, the layer supplies only what `allow` lists. */
+  guarded?: boolean;
+  /** JSON Pointers. */
+  allow?: readonly string[];
 }
 
 /** Here `schema`, `validate` and `migrations` are of one item. */
-export interface CollectionRules extends Omit<DocumentRules, "defaults"> {
+export interface CollectionRules extends Omit<DocumentRules, "defaults" | "layers" | "concat"> {
   key: string;
   builtins?: readonly object[];
   missing?: "restore" | "stay_deleted";

@@ -227,6 +227,32 @@ export interface Issue {
   message: string;
 }
 
+/** The file of one layer of a document. */
+export interface LayerFile {
+  /** The layer's name. */
+  layer: string;
+  /** Where the file is, or would be. */
+  path: string;
+  /** Whether there is a file, damaged or not. */
+  exists: boolean;
+  /** Whether it is there, guarded, and not yet trusted. */
+  guarded: boolean;
+}
+
+/** The value that one layer of a document has at some place. */
+export interface LayerValue<T = unknown> {
+  /** The layer's name, `defaults`, or `file` for a document without layers. */
+  layer: string;
+  /** Whether readers get this value, and if not, why. */
+  status: CandidateStatus;
+  /** The value, as JSON. */
+  value: T;
+  /** The line on which the value starts. */
+  line?: number;
+  /** The layer's file, unless this is a default. */
+  path?: string;
+}
+
 /** How serious a finding is. */
 export type Level = "ok" | "warning" | "error";
 
@@ -273,7 +299,7 @@ export interface Paths {
 }
 
 /** A record, and its place in its log. */
-export interface Positioned<T> {
+export interface Positioned<T = unknown> {
   /** For `after` and `before`. It is opaque, and survives sealing and restore. */
   cursor: string;
   record: T;
@@ -297,6 +323,16 @@ export interface Warning {
   line?: number;
   /** The file concerned. */
   path?: string;
+}
+
+/** Every value that a document could have at one place, and every file that was consulted. */
+export interface Provenance {
+  /** The place that the path means, as a JSON Pointer. */
+  pointer: string;
+  /** Highest layer first. Several are `used` where objects merge or arrays are joined. */
+  candidates: LayerValue[];
+  /** Highest first, missing ones too. */
+  files: LayerFile[];
 }
 
 /** What `Log.prune` removed. */
@@ -395,7 +431,7 @@ export interface Status {
 }
 
 /** An item after `Collection.upgrade`. */
-export interface Upgraded<T> {
+export interface Upgraded<T = unknown> {
   /** Its key. */
   key: string;
   /** The item as it is now. */
@@ -413,7 +449,7 @@ export interface Verification {
 }
 
 /** A document at one moment. */
-export interface View<T> {
+export interface View<T = unknown> {
   revision: string | null;
   /** What the schema and the validators find in the value. */
   issues: Issue[];

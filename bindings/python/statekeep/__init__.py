@@ -5,7 +5,7 @@ Start at `open` or `load_env`. The shapes of results are in `statekeep.types`.
 
 from . import types
 from ._agents import Agents, Envelope, KitList, Projects
-from ._app import App, inspect, load_env, open, parse_env
+from ._app import App, inspect, load_env, open, parse_env, standalone
 from ._backups import Backups
 from ._collection import Collection, Items
 from ._document import Document, Watch
@@ -63,5 +63,6 @@ __all__ = [
     "open",
     "parse_env",
     "sandbox",
+    "standalone",
     "types",
 ]

@@ -9,6 +9,7 @@ from ._backups import Backups
 from ._call import Context
 from ._callbacks import check_callback, separate
 from ._channel import Channel, StoreChannel
+from ._document import Document
 from ._env import Env
 from ._errors import StatekeepWarning
 from ._json import Fields, data
@@ -141,7 +142,7 @@ class App:
         return self._edit("unset_env", key=key, layer=layer, file=file)
 
     def trust(self, folder: FilePath = ".") -> Edited:
-        """Lifts the guard from a project's `.env`, so that it may set sensitive variables too."""
+        """Lifts the guard from a project's `.env` and settings, so that they may set anything."""
         return self._edit("trust", folder=folder)
 
     def untrust(self, folder: FilePath = ".") -> Edited:
@@ -178,6 +179,23 @@ def inspect(
 ) -> Store:
     """Opens a store to read it. This creates nothing. See `App`."""
     return App(**locals()).inspect()
+
+
+def standalone(
+    path: FilePath,
+    *,
+    sandbox: Sandbox | None = None,
+    lock_timeout: float | None = None,
+    on_warning: OnWarning = None,
+) -> Document[Any]:
+    """The file at exactly `path`, as a document that needs no store.
+
+    A write is locked against other statekeep writers, atomic and durable, and leaves nothing
+    beside the file. It has no history, renames or copies, and joins no transaction.
+    """
+    app = App("statekeep", sandbox=sandbox, lock_timeout=lock_timeout, on_warning=on_warning)
+    channel = StoreChannel(app._channel, "app.standalone", {"path": path})
+    return Document(channel, os.fspath(path))
 
 
 def load_env(

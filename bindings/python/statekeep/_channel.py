@@ -71,7 +71,7 @@ class Block:
 
 
 class StoreChannel(Channel):
-    """A session with an open store."""
+    """A session with an open store, or with a standalone file."""
 
     def __init__(self, app: Channel, method: str, fields: Fields | None = None) -> None:
         opener = app.sibling()
@@ -81,12 +81,14 @@ class StoreChannel(Channel):
         self.real_dir: str = opened["real_dir"]
         self.is_inspected = method == "app.inspect"
         self.is_closed = False
+        # A store that was created in the parent is only opened in a child.
+        self._reopening = ("app.open", None) if method == "app.init" else (method, fields)
         note_open(self, self.real_dir)
 
     def _renew(self) -> Session:
         session = super()._renew()
         if not self.is_closed:
-            self.direct("app.inspect" if self.is_inspected else "app.open", session=session)
+            self.direct(*self._reopening, session=session)
         return session
 
     def _engaged_worker(self) -> WorkerThread | None:

@@ -11,7 +11,7 @@ from ._channel import StoreChannel
 from ._errors import usage
 from ._json import Fields, data
 from ._resource import Resource
-from .types import HistoryEntry, KeyPath, Quarantined, View, Written
+from .types import HistoryEntry, KeyPath, Provenance, Quarantined, View, Written
 
 T = TypeVar("T")
 
@@ -31,9 +31,9 @@ class Document(Generic[T]):
     that revision, or for `None` is absent.
     """
 
-    def __init__(self, channel: StoreChannel, name: str) -> None:
+    def __init__(self, channel: StoreChannel, name: str, layer: str | None = None) -> None:
         self._channel = channel
-        self._fields: Fields = {"name": name}
+        self._fields: Fields = {"name": name, "layer": layer}
         described = self._call("describe")
         self.name: str = described["name"]
         self.path: str = described["path"]
@@ -67,6 +67,20 @@ class Document(Generic[T]):
     def view(self, revision: str | None = None) -> View:
         """The value with its revision and its problems: now, or at a revision of the history."""
         return _view(self._call("view", revision=revision))
+
+    def explain(self, path: KeyPath) -> Provenance:
+        """What each layer and the defaults have at `path`, highest first, and which is used."""
+        return cast(Provenance, self._call("explain", path=path))
+
+    def layer(self, name: str) -> "Document[T]":
+        """A handle that reads and writes only this one of the manifest's `layers`.
+
+        It reads all of that file, guarded or not, so use it to edit settings and not to act on
+        them.
+        """
+        if not isinstance(name, str):
+            raise usage("name must be a string")
+        return Document(self._channel, cast(str, self._fields["name"]), name)
 
     def text(self) -> str | None:
         """The file's text, with its comments, damaged or not."""

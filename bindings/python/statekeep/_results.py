@@ -246,6 +246,37 @@ class Issue(TypedDict):
     """What is wrong, and what to do."""
 
 
+class LayerFile(TypedDict):
+    """The file of one layer of a document."""
+
+    layer: str
+    """The layer's name."""
+    path: str
+    """Where the file is, or would be."""
+    exists: bool
+    """Whether there is a file, damaged or not."""
+    guarded: bool
+    """Whether it is there, guarded, and not yet trusted."""
+
+
+class _LayerValue(TypedDict, total=False):
+    line: int
+    """The line on which the value starts."""
+    path: str
+    """The layer's file, unless this is a default."""
+
+
+class LayerValue(_LayerValue):
+    """The value that one layer of a document has at some place."""
+
+    layer: str
+    """The layer's name, `defaults`, or `file` for a document without layers."""
+    status: CandidateStatus
+    """Whether readers get this value, and if not, why."""
+    value: Any
+    """The value, as JSON."""
+
+
 class LogInfo(TypedDict):
     """One entry of `Store.logs`."""
 
@@ -298,6 +329,17 @@ class Problem(_Problem):
     """The stable kind, such as `not_found`."""
     message: str
     """What happened."""
+
+
+class Provenance(TypedDict):
+    """Every value that a document could have at one place, and every file that was consulted."""
+
+    pointer: str
+    """The place that the path means, as a JSON Pointer."""
+    candidates: list[LayerValue]
+    """Highest layer first. Several are `used` where objects merge or arrays are joined."""
+    files: list[LayerFile]
+    """Highest first, missing ones too."""
 
 
 class Pruned(TypedDict):

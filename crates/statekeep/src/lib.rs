@@ -115,7 +115,8 @@ pub use changes::{Change, Changes};
 pub use collection::{Collection, Items, Upgraded};
 pub use doctor::Check;
 pub use document::{
-    Checkout, Document, DocumentInfo, Edit, Quarantined, Remark, Source, View, Watch,
+    Checkout, Document, DocumentInfo, Edit, LayerFile, LayerValue, Provenance, Quarantined, Remark,
+    Source, View, Watch,
 };
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,

@@ -1,11 +1,11 @@
 //! What needs no open store.
 
 use serde_json::json;
-use statekeep::{EnvTarget, Result, Store};
+use statekeep::{Document, EnvTarget, Result, Store};
 use statekeep_protocol::replies::Checks;
-use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown, usage};
+use statekeep_protocol::{Arguments, Fields, Json, Reply, reply, unknown, usage};
 
-use crate::session::Session;
+use crate::session::{Session, Standalone};
 
 pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     if verb == "describe" {
@@ -18,6 +18,7 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
         "open" => keep(session, app.open()?),
         "inspect" => keep(session, app.inspect()?),
         "init" => keep(session, app.init(request.optional_text("id")?.as_deref())?),
+        "standalone" => keep_standalone(session, app.standalone(&*request.text("path")?)?),
         "doctor" => reply(&Checks::of(app, request.flag("fix")?).checks),
         "set_env" => reply(&app.set_env(
             &target(request)?,
@@ -37,6 +38,17 @@ fn keep(session: &Session, store: Store) -> Reply {
     let real_dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
     let opened = json!({"dir": dir.to_string_lossy(), "real_dir": real_dir.to_string_lossy()});
     session.set_store(Some(store));
+    reply(&opened)
+}
+
+/// The files of one folder share a lock, so the host orders their writes as it does a store's.
+fn keep_standalone(session: &Session, document: Document<Json>) -> Reply {
+    let file = document.path().canonicalize().unwrap_or_else(|_| document.path().to_owned());
+    let dir = file.parent().unwrap_or(&file);
+    let real_dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    let real_dir = format!("standalone:{}", real_dir.display());
+    let opened = json!({"dir": dir.to_string_lossy(), "real_dir": real_dir});
+    session.standalone.get_or_init(|| Standalone { document, watches: Default::default() });
     reply(&opened)
 }
 

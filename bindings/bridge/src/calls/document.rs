@@ -3,17 +3,32 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use statekeep::{Code, Document, Edit, Error, Result, Revision, Transaction, View};
+use statekeep::{Code, Document, Edit, Error, Result, Revision, Store, Transaction, View, Watch};
 use statekeep_protocol::requests::document;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, replies, reply, usage};
 
 use super::text_of;
 use crate::doubles::Doubles;
 use crate::lock;
-use crate::session::Open;
+use crate::session::{Open, Session, Standalone, Table};
 
-pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
-    let document = open.document(&request.text("name")?)?;
+pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
+    if let Some(Standalone { document, watches }) = session.standalone.get() {
+        let layer = request.optional_text("layer")?;
+        let document = layer.iter().try_fold(document.clone(), |it, layer| it.layer(layer))?;
+        return call_on(document, None, watches, verb, request);
+    }
+    let open = session.open()?;
+    call_on(open.document_of(request)?, Some(&open.store), &open.watches, verb, request)
+}
+
+fn call_on(
+    document: Document<Json>,
+    store: Option<&Store>,
+    watches: &Table<Arc<Mutex<Watch>>>,
+    verb: &str,
+    request: &Fields,
+) -> Reply {
     match verb {
         "get" => match request.path("path")? {
             Some(path) => Ok(document.get_at(&path)?.map(text_of)),
@@ -24,22 +39,28 @@ pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
             "path": document.path().to_string_lossy(),
             "secret": document.is_secret(),
         })),
+        "explain" => reply(&document.explain(&request.path("path")?.unwrap_or_default())?),
         "view" => shown(&match request.parsed("revision")? {
             Some(revision) => document.view_of(revision)?,
             None => document.view()?,
         }),
         "text" => document.text()?.map_or(Ok(None), |source| reply(&source.text())),
-        "watch" => open.watches.add(Arc::new(Mutex::new(document.watch()?))),
+        "watch" => watches.add(Arc::new(Mutex::new(document.watch()?))),
         "next_change" => {
-            let (watch, timeout) = (open.watches.get(request)?, request.duration("timeout")?);
+            let (watch, timeout) = (watches.get(request)?, request.duration("timeout")?);
             let view = lock(&watch).wait(timeout.unwrap_or_default())?;
             view.map_or(Ok(None), |view| shown(&view))
         }
-        _ => execute(open, &expecting(document, request)?, verb, request),
+        _ => execute(store, &expecting(document, request)?, verb, request),
     }
 }
 
-fn execute(open: &Open, document: &Document<Json>, verb: &str, request: &Fields) -> Reply {
+fn execute(
+    store: Option<&Store>,
+    document: &Document<Json>,
+    verb: &str,
+    request: &Fields,
+) -> Reply {
     // To the packages a malformed revision is `invalid`, where the protocol says `not_found`.
     let revisions: &[&str] = if verb == "diff" { &["from", "to"] } else { &["revision"] };
     revisions.iter().try_for_each(|key| request.parsed::<Revision>(key).map(drop))?;
@@ -47,12 +68,17 @@ fn execute(open: &Open, document: &Document<Json>, verb: &str, request: &Fields)
         "update" => reply(&document.typed().try_update(Doubles::change)?),
         "put_text" => reply(&document.put_text(request.text("text")?.as_bytes())?),
         _ if let Some(edit) = edit_of(verb, request)? => reply(&document.apply(&edit)?),
-        _ => document::execute(verb, request, &open.store, document),
+        _ if let Some(store) = store => document::execute(verb, request, store, document),
+        "exists" => reply(&document.exists()?),
+        "remove" => reply(&document.remove()?),
+        _ => Err(Error::new(Code::Invalid, "a standalone file has no history, renames or copies")
+            .with_path(document.path())
+            .with_hint("keep it in a store to have those")),
     }
 }
 
 pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Fields) -> Reply {
-    let document = open.document(&request.text("name")?)?;
+    let document = open.document_of(request)?;
     match verb {
         "get" => match request.path("path")? {
             Some(path) => Ok(tx.get_at(&document, &path)?.map(text_of)),

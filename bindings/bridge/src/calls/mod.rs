@@ -25,7 +25,7 @@ pub fn dispatch(
 ) -> Reply {
     let (subject, verb) = method.split_once('.').ok_or_else(|| unknown(method))?;
     match subject {
-        "document" => document::call(&*session.open()?, verb, request),
+        "document" => document::call(session, verb, request),
         "log" => log::call(&*session.open()?, verb, request),
         "file" => file::call(&*session.open()?, verb, request),
         "collection" => collection::call(&*session.open()?, verb, request),

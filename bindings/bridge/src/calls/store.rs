@@ -23,6 +23,9 @@ pub fn call(
         "unlock" => return session.locks.remove(request),
         // Whatever the store held was released when it closed.
         "release" => {
+            if let Some(standalone) = session.standalone.get() {
+                return standalone.watches.remove(request);
+            }
             let Ok(open) = session.open() else { return Ok(None) };
             open.readers.remove(request)?;
             open.files.remove(request)?;

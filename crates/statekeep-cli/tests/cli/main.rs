@@ -12,6 +12,7 @@ mod files;
 mod formats;
 mod harness;
 mod hints;
+mod layers;
 mod logs;
 mod machine;
 mod manual;

@@ -1,7 +1,7 @@
 //! Requests of a document. A change of its value is a [`statekeep::Edit`].
 
 use statekeep::{
-    Code, Document, Error, HistoryEntry, Quarantined, Result, Revision, View, Written,
+    Code, Document, Error, HistoryEntry, Provenance, Quarantined, Result, Revision, View, Written,
 };
 
 use crate::replies::Names;
@@ -31,6 +31,12 @@ requests! {
         Ok(Names::of(document.name(), store.document::<Json>(&to)?.name()))
     }
     in transaction { tx.copy(document, &store.document::<Json>(&to)?) }
+
+    /// Which layer gives a value, and why each of the others does not.
+    "explain" Explain {
+        /// One value in the document: a JSON Pointer, or dotted. By default, the whole.
+        path: Option<String>,
+    } -> Provenance { document.explain(&path.unwrap_or_default()) }
 
     /// The revisions that are kept, newest first.
     "history" History {} -> Vec<HistoryEntry> { document.history() }

@@ -25,7 +25,7 @@ fn declaration(name: &str, of: &Type) -> String {
         Type::Object(fields) => {
             // A field of any type holds the app's own data.
             let is_data = |field: &Field| matches!(field.of, Type::Any);
-            let generic = if fields.iter().any(is_data) { "<T>" } else { "" };
+            let generic = if fields.iter().any(is_data) { "<T = unknown>" } else { "" };
             let members = fields.iter().map(|field| {
                 let of = if is_data(field) { "T".to_owned() } else { spelt(&field.of) };
                 let mark = if field.is_required { "" } else { "?" };

@@ -5,12 +5,12 @@ use axum::response::IntoResponse;
 use statekeep::{Code, Document, Error, Result, Written};
 use statekeep_protocol::replies::Issues;
 use statekeep_protocol::requests::document::{
-    self, Copy, Diff, History, Quarantine, Rename, Revert, Undo,
+    self, Copy, Diff, Explain, History, Quarantine, Rename, Revert, Undo,
 };
 use statekeep_protocol::requests::store::Documents;
 use statekeep_protocol::{Json, arguments};
 
-use crate::http::{Answer, Refusal, json, with_revision};
+use crate::http::{Answer, PartlyTagged, Refusal, json, with_revision};
 use crate::route::{Call, JSON, Route};
 
 const TEXT: &str = "text/plain";
@@ -48,8 +48,7 @@ pub fn routes() -> Vec<Route> {
         .takes::<Json>(MERGE_PATCH)
         .takes::<Json>(JSON_PATCH)
         .gives::<Written>(JSON)
-        .conditional()
-        .without_query(),
+        .conditional(),
         Route::write(
             "DELETE /api/documents/{*name}",
             "remove",
@@ -66,16 +65,14 @@ pub fn routes() -> Vec<Route> {
             get_text,
         )
         .gives::<String>(TEXT)
-        .conditional()
-        .without_query(),
+        .conditional(),
         Route::write(
             "PUT /api/doc/text/{*name}",
             "put_text",
             "Replaces the file with exactly these bytes, comments and all, once they are found valid.",
             |call, document: &Document<Json>, ()| document.put_text(call.body.bytes()),
         )
-        .takes::<String>(TEXT)
-        .without_query(),
+        .takes::<String>(TEXT),
         Route::new(
             "POST /api/doc/check/{*name}",
             "check_text",
@@ -85,6 +82,7 @@ pub fn routes() -> Vec<Route> {
             },
         )
         .takes::<String>(TEXT),
+        Route::of::<Explain>("GET /api/doc/explain/{*name}", "explain"),
         Route::of::<History>("GET /api/doc/history/{*name}", "history"),
         Route::of::<Diff>("GET /api/doc/diff/{*name}", "diff"),
         Route::write_of::<Undo>("POST /api/doc/undo/{*name}", "undo"),
@@ -118,7 +116,11 @@ fn get(call: &Call, document: Document<Json>, Reading { place, revision }: Readi
         true => document::no_value_at(&document, &path),
         false => document::absent(&document),
     })?;
-    Ok(with_revision(json(&value)?, view.revision()))
+    let mut response = with_revision(json(&value)?, view.revision());
+    if !document.layers().is_empty() {
+        response.extensions_mut().insert(PartlyTagged);
+    }
+    Ok(response)
 }
 
 fn patch(call: &Call, document: Document<Json>, (): ()) -> Answer {
@@ -138,9 +140,11 @@ fn patch(call: &Call, document: Document<Json>, (): ()) -> Answer {
     })
 }
 
-/// A reply is about as large as the file, so its memory is reserved before the file is read.
+/// A reply is about as large as the files, so its memory is reserved before they are read.
 fn reserve(call: &Call, document: &Document<Json>) -> Result<()> {
-    call.share.reserve(document.path().metadata().map_or(0, |about| about.len()))
+    let size = |file: &Document<Json>| file.path().metadata().map_or(0, |about| about.len());
+    let layers = document.layers().into_iter().filter_map(|name| document.layer(name).ok());
+    call.share.reserve(size(document).max(layers.map(|layer| size(&layer)).sum()))
 }
 
 fn get_text(call: &Call, document: Document<Json>, (): ()) -> Answer {

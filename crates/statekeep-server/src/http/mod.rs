@@ -12,6 +12,6 @@ pub use budget::ReplyShare;
 pub use connection::accept;
 pub use guard::{Guard, guarded};
 pub use limits::{Limits, Shares};
-pub use preconditions::{Preconditions, Versioned};
+pub use preconditions::{PartlyTagged, Preconditions, Versioned};
 pub use reply::{Answer, Refusal, json, json_text, status_of, with_revision};
 pub use request::Payload;

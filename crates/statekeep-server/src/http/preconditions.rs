@@ -14,6 +14,10 @@ pub struct Preconditions {
     none_matches: Vec<String>,
 }
 
+/// Marks a response that can change while its `ETag` stays, as a merge of several files does.
+#[derive(Clone)]
+pub struct PartlyTagged;
+
 /// A handle on a file whose `ETag` is its revision.
 pub trait Versioned: Sized {
     fn path(&self) -> &Path;
@@ -66,7 +70,7 @@ impl Preconditions {
         if !self.matches.is_empty() && !names(&self.matches, tag) {
             return Err(failed(unexpected(tag)));
         }
-        if names(&self.none_matches, tag) {
+        if names(&self.none_matches, tag) && response.extensions().get::<PartlyTagged>().is_none() {
             let etag = HeaderMap::from_iter(etag.map(|tag| (header::ETAG, tag.clone())));
             return Ok((StatusCode::NOT_MODIFIED, etag).into_response());
         }

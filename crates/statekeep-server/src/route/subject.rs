@@ -22,6 +22,12 @@ arguments! {
         name: String,
     }
 
+    pub struct Layered {
+        named: Named,
+        /// One of the layers that the manifest gives the document, to read or write on its own.
+        layer: Option<String>,
+    }
+
     pub struct Located {
         /// The exact path under the data directory.
         path: String,
@@ -46,6 +52,12 @@ impl From<String> for Named {
     }
 }
 
+impl From<String> for Layered {
+    fn from(name: String) -> Layered {
+        Layered { named: name.into(), layer: None }
+    }
+}
+
 impl From<String> for Located {
     fn from(path: String) -> Located {
         Located { path }
@@ -61,11 +73,20 @@ impl Subject for Store {
 }
 
 impl Subject for Document<Json> {
-    type Address = Named;
+    type Address = Layered;
 
-    fn open(call: &Call, Named { name }: Named) -> Result<Self> {
-        let document = call.on.store.document(&name)?;
-        refuse_secret(document.is_secret(), document.name()).map(|()| document)
+    fn open(call: &Call, Layered { named, layer }: Layered) -> Result<Self> {
+        let document: Self = call.on.store.document(&named.name)?;
+        refuse_secret(document.is_secret(), document.name())?;
+        let Some(layer) = layer else { return Ok(document) };
+        let layer = document.layer(&layer)?;
+        // The manifest names the layer's path. Whoever made a symlink there could name any file.
+        if layer.is_standalone() && layer.path().is_symlink() {
+            return Err(Error::new(Code::Invalid, "the service does not open a layer's symlink")
+                .with_path(layer.path())
+                .with_hint("use the command line on the machine itself"));
+        }
+        Ok(layer)
     }
 }
 

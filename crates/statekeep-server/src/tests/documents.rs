@@ -130,3 +130,29 @@ fn events_tell_of_other_writers() {
     other.hold(None).unwrap();
     assert_eq!(events.next("state").1["state"], "held");
 }
+
+#[test]
+fn a_client_reaches_the_layers_that_the_manifest_names_and_no_other_file() {
+    let layers = json!([{"name": "project", "file": "{project}/s.json"}, {"name": "user"}]);
+    let site = Site::new(json!({"documents": {"s": {"layers": layers}}}));
+    site.send("PUT /api/documents/s", r#"{"theme": "light"}"#).ok();
+    let etag = site.send("GET /api/documents/s", "").header("etag").unwrap().to_owned();
+    site.send("PUT /api/documents/s?layer=project&path=theme", r#""dark""#).ok();
+    let merged = site.send_with("GET /api/documents/s", &[("if-none-match", &etag)], "").ok();
+    assert_eq!(merged, json!({"theme": "dark"}));
+    site.send_with("PUT /api/documents/s", &[("if-match", &etag)], &merged.to_string()).ok();
+    assert_eq!(site.get("/api/documents/s?layer=user"), json!({"theme": "light"}));
+    assert_eq!(site.get("/api/doc/explain/s?path=theme")["candidates"][1]["status"], "shadowed");
+
+    let (project, private) = (site.sandbox.cwd().join("s.json"), site.sandbox.home().join("p"));
+    fs::rename(&project, &private).unwrap();
+    for (query, status) in [("layer=..%2Fp", 422), ("standalone=true", 400)] {
+        assert_eq!(site.send(&format!("GET /api/doc/text/s?{query}"), "").status, status);
+    }
+    #[cfg(unix)]
+    for method in ["GET", "PUT"] {
+        let _ = std::os::unix::fs::symlink(&private, &project);
+        let reply = site.send(&format!("{method} /api/doc/text/s?layer=project"), "{}");
+        assert_eq!(reply.refusal(), (422, "invalid".into()));
+    }
+}

@@ -106,6 +106,7 @@ fn documents(tour: &mut Tour) {
     assert_eq!(tour.ask("GET /api/verify")["problems"][0]["code"], "damaged");
     assert_eq!(tour.ask("POST /api/doc/check/{name=a}")["issues"][0]["line"], 1);
     tour.call("PUT /api/doc/text/{name=a}", json!([]));
+    assert_eq!(tour.ask("GET /api/doc/explain/{name=a}")["candidates"][0]["status"], "used");
     assert_eq!(tour.ask("GET /api/doc/quarantine/{name=a}")[0]["bytes"], 1);
     assert_eq!(tour.ask("DELETE /api/documents/{name=a}")["revision"], Value::Null);
     tour.ask(&format!(

@@ -74,6 +74,7 @@ pub(super) enum Which {
 pub(super) struct Resolved {
     data: OnceLock<Result<Dir>>,
     config: OnceLock<Result<Dir>>,
+    project: OnceLock<PathBuf>,
 }
 
 /// One pass over the rules. Without `peek` it reads no file, and finds where trust is kept.
@@ -147,13 +148,33 @@ impl App {
         Ok(TrustList::new(&**self.disk(), &config.path))
     }
 
-    /// Whether the user trusts the folder of `file`, or the working directory that it starts at.
+    /// Whether the user trusts the folder of `file`, or the project or working directory that
+    /// it starts at.
     pub(crate) fn trusts(&self, template: &Template, file: &Path) -> Result<bool> {
         // Without a config directory, nothing can have been trusted.
         let Ok(list) = self.trust_list() else { return Ok(false) };
         let folder = parent_of(file);
-        let cwd = self.host().cwd().ok().filter(|cwd| template.base == Base::Cwd && *cwd != folder);
-        Ok(list.contains(folder)? || cwd.map_or(Ok(false), |cwd| list.contains(cwd))?)
+        let start = self.starting_folder(template).filter(|start| *start != folder);
+        Ok(list.contains(folder)? || start.map_or(Ok(false), |start| list.contains(start))?)
+    }
+
+    /// Where a template starts, if that depends on the working directory.
+    pub(crate) fn starting_folder(&self, template: &Template) -> Option<&Path> {
+        let cwd = self.host().cwd().ok()?;
+        match template.base {
+            Base::Cwd => Some(cwd),
+            Base::Project => Some(self.project_around(cwd)),
+            _ => None,
+        }
+    }
+
+    /// In a worktree or a submodule, `.git` is a file.
+    fn project_around<'a>(&'a self, cwd: &'a Path) -> &'a Path {
+        let is_project = |folder: &&Path| self.disk().stat(&folder.join(".git")).is_ok();
+        self.0
+            .resolved
+            .project
+            .get_or_init(|| cwd.ancestors().find(is_project).unwrap_or(cwd).into())
     }
 }
 
@@ -222,7 +243,7 @@ impl<'a> Resolver<'a> {
 
     fn peek(&mut self, rule: &DirRule) -> Result<Option<PathBuf>> {
         let Some(template) = rule.peek.as_ref().filter(|_| self.peek) else { return Ok(None) };
-        if template.base == Base::Cwd && self.app.host().cwd().is_err() {
+        if template.follows_cwd() && self.app.host().cwd().is_err() {
             return Ok(None);
         }
         let file = self.fill(template)?;
@@ -267,6 +288,7 @@ impl<'a> Resolver<'a> {
             (Base::Root, _) => PathBuf::new(),
             (Base::Home, _) => host.home()?.to_owned(),
             (Base::Cwd, _) => host.cwd()?.to_owned(),
+            (Base::Project, _) => self.app.project_around(host.cwd()?).to_owned(),
             (Base::Data, _) => self.other(Which::Data)?,
             (Base::Config, _) => self.other(Which::Config)?,
             (Base::DataHome, Platform::Windows) => standard("LOCALAPPDATA", "AppData/Local")?,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::{Document, Written};
+use super::{Document, QUARANTINE_DIR, Written};
 use crate::error::{Code, Error, Result};
 use crate::platform::disk::parent_of;
 use crate::text::json::MAX_DOCUMENT_BYTES;
@@ -22,7 +22,7 @@ pub struct Checkout {
 impl<T> Document<T> {
     /// Copies the file, damaged or not, for an editor. No lock is held meanwhile.
     ///
-    /// The copy of a secret document is kept among the secrets. Fails at once, and not after the
+    /// The copy of a secret or standalone document is kept among the secrets. Fails at once, and not after the
     /// typing, if the store refuses writes.
     pub fn check_out(&self) -> Result<Checkout> {
         let (handle, disk) = (&self.handle, self.handle.store.disk());
@@ -32,7 +32,12 @@ impl<T> Document<T> {
             None if handle.collection().is_some() => (self.if_absent(), b"[]\n".to_vec()),
             None => (self.if_absent(), b"{}\n".to_vec()),
         };
-        let home = if handle.is_secret() { handle.secret_copies() } else { handle.store.own_dir() };
+        let home = match handle.is_secret() {
+            // Nothing may be left beside the file, and any file may hold secrets.
+            _ if handle.is_standalone => handle.store.app().config_dir()?.join(QUARANTINE_DIR),
+            true => handle.secret_copies(),
+            false => handle.store.own_dir(),
+        };
         let folder = home.join("editing").join(format!("{:08x}", disk.random() as u32));
         let path = folder.join(handle.path.file_name().unwrap_or_default());
         disk.replace(&path, &bytes, || Ok(()))?;

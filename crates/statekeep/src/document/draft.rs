@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::handle::Handle;
+use super::layers::LayerEdit;
 use super::reading::Reading;
 use super::stored::{OnDisk, Stored, check_shape};
 use super::validate::{Finding, introduced};
@@ -82,7 +83,10 @@ impl Draft {
             Next::Exactly(stored) if stored.text.is_err() => {
                 Ok(handle.view(stored)?.json_at(place))
             }
-            _ => Ok(self.reading(handle)?.find(handle.defaults(), place)),
+            _ => Ok(self
+                .reading(handle)?
+                .among(handle, handle.look())?
+                .find(handle.defaults(), place)),
         }
     }
 
@@ -93,7 +97,7 @@ impl Draft {
             return handle.view(&stored);
         }
         // A transaction may pass through a bad state, which is nothing to warn about.
-        View::new(handle, Reading::of(handle, &stored)?, stored.revision())
+        View::new(handle, Reading::merged(handle, &stored, handle.look())?, stored.revision())
     }
 
     /// Builds on what is stored, as far as the damage policy and the version allow.
@@ -116,10 +120,12 @@ impl Draft {
         }
         let mut working = Working::new(handle, reading.text)?;
         let result = work(&mut working)?;
+        let unseen = working.take_warnings();
         if working.is_changed || fell_back.is_some() {
             self.become_next(handle, Next::Edited(working.finish()?));
             self.notes.extend(fell_back);
         }
+        self.notes.extend(unseen);
         Ok(result)
     }
 
@@ -135,7 +141,8 @@ impl Draft {
         let leaves_versions_alone = |first: &String| {
             handle.version_field().is_none_or(|it| it != first && handle.collection().is_none())
         };
-        let is_simple = place.segments().first().is_some_and(leaves_versions_alone);
+        let is_simple = place.segments().first().is_some_and(leaves_versions_alone)
+            && handle.position.is_none();
         match std::mem::replace(&mut self.next, Next::Exactly(self.found.stored.clone())) {
             Next::Edited(text) if is_simple => {
                 let mut working = Working::over(handle, text);
@@ -195,19 +202,22 @@ impl Draft {
     ) -> Result<R> {
         let mut working = Working::new(handle, self.replaceable(handle)?)?;
         let result = work(&mut working)?;
+        let unseen = working.take_warnings();
         if working.is_changed || working.is_new || !self.is_sound() {
             self.become_next(handle, Next::Edited(working.finish()?));
         }
+        self.notes.extend(unseen);
         Ok(result)
     }
 
     pub(super) fn put_text(&mut self, handle: &Handle, mut text: Text) -> Result<()> {
-        self.replaceable(handle)?;
+        let layers = LayerEdit::begin(handle, self.replaceable(handle)?.as_ref());
         check_shape(handle, &text)?;
         if !self.exists() {
             handle.settle_version(&mut text)?;
         }
         handle.migrate(&mut text.clone())?.map_or(Ok(()), Err)?;
+        self.notes.extend(layers.into_iter().flat_map(|layers| layers.warnings(&text)));
         self.become_next(handle, Next::Exactly(Arc::new(Stored::of_text(text))));
         Ok(())
     }
@@ -314,6 +324,6 @@ impl Draft {
 }
 
 pub(super) fn findings(handle: &Handle, reading: Reading) -> Result<Vec<Finding>> {
-    let whole = reading.get(handle.defaults(), &Pointer::root());
+    let whole = reading.over_layers(handle);
     whole.map_or(Ok(Vec::new()), |json| handle.findings(&json))
 }

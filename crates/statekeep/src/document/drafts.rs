@@ -21,7 +21,7 @@ use crate::warning::Warning;
 pub(crate) struct Drafts {
     documents: BTreeMap<PathBuf, Opened>,
     own_files: BTreeMap<FileName, OwnFile>,
-    /// `None` under the lock of a secret document, which is the only place to write one.
+    /// `None` under the lock of a secret or standalone document, which is the only place to write one.
     names: Option<Names>,
 }
 
@@ -125,7 +125,7 @@ impl Drafts {
     }
 
     fn check_joins(&self, handle: &Handle) -> Result<()> {
-        if self.resolve(handle)?.is_secret == self.names.is_none() {
+        if (self.resolve(handle)?.is_secret || handle.is_standalone) == self.names.is_none() {
             return Ok(());
         }
         Err(handle

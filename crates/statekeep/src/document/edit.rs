@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::draft::Draft;
 use super::drafts::Drafts;
 use super::handle::Handle;
+use super::layers::Intent;
 use super::typed;
 use super::working::Working;
 use crate::error::{Code, Error, Result};
@@ -88,19 +89,24 @@ impl Edit {
         let draft = drafts.draft_to_write(handle)?;
         match &self.0 {
             Action::Put(json) => typed::put::<Box<RawValue>>(drafts, handle, json),
-            Action::Set(path, json) => edit_at(draft, handle, path, |working, place| {
-                working.is_changed = working.is_new;
-                set(working, place, json)
-            }),
-            Action::Unset(path) => {
-                edit_at(draft, handle, path, |working, place| working.unset(&place.pointer))
+            Action::Set(path, json) => {
+                edit_at(draft, handle, path, Aim::Set(json), |working, place| {
+                    working.is_changed = working.is_new;
+                    set(working, place, json)
+                })
             }
+            Action::Unset(path) => edit_at(draft, handle, path, Aim::Unset, |working, place| {
+                working.unset(&place.pointer)
+            }),
             Action::Merge(patch) => draft.edit(handle, |working| working.merge(patch)),
-            Action::Patch(patch) => draft.edit(handle, |working| working.patch(patch)),
+            Action::Patch(patch) => draft
+                .edit(handle, |working| working.on_merged(Intent::Change, |it| it.patch(patch))),
             Action::Increment(path, by) => {
-                edit_at(draft, handle, path, |working, place| match place.creates_list() {
-                    true => set(working, place, by),
-                    false => working.increment(&place.pointer, by),
+                edit_at(draft, handle, path, Aim::Add(by), |working, place| {
+                    match place.creates_list() {
+                        true => set(working, place, by),
+                        false => working.increment(&place.pointer, by),
+                    }
                 })
             }
             Action::Test(place, expected) => {
@@ -120,24 +126,46 @@ impl Edit {
     }
 }
 
+/// What an edit does at its path.
+#[derive(Clone, Copy)]
+enum Aim<'a> {
+    Set(&'a str),
+    Add(&'a str),
+    Unset,
+}
+
 /// Runs `work` on the place that `path` means in the document as it is now.
 fn edit_at(
     draft: &mut Draft,
     handle: &Handle,
     path: &KeyPath,
+    aim: Aim,
     work: impl FnOnce(&mut Working, &Destination) -> Result<()>,
 ) -> Result<()> {
     // The draft tells by the first key whether the edit may touch the version.
     let (root, mut note) = (Pointer::root(), None);
     let may_be_joined = handle.version_field().is_some_and(|field| field.contains(['.', '[']));
-    draft.edit_at(handle, if may_be_joined { &root } else { path.plain() }, |working| {
-        let defaults = handle.defaults();
+    let edit = |working: &mut Working| {
+        let keys = working.keys_of_other_layers();
+        let defaults = keys.as_deref().or(handle.defaults());
         let is_open = working.is_new && defaults.is_none() && handle.collection().is_none();
         let text = Some(working.text()).filter(|_| !is_open);
         let place = path.destination_in(Data { text, defaults });
         work(working, &place).map_err(|error| handle.blame(error))?;
+        working.touch(&place.pointer);
         note = ambiguity(handle, path, &place).filter(|_| working.is_changed);
         Ok(())
+    };
+    draft.edit_at(handle, if may_be_joined { &root } else { path.plain() }, |working| {
+        let intent = match aim {
+            Aim::Set(json) => working.intent_at(path, Some(json))?,
+            Aim::Add(by) => working.intent_at(path, Some(by))?.or(Some(Intent::Change)),
+            Aim::Unset => working.intent_at(path, None)?,
+        };
+        match intent {
+            Some(intent) => working.on_merged(intent, edit),
+            None => edit(working),
+        }
     })?;
     draft.notes.extend(note);
     Ok(())

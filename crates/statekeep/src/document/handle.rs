@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::app::{CollectionSpec, Contents, DocumentSpec, Validator};
+use super::layers::Position;
+use crate::app::{App, CollectionSpec, Contents, DocumentSpec, Validator};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
+use crate::platform::disk::parent_of;
 use crate::store::history::History;
 use crate::store::{Expected, Resolved, Revision, Store, name_under};
 
@@ -19,6 +21,10 @@ pub(crate) struct Handle {
     pub label: String,
     pub path: PathBuf,
     pub(super) rules: Rules,
+    /// The file belongs to no store, and `store` is a detached one.
+    pub(super) is_standalone: bool,
+    /// `None` unless the document has layers.
+    pub(super) position: Option<Position>,
     expected: Expected,
 }
 
@@ -51,7 +57,42 @@ impl Handle {
         let rules =
             Rules { name: rules_name(store, &contents, &given, &file), contents, added: None };
         let (store, label) = (store.clone(), label.to_owned());
-        Ok(Handle { store, given, file, label, path, rules, expected: Expected::Anything })
+        let (is_standalone, position, expected) = (false, None, Expected::Anything);
+        let handle =
+            Handle { store, given, file, label, path, rules, is_standalone, position, expected };
+        Ok(handle.with_layers())
+    }
+
+    /// A handle on the file at the absolute `path`, which has no rules.
+    pub(super) fn standalone(app: &App, path: PathBuf, writable: bool) -> Result<Handle> {
+        let store = Store::detached(app, parent_of(&path), writable);
+        let label = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        // A file elsewhere may have a name that none in a store can.
+        let ending = path.extension().unwrap_or_default().to_string_lossy();
+        let given = FileName::plain(&label)
+            .or_else(|_| FileName::plain(&format!("file.{ending}")))
+            .or_else(|_| FileName::plain("file"))?;
+        let file = Arc::new(Resolved {
+            name: given.clone(),
+            entry: given.clone(),
+            real: path.clone(),
+            key: path.clone(),
+            declared_as: None,
+            is_link: false,
+            was_link: false,
+            is_secret: false,
+            shared_lock: None,
+        });
+        let rules = Rules { name: given.clone(), contents: store.contents(), added: None };
+        let (is_standalone, position, expected) = (true, None, Expected::Anything);
+        Ok(Handle { store, given, file, label, path, rules, is_standalone, position, expected })
+    }
+
+    /// This handle on one layer, under the rules of the handle on the whole document.
+    pub(super) fn with_rules_of(&self, document: &Handle) -> Handle {
+        let is_secret = self.is_secret() || document.is_secret();
+        let file = Arc::new(Resolved { is_secret, ..(*self.file).clone() });
+        Handle { file, rules: document.rules.clone(), expected: document.expected, ..self.clone() }
     }
 
     /// This handle, for the file that its name reaches now.
@@ -69,6 +110,16 @@ impl Handle {
         self.file.is_secret
     }
 
+    /// Whether the file is written past the journal, and so has no transactions and no history.
+    pub(super) fn is_written_alone(&self) -> bool {
+        self.is_secret() || self.is_standalone
+    }
+
+    /// The manifest that has the rules, which for an outside layer is not that of `store`.
+    pub(super) fn contents(&self) -> &Contents {
+        &self.rules.contents
+    }
+
     pub fn spec(&self) -> &DocumentSpec {
         self.rules.contents.document(&self.rules.name)
     }
@@ -80,7 +131,7 @@ impl Handle {
 
     /// `None` if nothing was ever recorded.
     pub(super) fn history(&self) -> Result<Option<History<'_>>> {
-        if self.is_secret() {
+        if self.is_written_alone() {
             return Ok(None);
         }
         History::of(&self.store, &*self.store.resolve(&self.given)?)
@@ -118,6 +169,10 @@ impl Handle {
 
     pub fn expecting(&self, expected: Expected) -> Handle {
         Handle { expected, ..self.clone() }
+    }
+
+    pub(super) fn expects_revision(&self) -> bool {
+        matches!(self.expected, Expected::Revision(_))
     }
 
     pub(super) fn check_expected(&self, found: impl FnOnce() -> Option<Revision>) -> Result<()> {

@@ -115,7 +115,10 @@ impl Handle {
             let Some(content) = content else { return Ok(Vec::new()) };
             let stored = Stored::of_bytes(self, content.bytes);
             stored.text.as_ref().map_err(Clone::clone)?;
-            let problems = View::new(self, Reading::of(self, &stored)?, None)?.problems();
+            let view = View::new(self, Reading::merged(self, &stored, self.look())?, None)?;
+            // A guard that does its work is no fault of the document.
+            let is_fault = |it: &Warning| !["blocked", "skipped"].contains(&it.code);
+            let problems = view.problems().into_iter().filter(is_fault);
             Ok(self.strictness_warning(&stored).into_iter().chain(problems).collect())
         };
         look().unwrap_or_else(|error: crate::Error| vec![error.into()])

@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use super::handle::Handle;
+use super::layers::changed_leaves;
 use crate::app::Migration;
 use crate::error::{Code, Error, Result};
 use crate::text::json::{self, Absent, Kind, Pointer, Text};
@@ -23,6 +24,25 @@ impl Handle {
                 let mut migrated = Text::new(item)?;
                 frozen = frozen.or(self.migrate_value(&mut migrated, field)?);
                 text.set(&place, &migrated.compact())?;
+            }
+        }
+        Ok(frozen)
+    }
+
+    /// As `migrate`, for an outside layer. It leaves out what the steps would add to any file,
+    /// since that would hide the lower layers' values although nobody wrote it.
+    pub(super) fn migrate_layer(&self, text: &mut Text) -> Result<Option<Error>> {
+        let Some(field) = self.version_field() else { return Ok(None) };
+        let (written, version) = (text.clone(), Pointer::root().child(field));
+        let (frozen, mut empty) = (self.migrate(text)?, Text::new("{}")?);
+        empty.set(&version, written.get(&version).as_deref().unwrap_or("0"))?;
+        if self.migrate(&mut empty).is_ok() {
+            for place in changed_leaves(None, &empty.compact()) {
+                let is_added =
+                    written.kind(&place).is_none() && text.get(&place) == empty.get(&place);
+                if is_added && place != version {
+                    text.remove(&place)?;
+                }
             }
         }
         Ok(frozen)

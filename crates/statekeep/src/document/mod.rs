@@ -2,7 +2,8 @@
 //!
 //! A read goes from the file's bytes (`stored`), through the damage policy and the migrations
 //! (`reading`), to a `view`. A write applies an `edit` to a `draft`, which is validated and then
-//! committed with the other `drafts` of its transaction, or alone if it is `secret`.
+//! committed with the other `drafts` of its transaction, or alone if it is `secret` or
+//! `standalone`. A document with `layers` is read merged with their files.
 
 mod check_text;
 mod checkout;
@@ -10,11 +11,13 @@ mod draft;
 mod drafts;
 mod edit;
 mod handle;
+mod layers;
 mod listing;
 mod migrate;
 mod reading;
 mod revisions;
 mod secret;
+mod standalone;
 mod stored;
 mod strict;
 #[cfg(test)]
@@ -49,6 +52,7 @@ pub(crate) use drafts::Drafts;
 pub use edit::Edit;
 pub(crate) use edit::json_of;
 pub(crate) use handle::Handle;
+pub use layers::{LayerFile, LayerValue, Provenance};
 pub use listing::DocumentInfo;
 pub(crate) use listing::{all, verify};
 pub use revisions::{Quarantined, Source};
@@ -65,6 +69,9 @@ pub(crate) use working::Working;
 /// A *path* is a JSON Pointer, or is dotted (`ui.theme`) if it does not start with `/`. A dotted
 /// path is read against the data, so it also finds a key that holds dots, and takes brackets:
 /// `steps[0].run`, `models["orca-2.5"].window`. A final `-` appends to a list, or starts one.
+///
+/// If the manifest gives it [layers](Self::layer), reads see their merged value. A write goes to the
+/// store's own file, and never copies another layer's values into it.
 ///
 /// Every write is durable when it returns, and leaves the bytes that it does not concern alone.
 /// One that fails changes nothing, unless its code is `outcome_unknown`. Besides the store's own
@@ -241,12 +248,14 @@ impl<T> Document<T> {
     /// Fails with `not_found` if there is no file, `exists` if `to` is taken, and `invalid` for a
     /// symlink or a secret document.
     pub fn rename(&self, to: &str) -> Result<()> {
+        self.handle.check_in_store()?;
         let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
         store.transaction(|tx| tx.rename(self, &to)).map(drop)
     }
 
     /// Copies the file to `to`, whose rules it must meet. It fails as [`rename`](Self::rename) does.
     pub fn copy(&self, to: &str) -> Result<()> {
+        self.handle.check_in_store()?;
         let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
         store.transaction(|tx| tx.copy(self, &to)).map(drop)
     }

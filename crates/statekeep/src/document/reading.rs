@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::handle::Handle;
+use super::layers::Stack;
 use super::stored::Stored;
 use crate::app::OnDamage;
 use crate::error::{Code, Error, Result};
@@ -18,6 +19,8 @@ pub(super) struct Reading {
     pub damage: Option<Error>,
     /// Why it can be read and not written.
     pub frozen: Option<Error>,
+    /// The layers, if `text` is their merged value.
+    pub stack: Option<Arc<Stack>>,
 }
 
 impl Reading {
@@ -27,10 +30,11 @@ impl Reading {
             Err(damage) => (fall_back(handle, stored, damage)?, Some(damage.clone())),
         };
         let frozen = match &mut text {
+            Some(text) if handle.is_standalone => handle.migrate_layer(text)?,
             Some(text) => handle.migrate(text)?,
             None => None,
         };
-        Ok(Reading { text, damage, frozen })
+        Ok(Reading { text, damage, frozen, stack: None })
     }
 
     /// The value at `pointer` as strict JSON, with `defaults` under it.
@@ -50,7 +54,11 @@ impl Reading {
 
     pub fn damage_warning(&self) -> Option<Warning> {
         let mut warning = Warning::from(self.damage.clone()?);
-        let stand_in = if self.text.is_some() { "the last good revision" } else { "the defaults" };
+        let stand_in = match (&self.text, &self.stack) {
+            (None, _) => "the defaults",
+            (_, Some(stack)) if !stack.has_own() => "the other layers",
+            _ => "the last good revision",
+        };
         warning.message = format!("{}; using {stand_in} instead", warning.message);
         Some(warning)
     }

@@ -76,11 +76,11 @@ impl<T> Document<T> {
         self.handle.history()?.map_or(Ok(Vec::new()), |history| history.entries())
     }
 
-    /// The document as it was at `revision`. Fails with `not_found` if that is not kept.
+    /// The file as it was at `revision`, without other layers. Fails with `not_found` if that is not kept.
     pub fn view_of(&self, revision: Revision) -> Result<View> {
         let stored = Stored::of_bytes(&self.handle, Arc::new(self.handle.bytes_of(revision)?));
         stored.text.as_ref().map_err(Error::clone)?;
-        self.handle.view(&stored)
+        self.handle.unmerged().view(&stored)
     }
 
     /// The changed lines between two revisions, as a unified diff.
@@ -90,7 +90,7 @@ impl<T> Document<T> {
     /// a secret document.
     pub fn diff(&self, from: Option<Revision>, to: Option<Revision>) -> Result<String> {
         let handle = &self.handle;
-        handle.refuse_if_secret(Code::Invalid)?;
+        handle.refuse_without_history(Code::Invalid)?;
         let after = match to {
             Some(revision) => Some(handle.bytes_of(revision)?),
             None => self.text()?.map(|source| source.bytes),
@@ -125,7 +125,7 @@ impl<T> Document<T> {
     /// recorded. Fails with `not_found` when there is nothing to go back to.
     pub fn undo(&self) -> Result<Written> {
         let handle = &self.handle;
-        handle.refuse_if_secret(Code::NotFound)?;
+        handle.refuse_without_history(Code::NotFound)?;
         handle.write(|drafts| {
             let draft = drafts.draft_to_write(handle)?;
             let now = draft.found.stored.revision();
@@ -151,6 +151,9 @@ impl<T> Document<T> {
     /// The copies of this document's damaged bytes, newest first.
     pub fn quarantined(&self) -> Result<Vec<Quarantined>> {
         self.handle.before_read()?;
+        if self.handle.is_standalone {
+            return Ok(Vec::new());
+        }
         let copies = self.handle.quarantine().list(self.handle.name())?;
         let copies = copies.into_iter().map(|(path, stat)| Quarantined {
             path,
@@ -193,12 +196,17 @@ impl Handle {
         if let Some(bytes) = now.bytes.as_ref().filter(|_| now.revision() == Some(revision)) {
             return Ok(bytes.to_vec());
         }
-        self.refuse_if_secret(Code::NotFound)?;
+        self.refuse_without_history(Code::NotFound)?;
         self.search_entries(|_, bytes| (Revision::of(&bytes) == revision).then_some(bytes))?
             .ok_or_else(|| self.not_kept(format!("the history has no revision {revision}")))
     }
 
-    fn refuse_if_secret(&self, code: Code) -> Result<()> {
+    fn refuse_without_history(&self, code: Code) -> Result<()> {
+        if self.is_standalone {
+            return Err(self
+                .error(code, "a file outside the store keeps no history")
+                .with_hint("to keep its earlier versions, use version control"));
+        }
         if !self.is_secret() {
             return Ok(());
         }

@@ -21,7 +21,7 @@ pub(crate) const QUARANTINE_DIR: &str = ".statekeep-quarantine";
 #[derive(Default)]
 struct Writers(Mutex<HashSet<ThreadId>>);
 
-struct Writing(Arc<Writers>);
+pub(super) struct Writing(Arc<Writers>);
 
 impl Drop for Writing {
     fn drop(&mut self) {
@@ -52,26 +52,30 @@ impl Handle {
         if opened.draft.is_changed() {
             opened.draft.validate(self)?;
             opened.keep_damage(&self.quarantine())?;
-            self.replace_secret(&secret, opened)?;
-            opened.finish();
+            if self.path.starts_with(self.store.dir()) {
+                history::forget(&self.store, self.name())?;
+            }
+            self.replace_alone(&secret, opened)?;
         }
+        opened.finish();
         drop(secret);
         // The memory of a secret collection's built-ins holds nothing of the user's.
         drafts.commit_own_files(&self.store).unwrap_or_else(|error| self.store.warn(error.into()));
         Ok(result)
     }
 
-    fn begin_writing(&self) -> Result<Writing> {
+    pub(super) fn begin_writing(&self) -> Result<Writing> {
         let writers = self.store.extension::<Writers>();
         if !writers.0.lock().insert(thread::current().id()) {
             return Err(self
-                .error(Code::Usage, "a secret document was written inside the update of another")
+                .error(Code::Usage, "a secret or standalone document was written inside an update")
                 .with_hint("finish one write before starting the next"));
         }
         Ok(Writing(writers))
     }
 
-    fn replace_secret(&self, secret: &SecretFile, opened: &mut Opened) -> Result<()> {
+    /// Writes the draft, unless another program has changed the file since it was read.
+    pub(super) fn replace_alone(&self, secret: &SecretFile, opened: &mut Opened) -> Result<()> {
         let disk = self.store.disk();
         let (next, found) = (opened.draft.stored(), &opened.draft.found.stored);
         let is_unchanged = || {
@@ -83,9 +87,6 @@ impl Handle {
                 .error(Code::Conflict, "another program changed the file during this write")
                 .with_hint("its change was kept; try again"))
         };
-        if self.path.starts_with(self.store.dir()) {
-            history::forget(&self.store, self.name())?;
-        }
         secret.write(next.bytes.as_ref().map(|bytes| &bytes[..]), is_unchanged)
     }
 }

@@ -96,7 +96,8 @@ fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
 pub(super) fn check_shape(handle: &Handle, text: &Text) -> Result<()> {
     // Where other programs expect every key of the defaults, any other value is a ruin.
     let must_be_object = handle.spec().writes_defaults
-        && handle.defaults().is_some_and(|it| Kind::of(it.as_bytes()) == Kind::Object);
+        && handle.defaults().is_some_and(|it| Kind::of(it.as_bytes()) == Kind::Object)
+        || handle.spec().layering.is_some();
     match text.kind(&Pointer::root()) {
         Some(kind) if kind != Kind::Array && handle.collection().is_some() => Err(handle
             .error(Code::Invalid, format!("a collection is an array, and not {}", kind.name()))
@@ -159,9 +160,12 @@ impl Handle {
         Ok(stat.is_some_and(|stat| content.is_current(&stat.signature)))
     }
 
-    /// Secret documents have no commits to wait for, and the store's state does not bind them.
+    /// A file that is written alone has no commits to wait for, and no store's state binds it.
     pub fn before_read(&self) -> Result<()> {
-        if self.is_secret() { Ok(()) } else { self.store.before_read() }
+        match self.is_written_alone() {
+            true => self.check_guard(),
+            false => self.store.before_read(),
+        }
     }
 
     /// The file now, from the cache if a `stat` shows that it is still the same.

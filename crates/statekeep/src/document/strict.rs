@@ -22,7 +22,7 @@ impl Handle {
     }
 
     fn strictness_fault(&self, stored: &Stored) -> Option<Error> {
-        let is_strict = self.spec().strict_json.unwrap_or(self.store.contents().strict_json);
+        let is_strict = self.spec().strict_json.unwrap_or(self.contents().strict_json);
         if !is_strict || self.given.ending() != "json" || stored.text.is_err() {
             return None;
         }

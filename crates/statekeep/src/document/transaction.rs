@@ -21,6 +21,9 @@ impl Handle {
             let changed = draft.is_changed() || handle.file.was_link;
             Ok(Written { value, revision: draft.stored().revision(), changed })
         };
+        if self.is_standalone {
+            return self.write_standalone(work);
+        }
         if self.is_secret() {
             return self.write_secret(work);
         }
@@ -35,6 +38,7 @@ impl Handle {
 /// may pass through a state that is not valid. A write to a secret document is `invalid` here.
 impl Transaction<'_> {
     pub(crate) fn drafts(&mut self, handle: &Handle) -> Result<&mut Drafts> {
+        handle.check_in_store()?;
         self.store().check_same(&handle.store)?;
         Ok(self.participant())
     }

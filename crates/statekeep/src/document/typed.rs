@@ -1,11 +1,14 @@
 //! Reading and writing a document as a Rust type that may know only some of its keys.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::drafts::Drafts;
 use super::edit::json_of;
 use super::handle::Handle;
+use super::layers::{Intent, Stack};
 use super::reading::over_defaults;
 use super::working::Working;
 use crate::error::{Code, Error, Result};
@@ -22,13 +25,16 @@ pub(super) struct Fitted<T> {
 }
 
 /// Reads a `T`, leaving out stored keys whose values it refuses, so that their defaults show.
+/// If `stored` is the merged value of `layers`, the next layer's value shows first.
 ///
 /// An array never loses an item this way, and an object is never dropped for a key that it lacks.
 pub(super) fn fit<T: DeserializeOwned>(
     stored: &Text,
     defaults: Option<&str>,
     version_field: Option<&str>,
+    layers: Option<&Stack>,
 ) -> Result<Fitted<T>> {
+    let mut layers = layers.map(Cow::Borrowed);
     let version = version_field.map(|field| Pointer::root().child(field));
     let (mut text, mut misfits, mut first_error) = (stored.clone(), Vec::new(), None);
     loop {
@@ -39,11 +45,21 @@ pub(super) fn fit<T: DeserializeOwned>(
         };
         let place = removable_place(&error, &text).filter(|_| misfits.len() < MAX_MISFITS);
         let Some(place) = place else { return Err(first_error.unwrap_or(error)) };
-        text.remove(&place)?;
+        let mut warning = Warning::from(error.clone());
+        match &mut layers {
+            Some(layers) => {
+                warning = layers.sign(warning, &place);
+                layers.to_mut().leave_out(&place)?;
+                text = layers.merged()?.unwrap_or(text);
+            }
+            None => drop(text.remove(&place)?),
+        }
         if version.as_ref() != Some(&place) {
-            let warning = Warning { line: stored.line_of(&place), ..error.clone().into() };
+            if layers.is_none() {
+                warning.line = stored.line_of(&place);
+            }
+            first_error.get_or_insert(warning.path.iter().fold(error, Error::with_path));
             misfits.push(warning.with_hint("correct the value; until then its default is used"));
-            first_error.get_or_insert(error);
         }
     }
 }
@@ -60,9 +76,8 @@ pub(super) fn put<T: Serialize + DeserializeOwned>(
     handle: &Handle,
     json: &str,
 ) -> Result<()> {
-    drafts
-        .draft_to_write(handle)?
-        .replace(handle, |working| working.assign::<T>(&Pointer::root(), json))
+    let assign = |working: &mut Working| working.assign::<T>(&Pointer::root(), json);
+    drafts.draft_to_write(handle)?.replace(handle, |it| it.on_merged(Intent::Replace, assign))
 }
 
 pub(super) fn update<T: Serialize + DeserializeOwned, R>(
@@ -70,18 +85,19 @@ pub(super) fn update<T: Serialize + DeserializeOwned, R>(
     handle: &Handle,
     change: impl FnOnce(&mut T) -> Result<R>,
 ) -> Result<R> {
-    drafts.draft_to_write(handle)?.edit(handle, |working| {
+    let update = |working: &mut Working| {
         let mut value = read::<T>(working, handle)?;
         let before = json_of(&value)?;
         let result = change(&mut value)?;
         working.apply_difference(&Pointer::root(), &before, &json_of(&value)?)?;
         if working.is_changed {
             // A serde alias can leave two spellings of one key, which `T` would then refuse.
-            fit::<T>(working.text(), handle.defaults(), handle.version_field())
+            fit::<T>(working.text(), handle.defaults(), handle.version_field(), None)
                 .map_err(|error| handle.blame(error))?;
         }
         Ok(result)
-    })
+    };
+    drafts.draft_to_write(handle)?.edit(handle, |it| it.on_merged(Intent::Change, update))
 }
 
 fn read<T: DeserializeOwned>(working: &mut Working, handle: &Handle) -> Result<T> {
@@ -95,7 +111,7 @@ fn read<T: DeserializeOwned>(working: &mut Working, handle: &Handle) -> Result<T
         working.start_from(empty)?;
         return Ok(value);
     }
-    let fitted = fit(working.text(), handle.defaults(), handle.version_field())
+    let fitted = fit(working.text(), handle.defaults(), handle.version_field(), None)
         .map_err(|error| handle.blame(error))?;
     fitted.misfits.into_iter().for_each(|it| handle.store.warn(it.with_path(&handle.path)));
     Ok(fitted.value)

@@ -96,7 +96,7 @@ impl Handle {
         schema: Option<&Schema>,
         validators: impl IntoIterator<Item = &'a Validator>,
     ) -> Vec<Finding> {
-        let formats = self.spec().check_formats.unwrap_or(self.store.contents().check_formats);
+        let formats = self.spec().check_formats.unwrap_or(self.contents().check_formats);
         let mut issues = schema.map(|schema| schema.check(value, formats)).unwrap_or_default();
         // The version field is ours, so a schema that allows no other keys need not name it.
         if let Some(field) = self.version_field() {

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::de::DeserializeOwned;
 
-use super::handle::Handle;
+use super::handle::{Handle, Rules};
 use super::reading::Reading;
 use super::stored::Stored;
 use super::typed::{Fitted, fit};
 use crate::error::{Code, Error, Issue, Result};
 use crate::store::Revision;
-use crate::text::json::{self, KeyPath, Pointer};
+use crate::text::json::{self, KeyPath, Kind, Pointer};
 use crate::warning::{Warning, Warnings};
 
 /// How many handles with rules of their own can share a file without rebuilding their views.
@@ -42,10 +42,15 @@ struct Moment {
 impl Handle {
     /// The view of `stored`. Its problems are reported once, however often it is read.
     pub(crate) fn view(&self, stored: &Stored) -> Result<View> {
-        if let Some((_, view)) = stored.views.lock().iter().find(|(it, _)| it.is(&self.rules)) {
+        let look = self.look();
+        let is_current = |(rules, view): &&(Rules, View)| {
+            rules.is(&self.rules)
+                && view.reading().stack.as_ref().map(|it| &it.look) == look.as_ref()
+        };
+        if let Some((_, view)) = stored.views.lock().iter().find(is_current) {
             return Ok(view.clone());
         }
-        let view = View::new(self, Reading::of(self, stored)?, stored.revision())?;
+        let view = View::new(self, Reading::merged(self, stored, look)?, stored.revision())?;
         let problems = self.strictness_warning(stored).into_iter().chain(view.problems());
         problems.for_each(|warning| self.store.warn(warning));
         let mut views = stored.views.lock();
@@ -58,10 +63,15 @@ impl Handle {
 impl View {
     pub(super) fn new(handle: &Handle, reading: Reading, at: Option<Revision>) -> Result<View> {
         let whole = || reading.get(handle.defaults(), &Pointer::root());
-        let findings = match handle.has_rules().then(whole).flatten() {
+        let mut findings = match handle.has_rules().then(whole).flatten() {
             Some(json) => handle.findings(&json)?,
             None => Vec::new(),
         };
+        if handle.position.is_some() && reading.stack.is_none() {
+            // One layer need not be complete, so it is judged by its single values.
+            let kind_at = |place| reading.text.as_ref()?.kind(&place);
+            findings.retain(|it| kind_at(it.pointer()).is_some_and(|kind| kind != Kind::Object));
+        }
         Ok(View(Arc::new(Moment {
             path: handle.path.clone(),
             reading,
@@ -75,12 +85,17 @@ impl View {
         })))
     }
 
+    pub(super) fn reading(&self) -> &Reading {
+        &self.0.reading
+    }
+
     /// Whether there is a value, if only the defaults.
     pub fn exists(&self) -> bool {
         self.0.reading.text.is_some() || self.0.defaults.is_some()
     }
 
-    /// The revision of the file's bytes, damaged or not. `None` if there is no file.
+    /// The revision of the file's bytes, damaged or not. `None` if there is no file. Other layers
+    /// do not count.
     pub fn revision(&self) -> Option<Revision> {
         self.0.revision
     }
@@ -110,11 +125,17 @@ impl View {
                     .with_hint("check the name and the data directory, or write the document"));
             }
         };
+        let layers = moment.reading.stack.as_deref();
         let Fitted { value, misfits } =
-            fit(text, moment.defaults.as_deref(), moment.version_field.as_deref())
-                .map_err(|error| error.with_path(&moment.path))?;
+            fit(text, moment.defaults.as_deref(), moment.version_field.as_deref(), layers)
+                .map_err(|error| {
+                    if error.path().is_some() { error } else { error.with_path(&moment.path) }
+                })?;
         if !misfits.is_empty() && !moment.has_reported_misfits.swap(true, Ordering::Relaxed) {
-            misfits.into_iter().for_each(|it| moment.warnings.emit(it.with_path(&moment.path)));
+            for mut misfit in misfits {
+                misfit.path.get_or_insert_with(|| moment.path.clone());
+                moment.warnings.emit(misfit);
+            }
         }
         Ok(value)
     }
@@ -146,6 +167,7 @@ impl View {
         let Moment { path, reading, issues, reported, .. } = &*self.0;
         let mut problems = Vec::from_iter(reading.damage_warning());
         problems.extend(reading.frozen.clone().map(Warning::from));
+        problems.extend(reading.stack.iter().flat_map(|stack| stack.warnings.clone()));
         let invalid = |message| {
             Warning::new(Code::Invalid.as_str(), message)
                 .with_path(path)
@@ -153,9 +175,15 @@ impl View {
         };
         let errors: Vec<_> = reported.iter().map(|at| &issues[*at]).collect();
         for issue in errors.iter().take(MAX_WARNINGS) {
+            let warning = invalid(crate::text::schema::summary(&[issue]));
             let text = reading.text.as_ref().filter(|_| reading.damage.is_none());
-            let line = text.and_then(|text| text.line_of(&Pointer::parse(&issue.place).ok()?));
-            problems.push(Warning { line, ..invalid(crate::text::schema::summary(&[issue])) });
+            problems.push(match (Pointer::parse(&issue.place), &reading.stack) {
+                (Ok(place), Some(stack)) => stack.sign(warning, &place),
+                (Ok(place), None) => {
+                    Warning { line: text.and_then(|it| it.line_of(&place)), ..warning }
+                }
+                (Err(_), _) => warning,
+            });
         }
         if errors.len() > MAX_WARNINGS {
             problems.push(invalid(format!("{} more values are bad", errors.len() - MAX_WARNINGS)));

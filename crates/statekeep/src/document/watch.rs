@@ -10,10 +10,13 @@ use std::time::Duration;
 
 use super::Document;
 use super::handle::Handle;
+use super::layers::Look;
+use super::stored::Stored;
 use super::view::View;
 use crate::error::{Code, Result};
 use crate::platform::disk::Signature;
 use crate::store::Revision;
+use crate::text::json::Pointer;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// An editor may empty the file or move it away while it saves, so such a state must last this long.
@@ -23,6 +26,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(200);
 ///
 /// As an iterator it waits for each change, for ever. Changes in quick succession may arrive as
 /// one, and the last always arrives. Damage gives a warning and no change.
+///
+/// A change to another layer, or to the trust in one, arrives if it alters the merged value.
 pub struct Watch {
     handle: Arc<Handle>,
     /// What the caller was last given, and what the file was last seen to hold.
@@ -35,12 +40,34 @@ pub struct Watch {
     ///
     /// Its timestamps cannot tell this, since they may come from a clock that is ahead of ours.
     is_settled: bool,
+    layers: Option<OtherLayers>,
+}
+
+/// What is known of a layered document's other files.
+struct OtherLayers {
+    seen: Look,
+    /// A hash of the merged value that the caller has.
+    given: Option<Revision>,
+    unsettled_since: Option<Duration>,
+}
+
+fn look_of(view: &View) -> Option<Look> {
+    view.reading().stack.as_ref().map(|stack| stack.look.clone())
+}
+
+fn hash_of(view: &View) -> Option<Revision> {
+    view.json_at(&Pointer::root().into()).map(|json| Revision::of(json.as_bytes()))
 }
 
 impl<T> Document<T> {
     /// Starts to watch from the file as it is now. Fails only if that cannot be read.
     pub fn watch(&self) -> Result<Watch> {
         let now = self.handle.find()?.stored.revision();
+        let layers = self.handle.look().map(|seen| {
+            let view = self.view().ok();
+            let seen = view.as_ref().and_then(look_of).unwrap_or(seen);
+            OtherLayers { seen, given: view.as_ref().and_then(hash_of), unsettled_since: None }
+        });
         Ok(Watch {
             handle: self.handle.clone(),
             given: now,
@@ -48,6 +75,7 @@ impl<T> Document<T> {
             unsettled_since: None,
             signature: None,
             is_settled: false,
+            layers,
         })
     }
 }
@@ -84,6 +112,34 @@ impl Watch {
     }
 
     fn look(&mut self) -> Result<Option<View>> {
+        let own = self.look_at_file()?;
+        let Some(layers) = &mut self.layers else { return Ok(own) };
+        let is_own_change = own.is_some();
+        let view = match (own, self.handle.look()) {
+            (Some(view), _) => view,
+            (None, Some(look)) if look != layers.seen && self.unsettled_since.is_none() => {
+                let now = self.handle.store.disk().uptime();
+                let waited = now.saturating_sub(*layers.unsettled_since.get_or_insert(now));
+                if look.has_lost_since(&layers.seen) && waited < SETTLING_TIME {
+                    return Ok(None);
+                }
+                let stored = self.handle.find()?.stored;
+                layers.seen = look;
+                let Some(view) = view_or_warn(&self.handle, &stored)? else { return Ok(None) };
+                view
+            }
+            _ => {
+                layers.unsettled_since = None;
+                return Ok(None);
+            }
+        };
+        layers.unsettled_since = None;
+        layers.seen = look_of(&view).unwrap_or_else(|| layers.seen.clone());
+        let given = std::mem::replace(&mut layers.given, hash_of(&view));
+        Ok((is_own_change || given != layers.given).then_some(view))
+    }
+
+    fn look_at_file(&mut self) -> Result<Option<View>> {
         let has_rested = self.has_rested()?;
         self.is_settled &= has_rested;
         if self.is_settled {
@@ -101,18 +157,19 @@ impl Watch {
         if std::mem::replace(&mut self.seen, revision) == revision || revision == self.given {
             return Ok(None);
         }
-        match self.handle.view(&stored) {
-            Ok(view) if view.damage().is_some() => Ok(None),
-            Ok(view) => {
-                self.given = revision;
-                Ok(Some(view))
-            }
-            Err(error) if error.code() == Code::Io => Err(error),
-            Err(error) => {
-                self.handle.store.warn(error.into());
-                Ok(None)
-            }
+        let view = view_or_warn(&self.handle, &stored)?.filter(|view| view.damage().is_none());
+        Ok(view.inspect(|_| self.given = revision))
+    }
+}
+
+/// Only a failure to read is the caller's to handle.
+fn view_or_warn(handle: &Handle, stored: &Stored) -> Result<Option<View>> {
+    match handle.view(stored) {
+        Err(error) if error.code() != Code::Io => {
+            handle.store.warn(error.into());
+            Ok(None)
         }
+        view => view.map(Some),
     }
 }
 

@@ -5,14 +5,18 @@ use serde::de::DeserializeOwned;
 
 use super::edit::json_of;
 use super::handle::Handle;
+use super::layers::{LayerEdit, changed_leaves};
 use super::reading::over_defaults;
 use super::stored::check_shape;
 use crate::error::{Code, Result};
 use crate::text::json::{self, Absent, Kind, Pointer, Text};
+use crate::warning::Warning;
 
 pub(crate) struct Working<'a> {
-    handle: &'a Handle,
+    pub(super) handle: &'a Handle,
     text: Text,
+    /// `None` unless the file is one of several layers.
+    pub(super) layers: Option<Box<LayerEdit>>,
     /// Whether nothing was stored before.
     pub is_new: bool,
     pub is_changed: bool,
@@ -22,16 +26,17 @@ impl<'a> Working<'a> {
     pub(super) fn new(handle: &'a Handle, stored: Option<Text>) -> Result<Working<'a>> {
         let is_new = stored.is_none();
         // Only objects lie under a stored value, so any other default has to be copied.
-        let is_copied =
-            |it: &&str| handle.spec().writes_defaults || Kind::of(it.as_bytes()) != Kind::Object;
+        let writes_defaults = handle.spec().writes_defaults && !handle.is_standalone;
+        let is_copied = |it: &&str| writes_defaults || Kind::of(it.as_bytes()) != Kind::Object;
+        let layers = LayerEdit::begin(handle, stored.as_ref());
         let copied = handle.defaults().filter(is_copied);
         let empty = if handle.collection().is_some() { "[]" } else { "{}" };
         let text = stored.map_or_else(|| Text::new(copied.unwrap_or(empty)), Ok)?;
-        Ok(Working { is_new, ..Working::over(handle, text) })
+        Ok(Working { is_new, layers, ..Working::over(handle, text) })
     }
 
     pub(super) fn over(handle: &'a Handle, text: Text) -> Working<'a> {
-        Working { handle, text, is_new: false, is_changed: false }
+        Working { handle, text, layers: None, is_new: false, is_changed: false }
     }
 
     pub(super) fn into_text(self) -> Text {
@@ -49,6 +54,11 @@ impl<'a> Working<'a> {
         if self.is_new { Text::new(&self.text.compact()) } else { Ok(self.text) }
     }
 
+    /// Why readers will not see the edits so far, if other layers or a guard stand in their way.
+    pub(super) fn take_warnings(&mut self) -> Vec<Warning> {
+        self.layers.take().map(|layers| layers.warnings(&self.text)).unwrap_or_default()
+    }
+
     pub fn text(&self) -> &Text {
         &self.text
     }
@@ -57,7 +67,7 @@ impl<'a> Working<'a> {
         over_defaults(&self.text, self.handle.defaults(), place)
     }
 
-    fn change(&mut self, edit: impl FnOnce(&mut Text) -> Result<bool>) -> Result<()> {
+    pub(super) fn change(&mut self, edit: impl FnOnce(&mut Text) -> Result<bool>) -> Result<()> {
         self.is_changed |= edit(&mut self.text).map_err(|error| self.handle.blame(error))?;
         Ok(())
     }
@@ -108,6 +118,9 @@ impl<'a> Working<'a> {
     }
 
     pub(super) fn merge(&mut self, patch: &str) -> Result<()> {
+        if self.layers.is_some() {
+            changed_leaves(Some("{}"), patch).iter().for_each(|place| self.touch(place));
+        }
         self.change(|text| text.merge_patch(patch))
     }
 

@@ -61,7 +61,9 @@ impl App {
         self.edit_env(target, |editor| editor.unset(key))
     }
 
-    /// Lifts the guard from this folder's `.env`, durably, for this app. Folders inside it stay guarded.
+    /// Lifts the guard from this folder's `.env` and settings, durably, for this app.
+    ///
+    /// Folders inside it stay guarded.
     ///
     /// Fails with `not_found` if there is no such folder.
     pub fn trust(&self, folder: impl AsRef<Path>) -> Result<Edited> {
@@ -85,7 +87,7 @@ impl App {
     }
 
     /// Canonical as far as the path exists.
-    fn real_path(&self, path: &Path) -> PathBuf {
+    pub(crate) fn real_path(&self, path: &Path) -> PathBuf {
         let resolve = |known: &Path| {
             let real = self.disk().canonicalize(known).ok()?;
             Some(real.join(path.strip_prefix(known).ok()?).components().collect())

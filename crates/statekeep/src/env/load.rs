@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Env;
 use super::guard::Guard;
 use super::layer::{Layer, LayerSource};
-use crate::app::manifest::{Base, Globs, LayerRule, PROCESS_LAYER};
+use crate::app::manifest::{Globs, LayerRule, PROCESS_LAYER};
 use crate::app::{App, Host};
 use crate::error::{Code, Error, Result};
 use crate::platform::disk::{Kind, parent_of};
@@ -203,8 +203,7 @@ impl EnvLoader<'_> {
     fn place(&self, rule: &LayerRule) -> Result<Option<Layer>> {
         let app = self.app;
         // A deleted working directory has no file in it.
-        let template =
-            rule.file.as_ref().filter(|t| t.base != Base::Cwd || app.host().cwd().is_ok());
+        let template = rule.file.as_ref().filter(|t| !t.follows_cwd() || app.host().cwd().is_ok());
         let Some(template) = template else { return Ok(None) };
         let for_identity = self.scope == Scope::Identity;
         let (path, untrusted_peek) = match app.locate(template) {

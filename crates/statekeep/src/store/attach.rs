@@ -1,6 +1,7 @@
 //! Tying a handle to a directory, and noticing when its identity changes.
 
 use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::value::RawValue;
@@ -36,6 +37,10 @@ pub(super) struct Known {
 }
 
 impl Known {
+    pub fn of(contents: Arc<Contents>) -> Known {
+        Known { identity: None, signature: None, _pinned: None, contents, secrets: None }
+    }
+
     /// Every pattern that the store was ever given.
     pub fn secret_patterns(&self) -> Vec<String> {
         let mut patterns = self.contents.secret_patterns();
@@ -92,8 +97,6 @@ impl Store {
         }
         let ignores_case = ignores_case(&folder, writable || found.is_some())?;
         let contents = Contents::for_disk(app.effective_contents(None)?, ignores_case);
-        let known =
-            Known { identity: None, signature: None, _pinned: None, contents, secrets: None };
         let shared = Arc::new(Shared {
             app: app.clone(),
             identity_path: folder.file(&Identity::file()),
@@ -101,7 +104,7 @@ impl Store {
             writable,
             ignores_case,
             engine,
-            known: Mutex::new(known),
+            known: Mutex::new(Known::of(contents)),
             extensions: Default::default(),
             upkeep: Default::default(),
         });
@@ -192,13 +195,17 @@ impl Store {
 
 impl Folder {
     pub(crate) fn of(app: &App) -> Result<Folder> {
-        Ok(Folder {
+        Ok(Folder::at(app, app.data_dir()?))
+    }
+
+    pub(super) fn at(app: &App, directory: &Path) -> Folder {
+        Folder {
             disk: app.disk().clone(),
-            path: app.data_dir()?.to_owned(),
+            path: directory.to_owned(),
             warnings: app.warnings().clone(),
             lock_timeout: app.lock_timeout(),
             stall: app.stall().clone(),
-        })
+        }
     }
 }
 

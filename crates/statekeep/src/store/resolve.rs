@@ -178,7 +178,7 @@ impl Store {
         self.ignores_case().then(folded).flatten().unwrap_or_else(|| real.to_owned())
     }
 
-    fn shared_lock_of(&self, root: &Path, real: &Path) -> Result<Option<SharedLock>> {
+    pub(super) fn shared_lock_of(&self, root: &Path, real: &Path) -> Result<Option<SharedLock>> {
         for folder in real.ancestors().skip(1) {
             if folder == root {
                 return Ok(None);

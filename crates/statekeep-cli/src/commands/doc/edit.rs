@@ -24,7 +24,7 @@ impl Args {
         let editor = editor(is_interactive)?;
         let document = self.target.open(cx, &cx.app()?)?;
         let mut copy = document.check_out()?;
-        if !document.is_secret() {
+        if !document.is_secret() && !document.is_standalone() {
             cx.out.may_quote_file(copy.path());
         }
         loop {

@@ -20,6 +20,10 @@ impl Args {
             // A name that means nothing is `not_found`, as it is for `doc get`.
             document.get()?;
         }
+        if document.is_standalone() && !cx.out.json {
+            cx.out.note("A file outside the store keeps no history.");
+            return Ok(Status::SUCCESS);
+        }
         show(cx, &history, document.is_secret())
     }
 }

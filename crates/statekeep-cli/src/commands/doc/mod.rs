@@ -1,5 +1,6 @@
 mod diff;
 mod edit;
+mod explain;
 mod get;
 mod history;
 mod list;
@@ -40,6 +41,7 @@ pub struct Args {
 
 super::commands! {
     Get => get,
+    Explain => explain,
     Set => set,
     Unset => unset,
     Put => put,
@@ -69,14 +71,25 @@ impl Args {
 struct Named {
     /// The document's path under the data directory; `.json` is added if it is missing
     name: String,
+    /// Read or write only this one of the document's layers
+    #[arg(long, value_name = "LAYER")]
+    layer: Option<String>,
+    /// Take NAME as the exact path of a file anywhere, with no store and no history
+    #[arg(long, conflicts_with = "layer")]
+    standalone: bool,
 }
 
 impl Named {
     fn inspect(&self, cx: &Context) -> Result<Document<Json>> {
-        self.within(cx, &cx.app()?.inspect()?)
+        let app = cx.app()?;
+        if self.standalone { app.standalone(&self.name) } else { self.within(cx, &app.inspect()?) }
     }
 
     fn to_maintain(&self, cx: &Context) -> Result<(Store, Document<Json>)> {
+        if self.standalone {
+            return Err(Error::new(Code::Usage, "a standalone file is not renamed or copied")
+                .with_hint("use `mv` or `cp`"));
+        }
         let check_exists = |document: &Document<Json>| match document.exists()? {
             true => Ok(()),
             false => Err(absent(document)),
@@ -85,7 +98,9 @@ impl Named {
     }
 
     fn within(&self, cx: &Context, store: &Store) -> Result<Document<Json>> {
-        store.document(&self.name).inspect(|document| allow_quoting(cx, document))
+        let document = store.document(&self.name)?;
+        let chosen = self.layer.iter().try_fold(document, |document, it| document.layer(it));
+        chosen.inspect(|document| allow_quoting(cx, document))
     }
 }
 
@@ -102,10 +117,15 @@ struct Target {
 impl Target {
     /// Checks what it can first, so that bad input does not even create a store.
     fn open(&self, cx: &Context, app: &App) -> Result<Document<Json>> {
-        app.check_document_name(&self.named.name)?;
+        let Named { name, standalone, .. } = &self.named;
         let expected =
             self.if_revision.as_ref().map(|it| revision(it, Code::Conflict)).transpose()?;
-        let document = self.named.within(cx, &app.open()?)?;
+        let document = if *standalone {
+            app.standalone(name)?
+        } else {
+            app.check_document_name(name)?;
+            self.named.within(cx, &app.open()?)?
+        };
         Ok(expected.map_or_else(|| document.clone(), |it| document.if_revision(it)))
     }
 
@@ -120,6 +140,9 @@ impl Target {
     }
 
     fn is_secret(&self, app: &App) -> bool {
+        if self.named.standalone {
+            return true;
+        }
         let document = app.inspect().and_then(|store| store.document::<()>(&self.named.name));
         document.map_or(true, |document| document.is_secret())
     }
@@ -146,9 +169,10 @@ pub fn revision(text: &str, if_unknown: Code) -> Result<Revision> {
     })
 }
 
-/// Lets a syntax error in the document's file show its line, unless that is secret.
+/// Lets a syntax error in the document's file show its line, unless that is secret. Nothing says
+/// whether a file outside the store is.
 pub fn allow_quoting<T>(cx: &Context, document: &Document<T>) {
-    if !document.is_secret() {
+    if !document.is_secret() && !document.is_standalone() {
         cx.out.may_quote_file(document.path());
     }
 }

@@ -2,7 +2,7 @@ use super::Target;
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Remove a document's file; `doc undo` brings it back unless it is secret
+/// Remove a document's file; `doc undo` brings it back unless it is secret or standalone
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

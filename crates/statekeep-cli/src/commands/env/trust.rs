@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Let a folder's .env set any variable for this app
+/// Let a folder's .env and settings set anything for this app
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder

@@ -299,6 +299,18 @@ impl DocumentRules {
     pub fn secret(self, secret: bool) -> DocumentRules {
         self.with("secret", secret)
     }
+
+    /// Merges the document with other files, highest first, as in
+    /// `json!([{"name": "project", "file": "{project}/.myapp.json", "guarded": true}, {"name": "user"}])`.
+    pub fn layers(self, layers: impl Serialize) -> DocumentRules {
+        self.with("layers", layers)
+    }
+
+    /// Joins the layers' arrays at and below this JSON Pointer, where others replace each other.
+    pub fn concat(mut self, pointer: &str) -> DocumentRules {
+        self.fields.push("concat", &json::quote(pointer));
+        self
+    }
 }
 
 impl CollectionRules {

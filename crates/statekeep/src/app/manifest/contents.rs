@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::globs::{Globs, is_glob};
+use super::layering::LAYERING_KEYS;
 use super::node::{Node, Object};
 use super::specs::{
     CollectionSpec, DOCUMENT_KEYS, DocumentSpec, LOG_KEYS, LogSpec, Migration, MigrationFn,
@@ -159,7 +160,7 @@ impl Contents {
             documents: Table::read(
                 documents,
                 FileName::document,
-                DOCUMENT_KEYS,
+                &[DOCUMENT_KEYS, LAYERING_KEYS].concat(),
                 DocumentSpec::read,
             )?,
             logs: Table::read(logs, FileName::log, LOG_KEYS, LogSpec::read)?,

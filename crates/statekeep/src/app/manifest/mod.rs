@@ -9,6 +9,7 @@ mod contents;
 mod contents_tests;
 mod definition;
 mod globs;
+mod layering;
 mod node;
 #[cfg(all(test, feature = "jsonschema"))]
 mod schema_tests;
@@ -21,6 +22,7 @@ pub use specs::{Missing, OnDamage};
 pub(crate) use contents::{Attachment, Contents, Extra};
 pub(crate) use definition::{Definition, DirRule, LayerRule, PROCESS_LAYER};
 pub(crate) use globs::{Globs, ListFilter};
+pub(crate) use layering::{DEFAULTS_LAYER, DocumentLayer};
 pub(crate) use node::suggest;
 pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, Validator};
 pub(crate) use template::{Base, Template};

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::SCHEMA;
 use super::contents::{CONTENT_KEYS, KITS};
 use super::definition::{DIR_KEYS, DIRS_KEYS, Definition, ENV_KEYS, LAYER_KEYS, PLACE_KEYS};
+use super::layering::{DOCUMENT_LAYER_KEYS, LAYERING_KEYS};
 use super::specs::{COLLECTION_KEYS, DOCUMENT_KEYS, LOG_KEYS, MISSING, ON_DAMAGE};
 
 fn schema() -> Value {
@@ -21,6 +22,10 @@ fn with_every_key() -> Value {
     });
     let mut document = list.clone();
     document["defaults"] = json!({"a": 1});
+    document["layers"] = json!([
+        {"name": "a", "file": "{project}/a.json", "guarded": true, "allow": ["/a"]}, {"name": "b"},
+    ]);
+    document["concat"] = json!(["/a"]);
     list["key"] = json!("name");
     list["builtins"] = json!([]);
     list["missing"] = json!("stay_deleted");
@@ -74,7 +79,8 @@ fn both_know_the_same_keys_and_choices() {
         ("/properties/env", "/env", ENV_KEYS.to_vec()),
         ("/$defs/directory", "/dirs/data", DIR_KEYS.to_vec()),
         ("/$defs/layer", "/env/layers/1", LAYER_KEYS.to_vec()),
-        ("/$defs/document", "/documents/d", DOCUMENT_KEYS.to_vec()),
+        ("/$defs/document", "/documents/d", [DOCUMENT_KEYS, LAYERING_KEYS].concat()),
+        ("/$defs/document_layer", "/documents/d/layers/0", DOCUMENT_LAYER_KEYS.to_vec()),
         (
             "/$defs/collection",
             "/collections/c",

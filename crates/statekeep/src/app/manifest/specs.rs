@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::layering::Layering;
 use super::node::{Node, Object};
 use crate::error::{Error, Issue, Result};
 use crate::format::name::FileName;
@@ -75,6 +76,7 @@ pub(crate) struct DocumentSpec {
     pub secret: bool,
     pub strict_json: Option<bool>,
     pub check_formats: Option<bool>,
+    pub layering: Option<Layering>,
     pub validators: Vec<Validator>,
     /// A new file starts with the defaults in it.
     pub writes_defaults: bool,
@@ -126,6 +128,7 @@ impl Default for DocumentSpec {
             secret: false,
             strict_json: None,
             check_formats: None,
+            layering: None,
             validators: Vec::new(),
             writes_defaults: false,
         }
@@ -150,6 +153,7 @@ impl DocumentSpec {
             secret: fields.flag("secret")?,
             strict_json: fields.read("strict_json", Node::boolean)?,
             check_formats: fields.read("check_formats", Node::boolean)?,
+            layering: Layering::read(fields)?,
             validators: Vec::new(),
             writes_defaults: false,
         })

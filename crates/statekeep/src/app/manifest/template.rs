@@ -14,11 +14,13 @@ pub(crate) enum Base {
     Data,
     Config,
     Cwd,
+    /// The nearest folder at or above the working directory that has `.git`, else that directory.
+    Project,
     /// The path is absolute as written.
     Root,
 }
 
-const PLACEHOLDERS: [(&str, Base); 7] = [
+const PLACEHOLDERS: [(&str, Base); 8] = [
     ("{home}", Base::Home),
     ("{data_home}", Base::DataHome),
     ("{config_home}", Base::ConfigHome),
@@ -26,6 +28,7 @@ const PLACEHOLDERS: [(&str, Base); 7] = [
     ("{data}", Base::Data),
     ("{config}", Base::Config),
     ("{cwd}", Base::Cwd),
+    ("{project}", Base::Project),
 ];
 
 #[derive(Clone, Debug)]
@@ -37,6 +40,10 @@ pub(crate) struct Template {
 impl Template {
     pub fn new(base: Base, rest: &str) -> Template {
         Template { base, rest: rest.to_owned() }
+    }
+
+    pub fn follows_cwd(&self) -> bool {
+        matches!(self.base, Base::Cwd | Base::Project)
     }
 
     /// A file's path, which may start at the working directory if it says so.
@@ -73,7 +80,7 @@ impl Template {
     /// A directory's path, which must be the same wherever the app starts.
     pub(super) fn read_fixed(node: &Node) -> Result<Template> {
         let template = Template::read(node)?;
-        if template.base == Base::Cwd {
+        if template.follows_cwd() {
             return Err(node.refuse(
                 "a directory must not depend on the working directory",
                 "start it with \"{data_home}\", \"{config_home}\" or \"{home}\"",

@@ -1,0 +1,106 @@
+//! Keeping a stranger's project from choosing more than the app allows.
+
+use std::path::{Path, PathBuf};
+
+use super::merge::{is_object, object_of};
+use crate::app::App;
+use crate::app::manifest::{Base, DocumentLayer, Template};
+use crate::document::handle::Handle;
+use crate::error::{Error, Result};
+use crate::platform::disk::parent_of;
+use crate::text::json::{self, Pointer};
+
+pub(super) struct Guard {
+    /// `None` if an untrusted `.env` file chose the layer's folder, which no trust in that lifts.
+    template: Option<Template>,
+    /// How many of the path's last steps the stranger could have made symlinks.
+    foreign_steps: usize,
+    pub allow: Vec<Pointer>,
+    /// How to lift the guard.
+    pub hint: String,
+}
+
+/// A guarded file's value, in two parts.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub allowed: Option<String>,
+    pub withheld: Option<String>,
+}
+
+impl Guard {
+    pub fn of(
+        app: &App,
+        rule: &DocumentLayer,
+        template: &Template,
+        path: &Path,
+        untrusted_peek: Option<PathBuf>,
+    ) -> Option<Guard> {
+        if !rule.guarded && untrusted_peek.is_none() {
+            return None;
+        }
+        let folder = match &untrusted_peek {
+            Some(peek) => parent_of(peek),
+            None => app.starting_folder(template).unwrap_or(parent_of(path)),
+        };
+        let (command, folder) = (app.definition().command(), folder.display());
+        Some(Guard {
+            hint: format!("if you trust its files, run `{command} env trust` in {folder}"),
+            template: untrusted_peek.is_none().then(|| template.clone()),
+            foreign_steps: match template.base {
+                Base::Root => 1,
+                _ => Path::new(&template.rest).components().count(),
+            },
+            allow: rule.allow.clone(),
+        })
+    }
+
+    /// A list of trusted folders that cannot be read trusts none.
+    pub fn is_up(&self, file: &Handle) -> bool {
+        let is_trusted = |template| file.store.app().trusts(template, &file.path).unwrap_or(false);
+        !self.template.as_ref().is_some_and(is_trusted)
+    }
+
+    /// A repository can hold a symlink to any of the user's files, to have it shown or overwritten.
+    pub fn check_links(&self, file: &Handle) -> Result<()> {
+        let is_link = |step: &&Path| file.store.disk().read_link(step).is_ok_and(|it| it.is_some());
+        let link = file.path.ancestors().take(self.foreign_steps).filter(is_link).last();
+        // Trust in the folder that a link leads to is no trust in the project that holds the link.
+        let is_trusted = |link: &Path| {
+            let trusts = |template| file.store.app().trusts(template, link).unwrap_or(false);
+            self.template.as_ref().is_some_and(trusts)
+        };
+        match link.filter(|link| !is_trusted(link)) {
+            None => Ok(()),
+            Some(link) => {
+                Err(Error::invalid("a symlink in a folder that is not trusted is not followed")
+                    .with_path(link)
+                    .with_hint(format!("check where it leads; {}", self.hint)))
+            }
+        }
+    }
+}
+
+/// Divides the value `json` at `place`, and adds each place that is withheld to `blocked`.
+pub(super) fn divide(
+    allow: &[Pointer],
+    place: &Pointer,
+    json: &str,
+    blocked: &mut Vec<Pointer>,
+) -> Parts {
+    if allow.iter().any(|allowed| place.starts_with(allowed)) {
+        return Parts { allowed: Some(json.to_owned()), withheld: None };
+    }
+    let leads_on = place.is_root() || allow.iter().any(|allowed| allowed.starts_with(place));
+    if !leads_on || !is_object(json) {
+        blocked.push(place.clone());
+        return Parts { allowed: None, withheld: Some(json.to_owned()) };
+    }
+    let (mut allowed, mut withheld) = (Vec::new(), Vec::new());
+    for (key, value) in json::members(json) {
+        let parts = divide(allow, &place.child(&*key), value, blocked);
+        allowed.extend(parts.allowed.map(|part| (key.clone(), part)));
+        withheld.extend(parts.withheld.map(|part| (key, part)));
+    }
+    let [allowed, withheld] = [allowed, withheld].map(|it| (!it.is_empty()).then(|| object_of(it)));
+    Parts { allowed, withheld }
+}

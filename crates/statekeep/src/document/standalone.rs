@@ -1,0 +1,125 @@
+//! A document that belongs to no store: a file on its own, or a layer outside the data directory.
+//!
+//! It is written as a secret document is, past any journal and under the lock of its folder.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::Document;
+use super::drafts::{Drafts, Opened};
+use super::handle::Handle;
+use crate::app::App;
+use crate::engine::SecretFile;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::platform::disk::parent_of;
+
+/// How often to make a folder again that other writers keep removing.
+const LOCK_ATTEMPTS: u32 = 20;
+
+impl App {
+    /// The file at exactly `path`, as a document that needs no store.
+    ///
+    /// A write is locked against other statekeep writers, atomic and durable, and leaves nothing
+    /// beside the file. There is no history, quarantine or transaction. So a damaged file is
+    /// replaced only by a handle from [`Document::if_revision`], which shows that it was seen.
+    ///
+    /// Fails with `invalid` if the path is empty, or has a variable that no shell has expanded.
+    ///
+    /// ```
+    /// # let sandbox = statekeep::Sandbox::new()?;
+    /// # let app = sandbox.app(statekeep::App::new("myapp")?);
+    /// let tool = app.standalone::<serde_json::Value>("~/.tool.json")?;
+    /// tool.set("servers.notes.command", "myapp")?;
+    /// # Ok::<(), statekeep::Error>(())
+    /// ```
+    pub fn standalone<T>(&self, path: impl AsRef<Path>) -> Result<Document<T>> {
+        let given = path.as_ref();
+        if given.as_os_str().is_empty() || given.to_string_lossy().ends_with(['/', '\\']) {
+            return Err(Error::invalid(format!("the path {given:?} names no file"))
+                .with_hint("give the file's path, with its ending"));
+        }
+        let path = self.host().absolute(given)?;
+        self.check_path_is_expanded("the path", given, &path)?;
+        Handle::standalone(self, path, true).map(Document::over)
+    }
+}
+
+impl<T> Document<T> {
+    /// Whether the file belongs to no store, as one from [`App::standalone`] or an outside
+    /// [layer](Self::layer) does.
+    pub fn is_standalone(&self) -> bool {
+        self.handle.is_standalone
+    }
+}
+
+impl Handle {
+    /// Refuses what needs a store: a transaction, a rename or a copy.
+    pub(super) fn check_in_store(&self) -> Result<()> {
+        if !self.is_standalone {
+            return Ok(());
+        }
+        Err(self
+            .error(Code::Invalid, "a file outside the store has no transactions, renames or copies")
+            .with_hint("read and write it on its own"))
+    }
+
+    pub(super) fn write_standalone<R>(
+        &self,
+        work: impl FnOnce(&mut Drafts) -> Result<R>,
+    ) -> Result<R> {
+        self.store.check_writable()?;
+        self.check_guard()?;
+        let (disk, _writing) = (self.store.disk(), self.begin_writing()?);
+        let real = self.store.app().real_path(&disk.follow_links(&self.path)?);
+        let _commits = self.store.lock_store_around(&real)?;
+        let folder = parent_of(&real);
+        let missing = folder.ancestors().take_while(|step| disk.stat(step).is_err());
+        let made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
+        let file = self.lock_folder(folder)?;
+        let mut drafts = Drafts::default();
+        let result =
+            work(&mut drafts).and_then(|done| self.save(&file, drafts.open(self)?).map(|()| done));
+        // A folder that holds the new file is not empty, and so stays.
+        let _ = made.iter().try_for_each(|step| disk.remove_dir(step));
+        result
+    }
+
+    /// A writer that made the folder and wrote nothing removes it again, and its lock with it.
+    fn lock_folder(&self, folder: &Path) -> Result<SecretFile<'_>> {
+        let disk = self.store.disk();
+        let inode = || Ok(disk.stat(folder).or_cannot("look at", folder)?.signature.inode);
+        let attempt = || -> Result<Option<SecretFile>> {
+            let before = disk.create_dirs(folder).and_then(|()| inode())?;
+            let file = self.store.folder().lock_secret(&self.path)?;
+            Ok((inode()? == before).then_some(file))
+        };
+        for _ in 1..LOCK_ATTEMPTS {
+            match attempt() {
+                Ok(Some(file)) => return Ok(file),
+                Err(error) if error.io_kind() != Some(ErrorKind::NotFound) => return Err(error),
+                _ => {}
+            }
+        }
+        attempt()?.ok_or_else(|| {
+            self.error(Code::Conflict, "another program keeps replacing the file's folder")
+                .with_hint("try again")
+        })
+    }
+
+    fn save(&self, file: &SecretFile, opened: &mut Opened) -> Result<()> {
+        if opened.draft.is_changed() {
+            opened.draft.validate(self)?;
+            if let Some((_, damage)) = opened.draft.damage() {
+                if !opened.draft.found.stored.is_blank() && !self.expects_revision() {
+                    return Err(damage.clone().with_hint(
+                        "no copy would be kept of this file, so mend it in an editor, or delete it",
+                    ));
+                }
+                self.store.disk().check_not_being_saved(std::slice::from_ref(&self.path))?;
+            }
+            self.replace_alone(file, opened)?;
+        }
+        opened.finish();
+        Ok(())
+    }
+}
