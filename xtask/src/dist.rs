@@ -90,7 +90,7 @@ impl Packer {
 
     /// The main package, which is the same on every platform, and this platform's addon.
     pub fn tarballs(&self, folder: &Path) -> Outcome<[PathBuf; 2]> {
-        let mut manifest: Value = serde_json::from_slice(&fs::read(root().join("package.json"))?)?;
+        let manifest: Value = serde_json::from_slice(&fs::read(root().join("package.json"))?)?;
         if manifest["version"] != env!("CARGO_PKG_VERSION") {
             return Err("package.json and Cargo.toml have different versions".into());
         }
@@ -104,10 +104,15 @@ impl Packer {
         fs::copy(root().join("bindings/node/README.md"), stage.path().join("README.md"))?;
         let addons =
             PLATFORMS.map(|it| (format!("@statekeep/{}", it.2), manifest["version"].clone()));
-        manifest["optionalDependencies"] = addons.into_iter().collect();
-        let members = manifest.as_object_mut().ok_or("package.json is no object")?;
-        members.retain(|key, _| !["scripts", "devDependencies", "prettier"].contains(&&**key));
-        Ok([npm_pack(stage.path(), &manifest, folder)?, addon])
+        let addons = format!("optionalDependencies={}", Value::from_iter(addons));
+        // npm makes these edits, since a `Value` would sort `exports`, whose order counts.
+        fs::copy(root().join("package.json"), stage.path().join("package.json"))?;
+        for edit in
+            [&["delete", "scripts", "devDependencies", "prettier"][..], &["set", "--json", &addons]]
+        {
+            succeed(command(NPM).current_dir(stage.path()).arg("pkg").args(edit))?;
+        }
+        Ok([npm_pack(stage.path(), folder)?, addon])
     }
 
     fn addon_tarball(&self, main: &Value, folder: &Path) -> Outcome<PathBuf> {
@@ -126,7 +131,8 @@ impl Packer {
         if OS == "linux" {
             manifest["libc"] = json!(["glibc"]);
         }
-        npm_pack(stage.path(), &manifest, folder)
+        fs::write(stage.path().join("package.json"), format!("{manifest:#}\n"))?;
+        npm_pack(stage.path(), folder)
     }
 
     pub fn wheel(&self, folder: &Path) -> Outcome<PathBuf> {
@@ -193,9 +199,8 @@ fn platform() -> Outcome<&'static str> {
     Ok(found.ok_or(format!("no packages are made for {OS} on {ARCH}; install from git"))?.2)
 }
 
-fn npm_pack(stage: &Path, manifest: &Value, folder: &Path) -> Outcome<PathBuf> {
+fn npm_pack(stage: &Path, folder: &Path) -> Outcome<PathBuf> {
     fs::copy(root().join("LICENSE"), stage.join("LICENSE"))?;
-    fs::write(stage.join("package.json"), format!("{manifest:#}\n"))?;
     let mut pack = command(NPM);
     pack.current_dir(stage).args(["pack", "--silent", "--pack-destination"]).arg(folder);
     Ok(folder.join(output(&mut pack)?))

@@ -45,7 +45,9 @@ function find(): Addon | string {
 const COMPILE = "To compile one, install statekeep from its git URL.";
 
 function isMissing(error: unknown): boolean {
-  return /MODULE_NOT_FOUND/.test(String((error as { code?: unknown }).code));
+  const { code, message } = error as { code?: string; message?: string };
+  // In Bun's bundles, that error has no code.
+  return /MODULE_NOT_FOUND|^Cannot require module/.test(String(code ?? message));
 }
 
 function notInstalled(cause: unknown): Error {
