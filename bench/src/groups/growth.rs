@@ -32,6 +32,7 @@ fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
     let mut meter = Meter { ground, costs: Vec::new() };
     meter.one_log(ground.sized(1_000_000) * times, times == 1)?;
     meter.one_document(ground.sized(1 << 20) * times)?;
+    meter.other_formats(ground.sized(100_000) * times)?;
     meter.many_logs(ground.sized(1000) * times)?;
     meter.segmented_logs(ground.sized(4000) * times)?;
     meter.in_worker("Save 5,000 items in one transaction", "items", ground.sized(5000) * times)?;
@@ -40,6 +41,12 @@ fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
         fs::remove_dir_all(ground.path(store))?;
     }
     Ok(meter.costs)
+}
+
+/// The members of a JSON object, each of which has a line, as the lines of a file.
+fn without_braces(object: &str) -> String {
+    let members = object.lines().filter_map(|line| line.strip_prefix("  "));
+    members.flat_map(|member| [member.trim_end_matches(','), "\n"]).collect()
 }
 
 impl Meter<'_> {
@@ -91,6 +98,27 @@ impl Meter<'_> {
         for (work, words) in steps {
             let command = self.ground.statekeep("store", words)?;
             self.measure(work, &command, Stdio::null(), f64::INFINITY)?;
+        }
+        Ok(())
+    }
+
+    fn other_formats(&mut self, bytes: usize) -> Outcome {
+        for (name, works) in [
+            ("large.toml", ["Set a value in 100 KB of TOML", "In 1 MB of TOML"]),
+            ("large.yaml", ["Set a value in 100 KB of YAML", "In 1 MB of YAML"]),
+            ("large.json5", ["Set a value in 100 KB of JSON5", "In 1 MB of JSON5"]),
+        ] {
+            for (work, bytes) in works.into_iter().zip([bytes, bytes * 10]) {
+                let text = document(bytes);
+                let text = match name {
+                    "large.json5" => text,
+                    "large.yaml" => without_braces(&text),
+                    _ => without_braces(&text).replace(':', " ="),
+                };
+                fs::write(self.ground.path("store").join(name), text)?;
+                let set = self.ground.statekeep("store", &["doc", "set", name, "count", "1"])?;
+                self.measure(work, &set, Stdio::null(), f64::INFINITY)?;
+            }
         }
         Ok(())
     }

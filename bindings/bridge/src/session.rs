@@ -141,7 +141,7 @@ pub fn without_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 impl Open {
     pub fn document(&self, name: &str) -> Result<Document<Json>> {
-        kept(&self.documents, name, || self.store.document(name))
+        kept(&self.documents, name, Document::path, || self.store.document(name))
     }
 
     /// The document that a request names, or the one layer of it.
@@ -154,13 +154,15 @@ impl Open {
     }
 
     pub fn log(&self, name: &str) -> Result<Log<Json>> {
-        kept(&self.logs, name, || self.store.log(name))
+        kept(&self.logs, name, Log::path, || self.store.log(name))
     }
 }
 
+/// A handle is kept once it has a file. Until then another, such as `NAME.toml`, may take the name.
 fn kept<T: Clone>(
     handles: &Mutex<HashMap<String, T>>,
     name: &str,
+    path_of: fn(&T) -> &std::path::Path,
     make: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     let mut handles = lock(handles);
@@ -170,7 +172,11 @@ fn kept<T: Clone>(
     if handles.len() == MAX_HANDLES {
         handles.clear();
     }
-    Ok(handles.entry(name.to_owned()).insert_entry(make()?).get().clone())
+    let handle = make()?;
+    if path_of(&handle).exists() {
+        handles.insert(name.to_owned(), handle.clone());
+    }
+    Ok(handle)
 }
 
 /// What the host holds by number. No number is used twice in a process.

@@ -63,6 +63,8 @@ export interface DocumentRules {
   on_damage?: "protect" | "recover" | "refuse";
   strict_json?: boolean;
   check_formats?: boolean;
+  /** For a file whose ending does not tell it. The name is then the file's whole name. */
+  format?: "json" | "json5" | "toml" | "yaml";
   hot?: boolean;
   secret?: boolean;
   /** Highest first. The one without a `file` is the store's own document. */

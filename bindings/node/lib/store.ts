@@ -64,12 +64,12 @@ export class Store {
     return this.#channel.isClosed;
   }
 
-  /** A document, which needs no declaration and no file yet. `.json` is implied. */
+  /** A document, which needs no declaration and no file yet. Its ending may be left out. */
   document<T = Untyped>(name: string): Document<T> {
     return new Document(this.#channel, name);
   }
 
-  /** A log, which needs no declaration and no file yet. `.jsonl` is implied. */
+  /** A log, which needs no declaration and no file yet. Its ending may be left out. */
   log<T = Untyped>(name: string): Log<T> {
     return new Log(this.#channel, name);
   }

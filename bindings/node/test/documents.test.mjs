@@ -150,3 +150,11 @@ test("a list of keys is an exact path", async (t) => {
   assert.deepEqual([doc.get("a.b"), doc.get(["a.b"]), doc.has(["a", "c"])], [1, 2, false]);
   await assert.rejects(doc.unset(["steps", -1]), { code: "usage" });
 });
+
+test("a name finds a YAML file that appears later, and keeps its comments", async (t) => {
+  const store = fresh(t);
+  assert.equal(store.document("config").exists(), false);
+  await store.document("config.yml").putText("n: 1 # mine\n");
+  await store.document("config").update((value) => ({ ...value, on: "no" }));
+  assert.equal(fileText(store.document("config")), 'n: 1 # mine\n"on": "no"\n');
+});

@@ -76,11 +76,11 @@ class Store:
         return cast(int | None, self._call("clock_ms"))
 
     def document(self, name: str) -> Document[Any]:
-        """A document, which needs no declaration and no file yet. `.json` is implied."""
+        """A document, which needs no declaration and no file yet. Its ending may be left out."""
         return Document(self._channel, name)
 
     def log(self, name: str) -> Log[Any]:
-        """A log, which needs no declaration and no file yet. `.jsonl` is implied."""
+        """A log, which needs no declaration and no file yet. Its ending may be left out."""
         return Log(self._channel, name)
 
     def file(self, name: str) -> PlainFile:

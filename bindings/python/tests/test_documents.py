@@ -128,3 +128,16 @@ def test_a_list_of_keys_is_an_exact_path(store: statekeep.Store) -> None:
     assert (doc.get("a.b"), doc.get(["a.b"]), ["a", "c"] in doc) == (1, 2, False)
     with pytest.raises(statekeep.UsageError):
         doc.unset(["steps", -1])
+
+
+def test_another_reader_agrees_on_the_toml_that_is_written(opened):
+    tomllib = pytest.importorskip("tomllib")
+    doc = opened({}).document("config.toml")
+    doc.put_text("since = 2024-05-01  # mine\n")
+    value = {"a b": [{"c": "it's\n\\"}, {"d": {"e": [1, 0.5, {}]}}], "": "\x7f"}
+    doc.set("t", value)
+    doc.set("since", "2025-01-31")
+    with pytest.raises(statekeep.InvalidError, match="/t/x"):
+        doc.set("t.x", None)
+    read = tomllib.loads(doc.text())
+    assert (read["t"], read["since"].year, "# mine" in doc.text()) == (value, 2025, True)

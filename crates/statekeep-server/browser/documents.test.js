@@ -26,6 +26,20 @@ test("a refused edit shows its issue on its line, and a mended one is saved", as
   await site.page.locator(".gutter .error").waitFor({ state: "detached" });
 });
 
+test("a YAML document is coloured, checked and saved as its own text", async (t) => {
+  const text = "# ours\nport: 80\n";
+  const manifest = { documents: { "a.yml": MANIFEST.documents.a } };
+  const site = await start(t, manifest, (site) => site.store("a.yml", text));
+  await site.visit("documents/a.yml");
+  const area = site.field("Text of a.yml");
+  await area.fill(text.replace("80", "70000"));
+  assert.equal(await site.page.locator(".gutter .error").innerText(), "2");
+  assert.equal(await site.page.locator(".copy .comment").innerText(), "# ours");
+  await area.fill(text.replace("80", "8080"));
+  await site.save();
+  assert.equal(site.stored("a.yml"), text.replace("80", "8080"));
+});
+
 test("a save keeps the file's encoding and each line's end", async (t) => {
   const { site, area } = await editing(t);
   const text = '\ufeff{\r\n  "é": 1.50,\n  "port": 81\r\n}';

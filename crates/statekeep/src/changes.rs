@@ -117,16 +117,12 @@ impl Listing {
         store.before_read()?;
         let contents = store.contents();
         let is_wanted = |name: &str| {
-            [".json", ".jsonc", ".jsonl"].iter().any(|extension| name.ends_with(extension))
+            FileName::plain(name).is_ok_and(|it| !contents.is_plain_file(&it))
                 && !store.is_secret(name)
         };
         for (name, stat) in store.files_where(is_wanted)? {
             let files = match owner_of(&contents, &name) {
                 Some((log, _)) => listing.logs.entry(log.to_string()),
-                None if name.ends_with(".jsonl") => continue,
-                None if FileName::plain(&name).is_ok_and(|it| contents.is_plain_file(&it)) => {
-                    continue;
-                }
                 None => listing.documents.entry(name),
             };
             files.or_default().push(stat.signature);

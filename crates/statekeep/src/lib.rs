@@ -131,6 +131,7 @@ pub use operations::Operations;
 pub use store::{Commit, HistoryEntry, Revision, Snapshot, State, Store, Transaction, Written};
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
+pub use text::Format;
 pub use text::encoding::decode_text;
 pub use text::json::{from_json, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]

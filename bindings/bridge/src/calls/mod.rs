@@ -70,7 +70,7 @@ fn subject_named(tx: &mut Transaction, open: &Open, name: &str) -> Result<&'stat
     if tx.exists(&open.document(name)?)? {
         return Ok("document");
     }
-    if name.ends_with(".jsonl") {
+    if [".jsonl", ".ndjson"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending)) {
         return Ok("log");
     }
     let is_file = open.store.file(name).and_then(|file| file.exists()).unwrap_or(false);

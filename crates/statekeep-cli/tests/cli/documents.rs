@@ -227,3 +227,18 @@ fn doctor_finds_bad_documents_and_mends_only_what_loses_nothing() {
     assert!(shell.read(shell.data().join("blank.json")).contains("canary"));
     assert_eq!(shell.read(shell.data().join("typo.json")), "{canary");
 }
+
+#[test]
+fn one_line_of_a_commented_yaml_file_changes_and_undo_brings_it_back() {
+    let shell = Shell::new();
+    let text = "# mine\ntheme:\n    dark: slate   # for the night\n\n    light: 'paper'\n";
+    let file = shell.write(shell.home().join(".omp/agent/config.yml"), text);
+    let omp = |words: &[&str]| shell.run(&[&["--app", "omp", "doc"], words].concat()).ok();
+    omp(&["set", "config", "theme.dark", "titanium"]);
+    assert_eq!(shell.read(&file), text.replace("slate", "titanium"));
+    omp(&["undo", "config"]);
+    assert_eq!(shell.read(&file), text);
+    omp(&["remove", "config"]);
+    assert!(omp(&["undo", "config"]).stderr.contains("config.yml"));
+    assert_eq!(shell.read(&file), text);
+}

@@ -10,6 +10,7 @@ import { fill, h, redraw } from "../ui/dom.js";
 import { Editor } from "../ui/editor.js";
 import { decodeFile } from "../ui/encoding.js";
 import { icon } from "../ui/icons.js";
+import { highlighterFor } from "../ui/json.js";
 import { button, empty, problem, prose } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 
@@ -46,7 +47,7 @@ export async function documentEditor(view, name) {
   const notice = h("div", { class: "inset stack", role: "alert" });
   const issueList = h("div", { class: "inset stack tight", "aria-live": "polite" });
   const state = h("span", { class: "muted small grow" });
-  const editor = new Editor(`Text of ${name}`, () => {
+  const editor = new Editor(`Text of ${name}`, highlighterFor(name), () => {
     update();
     checkSoon();
   });

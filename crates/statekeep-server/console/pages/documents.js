@@ -18,12 +18,12 @@ export async function documents(view) {
   const name = view.name || all.find((file) => !file.secret)?.name || all[0]?.name;
   const top = heading(
     "Documents",
-    "JSON files, edited as they are: comments and layout stay.",
+    "JSON, TOML and YAML files, edited as they are: comments and layout stay.",
     button("New document…", create),
   );
   if (!name) {
     const help =
-      "A document is one JSON file in the store. Make one here, or let your app write it.";
+      "A document is one JSON, TOML or YAML file in the store. Make one here, or let your app write it.";
     return [top, h("div", { class: "card" }, empty("documents", "No documents yet", help))];
   }
   return [top, withFileList(view, "documents", name, await detail(view, name))];
@@ -59,13 +59,13 @@ async function detail(view, name) {
 
 async function create() {
   const form = new Form({ name: "" });
-  const name = () => form.value.name.trim().replace(/(?<!\.jsonc?)$/, ".json");
+  const name = () => form.value.name.trim().replace(/(?<!\.(json[c5]?|toml|ya?ml))$/i, ".json");
   const isCreated = await confirm({
     title: "New document",
     verb: "Create",
     body: form.text("name", "Name", {
       mono: true,
-      hint: "Its path in the store, such as themes/dark.",
+      hint: "Its path in the store, such as themes/dark or config.toml.",
     }),
     isReady: () => form.value.name.trim() !== "",
     act: () =>

@@ -1,7 +1,6 @@
 // A text area over a coloured copy of its visible lines, which also carries the issues.
 
 import { fill, h } from "./dom.js";
-import { highlight } from "./json.js";
 
 /** As in data.css. */
 const LINE_PX = 21;
@@ -17,9 +16,11 @@ export class Editor {
 
   /**
    * @param {string} label
+   * @param {(text: string) => Child} highlight
    * @param {() => void} onInput
    */
-  constructor(label, onInput) {
+  constructor(label, highlight, onInput) {
+    this.highlight = highlight;
     this.area = h("textarea", {
       "aria-label": label,
       spellcheck: "false",
@@ -84,7 +85,7 @@ export class Editor {
     );
     fill(
       this.#copy,
-      rows.map(({ text, issue }) => line(text, issue)),
+      rows.map(({ text, issue }) => line(this.highlight, text, issue)),
     );
     const top = `${first * LINE_PX - scrollTop}px`;
     this.element.style.setProperty("--top", top);
@@ -106,8 +107,8 @@ export class Editor {
 /** @type {(text: string, column: number) => string} */
 const before = (text, column) => [...text].slice(0, column - 1).join("");
 
-/** @type {(text: string, issue?: Issue) => HTMLElement} */
-function line(text, issue) {
+/** @type {(highlight: (text: string) => Child, text: string, issue?: Issue) => HTMLElement} */
+function line(highlight, text, issue) {
   if (!issue) return h("div", {}, highlight(text));
   const start = before(text, issue.column ?? 1);
   return h(

@@ -22,6 +22,23 @@ export function highlight(text) {
   });
 }
 
+/** One line of TOML, YAML or JSON5, with a group for each of `KINDS`. */
+const LINE_TOKEN =
+  /((?<!\S)(?:#|\/\/|\/\*).*)|((?:"[^"]*"|'[^']*'|[\w$.-]+)(?=\s*=|:(?!\S))|^\[.*\](?=\s|$))|("(?:[^"\\]|\\.)*"?|'[^']*'?)|((?:-?\d[\d._]*|true|false|null)(?![^\s,\]}]))|[\w$'.-]+|[^]/g;
+const KINDS = ["comment", "key", "string", "literal"];
+
+/** @type {(name: string) => (text: string) => Child} */
+export function highlighterFor(name) {
+  if (/\.jsonc?$/i.test(name)) return highlight;
+  return (text) => {
+    if (text.length > MOST_COLOURED) return text;
+    return [...text.matchAll(LINE_TOKEN)].map(([token, ...groups]) => {
+      const kind = KINDS[groups.findIndex(Boolean)];
+      return kind ? h("span", { class: kind }, token) : token;
+    });
+  };
+}
+
 /** @param {string} text */
 export function indented(text) {
   let depth = 0;

@@ -156,3 +156,13 @@ fn a_client_reaches_the_layers_that_the_manifest_names_and_no_other_file() {
         assert_eq!(reply.refusal(), (422, "invalid".into()));
     }
 }
+
+#[test]
+fn a_toml_document_is_json_on_the_wire_and_keeps_its_text() {
+    let site = Site::new(json!({}));
+    site.send("PUT /api/doc/text/c.toml", "n = 1 # mine\n").ok();
+    site.send("PATCH /api/documents/c", r#"{"n": 2}"#).ok();
+    assert_eq!(site.get("/api/documents/c.toml"), json!({"n": 2}));
+    assert_eq!(site.send("PUT /api/documents/c?path=n", "null").status, 422);
+    assert_eq!(fs::read_to_string(site.file("c.toml")).unwrap(), "n = 2 # mine\n");
+}

@@ -76,7 +76,7 @@ fn originals_of(file: &str) -> Vec<String> {
         database_of(file),
     ];
     let mut originals: Vec<String> = unwrapped.into_iter().flatten().map(String::from).collect();
-    originals.extend(parse_segment_name(file).map(|(log, _)| format!("{log}.jsonl")));
+    originals.extend(parse_segment_name(file).map(|(log, _)| log));
     let (stem, extension) = file.split_at(file.rfind('.').unwrap_or(file.len()));
     for (at, separator) in file.match_indices(['.', '~', ' ', '-', '_']).filter(|(at, _)| *at > 0) {
         let (start, ending) = file.split_at(at);

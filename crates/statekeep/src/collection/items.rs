@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::builtins::{Builtins, Item, Memory};
 use super::list::List;
 use super::{Collection, Upgraded};
-use crate::document::{Cause, Drafts, Handle, ItemIndex, Working, json_of};
+use crate::document::{Cause, Drafts, Handle, ItemIndex, Working};
 use crate::error::{Code, Error, Result};
 use crate::store::{Store, Transaction};
 use crate::text::json::{self, Pointer};
@@ -271,7 +271,7 @@ impl<T: DeserializeOwned> Items<'_, T> {
 impl<T: Serialize + DeserializeOwned> Items<'_, T> {
     /// As [`Collection::save`].
     pub fn save(&mut self, item: &T) -> Result<T> {
-        let json = json_of(item)?;
+        let json = self.collection.document.handle.json_of(item)?;
         let key = Item::new(self.collection.spec(), &json).key.unwrap_or_default();
         self.write_item(&key, |list| list.save(&json))
     }

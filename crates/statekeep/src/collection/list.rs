@@ -8,7 +8,7 @@ use super::Upgraded;
 use super::builtins::{Builtins, FLAG, Item};
 use super::merge::Merge;
 use crate::app::CollectionSpec;
-use crate::document::{Working, json_of};
+use crate::document::Working;
 use crate::error::{Code, Error, Issue, Result};
 use crate::text::json::{self, Pointer, Text};
 use crate::text::schema;
@@ -87,9 +87,10 @@ impl List<'_, '_> {
     ) -> Result<T> {
         let (index, item) = self.find(key)?;
         let mut value = self.decode::<T>(index)?;
-        let before = json_of(&value)?;
+        let before = self.working.json_of(&value)?;
         change(&mut value);
-        self.working.apply_difference(&place_of(index), &before, &json_of(&value)?)?;
+        let after = self.working.json_of(&value)?;
+        self.working.apply_difference(&place_of(index), &before, &after)?;
         self.drop_false_claim(index, Some(&item))?;
         self.decode(index)
     }

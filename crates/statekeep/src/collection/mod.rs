@@ -66,7 +66,7 @@ impl Store {
         let app_level = document.handle.clone();
         if app_level
             .collection()
-            .is_some_and(|spec| spec.name == *self.contents().declared_spelling(&app_level.given))
+            .is_some_and(|spec| spec.name == *self.contents().document_key(&app_level.given))
         {
             return Ok(Collection { document, app_level });
         }
@@ -80,7 +80,10 @@ impl Store {
 
     /// The names of the declared collections, with their extensions.
     pub fn collections(&self) -> Vec<String> {
-        self.contents().collections().map(|spec| spec.name.to_string()).collect()
+        self.contents()
+            .collections()
+            .map(|spec| self.contents().full_name(&spec.name).to_string())
+            .collect()
     }
 }
 
@@ -100,7 +103,10 @@ impl<T> Collection<T> {
     /// Until its first write it reads as the app's list, and that write copies it. Fails with
     /// `invalid` if `scope` is not safe as one step of a path, or the collection has no scopes.
     pub fn scope(&self, scope: &str) -> Result<Collection<T>> {
-        let name: FileName = self.spec().scope_file(scope)?;
+        let mut name: FileName = self.spec().scope_file(scope)?;
+        if self.spec().has_other_scope_files() {
+            name = self.app_level.store.name_document(name.stem())?;
+        }
         let handle = Handle::new(&self.app_level.store, name.clone(), name.as_str())?;
         Ok(Collection { document: Document::over(handle), app_level: self.app_level.clone() })
     }

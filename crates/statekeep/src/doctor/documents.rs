@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Check, Exam, permissions};
 use crate::app::OnDamage;
-use crate::document::{self, Handle};
+use crate::document::{self, Document, Handle};
 use crate::error::{Code, Level, Result};
-use crate::format::name::OWN_DIR;
+use crate::format::name::{FileName, OWN_DIR};
 use crate::platform::disk::{Kind, Stat, is_temporary, parent_of};
 use crate::platform::lock::LockFile;
 use crate::store::Store;
+use crate::text::Format;
 
 /// Every write rewrites the whole file, which is felt from about here.
 const LARGE_BYTES: u64 = 8 << 20;
@@ -38,7 +39,7 @@ pub(super) fn check(exam: &mut Exam) -> Result<()> {
 fn check_content(exam: &mut Exam, handle: &Handle) {
     for problem in handle.problems() {
         let is_readable =
-            [Code::Invalid, Code::TooNew].iter().any(|it| it.as_str() == problem.code);
+            [Code::Invalid.as_str(), Code::TooNew.as_str(), "non_finite"].contains(&problem.code);
         let level = if is_readable { Level::Warning } else { Level::Error };
         let fault = Check { level, ..Check::from_warning(exam.topic, problem) };
         if level == Level::Warning || !can_be_restored(handle).unwrap_or(false) {
@@ -50,7 +51,7 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
         exam.report_or_mend(
             fault.with_hint("run `statekeep doctor --fix` to restore the last good revision"),
             "restored the last good revision of this blank file",
-            || restore(&app.open()?, handle.given.as_str()),
+            || restore(&app.open()?, &handle.given),
         );
     }
 }
@@ -59,11 +60,11 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
 fn can_be_restored(handle: &Handle) -> Result<bool> {
     Ok(handle.spec().on_damage != OnDamage::Refuse
         && handle.find()?.stored.is_blank()
-        && !handle.store.document::<()>(handle.given.as_str())?.history()?.is_empty())
+        && !Document::<()>::over(handle.clone()).history()?.is_empty())
 }
 
-fn restore(store: &Store, name: &str) -> Result<()> {
-    let document = store.document::<()>(name)?;
+fn restore(store: &Store, name: &FileName) -> Result<()> {
+    let document = Document::<()>::over(Handle::new(store, name.clone(), name.as_str())?);
     let stored = document.handle.find()?.stored;
     match stored.revision().filter(|_| stored.is_blank()) {
         Some(blank) => document.if_revision(blank).undo().map(drop),
@@ -114,10 +115,14 @@ fn find_temporary_files(store: &Store, folder: &Path, prefix: &str, into: &mut B
         }
         if kind == Kind::Directory {
             find_temporary_files(store, &path, &format!("{name}/"), into);
-        } else if is_temporary(&entry) || entry.contains(".json.") && entry.contains(".tmp") {
+        } else if is_temporary(&entry) || is_copy_of_document(&entry) {
             into.insert(path);
         }
     }
+}
+
+fn is_copy_of_document(file: &str) -> bool {
+    file.contains(".tmp") && Format::ENDINGS.iter().any(|(it, _)| file.contains(&format!(".{it}.")))
 }
 
 fn check_leftover(exam: &mut Exam, store: &Store, path: &Path) -> Result<()> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Exam;
 use crate::error::{IoContext, Level, Result};
+use crate::format::name::FileName;
 use crate::platform::disk::{Kind, Stat};
 use crate::store::Store;
 
@@ -38,7 +39,9 @@ pub(super) fn check(exam: &mut Exam) -> Result<()> {
     if let Ok(store) = app.inspect() {
         check_owners(exam, &store)?;
         // Documents have their own topic.
-        let is_document = |name: &str| name.ends_with(".json") || name.ends_with(".jsonc");
+        let contents = store.contents();
+        let is_document =
+            |name: &str| FileName::plain(name).is_ok_and(|it| contents.is_document(&it));
         for (name, stat) in store.files_where(|name| !is_document(name) && store.is_secret(name))? {
             if seen.insert((stat.device, stat.signature.inode)) {
                 check_mode(exam, &store.dir().join(name), &stat, "secret file", may_mend);

@@ -7,7 +7,7 @@ use super::draft::{Draft, findings};
 use super::reading::Reading;
 use super::validate::{Finding, introduced};
 use crate::error::{Code, Error, Issue, Level, Result};
-use crate::text::json::{self, Text};
+use crate::text::json::Text;
 
 /// Finding a place costs a pass over the text.
 const MAX_REMARKS: usize = 100;
@@ -35,20 +35,20 @@ impl<T> Document<T> {
     pub fn check_text(&self, bytes: &[u8]) -> Result<Vec<Remark>> {
         let handle = &*self.handle;
         handle.before_read()?;
-        let mut draft = Draft::new(handle.find_on_disk()?);
+        let mut draft = Draft::new(handle, handle.find_on_disk()?);
         let findings = |reading| findings(handle, reading);
-        let put = Text::decode(bytes).and_then(|text| draft.put_text(handle, text));
-        match put.and_then(|()| handle.check_strict(&draft.stored())) {
+        let put = handle.decode(bytes).and_then(|text| draft.put_text(handle, text));
+        match put.and_then(|()| handle.check_strict(&*draft.stored()?)) {
             Err(error) if error.code() == Code::Io => return Err(error),
             Err(error) => return Ok(vec![Remark::of_refusal(&error)]),
             Ok(()) => {}
         }
-        let stored = draft.stored();
+        let stored = draft.stored()?;
         let after = || findings(Reading::of(handle, &stored)?);
         let before = || findings(Reading::of(handle, &draft.found.stored).unwrap_or_default());
         let new = introduced(before()?, after()?);
         let old = introduced(introduced(before()?, after()?), after()?);
-        let text = crate::text::encoding::decode_lossy(bytes);
+        let text = handle.decode(bytes)?;
         let all = new.iter().map(|it| (it, true)).chain(old.iter().map(|it| (it, false)));
         let mut remarks: Vec<_> =
             all.take(MAX_REMARKS).map(|(it, is_new)| Remark::of(it, is_new, &text)).collect();
@@ -64,15 +64,15 @@ impl Remark {
         Remark { issue, line: error.line().unwrap_or(1), column: error.column().unwrap_or(1) }
     }
 
-    fn of(finding: &Finding, is_new: bool, text: &str) -> Remark {
+    fn of(finding: &Finding, is_new: bool, text: &Text) -> Remark {
         let mut issue = finding.in_document();
         if !is_new {
             issue.level = Level::Warning;
         }
         let pointer = finding.pointer();
-        let mut around = (1..=pointer.segments().len()).rev().map(|depth| {
-            json::position_of(text, &pointer.segments()[..depth].iter().cloned().collect())
-        });
+        let mut around = (1..=pointer.segments().len())
+            .rev()
+            .map(|depth| text.position_of(&pointer.segments()[..depth].iter().cloned().collect()));
         let (line, column) = around.find_map(|position| position).unwrap_or((1, 1));
         Remark { issue, line, column }
     }

@@ -29,8 +29,10 @@ impl<T> Document<T> {
         handle.write(|drafts| drafts.draft_to_write(handle).map(drop))?;
         let (document, bytes) = match self.text()? {
             Some(source) => (self.if_revision(source.revision), source.bytes),
-            None if handle.collection().is_some() => (self.if_absent(), b"[]\n".to_vec()),
-            None => (self.if_absent(), b"{}\n".to_vec()),
+            None => {
+                let empty = if handle.collection().is_some() { "[]" } else { "{}" };
+                (self.if_absent(), handle.new_text(empty)?.encode()?)
+            }
         };
         let home = match handle.is_secret() {
             // Nothing may be left beside the file, and any file may hold secrets.

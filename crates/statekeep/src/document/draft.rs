@@ -1,6 +1,7 @@
 //! The changes to one document that are not committed yet.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::handle::Handle;
@@ -20,6 +21,7 @@ use crate::warning::Warning;
 /// Each change is whole: one that fails leaves the draft as it was.
 pub(crate) struct Draft {
     pub found: OnDisk,
+    path: PathBuf,
     next: Next,
     /// The handles that made changes, each of whose rules must hold.
     writers: Vec<Handle>,
@@ -47,10 +49,11 @@ enum Next {
 }
 
 impl Draft {
-    pub(super) fn new(found: OnDisk) -> Draft {
+    pub(super) fn new(handle: &Handle, found: OnDisk) -> Draft {
         Draft {
             next: Next::Exactly(found.stored.clone()),
             found,
+            path: handle.path.clone(),
             writers: Vec::new(),
             cause: Cause::Write,
             is_by_item: false,
@@ -92,7 +95,7 @@ impl Draft {
 
     /// The document with the changes so far.
     pub fn view(&mut self, handle: &Handle) -> Result<View> {
-        let stored = self.stored();
+        let stored = self.stored()?;
         if Arc::ptr_eq(&stored, &self.found.stored) {
             return handle.view(&stored);
         }
@@ -218,7 +221,7 @@ impl Draft {
         }
         handle.migrate(&mut text.clone())?.map_or(Ok(()), Err)?;
         self.notes.extend(layers.into_iter().flat_map(|layers| layers.warnings(&text)));
-        self.become_next(handle, Next::Exactly(Arc::new(Stored::of_text(text))));
+        self.become_next(handle, Next::Exactly(Arc::new(Stored::of_text(text)?)));
         Ok(())
     }
 
@@ -269,23 +272,24 @@ impl Draft {
         }
     }
 
-    /// What the file will hold.
-    pub(super) fn stored(&mut self) -> Arc<Stored> {
+    /// What the file will hold. Fails if its format cannot take the edits.
+    pub(super) fn stored(&mut self) -> Result<Arc<Stored>> {
         let stored = match &self.next {
-            Next::Exactly(stored) => return stored.clone(),
-            Next::Edited(text) => Arc::new(Stored::of_text(text.clone())),
+            Next::Exactly(stored) => return Ok(stored.clone()),
+            Next::Edited(text) => Stored::of_text(text.clone()),
         };
+        let stored = Arc::new(stored.map_err(|error| error.with_path(&self.path))?);
         self.next = Next::Exactly(stored.clone());
-        stored
+        Ok(stored)
     }
 
-    pub(super) fn is_changed(&mut self) -> bool {
-        self.stored().bytes != self.found.stored.bytes
+    pub(super) fn is_changed(&mut self) -> Result<bool> {
+        Ok(self.stored()?.bytes != self.found.stored.bytes)
     }
 
     /// Refuses a draft that is too large, or that brings in a violation.
     pub(super) fn validate(&mut self, handle: &Handle) -> Result<()> {
-        let stored = self.stored();
+        let stored = self.stored()?;
         let Some(bytes) = &stored.bytes else { return Ok(()) };
         if bytes.len() > MAX_DOCUMENT_BYTES {
             let message = format!("the document would pass {} MiB", MAX_DOCUMENT_BYTES >> 20);

@@ -50,6 +50,9 @@ impl Drafts {
 
     pub fn draft_to_write(&mut self, handle: &Handle) -> Result<&mut Draft> {
         self.check_joins(handle)?;
+        if let Some(names) = self.names.as_ref().filter(|_| !handle.given.has_json_ending()) {
+            names.claim(&*self.resolve(handle)?, true)?;
+        }
         let opened = self.open(handle)?;
         handle.check_expected(|| opened.draft.found.stored.revision())?;
         opened.is_target = true;
@@ -65,7 +68,7 @@ impl Drafts {
             Entry::Occupied(opened) => opened.into_mut(),
             Entry::Vacant(place) => {
                 let found = if file.was_link { OnDisk::absent() } else { handle.find_on_disk()? };
-                let (handle, draft) = (handle.reaching(file), Draft::new(found));
+                let (handle, draft) = (handle.reaching(file), Draft::new(handle, found));
                 place.insert(Opened {
                     handle,
                     draft,
@@ -94,7 +97,7 @@ impl Drafts {
     pub(super) fn copy(&mut self, from: &Handle, to: &Handle) -> Result<()> {
         self.check_joins(from)?;
         let source = self.open(from)?;
-        let (stored, mode_of) = (source.draft.stored(), source.source.clone());
+        let (stored, mode_of) = (source.draft.stored()?, source.source.clone());
         let text = stored.text.clone()?.ok_or_else(|| {
             from.error(Code::NotFound, "there is no such document")
                 .with_hint("`statekeep doc list` shows the documents")
@@ -102,13 +105,25 @@ impl Drafts {
         let mode_of = mode_of.unwrap_or_else(|| source.handle.file.clone());
         let exists = self.draft_to_write(to)?.exists();
         self.resolve(to)?.check_absent(&to.store, exists)?;
-        self.draft(to)?.put_text(to, text)?;
+        let text = match &stored.bytes {
+            Some(bytes) if from.format() == to.format() => to.decode(bytes)?,
+            _ => to.new_text(&text.compact())?,
+        };
+        self.draft(to)?.put_text(to, text).map_err(|error| to.blame(error))?;
         self.open(to).map(|target| (target.source, target.is_renamed) = (Some(mode_of), false))
     }
 
     pub(super) fn rename(&mut self, from: &Handle, to: &Handle) -> Result<()> {
         self.draft_to_write(from)?.check_replaceable(from)?;
         self.resolve(from)?.check_renamable(&from.store)?;
+        if from.format() != to.format() {
+            let (old, new) = (from.format().name(), to.format().name());
+            return Err(to
+                .error(Code::Invalid, format!("a rename does not turn {old} into {new}"))
+                .with_hint(
+                    "keep the name's ending, or copy the document, which converts its value",
+                ));
+        }
         self.copy(from, to)?;
         let source = self.open(from)?;
         let is_renamed = source.source.take().is_none() || source.is_renamed;
@@ -183,12 +198,14 @@ impl Opened {
 
     /// Follows a write that reached the disk.
     pub fn finish(&mut self) {
-        self.handle.remember(self.draft.stored());
+        if let Ok(stored) = self.draft.stored() {
+            self.handle.remember(stored);
+        }
         self.draft.notes.drain(..).for_each(|note| self.handle.store.warn(note));
     }
 
     fn record_history(&mut self) -> Result<()> {
-        let (next, found) = (self.draft.stored(), &self.draft.found);
+        let (next, found) = (self.draft.stored()?, &self.draft.found);
         if self.is_moved_away && next.bytes.is_none() {
             return Ok(());
         }
@@ -209,18 +226,18 @@ impl Participant for Drafts {
     }
 
     fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan, report: &mut Report) -> Result<()> {
-        self.documents.retain(|_, opened| {
+        for (key, mut opened) in std::mem::take(&mut self.documents) {
             if opened.is_target
-                && let Some(revision) = opened.draft.stored().revision()
+                && let Some(revision) = opened.draft.stored()?.revision()
             {
                 report.revisions.insert(opened.handle.label.clone(), revision);
             }
-            let is_changed = opened.draft.is_changed();
-            if !is_changed {
+            if opened.draft.is_changed()? {
+                self.documents.insert(key, opened);
+            } else {
                 opened.draft.notes.drain(..).for_each(|note| locked.store().warn(note));
             }
-            is_changed
-        });
+        }
         // All are validated first, so that a refused transaction leaves nothing in quarantine.
         for Opened { handle, draft, .. } in self.documents.values_mut() {
             draft.validate(handle)?;
@@ -236,7 +253,7 @@ impl Participant for Drafts {
             let (file, store) = (&opened.handle.file, locked.store());
             let (name, before) = (file.name.clone(), opened.draft.found.content.clone());
             plan.is_shared |= file.shared_lock.is_some();
-            match (opened.draft.stored().bytes.clone(), &opened.source) {
+            match (opened.draft.stored()?.bytes.clone(), &opened.source) {
                 (Some(bytes), Some(source)) if before.is_none() => {
                     let mut staged = staging.begin(store.folder(), &file.real)?;
                     staged.write(&bytes).and_then(|()| staged.resemble(&source.real))?;

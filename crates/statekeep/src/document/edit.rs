@@ -12,6 +12,7 @@ use super::layers::Intent;
 use super::typed;
 use super::working::Working;
 use crate::error::{Code, Error, Result};
+use crate::text::Format;
 use crate::text::json::{self, Data, Destination, KeyPath, Kind, Pointer};
 use crate::warning::Warning;
 
@@ -190,6 +191,31 @@ pub(super) fn ambiguity(handle: &Handle, path: &KeyPath, place: &Destination) ->
 impl fmt::Debug for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Edit").finish_non_exhaustive()
+    }
+}
+
+impl Handle {
+    /// As [`json_of`], without the keys whose value is `None` if the format has no null.
+    pub fn json_of<V: Serialize + ?Sized>(&self, value: &V) -> Result<String> {
+        match self.format() {
+            Format::Toml => Ok(json::without_none(value)?.unwrap_or_else(|| "null".to_owned())),
+            _ => json_of(value),
+        }
+    }
+
+    /// As [`Edit::set`]. In a format that has no null, setting a key to `None` removes it.
+    pub(super) fn edit_to_set<V: Serialize + ?Sized>(&self, path: &str, value: &V) -> Result<Edit> {
+        if self.format() != Format::Toml {
+            return Edit::set(path, value);
+        }
+        let is_key = |last: &str| {
+            !last.trim_matches(|it: char| it.is_ascii_digit() || "-]".contains(it)).is_empty()
+        };
+        match json::without_none(value)? {
+            Some(json) => Edit::set(path, &json::parse_json(json.as_bytes())?),
+            None if path.rsplit(['.', '/', '[']).next().is_some_and(is_key) => Edit::unset(path),
+            None => Edit::set(path, value),
+        }
     }
 }
 

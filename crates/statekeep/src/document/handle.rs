@@ -10,6 +10,7 @@ use crate::format::name::FileName;
 use crate::platform::disk::parent_of;
 use crate::store::history::History;
 use crate::store::{Expected, Resolved, Revision, Store, name_under};
+use crate::text::Format;
 
 #[derive(Clone)]
 pub(crate) struct Handle {
@@ -101,6 +102,11 @@ impl Handle {
         Handle { file, rules: Rules { name, ..self.rules.clone() }, ..self.clone() }
     }
 
+    /// A handle for another file that the same label can mean, with the same condition on writes.
+    pub(super) fn renamed(&self, given: FileName) -> Result<Handle> {
+        Ok(Handle::new(&self.store, given, &self.label)?.expecting(self.expected))
+    }
+
     /// The file's own name, under which its history and quarantine are kept.
     pub fn name(&self) -> &FileName {
         &self.file.name
@@ -122,6 +128,19 @@ impl Handle {
 
     pub fn spec(&self) -> &DocumentSpec {
         self.rules.contents.document(&self.rules.name)
+    }
+
+    /// What the manifest says, or else the name's ending, or else that of the file that it reaches.
+    pub fn format(&self) -> Format {
+        let named = Format::of_name(self.given.as_str());
+        // A layer with an ending of its own is in that format, though `.json` may hold JSON5.
+        let applies = |declared: &Format| {
+            !self.is_standalone
+                || named.is_none_or(|it| (it, *declared) == (Format::Json, Format::Json5))
+        };
+        let declared = self.rules.contents.format_given(&self.rules.name).filter(applies);
+        let reached = || Format::of_name(self.file.real.file_name()?.to_str()?);
+        declared.or(named).or_else(reached).unwrap_or_default()
     }
 
     /// The collection of which this file is a list.

@@ -10,6 +10,7 @@ use super::reading::Reading;
 use super::secret::QUARANTINE_DIR;
 use super::stored::Stored;
 use super::view::View;
+use crate::app::Contents;
 use crate::error::Result;
 use crate::format::name::FileName;
 use crate::platform::disk::{Kind, Stat, timestamp};
@@ -63,12 +64,10 @@ pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
     store.before_read()?;
     let contents = store.contents();
     let mut documents = BTreeMap::new();
-    for (relative, stat) in
-        store.files_where(|name| name.ends_with(".json") || name.ends_with(".jsonc"))?
-    {
-        if let Some(name) = name_of(&relative)
-            .filter(|name| !contents.document(name).secret && !contents.is_plain_file(name))
-        {
+    let in_store =
+        |relative: &str| name_of(&contents, relative).filter(|it| !contents.document(it).secret);
+    for (relative, stat) in store.files_where(|relative| in_store(relative).is_some())? {
+        if let Some(name) = in_store(&relative) {
             documents.insert(name.clone(), (Handle::new(store, name, &relative)?, stat));
         }
     }
@@ -92,15 +91,16 @@ pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
 }
 
 /// The name of the document that this file is, if it is one.
-fn name_of(relative: &str) -> Option<FileName> {
+fn name_of(contents: &Contents, relative: &str) -> Option<FileName> {
     let is_copy = relative.split('/').any(|part| part == QUARANTINE_DIR);
-    FileName::document(relative).ok().filter(|name| name.as_str() == relative && !is_copy)
+    FileName::stored(relative)
+        .filter(|name| !is_copy && !name.is_own() && contents.is_document(name))
 }
 
 fn find_names(store: &Store, top: &Path, folder: &str, depth: usize, into: &mut Vec<FileName>) {
     for (entry, kind) in store.disk().entries(&top.join(folder)).unwrap_or_default() {
         if kind != Kind::Directory {
-            into.extend(name_of(&format!("{folder}{entry}")));
+            into.extend(name_of(&store.contents(), &format!("{folder}{entry}")));
         } else if depth > 0 {
             find_names(store, top, &format!("{folder}{entry}/"), depth - 1, into);
         }

@@ -1,4 +1,4 @@
-//! Documents: JSON files that a person and a program can both edit.
+//! Documents: JSON, JSON5, TOML and YAML files that a person and a program can both edit.
 //!
 //! A read goes from the file's bytes (`stored`), through the damage policy and the migrations
 //! (`reading`), to a `view`. A write applies an `edit` to a `draft`, which is validated and then
@@ -42,7 +42,7 @@ use crate::app::App;
 use crate::error::{Issue, Result};
 use crate::format::name::FileName;
 use crate::store::{Expected, Revision, Store, Written};
-use crate::text::json;
+use crate::text::Format;
 
 pub(crate) use crate::store::history::Cause;
 pub use check_text::Remark;
@@ -50,7 +50,6 @@ pub use checkout::Checkout;
 pub(crate) use draft::ItemIndex;
 pub(crate) use drafts::Drafts;
 pub use edit::Edit;
-pub(crate) use edit::json_of;
 pub(crate) use handle::Handle;
 pub use layers::{LayerFile, LayerValue, Provenance};
 pub use listing::DocumentInfo;
@@ -61,7 +60,7 @@ pub use view::View;
 pub use watch::Watch;
 pub(crate) use working::Working;
 
-/// One JSON file of a store, read and written as a `T`.
+/// One JSON, JSON5, TOML or YAML file of a store, read and written as a `T`.
 ///
 /// `T` is any serde type. With [`Value`] the document is untyped, and with `Box<RawValue>` key order
 /// and number spelling pass through too.
@@ -77,7 +76,8 @@ pub(crate) use working::Working;
 /// One that fails changes nothing, unless its code is `outcome_unknown`. Besides the store's own
 /// errors, a write can fail with:
 ///
-/// - `invalid`, for a bad path or a violation that the write introduces;
+/// - `invalid`, for a bad path, a violation that the write introduces, or a change that the file's
+///   format cannot take exactly;
 /// - `damaged`, as the document's `on_damage` policy says;
 /// - `too_new`, if a newer release of the app wrote the file;
 /// - `conflict`, if another program changed the file during the write, or after
@@ -99,11 +99,14 @@ pub struct Document<T = Value> {
 impl Store {
     /// The document `name`, which needs no declaration and no file yet.
     ///
+    /// A name with a known ending is that file. Without one it is `NAME.json`, unless only another
+    /// file exists that it can mean, such as `NAME.toml`. The handle keeps to the file that it finds.
+    ///
     /// Fails with `invalid` for a name that leads outside the data directory, or that the manifest
-    /// lists among its plain `files`.
+    /// lists among its plain `files`, and with `io` if the disk cannot tell which file exists.
     pub fn document<T>(&self, name: &str) -> Result<Document<T>> {
         self.app().check_name_is_expanded(name)?;
-        let file = FileName::document(name)?;
+        let file = self.name_document(name)?;
         self.contents().check_not_plain(&file)?;
         Handle::new(self, file, name).map(Document::over)
     }
@@ -132,6 +135,11 @@ impl<T> Document<T> {
         &self.handle.path
     }
 
+    /// The language of the file, by the manifest or else by its ending.
+    pub fn format(&self) -> Format {
+        self.handle.format()
+    }
+
     /// Whether the document is kept out of transactions, history and data backups.
     pub fn is_secret(&self) -> bool {
         self.handle.is_secret()
@@ -149,7 +157,7 @@ impl<T> Document<T> {
     where
         T: Serialize,
     {
-        Ok(Document::over(self.handle.with_defaults(edit::json_of(defaults)?)))
+        Ok(Document::over(self.handle.with_defaults(self.handle.json_of(defaults)?)))
     }
 
     /// A handle that also checks the whole value with `validator`.
@@ -208,7 +216,7 @@ impl<T> Document<T> {
 
     /// Stores `value` at `path`, even if it equals the default, and creates missing parents.
     pub fn set<V: Serialize + ?Sized>(&self, path: &str, value: &V) -> Result<Written> {
-        self.apply(&Edit::set(path, value)?)
+        self.apply(&self.handle.edit_to_set(path, value)?)
     }
 
     /// Removes the stored value at `path`, so that its default shows again.
@@ -232,7 +240,7 @@ impl<T> Document<T> {
     ///
     /// A syntax error is `invalid`, with its line and column. Damaged bytes go to quarantine.
     pub fn put_text(&self, bytes: &[u8]) -> Result<Written> {
-        let text = json::Text::decode(bytes)?;
+        let text = self.handle.decode(bytes)?;
         self.handle
             .write(|drafts| drafts.draft_to_write(&self.handle)?.put_text(&self.handle, text))
     }
@@ -246,14 +254,15 @@ impl<T> Document<T> {
     /// Gives the file, with its comments and history, the name `to`, whose rules it must meet.
     ///
     /// Fails with `not_found` if there is no file, `exists` if `to` is taken, and `invalid` for a
-    /// symlink or a secret document.
+    /// symlink, a secret document, or a name of another format.
     pub fn rename(&self, to: &str) -> Result<()> {
         self.handle.check_in_store()?;
         let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
         store.transaction(|tx| tx.rename(self, &to)).map(drop)
     }
 
-    /// Copies the file to `to`, whose rules it must meet. It fails as [`rename`](Self::rename) does.
+    /// Copies the file to `to`, whose rules it must meet. Into another format, only the value is
+    /// copied. Otherwise it fails as [`rename`](Self::rename) does.
     pub fn copy(&self, to: &str) -> Result<()> {
         self.handle.check_in_store()?;
         let (store, to) = (&self.handle.store, self.handle.store.document::<T>(to)?);
@@ -266,7 +275,7 @@ impl<T: Serialize + DeserializeOwned> Document<T> {
     ///
     /// This works on a damaged file too, whose bytes go to quarantine.
     pub fn put(&self, value: &T) -> Result<Written> {
-        let json = edit::json_of(value)?;
+        let json = self.handle.json_of(value)?;
         self.handle.write(|drafts| typed::put::<T>(drafts, &self.handle, &json))
     }
 

@@ -73,14 +73,15 @@ impl<T> Document<T> {
     /// History is never synced, so a power cut may drop its newest entries.
     pub fn history(&self) -> Result<Vec<HistoryEntry>> {
         self.handle.before_read()?;
-        self.handle.history()?.map_or(Ok(Vec::new()), |history| history.entries())
+        self.handle.with_past()?.history()?.map_or(Ok(Vec::new()), |history| history.entries())
     }
 
     /// The file as it was at `revision`, without other layers. Fails with `not_found` if that is not kept.
     pub fn view_of(&self, revision: Revision) -> Result<View> {
-        let stored = Stored::of_bytes(&self.handle, Arc::new(self.handle.bytes_of(revision)?));
+        let handle = &*self.handle.with_past()?;
+        let stored = Stored::of_bytes(handle, Arc::new(handle.bytes_of(revision)?));
         stored.text.as_ref().map_err(Error::clone)?;
-        self.handle.unmerged().view(&stored)
+        handle.unmerged().view(&stored)
     }
 
     /// The changed lines between two revisions, as a unified diff.
@@ -124,7 +125,7 @@ impl<T> Document<T> {
     /// After a removal, damage or an outside edit, it goes back to the last revision that was
     /// recorded. Fails with `not_found` when there is nothing to go back to.
     pub fn undo(&self) -> Result<Written> {
-        let handle = &self.handle;
+        let handle = &*self.handle.with_past()?;
         handle.refuse_without_history(Code::NotFound)?;
         handle.write(|drafts| {
             let draft = drafts.draft_to_write(handle)?;
@@ -140,7 +141,7 @@ impl<T> Document<T> {
     ///
     /// Fails with `not_found` if that revision is not kept.
     pub fn revert(&self, revision: Revision) -> Result<Written> {
-        let handle = &self.handle;
+        let handle = &*self.handle.with_past()?;
         handle.write(|drafts| {
             let draft = drafts.draft_to_write(handle)?;
             let bytes = handle.bytes_among(&draft.found.stored, revision)?;
@@ -165,6 +166,25 @@ impl<T> Document<T> {
 }
 
 impl Handle {
+    /// This handle, or one for the removed file that its name meant, as `config` did `config.yml`.
+    fn with_past(&self) -> Result<Cow<'_, Handle>> {
+        let is_new = self.label != self.given.as_str()
+            && !self.is_written_alone()
+            && self.store.disk().stat_if_present(&self.path)?.is_none()
+            && self.history()?.is_none();
+        for name in if is_new { self.store.other_documents(&self.label) } else { Vec::new() } {
+            let other = self.renamed(name)?;
+            // A plain file has a history too, which may well be no document's.
+            let is_document = |_, bytes: Vec<u8>| other.decode(&bytes).ok().map(drop);
+            if self.store.disk().stat_if_present(&other.path)?.is_none()
+                && other.search_entries(is_document)?.is_some()
+            {
+                return Ok(Cow::Owned(other));
+            }
+        }
+        Ok(Cow::Borrowed(self))
+    }
+
     /// Offers each entry whose bytes survive, newest first, until `pick` takes one.
     fn search_history<R>(
         &self,

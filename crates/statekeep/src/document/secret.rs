@@ -49,7 +49,7 @@ impl Handle {
         let mut drafts = Drafts::default();
         let result = work(&mut drafts)?;
         let opened = drafts.open(self)?;
-        if opened.draft.is_changed() {
+        if opened.draft.is_changed()? {
             opened.draft.validate(self)?;
             opened.keep_damage(&self.quarantine())?;
             if self.path.starts_with(self.store.dir()) {
@@ -77,7 +77,7 @@ impl Handle {
     /// Writes the draft, unless another program has changed the file since it was read.
     pub(super) fn replace_alone(&self, secret: &SecretFile, opened: &mut Opened) -> Result<()> {
         let disk = self.store.disk();
-        let (next, found) = (opened.draft.stored(), &opened.draft.found.stored);
+        let (next, found) = (opened.draft.stored()?, &opened.draft.found.stored);
         let is_unchanged = || {
             let now = disk.read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
             if now.map(|content| content.bytes) == found.bytes {

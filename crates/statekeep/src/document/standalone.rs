@@ -107,7 +107,7 @@ impl Handle {
     }
 
     fn save(&self, file: &SecretFile, opened: &mut Opened) -> Result<()> {
-        if opened.draft.is_changed() {
+        if opened.draft.is_changed()? {
             opened.draft.validate(self)?;
             if let Some((_, damage)) = opened.draft.damage() {
                 if !opened.draft.found.stored.is_blank() && !self.expects_revision() {

@@ -11,6 +11,7 @@ use crate::format::name::FileName;
 use crate::platform::disk::{Content, nanoseconds};
 use crate::platform::mutex::Mutex;
 use crate::store::Revision;
+use crate::text::Format;
 use crate::text::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
 
 /// The cache is emptied when it passes this, so that a store of many documents stays small.
@@ -50,8 +51,9 @@ impl Stored {
         Stored::new(None, Ok(None))
     }
 
-    pub fn of_text(text: Text) -> Stored {
-        Stored::new(Some(Arc::new(text.to_bytes())), Ok(Some(text)))
+    pub fn of_text(text: Text) -> Result<Stored> {
+        let (bytes, text) = text.into_saved()?;
+        Ok(Stored::new(Some(Arc::new(bytes)), Ok(Some(text))))
     }
 
     pub fn of_bytes(handle: &Handle, bytes: Arc<Vec<u8>>) -> Stored {
@@ -66,7 +68,7 @@ impl Stored {
 
     /// Whether the file holds nothing that anyone could have typed, as a power cut leaves it.
     pub fn is_blank(&self) -> bool {
-        self.bytes.as_ref().is_some_and(|bytes| is_blank(bytes))
+        self.text.is_err() && self.bytes.as_ref().is_some_and(|bytes| is_blank(bytes))
     }
 
     fn weight(&self) -> usize {
@@ -80,13 +82,14 @@ fn is_blank(bytes: &[u8]) -> bool {
 }
 
 fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
-    if is_blank(bytes) {
+    if is_blank(bytes) && (bytes.contains(&0) || !handle.format().may_be_empty()) {
         let what = if bytes.contains(&0) { "holds only NUL bytes" } else { "is empty" };
         return Err(Error::new(Code::Damaged, format!("the file {what}"))
             .with_hint("a crash or a full disk can do this; restore the file, or replace it"));
     }
-    let text = Text::decode(bytes).map_err(|error| match error.code() {
-        Code::Invalid => error.with_code(Code::Damaged),
+    let text = handle.decode(bytes).map_err(|error| match error.code() {
+        // An error with an issue refuses a file that is well-formed.
+        Code::Invalid if error.issues().is_empty() => error.with_code(Code::Damaged),
         _ => error,
     })?;
     check_shape(handle, &text).map_err(|error| error.with_code(Code::Damaged))?;
@@ -101,7 +104,11 @@ pub(super) fn check_shape(handle: &Handle, text: &Text) -> Result<()> {
     match text.kind(&Pointer::root()) {
         Some(kind) if kind != Kind::Array && handle.collection().is_some() => Err(handle
             .error(Code::Invalid, format!("a collection is an array, and not {}", kind.name()))
-            .with_hint("put the items between `[` and `]`")),
+            .with_hint(match handle.format() {
+                Format::Toml => "start each item with `[[items]]`",
+                Format::Yaml => "start each item with `- `",
+                _ => "put the items between `[` and `]`",
+            })),
         Some(kind) if kind != Kind::Object && must_be_object => Err(handle
             .error(Code::Invalid, format!("this document is an object, and not {}", kind.name()))
             .with_hint("put the keys and their values between `{` and `}`")),
@@ -131,6 +138,20 @@ impl Cache {
 }
 
 impl Handle {
+    /// Reads `bytes` as this document's file.
+    pub(super) fn decode(&self, bytes: &[u8]) -> Result<Text> {
+        Text::decode_as(self.format(), bytes).map(|text| self.shaped(text))
+    }
+
+    /// The text of a new file that holds `json`.
+    pub(super) fn new_text(&self, json: &str) -> Result<Text> {
+        Text::new_as(self.format(), json).map(|text| self.shaped(text))
+    }
+
+    fn shaped(&self, text: Text) -> Text {
+        if self.collection().is_some() { text.into_list() } else { text }
+    }
+
     /// The file now, for a reader that holds no lock.
     pub fn find(&self) -> Result<OnDisk> {
         if self.is_secret() || self.store.engine().is_none() {

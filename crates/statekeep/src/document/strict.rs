@@ -3,6 +3,7 @@
 use super::handle::Handle;
 use super::stored::Stored;
 use crate::error::{Error, Result};
+use crate::text::Format;
 use crate::text::json::strict;
 use crate::warning::Warning;
 
@@ -23,7 +24,11 @@ impl Handle {
 
     fn strictness_fault(&self, stored: &Stored) -> Option<Error> {
         let is_strict = self.spec().strict_json.unwrap_or(self.contents().strict_json);
-        if !is_strict || self.given.ending() != "json" || stored.text.is_err() {
+        if !is_strict
+            || self.given.ending() != "json"
+            || self.format() != Format::Json
+            || stored.text.is_err()
+        {
             return None;
         }
         let (what, line) = strict::first_extension(stored.bytes.as_ref()?)?;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::drafts::{Drafts, Opened};
-use super::edit::{Edit, json_of};
+use super::edit::Edit;
 use super::handle::Handle;
 use super::view::View;
 use super::{Document, Written, typed};
@@ -18,8 +18,8 @@ impl Handle {
         let work = |drafts: &mut Drafts| {
             let value = work(drafts)?;
             let Opened { handle, draft, .. } = drafts.open(self)?;
-            let changed = draft.is_changed() || handle.file.was_link;
-            Ok(Written { value, revision: draft.stored().revision(), changed })
+            let changed = draft.is_changed()? || handle.file.was_link;
+            Ok(Written { value, revision: draft.stored()?.revision(), changed })
         };
         if self.is_standalone {
             return self.write_standalone(work);
@@ -83,7 +83,7 @@ impl Transaction<'_> {
         path: &str,
         value: &V,
     ) -> Result<()> {
-        self.apply(document, &Edit::set(path, value)?)
+        self.apply(document, &document.handle.edit_to_set(path, value)?)
     }
 
     /// As [`Document::unset`].
@@ -132,7 +132,11 @@ impl Transaction<'_> {
         document: &Document<T>,
         value: &T,
     ) -> Result<()> {
-        typed::put::<T>(self.drafts(&document.handle)?, &document.handle, &json_of(value)?)
+        typed::put::<T>(
+            self.drafts(&document.handle)?,
+            &document.handle,
+            &document.handle.json_of(value)?,
+        )
     }
 
     /// As [`Document::update`].

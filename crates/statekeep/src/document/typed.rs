@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::drafts::Drafts;
-use super::edit::json_of;
 use super::handle::Handle;
 use super::layers::{Intent, Stack};
 use super::reading::over_defaults;
@@ -87,9 +86,9 @@ pub(super) fn update<T: Serialize + DeserializeOwned, R>(
 ) -> Result<R> {
     let update = |working: &mut Working| {
         let mut value = read::<T>(working, handle)?;
-        let before = json_of(&value)?;
+        let before = handle.json_of(&value)?;
         let result = change(&mut value)?;
-        working.apply_difference(&Pointer::root(), &before, &json_of(&value)?)?;
+        working.apply_difference(&Pointer::root(), &before, &handle.json_of(&value)?)?;
         if working.is_changed {
             // A serde alias can leave two spellings of one key, which `T` would then refuse.
             fit::<T>(working.text(), handle.defaults(), handle.version_field(), None)

@@ -168,6 +168,11 @@ impl View {
         let mut problems = Vec::from_iter(reading.damage_warning());
         problems.extend(reading.frozen.clone().map(Warning::from));
         problems.extend(reading.stack.iter().flat_map(|stack| stack.warnings.clone()));
+        if let Some(line) = reading.text.as_ref().and_then(json::Text::line_not_finite) {
+            let warning = Warning::new("non_finite", "a NaN or an infinity reads as null");
+            let hint = "JSON has no such numbers; the file keeps them as they are";
+            problems.push(Warning { line: Some(line), ..warning.with_path(path).with_hint(hint) });
+        }
         let invalid = |message| {
             Warning::new(Code::Invalid.as_str(), message)
                 .with_path(path)

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::edit::json_of;
 use super::handle::Handle;
 use super::layers::{LayerEdit, changed_leaves};
 use super::reading::over_defaults;
@@ -51,7 +50,11 @@ impl<'a> Working<'a> {
     pub(super) fn finish(mut self) -> Result<Text> {
         check_shape(self.handle, &self.text)?;
         self.handle.settle_version(&mut self.text)?;
-        if self.is_new { Text::new(&self.text.compact()) } else { Ok(self.text) }
+        if self.is_new { self.handle.new_text(&self.text.compact()) } else { Ok(self.text) }
+    }
+
+    pub fn json_of<V: Serialize + ?Sized>(&self, value: &V) -> Result<String> {
+        self.handle.json_of(value)
     }
 
     /// Why readers will not see the edits so far, if other layers or a guard stand in their way.
@@ -104,7 +107,7 @@ impl<'a> Working<'a> {
         json: &str,
     ) -> Result<()> {
         let stored = self.text.get(place).unwrap_or_default();
-        let known = json::from_slice::<T>(stored.as_bytes()).and_then(|known| json_of(&known));
+        let known = json::from_slice::<T>(stored.as_bytes()).and_then(|known| self.json_of(&known));
         let (known, json) = (known.map(|it| self.versioned(&it)), self.versioned(json));
         match known {
             Ok(known) if !json::equal(known.as_bytes(), stored.as_bytes()) => {

@@ -272,7 +272,7 @@ impl Replacement<'_> {
                 // A document or a plain file that was made since the crash is an edit too.
                 (None, _)
                     if occasion == Occasion::Recovery
-                        && self.name.ending() != "jsonl"
+                        && !self.name.is_log()
                         && !self.name.is_own() =>
                 {
                     return self.give_way();

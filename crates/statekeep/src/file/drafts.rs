@@ -163,7 +163,9 @@ impl Drafts {
     }
 
     fn draft_to_write(&mut self, file: &PlainFile) -> Result<&mut Draft> {
-        file.check_plain(&*self.names.resolve(&file.store, &file.name)?)?;
+        let resolved = self.names.resolve(&file.store, &file.name)?;
+        file.check_plain(&resolved)?;
+        self.names.claim(&resolved, false)?;
         let draft = self.draft(file)?;
         let found = draft.found.map_or(Next::Nothing, |_| Next::Stored(draft.resolved.clone()));
         file.expected.check("file", &file.path, || found.revision(&file.store))?;

@@ -272,12 +272,11 @@ impl PlainFile {
         let target = target.map(FileName::plain).transpose()?;
         let target = target.filter(|_| resolved.is_link || resolved.real.starts_with(&root));
         let contents = self.store.contents();
-        let is_json = |name: &&FileName| !contents.is_plain_file(name);
-        let Some(name) = [&self.name].into_iter().chain(&target).find(is_json) else {
+        let has_rules = |name: &&FileName| !contents.is_plain_file(name);
+        let Some(name) = [&self.name].into_iter().chain(&target).find(has_rules) else {
             return Ok(());
         };
-        let (kind, command) =
-            if name.ending() == "jsonl" { ("log", "log") } else { ("document", "doc") };
+        let (kind, command) = if name.is_log() { ("log", "log") } else { ("document", "doc") };
         Err(Error::invalid(format!("{name} is a {kind}, so it is not written as a plain file"))
             .with_path(&self.path)
             .with_hint(format!(

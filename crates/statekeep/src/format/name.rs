@@ -19,15 +19,29 @@ pub(crate) fn database_of(file: &str) -> Option<&str> {
     ["-wal", "-shm", "-journal"].into_iter().find_map(|ending| file.strip_suffix(ending))
 }
 
+/// Whether a file's name ends as those of release 0.1.0 do, which is all that its records can name.
+pub(crate) fn has_json_ending(file: &str) -> bool {
+    [".json", ".jsonc", ".jsonl"].iter().any(|ending| file.ends_with(ending))
+}
+
+/// Whether a file's name ends in `.jsonl` or `.ndjson`, in any letter case.
+pub(crate) fn is_log_name(file: &str) -> bool {
+    let ending = file.rsplit_once('.').map_or("", |(_, ending)| ending);
+    ["jsonl", "ndjson"].iter().any(|known| known.eq_ignore_ascii_case(ending))
+}
+
 /// A file's path under the data directory, with `/` separators and its extension.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FileName(Arc<str>);
 
 impl FileName {
+    /// The name with `.json` added where it is missing, by which a manifest knows a document.
+    /// `Store::name_document` finds its file.
     pub fn document(name: &str) -> Result<FileName> {
         FileName::from_user(name, &[".json", ".jsonc"])
     }
 
+    /// As [`FileName::document`], with `.jsonl`.
     pub fn log(name: &str) -> Result<FileName> {
         FileName::from_user(name, &[".jsonl"])
     }
@@ -83,9 +97,23 @@ impl FileName {
         self.0.rsplit_once('.').map_or(&self.0, |(stem, _)| stem)
     }
 
-    /// Whether it ends as a document or a log does, which is all that format 1 records can name.
     pub fn has_json_ending(&self) -> bool {
-        [".json", ".jsonc", ".jsonl"].iter().any(|ending| self.0.ends_with(ending))
+        has_json_ending(&self.0)
+    }
+
+    /// Whether it ends as a log does, in any letter case.
+    pub fn is_log(&self) -> bool {
+        is_log_name(&self.0)
+    }
+
+    /// This name with `.ending` added.
+    pub fn with_ending(&self, ending: &str) -> FileName {
+        FileName(format!("{}.{ending}", self.0).into())
+    }
+
+    /// This name without its ending.
+    pub fn without_ending(&self) -> FileName {
+        FileName(self.stem().into())
     }
 
     /// What follows the last dot, in lower case.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::name::FileName;
+use super::name::{FileName, is_log_name};
 use crate::platform::disk::Signature;
 
 pub(crate) const MAX_SEGMENT: u32 = (1 << 24) - 1;
@@ -75,13 +75,14 @@ impl SegmentList {
 }
 
 pub(crate) fn segment_name(log: &FileName, number: u32) -> FileName {
-    let stem = log.stem().rsplit('/').next().unwrap_or_default();
-    log.sibling(&format!("{stem}.{number:06}.jsonl"))
+    let (stem, ending) = log.last_step().rsplit_once('.').unwrap_or_default();
+    log.sibling(&format!("{stem}.{number:06}.{ending}"))
 }
 
-/// Splits `events.000001.jsonl` into `events` and 1.
-pub(crate) fn parse_segment_name(name: &str) -> Option<(&str, u32)> {
-    let (stem, digits) = name.strip_suffix(".jsonl")?.rsplit_once('.')?;
+/// Splits `events.000001.jsonl` into `events.jsonl` and 1.
+pub(crate) fn parse_segment_name(name: &str) -> Option<(String, u32)> {
+    let (numbered, ending) = name.rsplit_once('.').filter(|_| is_log_name(name))?;
+    let (stem, digits) = numbered.rsplit_once('.')?;
     let number = digits.parse().ok().filter(|number| (1..MAX_SEGMENT).contains(number))?;
-    (format!("{number:06}") == digits).then_some((stem, number))
+    (format!("{number:06}") == digits).then(|| (format!("{stem}.{ending}"), number))
 }

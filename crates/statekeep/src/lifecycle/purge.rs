@@ -93,15 +93,17 @@ impl Store {
         let contents = self.contents();
         let Ok(own_name) = FileName::plain(file) else { return Ok(false) };
         let (name, is_declared) = match owner_of(&contents, file) {
-            Some((log, _)) => (log.clone(), contents.declares_log(&log)),
+            Some((log, _)) => (log.clone(), contents.declares_log(&log) && contents.is_meant(&log)),
             None if contents.is_plain_file(&own_name) => {
                 return Ok(!self.is_secret(file) && self.folder().has_written(&own_name)?);
             }
-            None => (own_name.clone(), contents.declares_document(&own_name)),
+            None => (
+                own_name.clone(),
+                contents.declares_document(&own_name) && contents.is_meant(&own_name),
+            ),
         };
         // A secret document lives elsewhere, so a file here with its name is someone else's.
-        let is_secret =
-            self.is_secret(file) || contents.document(&name).secret && !file.ends_with(".jsonl");
+        let is_secret = self.is_secret(file) || contents.document(&name).secret && !name.is_log();
         Ok(!is_secret && (is_declared || self.folder().has_written(&name)?))
     }
 }

@@ -8,7 +8,7 @@ use super::{RawLog, Verification};
 use crate::app::{Contents, ListFilter};
 use crate::engine::LogChecksum;
 use crate::error::Result;
-use crate::format::name::FileName;
+use crate::format::name::{FileName, is_log_name};
 use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::timestamp;
 use crate::store::Store;
@@ -30,16 +30,12 @@ pub struct LogInfo {
 
 /// The log that a file is part of, and whether the file is a sealed segment.
 pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, bool)> {
-    FileName::plain(file).ok().filter(|name| !contents.is_plain_file(name))?;
+    let name =
+        FileName::plain(file).ok().filter(|it| it.is_log() && !contents.is_plain_file(it))?;
     let sealed_from = parse_segment_name(file)
-        .and_then(|(stem, _)| FileName::log(&format!("{stem}.jsonl")).ok())
+        .and_then(|(log, _)| FileName::plain(&log).ok())
         .filter(|log| contents.log(log).segment_bytes.is_some());
-    match sealed_from {
-        Some(log) => Some((log, true)),
-        None => {
-            FileName::log(file).ok().filter(|_| file.ends_with(".jsonl")).map(|log| (log, false))
-        }
-    }
+    Some(sealed_from.map_or((name, false), |log| (log, true)))
 }
 
 impl Store {
@@ -52,7 +48,7 @@ impl Store {
         self.before_read()?;
         let contents = self.contents();
         let mut logs = BTreeMap::<FileName, (u64, i64, u64)>::new();
-        for (file, stat) in self.files_where(|file| file.ends_with(".jsonl"))? {
+        for (file, stat) in self.files_where(is_log_name)? {
             let Some((log, is_sealed)) = owner_of(&contents, &file) else { continue };
             if filter.admits(log.stem()) || filter.admits(log.as_str()) {
                 let (bytes, modified_ns, segments) = logs.entry(log).or_default();

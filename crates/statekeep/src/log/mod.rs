@@ -83,18 +83,23 @@ struct RawLog {
 }
 
 impl Store {
-    /// A handle on the log `name`, which need not be declared or exist. `.jsonl` is implied.
+    /// A handle on the log `name`, which need not be declared or exist.
     ///
-    /// Fails only with `invalid`: for a bad name, or one that the manifest lists among its `files`.
+    /// A name that ends in `.jsonl` or `.ndjson` is that file. Any other is `NAME.jsonl`, unless
+    /// only `NAME.ndjson` exists. Fails with `invalid` for a bad name, or one that the manifest lists
+    /// among its `files`, and with `io` if the disk cannot tell which file exists.
     pub fn log<T>(&self, name: &str) -> Result<Log<T>> {
         self.app().check_name_is_expanded(name)?;
-        let name = FileName::log(name)?;
+        let name = self.name_log(name)?;
         self.contents().check_not_plain(&name)?;
         if let Some((log, _)) =
             listing::owner_of(&self.contents(), name.as_str()).filter(|it| it.0 != name)
         {
             return Err(Error::invalid(format!("{name} is a sealed segment of the log {log}"))
-                .with_hint(format!("use the name {:?}, which covers its segments", log.stem())));
+                .with_hint(format!(
+                    "use the name {:?}, which covers its segments",
+                    if log.ending() == "jsonl" { log.stem() } else { log.as_str() }
+                )));
         }
         Ok(Log { raw: RawLog::new(self, name), record: PhantomData })
     }

@@ -19,7 +19,7 @@ const MAX_AGE: Duration = Duration::from_secs(1);
 struct Listings(Mutex<HashMap<PathBuf, Listing>>);
 
 struct Listing {
-    /// The numbers of each log's segments, by the log's stem.
+    /// The numbers of each log's segments, by the name of its active file.
     segments: HashMap<String, Vec<u32>>,
     /// The journal's epoch. Within one, statekeep seals nothing.
     salt: u64,
@@ -66,19 +66,19 @@ impl RawLog {
         let listed = self.store.disk().list(folder).if_present("list the folder", folder)?;
         let mut segments = HashMap::<_, Vec<_>>::new();
         for (name, _) in listed.into_iter().flatten() {
-            if let Some((stem, number)) = name.to_str().and_then(parse_segment_name) {
-                segments.entry(self.key_of(stem)).or_default().push(number);
+            if let Some((log, number)) = name.to_str().and_then(parse_segment_name) {
+                segments.entry(self.key_of(&log)).or_default().push(number);
             }
         }
         Ok(segments)
     }
 
     fn own_key(&self) -> String {
-        self.key_of(self.name.stem().rsplit('/').next().unwrap_or_default())
+        self.key_of(self.name.last_step())
     }
 
     /// Where case is ignored, a log's files may each be spelled in their own way.
-    fn key_of(&self, stem: &str) -> String {
-        if self.store.ignores_case() { fold(stem) } else { stem.to_owned() }
+    fn key_of(&self, log: &str) -> String {
+        if self.store.ignores_case() { fold(log) } else { log.to_owned() }
     }
 }

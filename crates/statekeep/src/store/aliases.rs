@@ -73,9 +73,9 @@ impl Store {
         {
             return Ok(None);
         }
-        let declared: Vec<_> = match &*own.ending() {
-            "jsonl" => contents.exact_logs().collect(),
-            _ => contents.exact_documents().collect(),
+        let declared: Vec<_> = match own.is_log() {
+            true => contents.exact_logs().collect(),
+            false => contents.exact_documents().collect(),
         };
         for name in declared {
             if self.link_target(&root, name.as_str())?.is_some_and(|target| target == real) {

@@ -7,6 +7,7 @@ mod files;
 pub(crate) mod history;
 pub(crate) mod identity;
 mod locked;
+mod lookup;
 mod names;
 mod resolve;
 mod revision;

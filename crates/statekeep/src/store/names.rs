@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -24,12 +24,20 @@ struct Known {
     /// The symlinks that the transaction removes.
     unlinked: BTreeSet<FileName>,
     shared_locks: BTreeMap<SharedLock, LockFile>,
+    /// For each file that can be written in two ways, whether it is written as a document.
+    is_document: BTreeMap<PathBuf, bool>,
 }
 
 impl Names {
     pub(super) fn new(blocked: Blocked) -> Names {
-        let (resolved, unlinked, shared_locks) = Default::default();
-        Names(Rc::new(RefCell::new(Known { blocked, resolved, unlinked, shared_locks })))
+        let (resolved, unlinked, shared_locks, is_document) = Default::default();
+        Names(Rc::new(RefCell::new(Known {
+            blocked,
+            resolved,
+            unlinked,
+            shared_locks,
+            is_document,
+        })))
     }
 
     /// The file that `name` reaches, which no other store can now write.
@@ -73,6 +81,20 @@ impl Names {
         }
         known.unlinked.insert(link.entry.clone());
         Ok(is_nameless)
+    }
+
+    /// Refuses to write one file both as a document and as a plain file, as `.prettierrc` can be.
+    pub fn claim(&self, file: &Resolved, as_document: bool) -> Result<()> {
+        let mut known = self.0.borrow_mut();
+        if *known.is_document.entry(file.key.clone()).or_insert(as_document) == as_document {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::Usage,
+            "the transaction writes this as a document and as a plain file",
+        )
+        .with_path(&file.real)
+        .with_hint("use one of the two, or a transaction for each"))
     }
 
     pub(super) fn unlinked(&self) -> BTreeSet<FileName> {

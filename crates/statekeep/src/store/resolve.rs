@@ -13,6 +13,7 @@ use crate::format::name::{FileName, OWN_DIR};
 use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{fold, parent_of};
 use crate::platform::mutex::Mutex;
+use crate::text::Format;
 
 const MAX_LINK_HOPS: u32 = 40;
 /// For this long a name that was no symlink is taken to be none, which spares quick reads and
@@ -210,8 +211,7 @@ impl Store {
 
 /// Documents, logs and other files, told apart by their endings.
 fn kind_of(name: &FileName) -> (bool, bool) {
-    let ending = name.ending();
-    (ending == "json" || ending == "jsonc", ending == "jsonl")
+    (Format::of_name(name.as_str()).is_some(), name.is_log())
 }
 
 /// The name of the file at `path`, if that is under `directory`.
@@ -311,17 +311,16 @@ impl Walk<'_> {
 
     /// A seal that was cut leaves a log without its active file, so its segments have its spelling.
     fn respell_as_segments(&self, path: &mut PathBuf) -> Result<()> {
-        let is_sealed = |log: &FileName| {
-            log.ending() == "jsonl" && self.store.contents().log(log).segment_bytes.is_some()
-        };
+        let is_sealed =
+            |log: &FileName| log.is_log() && self.store.contents().log(log).segment_bytes.is_some();
         if name_under(self.root, path).filter(is_sealed).is_none() {
             return Ok(());
         }
-        let stem = fold(&path.file_stem().unwrap_or_default().to_string_lossy());
+        let log = fold(&path.file_name().unwrap_or_default().to_string_lossy());
         let entries = self.store.disk().entries(parent_of(path))?;
         let mut segments = entries.iter().filter_map(|(entry, _)| parse_segment_name(entry));
-        if let Some((stored, _)) = segments.find(|(stored, _)| fold(stored) == stem) {
-            path.set_file_name(format!("{stored}.jsonl"));
+        if let Some((stored, _)) = segments.find(|(stored, _)| fold(stored) == log) {
+            path.set_file_name(stored);
         }
         Ok(())
     }

@@ -2,8 +2,11 @@
 
 pub(crate) mod dotenv;
 pub(crate) mod encoding;
+mod formats;
 pub(crate) mod json;
 pub(crate) mod jsonl;
 mod position;
 pub(crate) mod schema;
 pub(crate) mod shell;
+
+pub use formats::Format;

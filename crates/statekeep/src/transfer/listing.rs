@@ -11,9 +11,10 @@ use super::secrets::real;
 use super::survey::{Survey, unusable_inner_store};
 use crate::app::{App, Host};
 use crate::error::{Error, IoContext, Result};
-use crate::format::name::{FileName, OWN_DIR};
+use crate::format::name::{FileName, OWN_DIR, is_log_name};
 use crate::platform::disk::{Disk, Kind, Open, Stat, is_temporary, parent_of};
 use crate::store::{Store, swap};
+use crate::text::Format;
 use crate::warning::Warning;
 
 /// A filesystem's own folder, which only root may read.
@@ -98,7 +99,7 @@ pub(super) fn is_lasting(own_entry: &str) -> bool {
 
 /// Whether the name is that of a document or a log.
 pub(super) fn is_committable(name: &str) -> bool {
-    [".json", ".jsonc", ".jsonl"].iter().any(|extension| name.ends_with(extension))
+    Format::of_name(name).is_some() || is_log_name(name)
 }
 
 /// Whether the path is in the `.statekeep` of the store, or of a store inside it.

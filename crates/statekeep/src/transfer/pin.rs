@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::listing::{Entry, is_committable, is_own, unreadable};
 use super::scratch::Scratch;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::format::name::is_log_name;
 use crate::platform::disk::{
     Content, Disk, File, Kind, Open, Signature, Stat, nanoseconds, parent_of,
 };
@@ -55,7 +56,7 @@ pub(super) enum Hold {
 }
 
 pub(super) fn is_log(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "jsonl")
+    is_log_name(&path.to_string_lossy())
 }
 
 impl Pin {

@@ -5,14 +5,14 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use super::listing::{is_committable, is_lasting, slashed};
+use super::listing::{is_lasting, slashed};
 use super::sorting::Sorting;
 use super::survey::Survey;
 use crate::app::{App, SecretFiles};
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
-use crate::format::name::{OWN_DIR, database_of};
+use crate::format::name::{OWN_DIR, database_of, has_json_ending};
 use crate::platform::disk::{Disk, Kind, LockMode, Open, SyncSite, nanoseconds, timestamp};
 use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, check_id, mismatch};
@@ -214,7 +214,8 @@ impl Restoration {
             let is_own = steps.next().is_some_and(|top| top.eq_ignore_ascii_case(OWN_DIR));
             let is_unfit = match kind {
                 Kind::Symlink if is_own => true,
-                Kind::Symlink if is_committable(&name) => {
+                // An older backup holds a document of any other ending as the link that it was.
+                Kind::Symlink if has_json_ending(&name) => {
                     !will_loop(&links, self.folder.path.join(relative(path)))
                 }
                 _ if is_own => steps.next().is_some_and(|own| !is_lasting(&own.to_lowercase())),

@@ -7,6 +7,8 @@ mod changes;
 mod directories;
 mod doctor;
 mod documents;
+#[cfg(all(feature = "json5", feature = "toml", feature = "yaml"))]
+mod endings;
 mod env_editing;
 mod env_grammar;
 mod env_layers;

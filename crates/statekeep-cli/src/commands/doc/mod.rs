@@ -32,7 +32,7 @@ pub const MAX_INPUT_BYTES: u64 = 256 << 20;
 /// JSON that keeps its key order and number spelling.
 pub type Json = Box<RawValue>;
 
-/// Read and edit JSON documents, and go back in their history
+/// Read and edit JSON, JSON5, TOML and YAML documents, and go back in their history
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -69,7 +69,7 @@ impl Args {
 
 #[derive(clap::Args)]
 struct Named {
-    /// The document's path under the data directory; `.json` is added if it is missing
+    /// The document's path under the data directory; without an ending, the file that exists, else NAME.json
     name: String,
     /// Read or write only this one of the document's layers
     #[arg(long, value_name = "LAYER")]

@@ -1,4 +1,4 @@
-use super::Target;
+use super::{Target, report};
 use crate::context::Context;
 use crate::exit::Outcome;
 
@@ -11,6 +11,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        self.target.write(cx, &cx.app()?, |document| document.undo())
+        let mut document = self.target.open(cx, &cx.app()?)?;
+        let written = document.undo()?;
+        // After a removal, the file that came back may have another ending.
+        if !document.exists()? {
+            document = self.target.named.inspect(cx)?;
+        }
+        report(cx, document.path(), &written)
     }
 }

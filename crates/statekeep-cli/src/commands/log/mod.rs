@@ -56,7 +56,7 @@ impl Args {
 
 #[derive(clap::Args)]
 struct Named {
-    /// The log's path under the data directory; .jsonl is implied
+    /// The log's path under the data directory; without an ending, the file that exists, else NAME.jsonl
     name: String,
 }
 

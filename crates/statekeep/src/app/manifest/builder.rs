@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::contents::{Attachment, Extra};
 use super::definition::Definition;
-use super::specs::{FUNCTION_STEP, MISSING, Missing, ON_DAMAGE, OnDamage, object_of};
+use super::specs::{FORMATS, FUNCTION_STEP, MISSING, Missing, ON_DAMAGE, OnDamage, object_of};
 use crate::error::{Error, Issue, Result};
-use crate::text::json;
+use crate::text::{Format, json};
 
 /// An object in the making. The first failure is kept for [`Manifest::build`] to report.
 #[derive(Clone, Debug, Default)]
@@ -288,6 +288,12 @@ impl DocumentRules {
     /// Refuses a string that breaks its `format` in the schema, which is otherwise a warning.
     pub fn check_formats(self, check: bool) -> DocumentRules {
         self.with("check_formats", check)
+    }
+
+    /// The language of a file whose ending does not tell it. The name is then the file's whole name.
+    pub fn format(mut self, format: Format) -> DocumentRules {
+        self.fields.choose("format", FORMATS, format);
+        self
     }
 
     /// Saves a sync on each commit. After a power cut the file may be torn until recovery.

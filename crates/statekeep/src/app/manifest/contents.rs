@@ -1,5 +1,7 @@
 //! The half of a manifest that says what is in a store, and that the store keeps a copy of.
 
+mod keys;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use super::specs::{
 };
 use crate::error::{Error, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::fold;
+use crate::text::Format;
 use crate::text::json;
 use crate::text::schema::Schema;
 
@@ -86,12 +88,12 @@ impl<T: Default> Table<T> {
         node: Option<&Node>,
         naming: Naming,
         keys: &[&str],
-        read: fn(&Object) -> Result<T>,
+        read: fn(&str, &Object) -> Result<T>,
     ) -> Result<Table<T>> {
         let mut table = Table::default();
         for (key, node) in node.map(Node::entries).transpose()?.unwrap_or_default() {
             let name = node.adopt(naming(&key))?;
-            let spec = read(&node.object(keys)?)?;
+            let spec = read(&key, &node.object(keys)?)?;
             if is_glob(&key) {
                 node.check_glob(name.stem())?;
                 table.globbed.push((name.stem().to_owned(), spec));
@@ -109,15 +111,10 @@ impl<T: Default> Table<T> {
         exact.chain(self.globbed.iter().map(|(pattern, spec)| (pattern.as_str(), spec)))
     }
 
-    fn exact(&self, name: &FileName) -> Option<&T> {
-        // Keys are names without their extension, so `settings` also covers `settings.jsonc`.
-        let twin = || FileName::document(name.as_str().strip_suffix(".jsonc")?).ok();
-        self.exact.get(name).or_else(|| self.exact.get(&twin()?))
-    }
-
-    fn get(&self, name: &FileName) -> Option<&T> {
-        let globbed = || self.globs.first_match(name.stem()).filter(|_| !name.is_own());
-        self.exact(name).or_else(|| Some(&self.globbed.get(globbed()?)?.1))
+    /// The rules under `key`, or else those of the first glob that matches it without its ending.
+    fn get(&self, key: &FileName) -> Option<&T> {
+        let globbed = || self.globs.first_match(key.stem()).filter(|_| !key.is_own());
+        self.exact.get(key).or_else(|| Some(&self.globbed.get(globbed()?)?.1))
     }
 }
 
@@ -161,9 +158,9 @@ impl Contents {
                 documents,
                 FileName::document,
                 &[DOCUMENT_KEYS, LAYERING_KEYS].concat(),
-                DocumentSpec::read,
+                |key, fields| Ok(DocumentSpec::read(fields)?.named(key)),
             )?,
-            logs: Table::read(logs, FileName::log, LOG_KEYS, LogSpec::read)?,
+            logs: Table::read(logs, FileName::log, LOG_KEYS, |_, fields| LogSpec::read(fields))?,
             secrets: fields.list("secrets", path_pattern)?,
             ignore: Globs::of_paths(&fields.list("ignore", path_pattern)?),
             files: Globs::of_paths(&fields.list("files", path_pattern)?),
@@ -176,11 +173,13 @@ impl Contents {
                 return Err(node.refuse("a collection's name cannot be a glob", hint));
             }
             let name = node.adopt(FileName::document(&key))?;
-            if contents.exact_documents().any(|other| other == name) {
+            if contents.document_keys().any(|other| *other == name) {
                 return Err(declared_twice(&node, &name));
             }
-            let spec = CollectionSpec::read(name, &node)?;
-            let scopes = DocumentSpec { defaults: None, ..spec.document.clone() };
+            let mut spec = CollectionSpec::read(name, &node)?;
+            spec.document = spec.document.named(&key);
+            let is_json_name = !spec.scopes_imply_json;
+            let scopes = DocumentSpec { defaults: None, is_json_name, ..spec.document.clone() };
             contents.collections.push((spec, scopes));
         }
         Ok(contents)
@@ -256,19 +255,15 @@ impl Contents {
         contents
     }
 
-    /// The name as the manifest spells it, if the disk takes the two for the same.
-    pub fn declared_spelling<'a>(&'a self, name: &'a FileName) -> &'a FileName {
-        if !self.ignores_case {
-            return name;
-        }
-        let (folded, lists) = (fold(name.as_str()), self.collections().map(|list| &list.name));
-        let mut declared = self.documents.exact.keys().chain(self.logs.exact.keys()).chain(lists);
-        declared.find(|declared| fold(declared.as_str()) == folded).unwrap_or(name)
-    }
-
     /// Whether the file is no document and no log, by its ending or because `files` says so.
     pub fn is_plain_file(&self, name: &FileName) -> bool {
-        !["json", "jsonc", "jsonl"].contains(&&*name.ending()) || self.files.covers(name.as_str())
+        let has_format =
+            || Format::of_name(name.as_str()).or_else(|| self.format_given(name)).is_some();
+        !(name.is_log() || has_format()) || self.files.covers(name.as_str())
+    }
+
+    pub fn is_document(&self, name: &FileName) -> bool {
+        !name.is_log() && !self.is_plain_file(name)
     }
 
     pub fn lists_plain_files(&self) -> bool {
@@ -285,23 +280,30 @@ impl Contents {
     }
 
     pub fn document(&self, name: &FileName) -> &DocumentSpec {
-        let name = self.declared_spelling(name);
-        match self.collection_entry(name) {
-            Some((list, _)) if list.name == *name => &list.document,
+        let key = self.document_key(name);
+        match self.collection_entry(&key) {
+            Some((list, _)) if list.name == *key => &list.document,
             Some((_, scopes)) => scopes,
-            None => self.documents.get(name).unwrap_or(&self.documents.undeclared),
+            None => self.documents.get(&key).unwrap_or(&self.documents.undeclared),
         }
+    }
+
+    /// The `format` that the manifest gives this very file. `NAME.json` has none from the key `NAME`.
+    pub fn format_given(&self, name: &FileName) -> Option<Format> {
+        let spec = self.document(name);
+        let is_json = || Format::of_name(name.as_str()) == Some(Format::Json);
+        spec.format.filter(|_| spec.is_json_name == is_json())
     }
 
     /// The collection whose list, or one of whose scopes' lists, is in this file.
     pub fn collection(&self, name: &FileName) -> Option<&CollectionSpec> {
-        self.collection_entry(self.declared_spelling(name)).map(|(list, _)| list)
+        self.collection_entry(&self.document_key(name)).map(|(list, _)| list)
     }
 
-    fn collection_entry(&self, name: &FileName) -> Option<&(CollectionSpec, DocumentSpec)> {
-        self.collections.iter().find(|(list, _)| list.name == *name).or_else(|| {
-            let scoped = self.collections.iter().find(|(list, _)| list.is_scope_file(name))?;
-            (!name.is_own() && self.documents.exact(name).is_none()).then_some(scoped)
+    fn collection_entry(&self, key: &FileName) -> Option<&(CollectionSpec, DocumentSpec)> {
+        self.collections.iter().find(|(list, _)| list.name == *key).or_else(|| {
+            let scoped = self.collections.iter().find(|(list, _)| list.is_scope_file(key))?;
+            (!key.is_own() && !self.documents.exact.contains_key(key)).then_some(scoped)
         })
     }
 
@@ -310,25 +312,15 @@ impl Contents {
     }
 
     pub fn log(&self, name: &FileName) -> &LogSpec {
-        self.logs.get(self.declared_spelling(name)).unwrap_or(&self.logs.undeclared)
+        self.logs.get(&self.log_key(name)).unwrap_or(&self.logs.undeclared)
     }
 
     pub fn declares_document(&self, name: &FileName) -> bool {
-        self.documents.get(self.declared_spelling(name)).is_some()
-            || self.collection(name).is_some()
+        self.documents.get(&self.document_key(name)).is_some() || self.collection(name).is_some()
     }
 
     pub fn declares_log(&self, name: &FileName) -> bool {
-        self.logs.get(self.declared_spelling(name)).is_some_and(LogSpec::claims_the_log)
-    }
-
-    pub fn exact_documents(&self) -> impl Iterator<Item = FileName> {
-        self.documents.exact.keys().chain(self.collections().map(|list| &list.name)).cloned()
-    }
-
-    pub fn exact_logs(&self) -> impl Iterator<Item = FileName> {
-        let claimed = self.logs.exact.iter().filter(|(_, spec)| spec.claims_the_log());
-        claimed.map(|(name, _)| name.clone())
+        self.logs.get(&self.log_key(name)).is_some_and(LogSpec::claims_the_log)
     }
 
     /// Whether this file, or a folder that leads to it, is left out of listings and backups.
@@ -342,13 +334,18 @@ impl Contents {
         for name in self.exact_documents().filter(|name| self.document(name).secret) {
             patterns.push(globset::escape(name.as_str()));
         }
-        for (glob, _) in self.documents.globbed.iter().filter(|(_, spec)| spec.secret) {
+        for (glob, spec) in self.documents.globbed.iter().filter(|(_, spec)| spec.secret) {
             // `**.json` would stop at the first `/`.
             let stem = if glob.ends_with("**") { format!("{glob}/*") } else { glob.clone() };
             patterns.extend([format!("{stem}.json"), format!("{stem}.jsonc")]);
+            if spec.format.is_some() && !spec.is_json_name || Format::of_name(glob).is_some() {
+                patterns.push(glob.clone());
+            } else if glob.ends_with('*') {
+                patterns.push(format!("{stem}.{{json5,toml,yaml,yml}}"));
+            }
         }
         let secret_lists = self.collections().filter(|list| list.document.secret);
-        patterns.extend(secret_lists.filter_map(CollectionSpec::scope_glob));
+        patterns.extend(secret_lists.flat_map(CollectionSpec::scope_globs));
         patterns.sort();
         patterns.dedup();
         patterns

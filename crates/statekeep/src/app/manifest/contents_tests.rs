@@ -84,7 +84,13 @@ fn secret_patterns_cover_secret_documents_and_ignore_covers_folders() {
     .unwrap();
     assert_eq!(
         contents.secret_patterns(),
-        ["auth.json", "keys/**/*.json", "keys/**/*.jsonc", "t/*"]
+        [
+            "auth.json",
+            "keys/**/*.json",
+            "keys/**/*.jsonc",
+            "keys/**/*.{json5,toml,yaml,yml}",
+            "t/*"
+        ]
     );
     assert!(contents.is_ignored("Cache/a/b") && contents.is_ignored("a.log"));
     assert!(!contents.is_ignored("a/Cache") && !contents.is_ignored("a/b.log"));

@@ -17,7 +17,7 @@ fn schema() -> Value {
 fn with_every_key() -> Value {
     let mut list = json!({
         "schema": {}, "version_field": "v", "on_damage": "refuse", "hot": true, "secret": true,
-        "strict_json": true, "check_formats": true,
+        "strict_json": true, "check_formats": true, "format": "toml",
         "migrations": [[{"op": "move", "from": "/a", "path": "/b"}], "function"],
     });
     let mut document = list.clone();

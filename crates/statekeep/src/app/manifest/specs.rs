@@ -10,6 +10,7 @@ use super::layering::Layering;
 use super::node::{Node, Object};
 use crate::error::{Error, Issue, Result};
 use crate::format::name::FileName;
+use crate::text::Format;
 use crate::text::json::{self, Kind, Pointer};
 use crate::text::schema::defaults_of;
 
@@ -21,6 +22,7 @@ pub(super) const DOCUMENT_KEYS: &[&str] = &[
     "on_damage",
     "hot",
     "secret",
+    "format",
     "strict_json",
     "check_formats",
 ];
@@ -61,6 +63,12 @@ pub enum Missing {
 
 pub(super) const ON_DAMAGE: &[(&str, OnDamage)] =
     &[("protect", OnDamage::Protect), ("recover", OnDamage::Recover), ("refuse", OnDamage::Refuse)];
+pub(super) const FORMATS: &[(&str, Format)] = &[
+    ("json", Format::Json),
+    ("json5", Format::Json5),
+    ("toml", Format::Toml),
+    ("yaml", Format::Yaml),
+];
 pub(super) const MISSING: &[(&str, Missing)] =
     &[("restore", Missing::Restore), ("stay_deleted", Missing::StayDeleted)];
 
@@ -77,6 +85,9 @@ pub(crate) struct DocumentSpec {
     pub strict_json: Option<bool>,
     pub check_formats: Option<bool>,
     pub layering: Option<Layering>,
+    pub format: Option<Format>,
+    /// The manifest spelled the name with `.json` or `.jsonc`, so `format` is about that file.
+    pub is_json_name: bool,
     pub validators: Vec<Validator>,
     /// A new file starts with the defaults in it.
     pub writes_defaults: bool,
@@ -100,8 +111,10 @@ pub(crate) struct CollectionSpec {
     /// Each carries `"builtin": true`.
     pub builtins: Vec<String>,
     pub missing: Missing,
-    /// With `{scope}` in it once, and its extension.
+    /// With `{scope}` in it once, and `.json` unless it ends so or in `.jsonc`.
     pub scoped: Option<String>,
+    /// The manifest's `scoped` did not end in `.json` or `.jsonc`.
+    pub scopes_imply_json: bool,
     pub document: DocumentSpec,
 }
 
@@ -129,6 +142,8 @@ impl Default for DocumentSpec {
             strict_json: None,
             check_formats: None,
             layering: None,
+            format: None,
+            is_json_name: false,
             validators: Vec::new(),
             writes_defaults: false,
         }
@@ -154,9 +169,16 @@ impl DocumentSpec {
             strict_json: fields.read("strict_json", Node::boolean)?,
             check_formats: fields.read("check_formats", Node::boolean)?,
             layering: Layering::read(fields)?,
+            format: fields.read("format", |node| node.choice(FORMATS))?,
+            is_json_name: false,
             validators: Vec::new(),
             writes_defaults: false,
         })
+    }
+
+    /// These rules, for the name that the manifest spells as `key`.
+    pub(super) fn named(self, key: &str) -> DocumentSpec {
+        DocumentSpec { is_json_name: key.ends_with(".json") || key.ends_with(".jsonc"), ..self }
     }
 }
 
@@ -193,6 +215,7 @@ impl CollectionSpec {
         let builtins = fields.read("builtins", |list| builtins(list, &key))?.unwrap_or_default();
         let mut document = DocumentSpec::read(&fields)?;
         document.defaults = Some(format!("[{}]", builtins.join(",")));
+        let scoped = fields.read("scoped", scoped)?;
         Ok(CollectionSpec {
             name,
             key,
@@ -200,7 +223,10 @@ impl CollectionSpec {
             item_validators: Vec::new(),
             builtins,
             missing: fields.choice("missing", MISSING)?,
-            scoped: fields.read("scoped", scoped)?,
+            scopes_imply_json: fields.read("scoped", Node::string)?.is_some_and(|typed| {
+                scoped.as_ref().is_some_and(|full| !full.ends_with(typed.trim_start_matches("./")))
+            }),
+            scoped,
             document,
         })
     }
@@ -219,6 +245,13 @@ impl CollectionSpec {
         })
     }
 
+    /// Whether a scope's list may be in a file that is not `scope_file`, such as one in TOML.
+    pub fn has_other_scope_files(&self) -> bool {
+        let stem = self.scoped.as_deref().and_then(|pattern| pattern.strip_suffix(".json"));
+        self.scopes_imply_json
+            && (self.document.format.is_some() || stem.and_then(Format::of_name).is_some())
+    }
+
     pub(super) fn is_scope_file(&self, file: &FileName) -> bool {
         let around = self.scoped.as_deref().and_then(|pattern| pattern.split_once(SCOPE));
         around
@@ -226,10 +259,15 @@ impl CollectionSpec {
             .is_some_and(is_scope)
     }
 
-    /// A glob over every scope's file.
-    pub(super) fn scope_glob(&self) -> Option<String> {
-        let (before, after) = self.scoped.as_deref()?.split_once(SCOPE)?;
-        Some(format!("{}*{}", globset::escape(before), globset::escape(after)))
+    /// Globs over every scope's file.
+    pub(super) fn scope_globs(&self) -> impl Iterator<Item = String> {
+        let pattern = self.scoped.as_deref();
+        let bare = pattern
+            .and_then(|it| it.strip_suffix(".json"))
+            .filter(|_| self.has_other_scope_files());
+        (pattern.into_iter().chain(bare).filter_map(|pattern| pattern.split_once(SCOPE))).map(
+            |(before, after)| format!("{}*{}", globset::escape(before), globset::escape(after)),
+        )
     }
 }
 

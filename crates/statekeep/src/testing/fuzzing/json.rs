@@ -36,7 +36,7 @@ fn scan(bytes: &[u8]) -> bool {
     is_strict
 }
 
-fn edit(text: &mut Text, letter: &str, path: &Pointer, value: &str) -> bool {
+pub(super) fn edit(text: &mut Text, letter: &str, path: &Pointer, value: &str) -> bool {
     let old = text.get(path);
     let changed = match letter {
         "i" => text.insert(path, value),

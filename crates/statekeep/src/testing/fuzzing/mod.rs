@@ -3,6 +3,7 @@
 //! Only `cargo fuzz` builds this, and the tests, which run each target on its seeds.
 
 mod dotenv;
+mod formats;
 mod index;
 mod journal;
 mod json;
@@ -10,6 +11,7 @@ mod salvage;
 mod simulated_log;
 
 pub use dotenv::dotenv;
+pub use formats::{json5, toml, yaml};
 pub use index::index;
 pub use journal::journal;
 pub use json::json;
@@ -52,6 +54,21 @@ mod tests {
     #[test]
     fn json() {
         run_on_seeds("json", super::json, 100);
+    }
+
+    #[test]
+    fn json5() {
+        run_on_seeds("json5", super::json5, 100);
+    }
+
+    #[test]
+    fn toml() {
+        run_on_seeds("toml", super::toml, 100);
+    }
+
+    #[test]
+    fn yaml() {
+        run_on_seeds("yaml", super::yaml, 100);
     }
 
     #[test]

@@ -1,20 +1,32 @@
-//! A serializer that writes nothing, and fails on a number that JSON cannot hold.
+//! A serializer that writes nothing. It notes the nulls, and fails on a number that JSON cannot hold.
+
+use std::cell::RefCell;
 
 use serde::ser::{self, Error as _, Serialize};
 use serde_json::Error;
 
 type Checked = Result<(), Error>;
 
-pub(super) fn check_finite<T: Serialize + ?Sized>(value: &T) -> Checked {
-    value.serialize(Finite)
+/// For each null that `value` is written with, in order, whether it is a `None`.
+pub(super) fn nulls_of<T: Serialize + ?Sized>(value: &T) -> Result<Vec<bool>, Error> {
+    let nulls = RefCell::default();
+    value.serialize(Finite(&nulls)).map(|()| nulls.take())
 }
 
-struct Finite;
+#[derive(Clone, Copy)]
+struct Finite<'a>(&'a RefCell<Vec<bool>>);
 
-/// Methods that return `$result` whatever their arguments are.
+/// Methods that go on with this serializer, whatever their arguments are.
+macro_rules! open {
+    ($($method:ident($($argument:ty),*))*) => {
+        $(fn $method(self, $(_: $argument),*) -> Result<Self, Error> { Ok(self) })*
+    };
+}
+
+/// Methods that succeed, whatever their arguments are.
 macro_rules! accept {
-    ($type:ty = $result:expr; $($method:ident($($argument:ty),*))*) => {
-        $(fn $method(self, $(_: $argument),*) -> Result<$type, Error> { Ok($result) })*
+    ($($method:ident($($argument:ty),*))*) => {
+        $(fn $method(self, $(_: $argument),*) -> Checked { Ok(()) })*
     };
 }
 
@@ -25,50 +37,64 @@ macro_rules! descend {
         where
             T: Serialize + ?Sized,
         {
-            check_finite(value)
+            value.serialize(Finite(self.0))
         })*
     };
 }
 
 macro_rules! compound {
     ($($name:ident { $($methods:tt)* })*) => {
-        $(impl ser::$name for Finite {
+        $(impl ser::$name for Finite<'_> {
             type Ok = ();
             type Error = Error;
             descend!(&mut Self; $($methods)*);
-            accept!(() = (); end());
+            accept!(end());
         })*
     };
 }
 
-impl ser::Serializer for Finite {
+impl ser::Serializer for Finite<'_> {
     type Ok = ();
     type Error = Error;
-    type SerializeSeq = Finite;
-    type SerializeTuple = Finite;
-    type SerializeTupleStruct = Finite;
-    type SerializeTupleVariant = Finite;
-    type SerializeMap = Finite;
-    type SerializeStruct = Finite;
-    type SerializeStructVariant = Finite;
+    type SerializeSeq = Self;
+    type SerializeTuple = Self;
+    type SerializeTupleStruct = Self;
+    type SerializeTupleVariant = Self;
+    type SerializeMap = Self;
+    type SerializeStruct = Self;
+    type SerializeStructVariant = Self;
 
     fn serialize_f64(self, number: f64) -> Checked {
         if number.is_finite() { Ok(()) } else { Err(Error::custom("a number is NaN or infinite")) }
+    }
+
+    fn serialize_none(self) -> Checked {
+        self.0.borrow_mut().push(true);
+        Ok(())
+    }
+
+    fn serialize_unit(self) -> Checked {
+        self.0.borrow_mut().push(false);
+        Ok(())
+    }
+
+    fn serialize_unit_struct(self, _: &'static str) -> Checked {
+        self.serialize_unit()
     }
 
     fn serialize_f32(self, number: f32) -> Checked {
         self.serialize_f64(number.into())
     }
 
-    accept! { () = ();
+    accept! {
         serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
         serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
         serialize_i128(i128) serialize_u128(u128) serialize_bool(bool) serialize_char(char)
-        serialize_str(&str) serialize_bytes(&[u8]) serialize_none() serialize_unit()
-        serialize_unit_struct(&'static str) serialize_unit_variant(&'static str, u32, &'static str)
+        serialize_str(&str) serialize_bytes(&[u8])
+        serialize_unit_variant(&'static str, u32, &'static str)
     }
 
-    accept! { Finite = Finite;
+    open! {
         serialize_seq(Option<usize>) serialize_map(Option<usize>) serialize_tuple(usize)
         serialize_tuple_struct(&'static str, usize) serialize_struct(&'static str, usize)
         serialize_tuple_variant(&'static str, u32, &'static str, usize)

@@ -19,6 +19,7 @@ mod text;
 mod typed;
 mod value;
 mod walk;
+mod without_none;
 
 pub(crate) use format::{compact, overlay, pretty};
 pub(crate) use number::add_numbers;
@@ -30,7 +31,10 @@ pub(crate) use syntax::{normalize, normalize_bytes, position_of};
 pub(crate) use text::{Absent, Text, check_patch};
 pub(crate) use typed::{from_slice, to_string};
 pub(crate) use value::{Kind, canonical, compare, equal};
-pub(crate) use walk::{find, items, members};
+#[cfg(feature = "yaml")]
+pub(crate) use walk::depth_of;
+pub(crate) use walk::{find, items, members, starts_object, value_at};
+pub(crate) use without_none::without_none;
 
 /// How many objects and arrays may lie inside each other.
 pub(crate) const MAX_DEPTH: usize = 128;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 
-use super::finite::check_finite;
+use super::finite::nulls_of;
 use super::pointer::Pointer;
 use super::string::without_lone_surrogates;
 use super::syntax::normalize_bytes;
@@ -41,7 +41,7 @@ pub(crate) fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String> {
     };
     let json = serde_json::to_string(value).map_err(refusal)?;
     if json.contains("null") {
-        check_finite(value).map_err(refusal)?;
+        nulls_of(value).map_err(refusal)?;
     }
     Ok(json)
 }

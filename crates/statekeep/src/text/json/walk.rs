@@ -112,8 +112,22 @@ pub(super) fn locate_child(bytes: &[u8], segments: &[String]) -> Option<Child> {
     Some(found)
 }
 
+/// The value that starts at the offset `at` of `json`.
+pub(crate) fn value_at(json: &str, at: usize) -> &str {
+    json.get(at..skip_value(json.as_bytes(), at)).unwrap_or_default()
+}
+
+/// Whether `text` begins as a document of settings does: with a brace, or with only comments.
+/// A template's `{{` or `{%` does not count.
+pub(crate) fn starts_object(text: &str) -> bool {
+    match &text.as_bytes()[skip_trivia(text.as_bytes(), 0)..] {
+        [b'{', next, ..] => !b"{%#\\".contains(next),
+        rest => rest.is_empty() || rest == b"{",
+    }
+}
+
 /// How many objects and arrays lie inside each other in strict `json`.
-pub(super) fn depth_of(json: &[u8]) -> usize {
+pub(crate) fn depth_of(json: &[u8]) -> usize {
     let (mut at, mut depth, mut deepest) = (0, 0usize, 0);
     while let Some(byte) = json.get(at) {
         match byte {

@@ -6,6 +6,8 @@ mod editing;
 #[cfg(unix)]
 mod files;
 mod fixture;
+#[cfg(all(feature = "json5", feature = "toml", feature = "yaml"))]
+mod formats;
 mod history;
 mod layer_writes;
 mod layers;

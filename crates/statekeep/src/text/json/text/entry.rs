@@ -7,7 +7,7 @@ use super::node::{Node, SourceText};
 use super::trivia::breaks;
 use crate::text::json::walk::{skip_string, skip_trivia, skip_value};
 
-/// The fields, in order, are the entry's text.
+/// The fields up to `trail`, in order, are the entry's text.
 #[derive(Clone)]
 pub(super) struct Entry {
     /// Starts with the previous line's end, if the entry has a line of its own.
@@ -20,6 +20,8 @@ pub(super) struct Entry {
     pub has_comma: bool,
     /// The rest of the line, if nothing but blanks and comments is on it.
     pub trail: String,
+    /// Where it started in the text as that was read. `None` for a new entry.
+    pub origin: Option<usize>,
 }
 
 impl Entry {
@@ -96,6 +98,7 @@ impl Span {
             before_comma: before_comma.to_owned(),
             has_comma: !rest.is_empty(),
             trail: trail.to_owned(),
+            origin: Some(self.start as usize),
         }
     }
 

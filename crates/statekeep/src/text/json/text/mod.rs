@@ -10,6 +10,7 @@ mod difference;
 mod entry;
 mod keys;
 mod node;
+mod origin;
 mod patch;
 mod splice;
 mod style;
@@ -20,12 +21,13 @@ use std::sync::Arc;
 
 use self::container::Container;
 use self::node::Node;
+use self::origin::Origin;
 pub(crate) use self::patch::{Absent, check_patch};
 use self::style::{Place, Style};
 use super::format::{overlay, plain, pretty};
 use super::pointer::{Pointer, index_of};
 use super::string::quote;
-use super::syntax::{check, check_size, normalize, position_of, too_deep};
+use super::syntax::{check, check_size, normalize, too_deep};
 use super::value::Kind;
 use super::walk::{depth_of, find};
 use super::{MAX_DEPTH, MAX_DOCUMENT_BYTES};
@@ -40,6 +42,8 @@ use crate::text::encoding::{Encoding, decode_text};
 pub(crate) struct Text {
     frame: Arc<Frame>,
     root: Node,
+    /// `None` if this text is the file.
+    origin: Option<Arc<Origin>>,
 }
 
 /// What no edit changes.
@@ -52,7 +56,7 @@ struct Frame {
 }
 
 impl Text {
-    /// Reads a file's bytes. A syntax error is `invalid`, with its line and column.
+    /// Reads a file of JSON. A syntax error is `invalid`, with its line and column.
     pub fn decode(bytes: &[u8]) -> Result<Text> {
         check_size(bytes.len())?;
         Text::parse(Encoding::of(bytes), decode_text(bytes)?.into_owned())
@@ -69,13 +73,13 @@ impl Text {
         let value = check(&text)?;
         let (before, after) = (text[..value.start].to_owned(), text[value.end..].to_owned());
         let frame = Arc::new(Frame { encoding, style: Style::of(&text), before, after });
-        Ok(Text { frame, root: Node::within(text, value) })
+        Ok(Text { frame, root: Node::within(text, value), origin: None })
     }
 
-    /// The file's bytes, in the encoding that it had.
+    /// The JSON's bytes, in the encoding that it had. A document's file is [`Text::encode`].
     pub fn to_bytes(&self) -> Vec<u8> {
         let Frame { encoding, before, after, .. } = &*self.frame;
-        let mut text = String::with_capacity(self.root.source_length() + 256);
+        let mut text = String::with_capacity(self.root.source().text.len() + 256);
         text.push_str(before);
         self.root.write(&mut text);
         text.push_str(after);
@@ -104,9 +108,7 @@ impl Text {
 
     /// The line on which the member or item at `pointer` starts. This reads the whole text.
     pub fn line_of(&self, pointer: &Pointer) -> Option<u64> {
-        let mut text = self.frame.before.clone();
-        self.root.write(&mut text);
-        position_of(&text, pointer).map(|(line, _)| line)
+        self.position_of(pointer).map(|(line, _)| line)
     }
 
     /// The value at `pointer`, with the document's `defaults` under it.

@@ -143,9 +143,9 @@ impl Node {
         }
     }
 
-    /// The length of the text that this came from.
-    pub fn source_length(&self) -> usize {
+    /// The text that this came from.
+    pub fn source(&self) -> &Arc<SourceText> {
         let (Node::Written { source, .. } | Node::Opened(Container { source, .. })) = self;
-        source.text.len()
+        source
     }
 }

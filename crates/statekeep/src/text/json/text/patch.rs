@@ -211,6 +211,7 @@ impl Container {
     fn restore(&mut self, segment: &str, lifted: &Lifted, place: &Place) {
         let position = self.position(segment).unwrap_or(self.length() - 1);
         let entry = self.entry_mut(position);
+        entry.origin = lifted.entry.origin;
         let new_margin = place.child(&entry.lead).margin;
         let moved = |text: &str| reindented(text, &lifted.margin, &new_margin);
         let Entry { lead, value, trail, .. } = &lifted.entry;

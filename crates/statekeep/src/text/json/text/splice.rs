@@ -288,7 +288,8 @@ impl Container {
 /// An entry with no key, comma or comment.
 fn bare(lead: String, json: &str, place: &Place) -> Entry {
     let [key, colon, before_comma, trail] = Default::default();
-    Entry { lead, key, colon, value: place.typed(json), before_comma, has_comma: false, trail }
+    let value = place.typed(json);
+    Entry { lead, key, colon, value, before_comma, has_comma: false, trail, origin: None }
 }
 
 /// Replaces the blanks that `trivia` starts with.
