@@ -10,6 +10,8 @@ fn a_layer_is_written_by_name_and_explained() {
     let shell = Shell::with_manifest(
         json!({"name": "demo", "documents": {"s": {"layers": [project, {"name": "user"}]}}}),
     );
+    shell.json(&["doc", "set", "s", "a", "1", "--layer", "projet"]).refused(3, "invalid");
+    assert!(!shell.data().exists());
     shell.run(&["doc", "set", "s", "theme", "light"]).ok();
     let set = shell.json(&["doc", "set", "s", "theme", "dark", "--layer", "project"]).ok();
     assert_eq!(set.warnings(), ["blocked"]);

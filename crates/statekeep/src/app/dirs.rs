@@ -158,6 +158,14 @@ impl App {
         Ok(list.contains(folder)? || start.map_or(Ok(false), |start| list.contains(start))?)
     }
 
+    /// The outermost symlink among the steps to `file` that a stranger's repository could hold.
+    pub(crate) fn link_on_way<'a>(&self, template: &Template, file: &'a Path) -> Option<&'a Path> {
+        let steps =
+            if template.follows_cwd() { Path::new(&template.rest).components().count() } else { 1 };
+        let is_link = |step: &&Path| self.disk().read_link(step).is_ok_and(|it| it.is_some());
+        file.ancestors().take(steps).filter(is_link).last()
+    }
+
     /// Where a template starts, if that depends on the working directory.
     pub(crate) fn starting_folder(&self, template: &Template) -> Option<&Path> {
         let cwd = self.host().cwd().ok()?;

@@ -21,7 +21,7 @@ pub(crate) const QUARANTINE_DIR: &str = ".statekeep-quarantine";
 #[derive(Default)]
 struct Writers(Mutex<HashSet<ThreadId>>);
 
-pub(super) struct Writing(Arc<Writers>);
+struct Writing(Arc<Writers>);
 
 impl Drop for Writing {
     fn drop(&mut self) {
@@ -64,11 +64,11 @@ impl Handle {
         Ok(result)
     }
 
-    pub(super) fn begin_writing(&self) -> Result<Writing> {
+    fn begin_writing(&self) -> Result<Writing> {
         let writers = self.store.extension::<Writers>();
         if !writers.0.lock().insert(thread::current().id()) {
             return Err(self
-                .error(Code::Usage, "a secret or standalone document was written inside an update")
+                .error(Code::Usage, "a secret document was written inside the update of another")
                 .with_hint("finish one write before starting the next"));
         }
         Ok(Writing(writers))

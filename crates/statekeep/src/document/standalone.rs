@@ -2,6 +2,7 @@
 //!
 //! It is written as a secret document is, past any journal and under the lock of its folder.
 
+use std::cell::RefCell;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -12,9 +13,37 @@ use crate::app::App;
 use crate::engine::SecretFile;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::parent_of;
+use crate::text::Format;
+use crate::warning::Warning;
 
 /// How often to make a folder again that other writers keep removing.
 const LOCK_ATTEMPTS: u32 = 20;
+
+thread_local! {
+    /// The folders whose lock this thread holds, through any handle: waiting for one cannot end.
+    static HELD: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Lasts while this thread writes a file in the folder that was last added to `HELD`.
+struct Writing;
+
+impl Writing {
+    fn begin(folder: &Path) -> Result<Writing> {
+        if HELD.try_with(|held| held.borrow().iter().any(|it| it == folder)).unwrap_or(false) {
+            let message = "a file was written inside the update of one in the same folder";
+            return Err(Error::new(Code::Usage, message)
+                .with_hint("finish one write before starting the next"));
+        }
+        let _ = HELD.try_with(|held| held.borrow_mut().push(folder.to_owned()));
+        Ok(Writing)
+    }
+}
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        let _ = HELD.try_with(|held| held.borrow_mut().pop());
+    }
+}
 
 impl App {
     /// The file at exactly `path`, as a document that needs no store.
@@ -40,7 +69,20 @@ impl App {
         }
         let path = self.host().absolute(given)?;
         self.check_path_is_expanded("the path", given, &path)?;
+        if let Some(other) = self.file_with_ending_added(&path) {
+            let message = format!("there is no {given:?}, and a standalone path gets no ending");
+            let warning = Warning::new("ambiguous_name", message).with_path(other);
+            self.warnings().emit(warning.with_hint("if this file is meant, give its name in full"));
+        }
         Handle::standalone(self, path, true).map(Document::over)
+    }
+
+    /// What a missing `path` would mean as the name of a document in a store.
+    fn file_with_ending_added(&self, path: &Path) -> Option<PathBuf> {
+        let exists = |path: &PathBuf| self.disk().stat(path).is_ok();
+        let mut others =
+            Format::ENDINGS.iter().map(|(ending, _)| path.with_added_extension(ending));
+        self.disk().stat(path).is_err().then(|| others.find(exists)).flatten()
     }
 }
 
@@ -69,10 +111,11 @@ impl Handle {
     ) -> Result<R> {
         self.store.check_writable()?;
         self.check_guard()?;
-        let (disk, _writing) = (self.store.disk(), self.begin_writing()?);
+        let disk = self.store.disk();
         let real = self.store.app().real_path(&disk.follow_links(&self.path)?);
-        let _commits = self.store.lock_store_around(&real)?;
         let folder = parent_of(&real);
+        let _writing = Writing::begin(folder).map_err(|error| self.blame(error))?;
+        let _commits = self.store.lock_store_around(&real)?;
         let missing = folder.ancestors().take_while(|step| disk.stat(step).is_err());
         let made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
         let file = self.lock_folder(folder)?;

@@ -84,8 +84,9 @@ fn is_blank(bytes: &[u8]) -> bool {
 fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
     if is_blank(bytes) && (bytes.contains(&0) || !handle.format().may_be_empty()) {
         let what = if bytes.contains(&0) { "holds only NUL bytes" } else { "is empty" };
-        return Err(Error::new(Code::Damaged, format!("the file {what}"))
-            .with_hint("a crash or a full disk can do this; restore the file, or replace it"));
+        return Err(Error::new(Code::Damaged, format!("the file {what}")).with_hint(
+            "a crash or a full disk can do this; restore the file, or remove it to start anew",
+        ));
     }
     let text = handle.decode(bytes).map_err(|error| match error.code() {
         // An error with an issue refuses a file that is well-formed.

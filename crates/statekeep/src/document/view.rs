@@ -1,7 +1,7 @@
 //! A document at one moment.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -122,7 +122,7 @@ impl View {
             (None, None) => {
                 return Err(Error::new(Code::NotFound, "there is no such document")
                     .with_path(&moment.path)
-                    .with_hint("check the name and the data directory, or write the document"));
+                    .with_hint("check the name and the folder, or write the document"));
             }
         };
         let layers = moment.reading.stack.as_deref();
@@ -168,10 +168,11 @@ impl View {
         let mut problems = Vec::from_iter(reading.damage_warning());
         problems.extend(reading.frozen.clone().map(Warning::from));
         problems.extend(reading.stack.iter().flat_map(|stack| stack.warnings.clone()));
-        if let Some(line) = reading.text.as_ref().and_then(json::Text::line_not_finite) {
-            let warning = Warning::new("non_finite", "a NaN or an infinity reads as null");
-            let hint = "JSON has no such numbers; the file keeps them as they are";
-            problems.push(Warning { line: Some(line), ..warning.with_path(path).with_hint(hint) });
+        match &reading.stack {
+            Some(stack) => {
+                problems.extend(stack.texts().filter_map(|(path, it)| non_finite(path, it)))
+            }
+            None => problems.extend(reading.text.as_ref().and_then(|it| non_finite(path, it))),
         }
         let invalid = |message| {
             Warning::new(Code::Invalid.as_str(), message)
@@ -195,6 +196,12 @@ impl View {
         }
         problems
     }
+}
+
+fn non_finite(path: &Path, text: &json::Text) -> Option<Warning> {
+    let warning = Warning::new("non_finite", "a NaN or an infinity reads as null");
+    let hint = "JSON has no such numbers; the file keeps them as they are";
+    Some(warning.with_line(text.line_not_finite()?).with_path(path).with_hint(hint))
 }
 
 /// Shows no value, as the document may be secret.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{CandidateStatus, Env};
 use crate::app::manifest::{Base, LayerRule, suggest};
 use crate::app::{App, lossy};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, Result};
 use crate::platform::disk::{Kind, SyncSite, parent_of};
 use crate::platform::lock::LockFile;
 use crate::text::dotenv::{self, Bun, Editor};
@@ -175,23 +175,25 @@ impl App {
             ),
         };
         let path = path?;
-        if self.disk().read_link(&path).or_cannot("look at the file", &path)?.is_none() {
-            return Ok(path);
-        }
         let mut guards = Vec::new();
         for (rule, template) in files() {
             if let Some((_, peek)) = self.locate(template).ok().filter(|(other, _)| *other == path)
             {
-                guards.push(peek.is_some() || rule.guarded && !self.trusts(template, &path)?);
+                guards.push(match self.link_on_way(template, &path) {
+                    Some(link) => peek.is_some() || rule.guarded && !self.trusts(template, link)?,
+                    None => false,
+                });
             }
         }
         if !guards.is_empty() && guards.iter().all(|&guarded| guarded) {
-            return Err(Error::invalid("the file is a symlink in a folder that is not trusted")
-                .with_path(path)
-                .with_hint(format!(
-                    "check where it leads, then run `{} env trust` or name its target with --file",
-                    self.definition().command()
-                )));
+            return Err(Error::invalid(
+                "the file is behind a symlink in a folder that is not trusted",
+            )
+            .with_path(path)
+            .with_hint(format!(
+                "check where it leads, then run `{} env trust` or name its target with --file",
+                self.definition().command()
+            )));
         }
         Ok(path)
     }

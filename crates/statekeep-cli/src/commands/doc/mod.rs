@@ -117,13 +117,17 @@ struct Target {
 impl Target {
     /// Checks what it can first, so that bad input does not even create a store.
     fn open(&self, cx: &Context, app: &App) -> Result<Document<Json>> {
-        let Named { name, standalone, .. } = &self.named;
+        let Named { name, layer, standalone } = &self.named;
         let expected =
             self.if_revision.as_ref().map(|it| revision(it, Code::Conflict)).transpose()?;
         let document = if *standalone {
             app.standalone(name)?
         } else {
             app.check_document_name(name)?;
+            if let Some(layer) = layer {
+                let quiet = app.clone().on_warning(|_| {});
+                quiet.inspect()?.document::<Json>(name)?.layer(layer)?;
+            }
             self.named.within(cx, &app.open()?)?
         };
         Ok(expected.map_or_else(|| document.clone(), |it| document.if_revision(it)))

@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::merge::{is_object, object_of};
 use crate::app::App;
-use crate::app::manifest::{Base, DocumentLayer, Template};
-use crate::document::handle::Handle;
+use crate::app::manifest::{DocumentLayer, Template};
 use crate::error::{Error, Result};
 use crate::platform::disk::parent_of;
 use crate::text::json::{self, Pointer};
 
 pub(super) struct Guard {
-    /// `None` if an untrusted `.env` file chose the layer's folder, which no trust in that lifts.
-    template: Option<Template>,
-    /// How many of the path's last steps the stranger could have made symlinks.
-    foreign_steps: usize,
+    template: Template,
+    /// An untrusted `.env` file chose the layer's folder, so trust in that folder does not count.
+    is_peeked: bool,
     pub allow: Vec<Pointer>,
     /// How to lift the guard.
     pub hint: String,
@@ -45,31 +43,22 @@ impl Guard {
         let (command, folder) = (app.definition().command(), folder.display());
         Some(Guard {
             hint: format!("if you trust its files, run `{command} env trust` in {folder}"),
-            template: untrusted_peek.is_none().then(|| template.clone()),
-            foreign_steps: match template.base {
-                Base::Root => 1,
-                _ => Path::new(&template.rest).components().count(),
-            },
+            template: template.clone(),
+            is_peeked: untrusted_peek.is_some(),
             allow: rule.allow.clone(),
         })
     }
 
-    /// A list of trusted folders that cannot be read trusts none.
-    pub fn is_up(&self, file: &Handle) -> bool {
-        let is_trusted = |template| file.store.app().trusts(template, &file.path).unwrap_or(false);
-        !self.template.as_ref().is_some_and(is_trusted)
+    /// Whether the folder that holds `path` is not trusted. A list of trusted folders that cannot
+    /// be read trusts none.
+    pub fn is_up(&self, app: &App, path: &Path) -> bool {
+        self.is_peeked || !app.trusts(&self.template, path).unwrap_or(false)
     }
 
     /// A repository can hold a symlink to any of the user's files, to have it shown or overwritten.
-    pub fn check_links(&self, file: &Handle) -> Result<()> {
-        let is_link = |step: &&Path| file.store.disk().read_link(step).is_ok_and(|it| it.is_some());
-        let link = file.path.ancestors().take(self.foreign_steps).filter(is_link).last();
+    pub fn check_links(&self, app: &App, file: &Path) -> Result<()> {
         // Trust in the folder that a link leads to is no trust in the project that holds the link.
-        let is_trusted = |link: &Path| {
-            let trusts = |template| file.store.app().trusts(template, link).unwrap_or(false);
-            self.template.as_ref().is_some_and(trusts)
-        };
-        match link.filter(|link| !is_trusted(link)) {
+        match app.link_on_way(&self.template, file).filter(|link| self.is_up(app, link)) {
             None => Ok(()),
             Some(link) => {
                 Err(Error::invalid("a symlink in a folder that is not trusted is not followed")

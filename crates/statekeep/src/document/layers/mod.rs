@@ -177,11 +177,15 @@ impl Layer {
     }
 
     fn check_links(&self) -> Result<()> {
-        self.guard.as_ref().map_or(Ok(()), |guard| guard.check_links(&self.handle))
+        self.guard
+            .as_ref()
+            .map_or(Ok(()), |guard| guard.check_links(self.handle.store.app(), &self.handle.path))
     }
 
     fn is_guarded(&self) -> bool {
-        self.guard.as_ref().is_some_and(|guard| guard.is_up(&self.handle))
+        self.guard
+            .as_ref()
+            .is_some_and(|guard| guard.is_up(self.handle.store.app(), &self.handle.path))
     }
 
     fn find(&self) -> Found {

@@ -1,7 +1,7 @@
 //! What each layer supplies at one moment. It holds no handle, so that a cached view may keep it.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::guard::divide;
@@ -87,6 +87,11 @@ impl Stack {
 
     pub fn merged(&self) -> Result<Option<Text>> {
         self.merge(&self.offers()).map(|json| Text::decode(json.as_bytes())).transpose()
+    }
+
+    /// The files that were read.
+    pub fn texts(&self) -> impl Iterator<Item = (&Path, &Text)> {
+        self.layers.iter().filter_map(|layer| Some((&*layer.path, layer.text.as_ref()?)))
     }
 
     pub fn has_own(&self) -> bool {

@@ -283,3 +283,44 @@ fn an_env_layer_may_start_at_the_project() {
     let moving = json!({"name": "demo", "dirs": {"data": {"default": "{project}/state"}}});
     refused(Code::Invalid, App::from_manifest(&moving.to_string()));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_env_layer_is_not_written_through_a_strangers_linked_folder() {
+    let it = Shop::new(json!({}));
+    let layer = json!({"name": "p", "file": "{project}/.demo/.env", "guarded": true, "edit": true});
+    let app = app(json!({"env": {"layers": [layer]}})).with_host(it.store.app().host().clone());
+    std::os::unix::fs::symlink(it.sandbox.home(), it.project().join(".demo")).unwrap();
+    refused(Code::Invalid, app.set_env(&Default::default(), "A", "1"));
+    it.trust();
+    assert!(app.set_env(&Default::default(), "A", "1").unwrap().changed);
+}
+
+#[cfg(all(feature = "json5", feature = "toml", feature = "yaml"))]
+#[test]
+fn each_layer_has_its_own_format() {
+    let layers = json!([
+        {"name": "managed", "file": "{home}/managed.toml"},
+        {"name": "project", "file": "{project}/s.yml", "guarded": true, "allow": ["/ui"]},
+        {"name": "user"},
+        {"name": "empty", "file": "{home}/empty.yaml"},
+    ]);
+    let it =
+        super::fixture::Fixture::of(app(json!({"documents": {"s.json5": {"layers": layers}}})));
+    let doc = it.store.document::<Value>("s.json5").unwrap();
+    let project = "base: &base {size: 2} # mine\nui:\n  <<: *base\n  font: mono\n";
+    save(&it.sandbox.home().join("managed.toml"), "limit = inf\n[ui]\nsince = 2024-05-01\n");
+    save(&it.sandbox.home().join("empty.yaml"), "");
+    save(&it.sandbox.cwd().join("s.yml"), project);
+    save(doc.path(), "{ui: {tabs: 4}} // mine\n");
+    let ui = json!({"since": "2024-05-01", "size": 2, "font": "mono", "tabs": 4});
+    assert_eq!(doc.get().unwrap(), json!({"limit": null, "ui": ui}));
+    assert_eq!(it.warned(), ["blocked", "non_finite"]);
+    assert_eq!(doc.explain("ui.font").unwrap().candidates[0].line, Some(4));
+
+    doc.update(|value| value["ui"]["tabs"] = json!(8)).unwrap();
+    assert_eq!(fs::read_to_string(doc.path()).unwrap(), "{ui: {tabs: 8}} // mine\n");
+    let layer = doc.layer("project").unwrap();
+    layer.set("ui.font", "serif").unwrap();
+    assert_eq!(fs::read_to_string(layer.path()).unwrap(), project.replace("mono", "serif"));
+}

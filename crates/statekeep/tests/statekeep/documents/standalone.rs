@@ -106,3 +106,32 @@ fn a_symlink_and_the_mode_of_its_target_stay() {
     assert_eq!(open(&sandbox, "tool.json").get().unwrap(), json!({"n": 1}));
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o644);
 }
+
+#[test]
+fn a_write_inside_an_update_in_the_same_folder_fails_at_once() {
+    let sandbox = Sandbox::new().unwrap();
+    let [one, beside, apart] = ["a.json", "b.json", "~/c.json"].map(|path| open(&sandbox, path));
+    refused(Code::Usage, one.try_update(|_| beside.set("n", &1)));
+    one.try_update(|_| apart.set("n", &1)).unwrap();
+    beside.set("n", &1).unwrap();
+}
+
+#[cfg(all(feature = "json5", feature = "toml", feature = "yaml"))]
+#[test]
+fn the_ending_gives_the_format_and_is_never_added() {
+    let sandbox = Sandbox::new().unwrap();
+    let files = [
+        ("Cargo.toml", "[a] # mine\nn = 1\n"),
+        ("ci.YML", "a:\n    n: 1 # mine\n"),
+        ("tool.json5", "{a: {n: 1,}} // mine\n"),
+    ];
+    for (name, text) in files {
+        let doc = open(&sandbox, name);
+        fs::write(doc.path(), text).unwrap();
+        doc.set("a.n", &2).unwrap();
+        assert_eq!(fs::read_to_string(doc.path()).unwrap(), text.replace('1', "2"));
+    }
+    fs::write(sandbox.cwd().join("s.json"), "{}").unwrap();
+    refused(Code::NotFound, open(&sandbox, "s").get());
+    assert_eq!(sandbox.warnings()[0].path, Some(sandbox.cwd().join("s.json")));
+}
