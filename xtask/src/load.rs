@@ -69,7 +69,8 @@ fn load(binary: &Path, work: Work, length: Duration) -> Outcome {
     fs::write(home.path().join("app.json"), MANIFEST)?;
     let statekeep = |arguments: &[&str]| {
         let mut command = Command::new(binary);
-        command.env_clear().env("HOME", home.path()).current_dir(home.path());
+        command.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, home.path())));
+        command.current_dir(home.path());
         command.args(["--app", "app.json", "--dir", "store", "--json"]).args(arguments);
         command
     };

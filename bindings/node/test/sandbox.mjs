@@ -16,6 +16,7 @@ for (const key of Object.keys(process.env)) {
   if (!["PATH", "STATEKEEP_NODE_TOOLS"].includes(key)) delete process.env[key];
 }
 process.env.HOME = home;
+if (process.platform === "win32") process.env.USERPROFILE = home;
 process.chdir(home);
 
 export const folder = () => mkdtempSync(join(home, "case-"));

@@ -16,6 +16,8 @@ def home(tmp_path, monkeypatch):
     os.environ.clear()
     os.environ.update({k: saved[k] for k in ("PATH", "PYTHONPATH", "STATEKEEP_BIN") if k in saved})
     os.environ["HOME"] = str(tmp_path)
+    if os.name == "nt":
+        os.environ["USERPROFILE"] = str(tmp_path)
     monkeypatch.chdir(tmp_path)
     yield tmp_path
     os.environ.clear()

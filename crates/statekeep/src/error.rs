@@ -151,6 +151,10 @@ impl Error {
         use io::ErrorKind::*;
         let (code, hint) = match cause.kind() {
             StorageFull | QuotaExceeded => (Code::DiskFull, "free some space, then try again"),
+            PermissionDenied if cfg!(windows) => {
+                (Code::Io, "close any program that has the file open, and check its permissions")
+            }
+            ExecutableFileBusy => (Code::Io, "close the program that is using it, then try again"),
             PermissionDenied => (Code::Io, "check the owner and mode of the file and its folder"),
             ReadOnlyFilesystem => (Code::Io, "the filesystem is read-only; use a writable one"),
             NotFound => (Code::Io, "check that the path exists and its volume is mounted"),
@@ -178,7 +182,7 @@ impl Error {
     /// Names the file at fault.
     #[must_use]
     pub fn with_path(mut self, path: impl Into<PathBuf>) -> Error {
-        self.0.path = Some(path.into());
+        self.0.path = Some(native(path.into()));
         self
     }
 
@@ -260,6 +264,12 @@ impl Error {
     pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
         self.0.source.as_deref()?.downcast_ref::<io::Error>().map(io::Error::kind)
     }
+}
+
+/// The path with the platform's own separator throughout, so that no message mixes `\` and `/`.
+/// What is not absolute stays as it was typed, since it may be a URL.
+pub(crate) fn native(path: PathBuf) -> PathBuf {
+    if cfg!(windows) && path.is_absolute() { path.components().collect() } else { path }
 }
 
 /// Writes `path:line:column: `, or as much of it as is known.

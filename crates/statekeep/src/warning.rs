@@ -60,7 +60,7 @@ impl Warning {
     /// Names the file concerned.
     #[must_use]
     pub fn with_path(mut self, path: impl Into<PathBuf>) -> Warning {
-        self.path = Some(path.into());
+        self.path = Some(crate::error::native(path.into()));
         self
     }
 

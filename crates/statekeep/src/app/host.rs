@@ -157,15 +157,16 @@ impl Host {
         })
     }
 
-    /// `HOME`, else the account's entry. Fails with `invalid` if neither is an absolute path.
+    /// `HOME`, else the account's entry. On Windows: `USERPROFILE`, the account's, and last `HOME`.
+    ///
+    /// Fails with `invalid` if none is an absolute path.
     pub fn home(&self) -> Result<&Path> {
-        let absolute = |path: &&Path| self.is_absolute(path);
-        (self.path_var("HOME").filter(absolute))
-            .or_else(|| self.account_home.as_deref().filter(absolute))
-            .ok_or_else(|| {
-                Error::invalid("the home directory is unknown: HOME is not an absolute path")
-                    .with_hint("set HOME to an absolute path")
-            })
+        let name = if self.platform == Platform::Windows { "USERPROFILE" } else { "HOME" };
+        let homes = [self.path_var(name), self.account_home.as_deref(), self.path_var("HOME")];
+        homes.into_iter().flatten().find(|path| self.is_absolute(path)).ok_or_else(|| {
+            Error::invalid(format!("the home directory is unknown: {name} is not an absolute path"))
+                .with_hint(format!("set {name} to an absolute path"))
+        })
     }
 
     /// The platform.

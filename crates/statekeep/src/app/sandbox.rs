@@ -39,8 +39,8 @@ impl Sandbox {
         let root = (tempfile::Builder::new().prefix("statekeep-").tempdir())
             .or_cannot("create a temporary folder", &std::env::temp_dir())?;
         let host = Host::empty();
-        // macOS reaches its temporary folder through a symlink. Windows would add a `\\?\`.
-        let real = host.disk().canonicalize(root.path()).ok().filter(|_| cfg!(unix));
+        // macOS reaches its temporary folder through a symlink.
+        let real = host.disk().canonicalize(root.path()).ok();
         let real = real.as_deref().unwrap_or(root.path());
         let (home, cwd) = (real.join("home"), real.join("cwd"));
         for folder in [&home, &cwd] {

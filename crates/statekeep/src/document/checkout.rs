@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Document, QUARANTINE_DIR, Written};
 use crate::error::{Code, Error, Result};
-use crate::platform::disk::parent_of;
+use crate::platform::disk::{Open, parent_of};
 use crate::text::json::MAX_DOCUMENT_BYTES;
 
 /// A private copy of a document's file, from [`Document::check_out`], to open in an editor.
@@ -42,7 +42,7 @@ impl<T> Document<T> {
         };
         let folder = home.join("editing").join(format!("{:08x}", disk.random() as u32));
         let path = folder.join(handle.path.file_name().unwrap_or_default());
-        disk.replace(&path, &bytes, || Ok(()))?;
+        disk.replace_as(Open::CreateSecret, &path, &bytes, || Ok(()))?;
         Ok(Checkout { document: document.typed(), path, safe_bytes: bytes })
     }
 }

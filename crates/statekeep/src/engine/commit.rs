@@ -12,7 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::format::journal::{self, Digest, FIRST_RECORD, Frame, Operation, Payload, Position};
 use crate::format::name::FileName;
 use crate::platform::disk::{
-    Case, Content, Replaced, Signature, SyncSite, outcome_unknown, parent_of,
+    Case, Content, Open, Replaced, Signature, SyncSite, outcome_unknown, parent_of,
 };
 
 impl Guard<'_> {
@@ -38,6 +38,7 @@ impl Guard<'_> {
                 self.engine.folder.check_links(&self.engine.folder.file(name), Some(before));
             }
         }
+        self.writer.open_logs.close_unreliable();
         committed
     }
 
@@ -119,8 +120,9 @@ impl Guard<'_> {
         self.save_progress()?;
         let replaced = match &write.after {
             Some(bytes) => disk.follow_links(&path).and_then(|target| {
-                let replaced =
-                    disk.replace_by_rename(&target, bytes, || write.check_unchanged(folder))?;
+                let replaced = disk.replace_by_rename(Open::CreateNew, &target, bytes, || {
+                    write.check_unchanged(folder)
+                })?;
                 // Whoever made the folders above a new document may not have synced them.
                 let parent = parent_of(&path);
                 if write.before.is_none() && parent != folder.path {

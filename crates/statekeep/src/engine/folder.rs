@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::engine::Quarantine;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Result, native};
 use crate::format::name::{FileName, OWN_DIR};
 use crate::platform::disk::{Disk, Stat, SyncSite, directories_up_to};
 use crate::platform::stall::Stall;
@@ -34,11 +34,11 @@ impl Folder {
     }
 
     pub fn own(&self, name: &str) -> PathBuf {
-        self.own_dir().join(name)
+        native(self.own_dir().join(name))
     }
 
     pub fn quarantine(&self) -> Quarantine<'_> {
-        Quarantine::at(self.disk(), self.own("quarantine"))
+        Quarantine::of(self)
     }
 
     /// Makes a file durable with its name, whoever wrote it.

@@ -18,6 +18,7 @@ mod publish;
 mod quarantine;
 mod recovery;
 mod renames;
+mod replacement;
 mod replay_document;
 mod replay_log;
 mod secret;

@@ -41,7 +41,8 @@ impl<'a> StagedDocument<'a> {
         };
         let target = disk.follow_links(&path)?;
         let existing = disk.stat_if_present(&target)?;
-        let Some(mut staged) = Staged::begin(disk, &target, existing.as_ref())? else {
+        let Some(mut staged) = Staged::begin(disk, &target, existing.as_ref(), Open::CreateNew)?
+        else {
             return Ok(StagedDocument { write, target, sibling: None });
         };
         if write.hot {
@@ -170,6 +171,8 @@ struct OpenLog {
     path: PathBuf,
     file: Box<dyn File>,
     inode: u64,
+    /// An equal inode number shows that the name still leads to this file.
+    is_reliable: bool,
     reserved_to: u64,
 }
 
@@ -258,7 +261,8 @@ impl OpenLogs {
                 let path = folder.file(at);
                 let file = folder.disk().open(&path, Open::Append).or_cannot("append to", &path)?;
                 let inode = file.stat().or_cannot("append to", &path)?.signature.inode;
-                OpenLog { name: append.name.clone(), path, file, inode, reserved_to: 0 }
+                let (name, is_reliable) = (append.name.clone(), file.has_stable_inode());
+                OpenLog { name, path, file, inode, is_reliable, reserved_to: 0 }
             }
         };
         if self.0.len() == MAX_OPEN_LOGS {
@@ -269,6 +273,11 @@ impl OpenLogs {
 
     pub fn forget(&mut self, name: &FileName) {
         self.0.retain(|log| log.name != *name);
+    }
+
+    /// Between commits, a successor could pass for such a log, and our lines go to the old file.
+    pub fn close_unreliable(&mut self) {
+        self.0.retain(|log| log.is_reliable);
     }
 
     pub fn clear(&mut self) {

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::Folder;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::{Disk, File, Staged, Stat, SyncSite, is_temporary};
+use crate::platform::disk::{Disk, File, Open, Staged, Stat, SyncSite, is_temporary};
 
 const COPIES_KEPT: usize = 20;
 
@@ -14,11 +15,21 @@ const COPIES_KEPT: usize = 20;
 pub(crate) struct Quarantine<'a> {
     disk: &'a dyn Disk,
     directory: PathBuf,
+    how: Open,
 }
 
 impl<'a> Quarantine<'a> {
+    /// For copies of secret files.
     pub fn at(disk: &'a dyn Disk, directory: impl Into<PathBuf>) -> Quarantine<'a> {
-        Quarantine { disk, directory: directory.into() }
+        Quarantine { disk, directory: directory.into(), how: Open::CreateSecret }
+    }
+
+    pub(super) fn of(folder: &'a Folder) -> Quarantine<'a> {
+        Quarantine {
+            disk: folder.disk(),
+            directory: folder.own("quarantine"),
+            how: Open::CreateNew,
+        }
     }
 
     /// Durably keeps the bytes, and says where.
@@ -43,7 +54,7 @@ impl<'a> Quarantine<'a> {
     /// Starts a copy that is written piece by piece.
     pub fn begin<'q>(&'q self, name: &'q FileName) -> Result<Copy<'q>> {
         let incoming = self.folder(name).join("incoming");
-        let staged = Staged::begin(self.disk, &incoming, None)?.ok_or_else(|| {
+        let staged = Staged::begin(self.disk, &incoming, None, self.how)?.ok_or_else(|| {
             Error::new(Code::Io, "cannot write in the quarantine").with_path(incoming)
         })?;
         Ok(Copy { quarantine: self, name, staged, hasher: blake3::Hasher::new() })

@@ -9,7 +9,7 @@ use super::{Engine, Folder, Guard, LogChecksum, parked, replay_document, replay_
 use crate::error::{Code, Error, Result};
 use crate::format::journal::{self, Frame, Operation, Position, Progress};
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, SyncSite, parent_of};
+use crate::platform::disk::{Case, Open, SyncSite, parent_of};
 use crate::platform::lock::LockFile;
 use crate::warning::Warning;
 
@@ -182,8 +182,8 @@ impl Guard<'_> {
             let after = Some(content.bytes.clone());
             let write = super::FileWrite { name, before: Some(content.clone()), after, hot: false };
             // A file that cannot be replaced now was not replaced then.
-            match disk.replace_by_rename(&target, &content.bytes, || write.check_unchanged(folder))
-            {
+            let last_check = || write.check_unchanged(folder);
+            match disk.replace_by_rename(Open::CreateNew, &target, &content.bytes, last_check) {
                 Err(error) if error.code() == Code::OutcomeUnknown => {
                     return Err(error.with_code(Code::Io));
                 }
@@ -243,6 +243,6 @@ fn decode<'a>(folder: &Folder, frame: &'a Frame) -> Result<Vec<Operation<'a>>> {
     journal::decode(frame.body()).ok_or_else(|| {
         Error::new(Code::Damaged, "the journal holds a commit that this release cannot apply")
             .with_path(folder.own("journal"))
-            .with_hint("open the store with the release that wrote it")
+            .with_hint("open the store once with the release that wrote it, on the same system")
     })
 }

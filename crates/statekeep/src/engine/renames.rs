@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::fingerprint::{Likeness, likeness};
 use super::publish::outside_edit;
+use super::replacement::Replacement;
 use super::{Folder, Plan, Staging};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::{Fingerprint, Operation};
@@ -180,9 +181,14 @@ pub(super) fn fill(folder: &Folder, operations: &[Operation], occasion: Occasion
         let target = folder.disk().follow_links(&folder.file(name))?;
         let staged = target.with_file_name(from.last_step());
         folders.add(folder, &target);
-        if folder.disk().stat_if_present(&staged)?.is_some() {
-            let len = moved.map(|moved| moved.len);
-            Replacement { folder, name, staged, target, len }.publish(*replaces, occasion)?;
+        let len = moved.map(|moved| moved.len);
+        let replacement = Replacement { folder, name, staged, target, len };
+        let is_due = folder.disk().stat_if_present(&replacement.staged)?.is_some();
+        if occasion == Occasion::Recovery {
+            replacement.resolve_set_aside(is_due)?;
+        }
+        if is_due {
+            replacement.publish(*replaces, occasion)?;
         }
     }
     folders.sync(folder, SyncSite::FilledEntry)
@@ -233,112 +239,17 @@ fn rename(
     disk.retrying(|| disk.rename(&source, &target)).or_cannot("rename", &source)
 }
 
-/// A staged or waiting file, and the place that it is to take.
-struct Replacement<'a> {
-    folder: &'a Folder,
-    name: &'a FileName,
-    staged: PathBuf,
-    target: PathBuf,
-    /// The staged file's length at the commit.
-    len: Option<u64>,
-}
-
-impl Replacement<'_> {
-    fn publish(&self, replaces: Option<Fingerprint>, occasion: Occasion) -> Result<()> {
-        let (folder, disk, target) = (self.folder, self.folder.disk(), &self.target);
-        let mut old = disk.open_regular(target, Open::Read)?;
-        if old.is_none() {
-            // Another program may create the file up to the last instant.
-            match disk.retrying(|| disk.rename_new(&self.staged, target)) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    old = disk.open_regular(target, Open::Read)?;
-                }
-                renamed => return renamed.or_cannot("create", target),
-            }
-        }
-        let mut accounted_for = None;
-        if let Some(file) = old.as_deref() {
-            let found = replaces.map(|it| likeness(file, it, target)).transpose()?;
-            match (found, self.len) {
-                (Some(Likeness::Same), len) => {
-                    // An earlier attempt may have carried over lines that a power cut then dropped.
-                    len.map(|len| self.carry_over(file, None, len)).transpose()?;
-                    accounted_for = replaces.map(|it| it.len);
-                }
-                (Some(Likeness::GrownFrom(from)), Some(len)) => {
-                    accounted_for = Some(self.carry_over(file, Some(from), len)?);
-                }
-                (Some(_), _) if occasion == Occasion::Recovery => return self.give_way(),
-                // A document or a plain file that was made since the crash is an edit too.
-                (None, _)
-                    if occasion == Occasion::Recovery
-                        && !self.name.is_log()
-                        && !self.name.is_own() =>
-                {
-                    return self.give_way();
-                }
-                _ => {
-                    accounted_for = Some(len_of(file, target)?);
-                    displace(folder, self.name, file, 0)?;
-                }
-            }
-        }
-        old.take_if(|_| !disk.capabilities().replaces_open_files);
-        disk.retrying(|| disk.rename(&self.staged, target)).or_cannot("replace", target)?;
-        // The old file is still open, so what reached it in the last instant is not lost.
-        match old.zip(accounted_for) {
-            Some((old, len)) if len_of(&*old, target)? > len => {
-                displace(folder, self.name, &*old, len)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Makes the staged file its first `len` bytes, and then those of the old file from `from` on.
-    /// Gives the end of what was copied.
-    fn carry_over(&self, old: &dyn File, from: Option<u64>, len: u64) -> Result<u64> {
-        let (disk, path) = (self.folder.disk(), &self.staged);
-        if from.is_none() && disk.inode_and_len(path).or_cannot("read", path)?.1 == len {
-            return Ok(0);
-        }
-        disk.reached(Case::LinesCarriedOver);
-        let staged = disk.open(path, Open::Write).or_cannot("write", path)?;
-        staged.set_len(len).or_cannot("write", path)?;
-        let (mut copied, mut end) = (from.unwrap_or(0), len);
-        // A busy writer adds more during each sync, so a few rounds leave the least behind.
-        for _ in 0..4 {
-            let grown = if from.is_some() { len_of(old, &self.target)? } else { copied };
-            if grown <= copied && end > len {
-                break;
-            }
-            old.each_chunk(copied..grown, &self.target, |chunk| {
-                end += chunk.len() as u64;
-                staged.write_at(chunk, end - chunk.len() as u64).or_cannot("write", path)
-            })?;
-            staged.sync(SyncSite::StagedFile).or_cannot("write", path)?;
-            copied = grown.max(copied);
-        }
-        Ok(copied)
-    }
-
-    /// A person's edit after a crash stays, and our version goes to quarantine.
-    fn give_way(&self) -> Result<()> {
-        let (disk, path) = (self.folder.disk(), &self.staged);
-        let ours = disk.open(path, Open::Read).or_cannot("read", path)?;
-        let copy =
-            self.folder.quarantine().keep_range(self.name, &*ours, 0..len_of(&*ours, path)?)?;
-        disk.remove_if_present(path)?;
-        let hint = format!("the commit's version is in {}", copy.display());
-        warn_of_edit(self.folder, self.name, &hint)
-    }
-}
-
-fn len_of(file: &dyn File, path: &Path) -> Result<u64> {
+pub(super) fn len_of(file: &dyn File, path: &Path) -> Result<u64> {
     Ok(file.stat().or_cannot("read", path)?.signature.len)
 }
 
 /// Sends another program's bytes, from `start` on, to quarantine.
-fn displace(folder: &Folder, name: &FileName, file: &dyn File, start: u64) -> Result<()> {
+pub(super) fn displace(
+    folder: &Folder,
+    name: &FileName,
+    file: &dyn File,
+    start: u64,
+) -> Result<()> {
     let path = folder.file(name);
     let copy = folder.quarantine().keep_range(name, file, start..len_of(file, &path)?)?;
     folder.disk().reached(Case::Displaced);

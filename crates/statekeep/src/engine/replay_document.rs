@@ -6,7 +6,7 @@ use super::{Folder, spool};
 use crate::error::{IoContext, Result};
 use crate::format::journal::{Digest, Operation};
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Replaced, SyncSite, temporary_for};
+use crate::platform::disk::{Case, Open, Replaced, SyncSite, temporary_for};
 use crate::warning::Warning;
 
 /// What a file holds, measured against the journal's records.
@@ -69,7 +69,9 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
         warn_of_edit(folder, name, &hint)?;
     } else if let Some(ours) = ours {
         // Even bytes that look right are written again: a failed sync may have left them in memory only.
-        if disk.replace_by_rename(&target, ours, || Ok(()))? == Replaced::OnlyInPlace {
+        if disk.replace_by_rename(Open::CreateNew, &target, ours, || Ok(()))?
+            == Replaced::OnlyInPlace
+        {
             overwrite(folder, name, &target, ours)?;
         }
     } else {

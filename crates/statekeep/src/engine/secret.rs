@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Folder;
 use crate::error::Result;
-use crate::platform::disk::{SyncSite, outcome_unknown, parent_of, temporary_for};
+use crate::platform::disk::{Open, SyncSite, outcome_unknown, parent_of, temporary_for};
 use crate::platform::lock::LockFile;
 
 /// A secret file that no other statekeep process can write while this lives.
@@ -34,7 +34,7 @@ impl SecretFile<'_> {
             if before.is_none() {
                 disk.sync_way_to(parent_of(path), SyncSite::NewDirectory)?;
             }
-            disk.replace(path, bytes, last_check)?;
+            disk.replace_as(Open::CreateSecret, path, bytes, last_check)?;
             self.folder.check_links(path, before.as_ref());
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Bytes on their way into a commit that are too many for memory and the journal.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{Folder, StagedFile, staging};
 use crate::error::{Code, Error, IoContext, Result};
@@ -123,8 +123,6 @@ impl Lines {
 pub(super) struct Spool {
     folder: Folder,
     file: Box<dyn File>,
-    /// Holds the lock, where one on `file` would stop its own writes.
-    companion: Option<Box<dyn File>>,
     path: PathBuf,
     pub id: u128,
     len: u64,
@@ -134,22 +132,16 @@ pub(super) struct Spool {
 impl Spool {
     pub fn create(folder: &Folder, suffix: &str) -> Result<Spool> {
         let disk = folder.disk();
-        let has_companion = !disk.capabilities().advisory_locks;
-        let create =
-            |path: &Path| disk.open_disposable(path, Open::CreateNew).or_cannot("write", path);
         for _ in 0..8 {
-            let id = disk.random() << if has_companion { COMPANION_MARK.len() * 4 } else { 0 };
+            let id = disk.random();
             let path = folder.own(&format!("spool/{id:032x}{suffix}"));
-            let lock_path = if has_companion { companion_of(&path) } else { path.clone() };
-            let lock = create(&lock_path)?;
+            let file = disk.open_disposable(&path, Open::CreateNew).or_cannot("write", &path)?;
             // A sweep may have come between the two steps.
-            if lock.try_lock(LockMode::Shared).or_cannot("lock", &path)?
-                && disk.stat_if_present(&lock_path)?.is_some()
+            if file.try_lock(LockMode::Shared).or_cannot("lock", &path)?
+                && disk.stat_if_present(&path)?.is_some()
             {
-                let (file, companion) =
-                    if has_companion { (create(&path)?, Some(lock)) } else { (lock, None) };
                 let (folder, named_in_journal) = (folder.clone(), false.into());
-                return Ok(Spool { folder, file, companion, path, id, len: 0, named_in_journal });
+                return Ok(Spool { folder, file, path, id, len: 0, named_in_journal });
             }
         }
         Err(Error::new(Code::Io, "new spool files keep vanishing")
@@ -187,17 +179,7 @@ impl Drop for Spool {
         if !*self.named_in_journal.get_mut() {
             let _ = self.folder.disk().remove_file(&self.path);
         }
-        if self.companion.take().is_some() {
-            let _ = self.folder.disk().remove_file(&companion_of(&self.path));
-        }
     }
-}
-
-/// Ends the id of a spool that has a companion. Release 0.1.0 makes none.
-const COMPANION_MARK: &str = "00000000";
-
-fn companion_of(spool: &Path) -> PathBuf {
-    spool.with_extension("lock")
 }
 
 fn path_of(folder: &Folder, id: u128) -> PathBuf {
@@ -209,24 +191,9 @@ pub(super) fn sweep(folder: &Folder) -> Result<()> {
     let (disk, directory) = (folder.disk(), folder.own("spool"));
     for (entry, _) in disk.entries(&directory)? {
         let path = directory.join(&entry);
-        let Some(file) = disk.open_regular(&path, Open::Read)? else { continue };
-        // Without a lock to go by, only age shows that a spool was abandoned.
-        let recent = |stat: crate::platform::disk::Stat| {
-            crate::platform::disk::nanoseconds(disk.now()) - stat.signature.modified_ns
-                < 86_400_000_000_000
-        };
-        let is_free = |file: &dyn File| file.try_lock(LockMode::Exclusive).or_cannot("lock", &path);
-        let is_abandoned = match entry.get(..32) {
-            _ if disk.capabilities().advisory_locks || path == companion_of(&path) => {
-                is_free(&*file)?
-            }
-            Some(id) if id.ends_with(COMPANION_MARK) => {
-                let companion = disk.open_regular(&companion_of(&path), Open::Read)?;
-                companion.map_or(Ok(true), |companion| is_free(&*companion))?
-            }
-            _ => !file.stat().is_ok_and(recent),
-        };
-        if is_abandoned {
+        // NFS gives an exclusive lock only to a writer.
+        let Some(file) = disk.open_regular(&path, Open::Write)? else { continue };
+        if file.try_lock(LockMode::Exclusive).or_cannot("lock", &path)? {
             staging::remove_listed(folder, &entry, &path)?;
             disk.remove_if_present(&path)?;
         }

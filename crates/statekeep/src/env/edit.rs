@@ -8,7 +8,7 @@ use super::{CandidateStatus, Env};
 use crate::app::manifest::{Base, LayerRule, suggest};
 use crate::app::{App, lossy};
 use crate::error::{Code, Error, Result};
-use crate::platform::disk::{Kind, SyncSite, parent_of};
+use crate::platform::disk::{Kind, Open, SyncSite, parent_of};
 use crate::platform::lock::LockFile;
 use crate::text::dotenv::{self, Bun, Editor};
 use crate::warning::Warning;
@@ -135,7 +135,7 @@ impl App {
             disk.sync_way_to(parent_of(&real), SyncSite::NewDirectory)?;
         }
         let stat = disk.stat_if_present(&real)?;
-        disk.replace(&path, &after, || {
+        disk.replace_as(Open::CreateSecret, &path, &after, || {
             if read()? == before {
                 // A `.env` file that is half saved looks like any other.
                 return disk.check_not_being_saved(std::slice::from_ref(&path));

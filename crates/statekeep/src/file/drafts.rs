@@ -125,8 +125,8 @@ impl Next {
         };
         let file = open(&to.store, path)?;
         let size = file.stat().or_cannot("read", path)?.signature.len;
-        let mut copy =
-            Next::from_reader(to, target, staging, super::FileReader { file, offset: 0, size })?;
+        let reader = super::FileReader { body: super::Body::Open(file), offset: 0, size };
+        let mut copy = Next::from_reader(to, target, staging, reader)?;
         copy.resemble(to, target, staging, path).map(|()| copy)
     }
 }
@@ -333,7 +333,7 @@ impl Draft {
             return Ok(());
         }
         let replaces = stays.map(|_| self.fingerprint()).transpose()?.flatten();
-        if stays.is_some() && disk.capabilities().replaces_open_files {
+        if stays.is_some() {
             self.replaced = Some(Replaced::Open(open(store, &path)?));
         }
         self.next.stage(store, &self.resolved, staging)?;

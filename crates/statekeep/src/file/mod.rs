@@ -47,9 +47,16 @@ pub struct PlainFile {
 /// A file's bytes, from [`PlainFile::read`]. Later writes through statekeep do not change them.
 #[derive(Debug)]
 pub struct FileReader {
-    file: Box<dyn File>,
+    body: Body,
     offset: u64,
     size: u64,
+}
+
+#[derive(Debug)]
+enum Body {
+    Open(Box<dyn File>),
+    /// A small file is replaced by a plain rename, which an open handle may stop on Windows.
+    Read(Arc<Vec<u8>>),
 }
 
 impl Store {
@@ -112,7 +119,12 @@ impl PlainFile {
     pub fn read(&self) -> Result<FileReader> {
         let file = self.open()?.ok_or_else(|| self.not_found())?;
         let size = file.stat().or_cannot("read", &self.path)?.signature.len;
-        Ok(FileReader { file, offset: 0, size })
+        let disk = self.store.disk();
+        if disk.capabilities().has_share_modes && size <= disk.sizes().inline as u64 {
+            let bytes = disk.read_open(&*file, &self.path, u64::MAX)?.bytes;
+            return Ok(FileReader { size: bytes.len() as u64, body: Body::Read(bytes), offset: 0 });
+        }
+        Ok(FileReader { body: Body::Open(file), offset: 0, size })
     }
 
     /// All of the file's bytes. Fails as [`read`](Self::read) does.
@@ -179,8 +191,9 @@ impl PlainFile {
         self.check_joins(&*self.store.resolve(&self.name)?)?;
         to.check_plain(&target).and_then(|()| to.check_joins(&target))?;
         self.store.check_takes_writes()?;
-        let source = self.read()?;
-        let copied = source.file.stat().or_cannot("read", &self.path)?.signature;
+        let file = self.open()?.ok_or_else(|| self.not_found())?;
+        let copied = file.stat().or_cannot("read", &self.path)?.signature;
+        let source = FileReader { body: Body::Open(file), offset: 0, size: copied.len };
         target.check_absent(&self.store, to.exists()?)?;
         let mut next = Next::from_reader(&to, &target, &mut Default::default(), source)?;
         next.resemble(&to, &target, &mut Default::default(), &self.path)?;
@@ -227,7 +240,15 @@ impl PlainFile {
         if !self.store.resolve(&self.name)?.is_secret {
             self.store.before_read()?;
         }
-        self.store.disk().open_regular(&self.path, Open::Read)
+        let open = || self.store.disk().open_regular(&self.path, Open::Read);
+        match open()? {
+            // A commit may have set the file aside just now, to give its name to the next one.
+            None if self.store.disk().capabilities().has_share_modes => {
+                self.store.before_read()?;
+                open()
+            }
+            found => Ok(found),
+        }
     }
 
     fn write(&self, work: impl FnOnce(&mut Drafts) -> Result<()>) -> Result<Written> {
@@ -310,7 +331,10 @@ impl FileReader {
 impl Read for FileReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.size - self.offset).min(buffer.len() as u64) as usize;
-        let count = self.file.read_at(&mut buffer[..wanted], self.offset)?;
+        let count = match &self.body {
+            Body::Open(file) => file.read_at(&mut buffer[..wanted], self.offset)?,
+            Body::Read(bytes) => (&bytes[self.offset as usize..]).read(buffer)?,
+        };
         if count < wanted {
             let message = "another program cut the file short while it was being read";
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, message));

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, native};
 use crate::platform::disk::is_temporary;
 
 /// The folder, inside the data directory, that holds all that is ours.
@@ -38,17 +38,26 @@ impl FileName {
     /// The name with `.json` added where it is missing, by which a manifest knows a document.
     /// `Store::name_document` finds its file.
     pub fn document(name: &str) -> Result<FileName> {
-        FileName::from_user(name, &[".json", ".jsonc"])
+        FileName::document_key(name)?.without_wildcards()
     }
 
     /// As [`FileName::document`], with `.jsonl`.
     pub fn log(name: &str) -> Result<FileName> {
-        FileName::from_user(name, &[".jsonl"])
+        FileName::log_key(name)?.without_wildcards()
+    }
+
+    /// As `document`, for a key of a manifest, which may be a glob on Windows too.
+    pub fn document_key(key: &str) -> Result<FileName> {
+        FileName::from_user(key, &[".json", ".jsonc"])
+    }
+
+    pub fn log_key(key: &str) -> Result<FileName> {
+        FileName::from_user(key, &[".jsonl"])
     }
 
     /// Any other file, by its exact path.
     pub fn plain(name: &str) -> Result<FileName> {
-        let parsed = FileName::from_user(name, &[""])?;
+        let parsed = FileName::from_user(name, &[""])?.without_wildcards()?;
         if !is_temporary(name) && !is_in_repository(parsed.as_str()) {
             return Ok(parsed);
         }
@@ -69,7 +78,8 @@ impl FileName {
     pub fn stored(name: &str) -> Option<FileName> {
         let own = name.strip_prefix(OWN_DIR).and_then(|rest| rest.strip_prefix('/'));
         let parsed = fault_in(own.unwrap_or(name)).is_none().then(|| FileName(name.into()))?;
-        (parsed.has_json_ending() || !is_in_repository(name)).then_some(parsed)
+        (check_name(name).is_ok() && (parsed.has_json_ending() || !is_in_repository(name)))
+            .then_some(parsed)
     }
 
     fn from_user(name: &str, extensions: &[&str]) -> Result<FileName> {
@@ -77,15 +87,20 @@ impl FileName {
         let plain = slashed.trim_start_matches("./");
         let complete = extensions.iter().any(|extension| plain.ends_with(extension));
         let full = if complete { plain.to_owned() } else { format!("{plain}{}", extensions[0]) };
-        match fault_in(plain).or_else(|| fault_in(&full)) {
-            None => Ok(FileName(full.into())),
-            Some(fault) => {
-                let shown: String = name.chars().take(80).collect();
-                Err(Error::invalid(format!("the name {shown:?} {fault}")).with_hint(
-                    "use a path under the data directory, such as \"settings\" or \"chats/today\"",
-                ))
-            }
+        if let Some(fault) = fault_in(plain).or_else(|| fault_in(&full)) {
+            return Err(refusal(name, fault).with_hint(
+                "use a path under the data directory, such as \"settings\" or \"chats/today\"",
+            ));
         }
+        if cfg!(windows) && windows_fault_in(&full.replace(['*', '?'], "_")).is_some() {
+            check_name(&full)?;
+        }
+        Ok(FileName(full.into()))
+    }
+
+    /// Windows allows neither `*` nor `?` in a file's name.
+    fn without_wildcards(self) -> Result<FileName> {
+        check_name(&self.0).map(|()| self)
     }
 
     pub fn as_str(&self) -> &str {
@@ -138,7 +153,7 @@ impl FileName {
         // `join` would allocate twice, and this is on the path of every commit.
         let mut path = PathBuf::with_capacity(directory.as_os_str().len() + 1 + self.0.len());
         path.extend([directory, Path::new(&*self.0)]);
-        path
+        native(path)
     }
 
     /// Names this file's companions under our own folder: flat, short and free of odd characters.
@@ -175,7 +190,48 @@ fn fault_in(name: &str) -> Option<&'static str> {
             Some("leads into statekeep's own folder")
         }
         _ if part.len() > MAX_COMPONENT_BYTES => Some("is too long"),
-        _ if cfg!(windows) && part.contains(':') => Some("has a colon"),
+        _ => None,
+    })
+}
+
+fn refusal(name: &str, fault: &str) -> Error {
+    let shown: String = name.chars().take(80).collect();
+    Error::invalid(format!("the name {shown:?} {fault}"))
+}
+
+/// Fails with `invalid` if this system cannot hold a file at a relative path, whose separator is `/`.
+///
+/// Only Windows refuses any: `nul` and other devices, `q?`, `12:30`, and a final dot or space.
+pub fn check_name(name: &str) -> Result<()> {
+    match cfg!(windows).then(|| windows_fault_in(name)).flatten() {
+        Some((fault, remedy)) => Err(refusal(name, fault).with_hint(remedy)),
+        None => Ok(()),
+    }
+}
+
+/// Why Windows cannot hold a file at this path, whose separator is `/`, and what to do about it.
+fn windows_fault_in(name: &str) -> Option<(&'static str, &'static str)> {
+    let is_device = |step: &str| {
+        let stem = step.split('.').next().unwrap_or_default().trim_end_matches(' ');
+        let stem = stem.to_ascii_uppercase();
+        let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));
+        let is_digit = |c| matches!(c, '0'..='9' | '¹' | '²' | '³');
+        ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"].contains(&&*stem)
+            || port.and_then(|port| port.strip_prefix(is_digit)) == Some("")
+    };
+    name.split('/').find_map(|step| match step {
+        _ if step.contains(|c| c < ' ' || r#"<>:"\|?*"#.contains(c)) => Some((
+            "has a character that Windows does not allow",
+            r#"leave out < > : " | ? and *, or write a hyphen for them"#,
+        )),
+        _ if step.ends_with(['.', ' ']) => Some((
+            "has a part that ends in a dot or a space, which Windows would drop",
+            "take that dot or space away",
+        )),
+        _ if is_device(step) => Some((
+            "is reserved for a device on Windows, with any extension",
+            "add to the part before the first dot, as in \"con_\"",
+        )),
         _ => None,
     })
 }
@@ -198,6 +254,29 @@ mod tests {
             assert_eq!(FileName::document(given).unwrap().as_str(), full);
         }
         assert_eq!(FileName::log("a.json").unwrap().as_str(), "a.json.jsonl");
+    }
+
+    #[test]
+    fn only_windows_refuses_the_names_that_it_cannot_hold() {
+        for (name, cause) in [
+            ("nul", "device"),
+            ("a/Con.tar.gz", "device"),
+            ("aux .txt", "device"),
+            ("COM1/a", "device"),
+            ("lpt²", "device"),
+            ("q?", "character"),
+            ("12:30", "character"),
+            ("a./b", "ends in"),
+            ("a ", "ends in"),
+        ] {
+            assert!(windows_fault_in(name).unwrap().0.contains(cause), "{name}");
+            assert_eq!(FileName::plain(name).is_err(), cfg!(windows), "{name}");
+            assert_eq!(FileName::stored(name).is_none(), cfg!(windows), "{name}");
+        }
+        for name in ["null", "con_.txt", "com10", "com", "a.nul", ".hidden", " a", "a. b"] {
+            assert_eq!(windows_fault_in(name), None, "{name}");
+        }
+        assert_eq!(FileName::document("etc.").unwrap().as_str(), "etc..json");
     }
 
     #[test]

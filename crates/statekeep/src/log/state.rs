@@ -232,8 +232,7 @@ impl RawLog {
                 let found = self.store.disk().stat_if_present(&self.segment_path(segment))?;
                 // A seal that is under way has given the file that we hold its new name.
                 let found = found.filter(|found| {
-                    !self.store.disk().capabilities().unique_inodes
-                        || Some(found.signature.inode) != signature.map(|active| active.inode)
+                    Some(found.signature.inode) != signature.map(|active| active.inode)
                 });
                 let known = list.segments.binary_search_by_key(&segment, |known| known.number);
                 let known = known

@@ -26,24 +26,34 @@ pub(crate) struct LockFile {
     file: Box<dyn File>,
     path: PathBuf,
     opened_by: u32,
+    is_read_only: bool,
 }
 
 impl LockFile {
     pub fn open(disk: &dyn Disk, path: &Path, how: Open) -> Result<LockFile> {
         let file = disk.open(path, how).or_cannot("open the lock", path)?;
-        Ok(LockFile { file, path: path.to_owned(), opened_by: std::process::id() })
+        Ok(LockFile::of(file, path, how == Open::Read))
+    }
+
+    fn of(file: Box<dyn File>, path: &Path, is_read_only: bool) -> LockFile {
+        LockFile { file, path: path.to_owned(), opened_by: std::process::id(), is_read_only }
     }
 
     /// Locks an existing directory, until the result is dropped, and leaves no file in it.
     pub fn hold_directory(disk: &dyn Disk, path: &Path, timeout: Duration) -> Result<LockFile> {
         let file = disk.open_directory_lock(path).or_cannot("lock the folder", path)?;
-        let lock = LockFile { file, path: path.to_owned(), opened_by: std::process::id() };
+        let lock = LockFile::of(file, path, false);
         lock.acquire(disk, LockMode::Exclusive, timeout)?;
         Ok(lock)
     }
 
     pub fn try_acquire(&self, mode: LockMode) -> Result<bool> {
-        self.file.try_lock(mode).or_cannot("lock", &self.path)
+        match self.file.try_lock(mode) {
+            // NFS gives an exclusive lock only to a writer. A shared one keeps writers out too.
+            Err(_) if self.is_read_only => self.file.try_lock(LockMode::Shared),
+            attempt => attempt,
+        }
+        .or_cannot("lock", &self.path)
     }
 
     pub fn try_briefly(&self, disk: &dyn Disk) -> Result<bool> {
@@ -79,7 +89,7 @@ impl LockFile {
         self.file.read_at(&mut found, 0).is_ok() && found == note.as_bytes()
     }
 
-    /// The process that last signed, if it lives. Windows lets nobody read a locked file.
+    /// The process that last signed, if it lives.
     pub fn holder(&self) -> Option<u32> {
         let mut signed = [0; 10];
         self.file.read_at(&mut signed, 0).ok()?;
@@ -114,7 +124,7 @@ fn is_alive(pid: u32) -> bool {
             let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
             pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
         }
-        _ => pid != 0,
+        _ => statekeep_windows::is_running(pid),
     }
 }
 

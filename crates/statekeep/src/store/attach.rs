@@ -12,7 +12,7 @@ use crate::app::{App, Contents, SecretFiles};
 use crate::engine::{Engine, Folder};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
-use crate::platform::disk::{File, Open, Signature};
+use crate::platform::disk::{File, Open, Signature, nanoseconds};
 use crate::platform::mutex::Mutex;
 
 #[derive(Clone, Copy)]
@@ -30,7 +30,10 @@ pub(super) struct Known {
     pub identity: Option<Arc<Identity>>,
     signature: Option<Signature>,
     /// Keeps the file's inode from being used again, so an equal signature means the same file.
+    /// On Windows that could keep the file from being replaced.
     _pinned: Option<Box<dyn File>>,
+    /// The file is not pinned, and was so new that its successor may have the same signature.
+    is_doubtful: bool,
     pub contents: Arc<Contents>,
     /// Made when first needed.
     pub secrets: Option<Arc<SecretFiles>>,
@@ -38,7 +41,14 @@ pub(super) struct Known {
 
 impl Known {
     pub fn of(contents: Arc<Contents>) -> Known {
-        Known { identity: None, signature: None, _pinned: None, contents, secrets: None }
+        Known {
+            identity: None,
+            signature: None,
+            _pinned: None,
+            is_doubtful: false,
+            contents,
+            secrets: None,
+        }
     }
 
     /// Every pattern that the store was ever given.
@@ -74,13 +84,13 @@ impl Store {
         };
         swap::finish_interrupted(&folder)?;
         // A store that is refused stays untouched, so this comes before any lock.
-        let found = read_identity(&folder)?;
-        check(found.as_ref().map(|(identity, ..)| identity))?;
+        let found = read_identity(&folder)?.map(|(identity, ..)| identity);
+        check(found.as_ref())?;
 
         let writable = !matches!(access, Access::Inspect);
         let engine = OnceLock::new();
         if writable {
-            let known_copy = found.as_ref().and_then(|(identity, ..)| identity.manifest.clone());
+            let known_copy = found.as_ref().and_then(|identity| identity.manifest.clone());
             if copy_of(app)?.is_some_and(|copy| Some(Revision::of(&copy).to_string()) != known_copy)
             {
                 app.contents().check_schemas()?;
@@ -119,7 +129,7 @@ impl Store {
         let signature = self.disk().stat_if_present(identity_path)?.map(|stat| stat.signature);
         {
             let known = self.shared.known.lock();
-            if known.signature == signature {
+            if known.signature == signature && !known.is_doubtful {
                 return Ok(known.identity.clone());
             }
         }
@@ -134,6 +144,7 @@ impl Store {
             known.identity.as_ref().is_none_or(|opened| opened.id == identity.id)
                 && self.engine().is_none_or(Engine::is_in_place)
         };
+        let read_at_ns = nanoseconds(self.disk().now());
         let Some((identity, signature, file)) =
             read_identity(folder)?.filter(|it| is_same_store(&it.0))
         else {
@@ -149,7 +160,9 @@ impl Store {
             known.contents = Contents::for_disk(app.effective_contents(copy)?, self.ignores_case());
         }
         known.identity = Some(Arc::new(identity));
-        (known.signature, known._pinned, known.secrets) = (Some(signature), Some(file), None);
+        let pinned = Some(file).filter(|_| !self.disk().capabilities().has_share_modes);
+        known.is_doubtful = pinned.is_none() && !signature.is_settled_at(read_at_ns);
+        (known.signature, known._pinned, known.secrets) = (Some(signature), pinned, None);
         Ok(known.identity.clone())
     }
 

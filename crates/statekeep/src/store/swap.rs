@@ -313,7 +313,6 @@ fn rename(disk: &dyn Disk, from: &Path, to: &Path) -> io::Result<()> {
             }
             _ => rename(),
         },
-        Err(error) if cfg!(windows) && error.kind() != ErrorKind::NotFound => rename(),
         done => done,
     }
 }

@@ -79,15 +79,19 @@ impl Pin {
         let is_at_rest = !is_committable(&path.to_string_lossy())
             && !is_own(path)
             && read_at_ns.saturating_sub(stat.signature.changed_ns) > AT_REST_NS;
+        // Where an open file may not be renamed over, only a plan can take its name from it.
+        let would_hinder = disk.capabilities().has_share_modes
+            && !is_log(path)
+            && (is_committable(&path.to_string_lossy()) || len <= disk.sizes().inline as u64);
         let body = match hold {
-            Hold::Open => {
+            Hold::Open if !would_hinder => {
                 scratch.kept_open.push(file);
                 Body::Open { index: scratch.kept_open.len() - 1 }
             }
             Hold::Cheaply if (is_log(path) || is_at_rest) && len > SMALL_LOG_BYTES => {
                 Body::Noted { fingerprint: fingerprint(&*file, body_len).or_cannot("read", path)? }
             }
-            Hold::Cheaply | Hold::Copy => {
+            Hold::Cheaply | Hold::Open | Hold::Copy => {
                 let copy = scratch.keep(&*file, 0..body_len, path)?;
                 body_len = copy.end - copy.start;
                 Body::Copied { at: copy.start }

@@ -200,7 +200,8 @@ impl SecretPlaces {
                 .with_path(&target)
                 .with_hint("unmount it, or make its folder writable")
         };
-        let staged = Staged::begin(disk, &target, existing.as_ref())?.ok_or_else(mounted)?;
+        let staged = Staged::begin(disk, &target, existing.as_ref(), Open::CreateSecret)?
+            .ok_or_else(mounted)?;
         let copy = |content: &mut dyn Read| {
             let (file, mut buffer, mut offset) = (staged.file()?, vec![0; 64 << 10], 0);
             while let count @ 1.. = content.read(&mut buffer)? {

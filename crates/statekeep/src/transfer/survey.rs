@@ -173,9 +173,9 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Windows gives no inode. An empty file hides nothing, and tools that save space link them all.
+/// An empty file hides nothing, and tools that save space link them all.
 fn inode_of(stat: &Stat) -> Option<(u64, u64)> {
-    (cfg!(unix) && stat.signature.len > 0).then_some((stat.device, stat.signature.inode))
+    (stat.signature.len > 0).then_some((stat.device, stat.signature.inode))
 }
 
 pub(super) fn unusable_inner_store(error: Error) -> Error {

@@ -10,7 +10,7 @@ use super::EntryKind;
 use crate::app::{App, Host};
 use crate::error::{Code, Error, Result};
 use crate::platform::disk::{Disk, Open};
-use crate::testing::disk::{Fault, Machine, SimulatedDisk};
+use crate::testing::disk::{Fault, Machine, SimulatedDisk, System};
 
 const ADVANCE: &str = r#"[{"op": "increment", "doc": "world", "path": "/tick", "by": 1},
     {"op": "append", "log": "chats/events", "record": {}}]"#;
@@ -77,8 +77,13 @@ fn tick(machine: &Machine) -> u64 {
 }
 
 /// Lets `fault` strike each operation of a restore in turn, and has `check` look at what is left.
-fn at_each_operation(fault: impl Fn() -> Fault, check: impl Fn(&Machine, u64, Result<()>)) {
+fn at_each_operation(
+    system: System,
+    fault: impl Fn() -> Fault,
+    check: impl Fn(&Machine, u64, Result<()>),
+) {
     let (original, backup) = store_and_backup();
+    original.behave_as(system);
     for operation in 0.. {
         let machine = original.after_power_cut(operation);
         let disk = machine.process();
@@ -95,7 +100,17 @@ fn at_each_operation(fault: impl Fn() -> Fault, check: impl Fn(&Machine, u64, Re
 
 #[test]
 fn a_kill_or_a_power_cut_at_any_step_leaves_the_old_store_or_the_new() {
+    kill_at_each_operation(System::Posix);
+}
+
+#[test]
+fn a_restore_is_whole_or_absent_under_the_rules_of_windows() {
+    kill_at_each_operation(System::Ntfs);
+}
+
+fn kill_at_each_operation(system: System) {
     at_each_operation(
+        system,
         || Fault::Kill,
         |machine, operation, result| {
             let cut_at_once = machine.after_power_cut(operation);
@@ -118,7 +133,7 @@ fn a_kill_or_a_power_cut_at_any_step_leaves_the_old_store_or_the_new() {
 fn a_restore_that_fails_at_any_step_leaves_the_old_store_or_says_that_it_may_not() {
     let full: fn() -> Fault = || Fault::Error(ErrorKind::StorageFull);
     for fault in [full, || Fault::FailedSync] {
-        at_each_operation(fault, |machine, operation, result| {
+        at_each_operation(System::Posix, fault, |machine, operation, result| {
             machine.cut_power();
             match (result, tick(machine)) {
                 (Ok(()), tick) => assert_eq!(tick, RESTORED_TICK, "{operation}"),

@@ -92,6 +92,7 @@ fn only_the_engine_and_the_listed_files_change_anything() {
         ".exchange(",
         "disk.rename(",
         "disk().rename(",
+        ".replace_as(",
         "disk.replace(",
         "disk().replace(",
     ];

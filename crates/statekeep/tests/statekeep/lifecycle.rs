@@ -100,7 +100,7 @@ fn there_is_one_owner_and_others_still_write() {
     let owner = place.open().own().unwrap();
     let refused = place.open().own().unwrap_err();
     assert_eq!(refused.code(), Code::InUse);
-    assert!(cfg!(windows) || refused.message().contains(&std::process::id().to_string()));
+    assert!(refused.message().contains(&std::process::id().to_string()));
     place.log().append(&record(1)).unwrap();
     drop(owner);
     place.open().own().unwrap();

@@ -19,4 +19,5 @@ mod manifests;
 mod names;
 mod neighbours;
 mod place;
+mod platforms;
 mod store;

@@ -1,13 +1,17 @@
 //! Beside other programs, and after a process has ended without closing its store.
 
 use std::fs;
+#[cfg(target_os = "linux")]
 use std::io::Write;
 
 use serde_json::{Value, json};
-use statekeep::{Code, Query};
+use statekeep::Code;
+#[cfg(target_os = "linux")]
+use statekeep::Query;
 
 use crate::place::{Place, all, code, record};
 
+#[cfg(target_os = "linux")]
 fn open_to_append(place: &Place, name: &str) -> fs::File {
     fs::File::options().append(true).open(place.data.join(name)).unwrap()
 }

@@ -72,8 +72,13 @@ impl Place {
         let mut paths = Vec::new();
         walk(&self.data, &mut paths);
         paths.sort();
-        let name =
-            |path: &Path| path.strip_prefix(&self.data).unwrap().to_str().unwrap().to_owned();
+        let name = |path: &Path| {
+            path.strip_prefix(&self.data)
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .replace(std::path::MAIN_SEPARATOR, "/")
+        };
         paths.iter().map(|path| (name(path), fs::read(path).unwrap())).collect()
     }
 

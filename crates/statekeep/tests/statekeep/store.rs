@@ -149,7 +149,8 @@ fn the_world_example_agrees_with_itself_after_kills_among_four() {
     let sandbox = Sandbox::new().unwrap();
     let world = |ticks: &str| {
         let mut command = Command::new(&example);
-        command.arg(ticks).env_clear().env("HOME", sandbox.home()).stdout(Stdio::piped());
+        command.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, sandbox.home())));
+        command.arg(ticks).stdout(Stdio::piped());
         command.stderr(Stdio::null()).spawn().expect("the example, which `cargo test` builds")
     };
     let agreed = |ticks| {

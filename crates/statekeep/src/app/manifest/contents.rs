@@ -156,11 +156,13 @@ impl Contents {
             kits: fields.list("kits", |node| node.choice(KITS).map(str::to_owned))?,
             documents: Table::read(
                 documents,
-                FileName::document,
+                FileName::document_key,
                 &[DOCUMENT_KEYS, LAYERING_KEYS].concat(),
                 |key, fields| Ok(DocumentSpec::read(fields)?.named(key)),
             )?,
-            logs: Table::read(logs, FileName::log, LOG_KEYS, |_, fields| LogSpec::read(fields))?,
+            logs: Table::read(logs, FileName::log_key, LOG_KEYS, |_, fields| {
+                LogSpec::read(fields)
+            })?,
             secrets: fields.list("secrets", path_pattern)?,
             ignore: Globs::of_paths(&fields.list("ignore", path_pattern)?),
             files: Globs::of_paths(&fields.list("files", path_pattern)?),
@@ -207,7 +209,7 @@ impl Contents {
 
     /// Adds code to a declaration. A validator declares its document, if nothing else has.
     pub fn attach(&mut self, attachment: Attachment) -> Result<()> {
-        let name = FileName::document(&attachment.name)?;
+        let name = FileName::document_key(&attachment.name)?;
         let (inherited, mut specs) = (self.document(&name).clone(), Vec::new());
         if let Some((list, scopes)) = self.collections.iter_mut().find(|(c, _)| c.name == name) {
             match &attachment.extra {

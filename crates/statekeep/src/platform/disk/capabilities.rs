@@ -4,14 +4,11 @@
 pub(crate) struct Capabilities {
     /// Two files can swap names in one step. A filesystem may still refuse it.
     pub exchange: bool,
-    /// A file that is open can be renamed over.
-    pub replaces_open_files: bool,
-    /// A lock on a file does not stop other processes from reading it.
-    pub advisory_locks: bool,
+    /// Whoever has a file open can keep others from opening or moving it. On some filesystems,
+    /// any open handle keeps it from being renamed over.
+    pub has_share_modes: bool,
     /// A file that is open only for reading can be synced.
     pub syncs_read_only_files: bool,
-    /// Two files that exist at the same time never have the same inode number.
-    pub unique_inodes: bool,
     /// Asking for a file's timestamps slows its next sync.
     pub costly_timestamps: bool,
 }
@@ -20,10 +17,8 @@ impl Capabilities {
     /// Those of the platform that this build is for.
     pub const NATIVE: Capabilities = Capabilities {
         exchange: cfg!(any(target_os = "linux", target_os = "macos")),
-        replaces_open_files: cfg!(unix),
-        advisory_locks: cfg!(unix),
+        has_share_modes: cfg!(windows),
         syncs_read_only_files: cfg!(unix),
-        unique_inodes: cfg!(unix),
         costly_timestamps: cfg!(target_os = "linux"),
     };
 }

@@ -114,11 +114,21 @@ impl dyn Disk + '_ {
 
     /// Gives `None` for what is no regular file, and so needs no sync.
     pub fn open_to_sync(&self, path: &Path) -> Result<Option<Box<dyn File>>> {
-        if self.stat_if_present(path)?.is_none_or(|stat| stat.kind != Kind::File) {
+        let Some(stat) = self.stat_if_present(path)?.filter(|stat| stat.kind == Kind::File) else {
             return Ok(None);
-        }
-        let how = if self.capabilities().syncs_read_only_files { Open::Read } else { Open::Write };
-        self.open(path, how).if_present("open", path)
+        };
+        let opened = if self.capabilities().syncs_read_only_files {
+            self.open(path, Open::Read)
+        } else if stat.mode & 0o200 == 0 {
+            // The handle stays writable once the file is read-only again.
+            self.set_mode(path, stat.mode | 0o200).and_then(|()| {
+                let opened = self.open(path, Open::Write);
+                self.set_mode(path, stat.mode).and(opened)
+            })
+        } else {
+            self.open(path, Open::Write)
+        };
+        opened.if_present("open", path)
     }
 
     /// Reads all of a file or a pipe that was just opened.

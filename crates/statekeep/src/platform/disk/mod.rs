@@ -10,6 +10,7 @@ mod real;
 mod replace;
 mod spelling;
 mod sync_sites;
+mod workarounds;
 mod writers;
 
 use std::ffi::OsString;
@@ -21,7 +22,7 @@ use std::time::{Duration, SystemTime};
 pub(crate) use capabilities::Capabilities;
 pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
-pub use real::sync_file;
+pub use real::{sync_file, sync_folder};
 pub(crate) use replace::{
     Replaced, Staged, is_mount_point, is_temporary, outcome_unknown, temporary_for, temporary_named,
 };
@@ -29,6 +30,9 @@ pub(crate) use spelling::fold;
 #[cfg(any(test, fuzzing))]
 pub(crate) use sync_sites::listed;
 pub(crate) use sync_sites::{Case, SyncSite};
+#[cfg(any(test, fuzzing))]
+pub(crate) use workarounds::HELD;
+pub(crate) use workarounds::{sync_through_file, unless_held};
 pub(crate) use writers::Writer;
 
 pub(crate) trait Disk: Debug + Send + Sync {
@@ -145,6 +149,8 @@ pub(crate) trait File: Debug + Send + Sync {
     fn end(&self) -> io::Result<u64> {
         self.stat().map(|stat| stat.signature.len)
     }
+    /// Whether no later file can have this one's inode number while this one is open. Not so on FAT.
+    fn has_stable_inode(&self) -> bool;
     /// Takes the mode and owner of another file.
     fn imitate(&self, other: &Stat) -> io::Result<()>;
     /// As `imitate`, and takes the ACL and extended attributes of that file, which is at `path`.
@@ -165,6 +171,8 @@ pub(crate) enum Open {
     Create,
     /// As `Write`, for a file that must not exist yet.
     CreateNew,
+    /// As `CreateNew`, and private on Windows too, where other files take their folder's access list.
+    CreateSecret,
     /// An existing file, for writes at its end, whoever else appends.
     Append,
 }

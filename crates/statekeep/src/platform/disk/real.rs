@@ -2,12 +2,12 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the seam")]
 
 use std::ffi::OsString;
-use std::fs::{self, OpenOptions, TryLockError};
+use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Disk, File, Kind, LockMode, Open, Stat, SyncSite};
+use super::{Disk, File, Kind, LockMode, Open, Stat, SyncSite, sync_through_file, unless_held};
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 #[path = "attributes.rs"]
@@ -41,8 +41,34 @@ pub fn sync_file(file: &fs::File) -> io::Result<()> {
     platform::sync_file(file)
 }
 
+/// Makes durable which names a folder has, as the store does with its own.
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    RealDisk::default().sync_dir(path, SyncSite::ReplacedEntry)
+}
+
 #[derive(Debug)]
-struct RealFile(fs::File);
+struct RealFile(fs::File, platform::Lock);
+
+fn open(path: &Path, how: Open) -> io::Result<fs::File> {
+    let mut options = OpenOptions::new();
+    options.read(true);
+    match how {
+        Open::Read => options.open(path),
+        Open::Write => options.write(true).open(path),
+        Open::Append => options.append(true).open(path),
+        Open::CreateNew => platform::create_file(path, false),
+        Open::CreateSecret => platform::create_file(path, true),
+        Open::Create => match options.write(true).open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                match platform::create_file(path, false) {
+                    Err(error) if error.kind() == ErrorKind::AlreadyExists => options.open(path),
+                    created => created,
+                }
+            }
+            opened => opened,
+        },
+    }
+}
 
 fn kind_of(file_type: fs::FileType) -> Kind {
     match file_type {
@@ -63,38 +89,20 @@ fn rename_unless_present(from: &Path, to: &Path) -> io::Result<()> {
 
 impl Disk for RealDisk {
     fn open(&self, path: &Path, how: Open) -> io::Result<Box<dyn File>> {
-        let mut options = OpenOptions::new();
-        options.read(true);
-        let file = match how {
-            Open::Read => options.open(path),
-            Open::Write => options.write(true).open(path),
-            Open::Append => options.append(true).open(path),
-            Open::CreateNew => platform::create_file(path),
-            Open::Create => match options.write(true).open(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    match platform::create_file(path) {
-                        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                            options.open(path)
-                        }
-                        created => created,
-                    }
-                }
-                opened => opened,
-            },
-        };
-        Ok(Box::new(RealFile(file?)))
+        Ok(Box::new(RealFile(unless_held(self, || open(path, how))?, Default::default())))
     }
 
     fn open_directory_lock(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(RealFile(platform::open_directory_lock(path)?)))
+        let (directory, lock) = platform::open_directory_lock(path)?;
+        Ok(Box::new(RealFile(directory, lock)))
     }
 
     fn scratch(&self) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(RealFile(tempfile::tempfile()?)))
+        Ok(Box::new(RealFile(tempfile::tempfile()?, Default::default())))
     }
 
     fn stat(&self, path: &Path) -> io::Result<Stat> {
-        fs::metadata(path).map(|metadata| platform::stat_of(&metadata))
+        unless_held(self, || platform::stat(path))
     }
 
     #[cfg(target_os = "linux")]
@@ -121,7 +129,7 @@ impl Disk for RealDisk {
 
     #[cfg(not(target_os = "linux"))]
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        match fs::symlink_metadata(path) {
+        match unless_held(self, || fs::symlink_metadata(path)) {
             Ok(metadata) if metadata.is_symlink() => fs::read_link(path).map(Some),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
             _ => Ok(None),
@@ -131,10 +139,10 @@ impl Disk for RealDisk {
     /// These systems correct the spelling as they resolve a path, which spares listing the folder.
     #[cfg(any(windows, target_os = "macos"))]
     fn spelling(&self, path: &Path) -> io::Result<Option<OsString>> {
-        if fs::symlink_metadata(path)?.is_symlink() {
+        if self.read_link(path)?.is_some() {
             return super::spelling::listed_spelling(self, path);
         }
-        Ok(fs::canonicalize(path)?.file_name().map(ToOwned::to_owned))
+        Ok(self.canonicalize(path)?.file_name().map(ToOwned::to_owned))
     }
 
     /// A bind mount has the device number of its source, so the mount's own id is better.
@@ -155,15 +163,18 @@ impl Disk for RealDisk {
     }
 
     fn canonicalize(&self, path: &Path) -> io::Result<PathBuf> {
-        fs::canonicalize(path)
+        unless_held(self, || platform::canonicalize(path))
     }
 
     fn list(&self, directory: &Path) -> io::Result<Vec<(OsString, Kind)>> {
-        fs::read_dir(directory)?
-            .map(|entry| {
-                entry.and_then(|entry| Ok((entry.file_name(), kind_of(entry.file_type()?))))
-            })
-            .collect()
+        let entries = fs::read_dir(directory)?.map(|entry| {
+            entry.and_then(|entry| Ok((entry.file_name(), kind_of(entry.file_type()?))))
+        });
+        #[cfg(windows)]
+        let entries = entries.filter(|entry| {
+            !entry.as_ref().is_ok_and(|(name, _)| platform::clear_if_removed(directory, name))
+        });
+        entries.collect()
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
@@ -171,11 +182,11 @@ impl Disk for RealDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)
+        unless_held(self, || fs::rename(from, to))
     }
 
     fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()> {
-        match platform::rename_new(from, to) {
+        match unless_held(self, || platform::rename_new(from, to)) {
             Err(error) if error.kind() == ErrorKind::Unsupported => rename_unless_present(from, to),
             done => done,
         }
@@ -200,19 +211,24 @@ impl Disk for RealDisk {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        fs::remove_file(path)
+        unless_held(self, || platform::remove_file(path))
     }
 
     fn remove_dir(&self, path: &Path) -> io::Result<()> {
-        fs::remove_dir(path)
+        unless_held(self, || platform::remove_dir(path))
     }
 
     fn set_mode(&self, path: &Path, mode: u32) -> io::Result<()> {
         platform::set_mode(path, mode)
     }
 
-    fn sync_dir(&self, path: &Path, _: SyncSite) -> io::Result<()> {
-        platform::sync_dir(path)
+    fn sync_dir(&self, path: &Path, site: SyncSite) -> io::Result<()> {
+        match platform::sync_dir(path) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => {
+                sync_through_file(self, path, site)
+            }
+            synced => synced,
+        }
     }
 
     #[cfg(target_os = "linux")]
@@ -272,6 +288,10 @@ impl File for RealFile {
     }
 
     fn read_up_to(&self, limit: u64, into: &mut Vec<u8>) -> io::Result<()> {
+        if cfg!(windows) {
+            // A read or write at an offset moves the cursor there. A pipe has none to move back.
+            let _ = (&self.0).rewind();
+        }
         (&self.0).take(limit).read_to_end(into).map(drop)
     }
 
@@ -296,7 +316,11 @@ impl File for RealFile {
     }
 
     fn stat(&self) -> io::Result<Stat> {
-        self.0.metadata().map(|metadata| platform::stat_of(&metadata))
+        platform::stat_open(&self.0)
+    }
+
+    fn has_stable_inode(&self) -> bool {
+        platform::has_stable_inode(&self.0)
     }
 
     fn end(&self) -> io::Result<u64> {
@@ -312,18 +336,10 @@ impl File for RealFile {
     }
 
     fn try_lock(&self, mode: LockMode) -> io::Result<bool> {
-        let attempt = match mode {
-            LockMode::Shared => self.0.try_lock_shared(),
-            LockMode::Exclusive => self.0.try_lock(),
-        };
-        match attempt {
-            Ok(()) => Ok(true),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        self.1.try_acquire(&self.0, mode)
     }
 
     fn unlock(&self) -> io::Result<()> {
-        self.0.unlock()
+        self.1.release(&self.0)
     }
 }

@@ -2,13 +2,11 @@
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::{Disk, File, Open, Stat, SyncSite, parent_of};
 use crate::error::{Code, Error, IoContext, Result};
 
 const TEMPORARY_SUFFIX: &str = ".statekeep-tmp";
-const RENAME_ATTEMPTS: u32 = 10;
 
 /// The sibling in which a file's next content is prepared.
 ///
@@ -51,13 +49,14 @@ pub(crate) enum Replaced {
 
 impl<'a> Staged<'a> {
     /// Starts the successor of `target`, which is no symlink, with the access and attributes of
-    /// `existing`.
+    /// `existing`. `how` is one of the ways to create a file.
     ///
     /// Gives `None` if the target can be written, but only in place.
     pub fn begin(
         disk: &'a dyn Disk,
         target: &Path,
         existing: Option<&Stat>,
+        how: Open,
     ) -> Result<Option<Staged<'a>>> {
         if existing.is_some_and(|stat| stat.mode & 0o222 == 0) {
             return Err(Error::new(Code::Io, "the file is read-only")
@@ -65,13 +64,13 @@ impl<'a> Staged<'a> {
                 .with_hint("make it writable, or change it where it is managed"));
         }
         let path = temporary_for(target);
-        let created = match disk.open(&path, Open::CreateNew) {
+        let created = match disk.open(&path, how) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                disk.remove_file(&path).and_then(|()| disk.open(&path, Open::CreateNew))
+                disk.remove_file(&path).and_then(|()| disk.open(&path, how))
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 disk.create_dirs(parent_of(target))?;
-                disk.open(&path, Open::CreateNew)
+                disk.open(&path, how)
             }
             created => created,
         };
@@ -138,22 +137,6 @@ pub(crate) fn is_mount_point(error: &io::Error) -> bool {
 }
 
 impl dyn Disk + '_ {
-    /// Repeats a rename for half a second: on Windows it fails while a scanner holds the file.
-    pub fn retrying(&self, rename: impl Fn() -> io::Result<()>) -> io::Result<()> {
-        const SHARING_VIOLATION: i32 = 32;
-        let passing = |error: &io::Error| {
-            error.kind() == ErrorKind::PermissionDenied
-                || cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
-        };
-        for attempt in 1..RENAME_ATTEMPTS {
-            match rename() {
-                Err(error) if passing(&error) => self.pause(Duration::from_micros(500 << attempt)),
-                done => return done,
-            }
-        }
-        rename()
-    }
-
     /// Durably replaces a file that has no journal, keeping its symlinks, access and attributes.
     ///
     /// The caller holds a lock. `last_check` runs just before the rename, and can call it off.
@@ -164,8 +147,19 @@ impl dyn Disk + '_ {
         bytes: &[u8],
         last_check: impl Fn() -> Result<()>,
     ) -> Result<()> {
+        self.replace_as(Open::CreateNew, path, bytes, last_check)
+    }
+
+    /// As `replace`, with a way to create the file.
+    pub fn replace_as(
+        &self,
+        how: Open,
+        path: &Path,
+        bytes: &[u8],
+        last_check: impl Fn() -> Result<()>,
+    ) -> Result<()> {
         let target = self.follow_links(path)?;
-        if self.replace_by_rename(&target, bytes, &last_check)? == Replaced::Yes {
+        if self.replace_by_rename(how, &target, bytes, &last_check)? == Replaced::Yes {
             return Ok(());
         }
         last_check()?;
@@ -180,12 +174,13 @@ impl dyn Disk + '_ {
     /// The replace path: write a sibling, sync it, rename it, sync the directory.
     pub fn replace_by_rename(
         &self,
+        how: Open,
         target: &Path,
         bytes: &[u8],
         last_check: impl Fn() -> Result<()>,
     ) -> Result<Replaced> {
         let existing = self.stat_if_present(target)?;
-        let Some(mut staged) = Staged::begin(self, target, existing.as_ref())? else {
+        let Some(mut staged) = Staged::begin(self, target, existing.as_ref(), how)? else {
             return Ok(Replaced::OnlyInPlace);
         };
         staged.write(bytes, true).or_cannot("write", target)?;

@@ -83,6 +83,10 @@ listed! {
         Exchanged,
         RenamedWithoutExchange,
         Displaced,
+        /// A file that is open moves away, since it cannot be renamed over.
+        SetAside,
+        /// A call is repeated, since another program has the file to itself.
+        FileHeld,
         WrittenInPlace,
         JournalGrown,
         JournalFull,

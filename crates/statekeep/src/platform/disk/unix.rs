@@ -1,6 +1,6 @@
 //! What the real disk does on Linux and macOS.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{
     DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, lchown,
@@ -9,9 +9,23 @@ use std::path::Path;
 
 use rustix::io::Errno;
 
-use crate::platform::disk::{Signature, Stat, parent_of};
+use crate::platform::disk::{LockMode, Signature, Stat, parent_of};
 
-pub fn stat_of(metadata: &Metadata) -> Stat {
+pub use fs::{canonicalize, remove_dir, remove_file};
+
+pub fn stat(path: &Path) -> io::Result<Stat> {
+    fs::metadata(path).map(|metadata| stat_of(&metadata))
+}
+
+pub fn stat_open(file: &File) -> io::Result<Stat> {
+    file.metadata().map(|metadata| stat_of(&metadata))
+}
+
+pub fn has_stable_inode(_: &File) -> bool {
+    true
+}
+
+fn stat_of(metadata: &Metadata) -> Stat {
     let nanoseconds =
         |seconds: i64, rest| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
     Stat {
@@ -39,7 +53,8 @@ fn owner_to_inherit(path: &Path) -> Option<(u32, u32)> {
     (directory.uid() != 0).then(|| (directory.uid(), directory.gid()))
 }
 
-pub fn create_file(path: &Path) -> io::Result<File> {
+/// Every new file is private, secret or not.
+pub fn create_file(path: &Path, _is_secret: bool) -> io::Result<File> {
     let file = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
     if let Some((user, group)) = owner_to_inherit(path) {
         // Filesystems without owners refuse this, and have no need of it.
@@ -58,7 +73,7 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
 
 /// Goes from owner to ACL to mode, so that the file is at no step open to more people than `other`.
 pub fn imitate(file: &File, other: &Stat, attributes_of: Option<&Path>) -> io::Result<()> {
-    let own = stat_of(&file.metadata()?);
+    let own = stat_open(file)?;
     if (own.user, own.group) != (other.user, other.group) {
         fchown(file, Some(other.user), Some(other.group))?;
     }
@@ -74,8 +89,30 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-pub fn open_directory_lock(path: &Path) -> io::Result<File> {
-    File::open(path)
+/// `flock`, whose state the kernel keeps.
+#[derive(Debug, Default)]
+pub struct Lock {}
+
+impl Lock {
+    pub fn try_acquire(&self, file: &File, mode: LockMode) -> io::Result<bool> {
+        let attempt = match mode {
+            LockMode::Shared => file.try_lock_shared(),
+            LockMode::Exclusive => file.try_lock(),
+        };
+        match attempt {
+            Ok(()) => Ok(true),
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    pub fn release(&self, file: &File) -> io::Result<()> {
+        file.unlock()
+    }
+}
+
+pub fn open_directory_lock(path: &Path) -> io::Result<(File, Lock)> {
+    Ok((File::open(path)?, Lock {}))
 }
 
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
@@ -103,7 +140,9 @@ pub fn sync_file(file: &File) -> io::Result<()> {
 }
 
 pub fn sync_dir(path: &Path) -> io::Result<()> {
-    match File::open(path)?.sync_all() {
+    let directory = File::open(path)?;
+    // On macOS the two calls are the same, and `sync_file` has the fallback.
+    match if cfg!(target_os = "macos") { sync_file(&directory) } else { directory.sync_all() } {
         Err(error) if is_unsupported(&error) => Ok(()),
         done => done,
     }

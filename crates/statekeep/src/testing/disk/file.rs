@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::process::{Effect, SimulatedDisk};
 use super::state::{Aim, Handle, State};
+use super::system::System;
 use super::tree::NodeId;
 use crate::platform::disk::{File, Kind, LockMode, Open, Stat, SyncSite};
 
@@ -123,7 +124,7 @@ impl File for SimulatedFile {
     }
 
     fn sync(&self, site: SyncSite) -> io::Result<()> {
-        if !self.disk.machine.state().capabilities.syncs_read_only_files {
+        if !self.disk.machine.state().system.capabilities().syncs_read_only_files {
             self.check_writable()?;
         }
         self.disk.bring_fault_forward(Aim::Sync(site));
@@ -135,6 +136,11 @@ impl File for SimulatedFile {
                     let node = &mut state.tree.nodes[self.node];
                     node.pages.sync();
                     node.durable_stamps_ns = node.stamps_ns;
+                    // The only way to sync a directory here, and only a new file is sure to do it.
+                    if state.system == System::Fat && self.how == Open::Create {
+                        let directory = state.tree.find(&self.path)?.slot.0;
+                        state.tree.sync_directory(directory);
+                    }
                 }
                 Ok(())
             },
@@ -147,6 +153,10 @@ impl File for SimulatedFile {
         self.disk.operate(Effect::Looks, label, |state| Ok(state.tree.stat(self.node)))
     }
 
+    fn has_stable_inode(&self) -> bool {
+        !self.disk.machine.state().tree.numbers_by_name
+    }
+
     fn imitate(&self, other: &Stat) -> io::Result<()> {
         self.disk.operate(Effect::Changes, format_args!("set owner of {:?}", self.path), |state| {
             let node = &mut state.tree.nodes[self.node];
@@ -157,6 +167,10 @@ impl File for SimulatedFile {
 
     fn try_lock(&self, mode: LockMode) -> io::Result<bool> {
         self.disk.operate(Effect::Looks, format_args!("lock {:?} {mode:?}", self.path), |state| {
+            let is_file = state.tree.nodes[self.node].kind == Kind::File;
+            if state.system == System::Nfs && mode == LockMode::Exclusive && is_file {
+                self.check_writable()?;
+            }
             let is_free = (state.handles.iter())
                 .filter(|&(&id, other)| id != self.handle && other.node == self.node)
                 .filter_map(|(_, other)| other.lock)
@@ -183,9 +197,6 @@ impl File for SimulatedFile {
 
 impl Drop for SimulatedFile {
     fn drop(&mut self) {
-        let mut state = self.disk.machine.state();
-        if state.handles.remove(&self.handle).is_some() {
-            state.tree.release(self.node);
-        }
+        self.disk.machine.state().close(self.handle);
     }
 }

@@ -8,6 +8,7 @@ mod file;
 mod pages;
 mod process;
 mod state;
+mod system;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -22,6 +23,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub(crate) use pages::Luck;
 pub(crate) use process::SimulatedDisk;
 pub(crate) use state::{Aim, Fault};
+pub(crate) use system::System;
 
 use crate::platform::disk::{Case, Kind, Sizes, SyncSite, parent_of};
 use state::{BOOT_NS, Process, State};
@@ -65,7 +67,7 @@ impl Machine {
         let mut other = State::new(own.tree.clone(), seed);
         (other.uptime_ns, other.luck, other.sizes) = (own.uptime_ns, own.luck, own.sizes);
         (other.has_exchange, other.is_traced) = (own.has_exchange, own.is_traced);
-        (other.capabilities, other.is_like_linux) = (own.capabilities, own.is_like_linux);
+        other.system = own.system;
         other.cut_power();
         Machine(Arc::new(Mutex::new(other)))
     }
@@ -74,7 +76,7 @@ impl Machine {
     pub fn copy(&self, seed: u64) -> Machine {
         let copy = Machine::new(seed);
         copy.state().tree.ignores_case = self.ignores_case();
-        copy.state().is_like_linux = self.state().is_like_linux;
+        copy.behave_as(self.state().system);
         for (path, kind) in self.entries(Path::new("/")) {
             match kind {
                 Kind::File => copy.write(&path, self.read(&path).expect("it was just listed")),
@@ -108,15 +110,11 @@ impl Machine {
         self.state().has_exchange = false;
     }
 
-    /// The platform claims none, has no exchange, and syncs only a file that is open for writing.
-    pub fn remove_capabilities(&self) {
-        self.remove_exchange();
-        self.state().capabilities = state::capabilities(false);
-    }
-
-    /// Adds hard links, and has the platform tell who writes a file and when it last started.
-    pub fn resemble_linux(&self) {
-        self.state().is_like_linux = true;
+    pub fn behave_as(&self, system: System) {
+        let mut state = self.state();
+        state.system = system;
+        state.has_exchange &= system.capabilities().exchange;
+        state.tree.numbers_by_name = system == System::Fat;
     }
 
     /// From now on, any letter case finds a name. As on Linux, only a listing shows the stored one.

@@ -9,9 +9,11 @@ use std::time::{Duration, SystemTime};
 use super::Machine;
 use super::file::SimulatedFile;
 use super::state::{Aim, BOOT_NS, ENTRY_BYTES, Fault, State};
+use super::system::System;
 use super::tree::{Lookup, NodeId};
 use crate::platform::disk::{
-    Capabilities, Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite, Writer,
+    Capabilities, Case, Disk, File, Kind, Open, Sizes, Stat, SyncSite, Writer, sync_through_file,
+    unless_held,
 };
 
 /// One process's disk. Once the process is dead, every operation fails.
@@ -150,6 +152,29 @@ impl SimulatedDisk {
         }
     }
 
+    fn open_once(&self, path: &Path, how: Open) -> io::Result<Box<dyn File>> {
+        let effect = if how == Open::Read { Effect::Looks } else { Effect::Changes };
+        self.operate(effect, format_args!("open {path:?} {how:?}"), |state| {
+            let found = state.tree.resolve(path)?;
+            let node = match (how, found.node) {
+                (Open::CreateNew | Open::CreateSecret, _) => {
+                    create(state, state.tree.find(path)?, Kind::File)?
+                }
+                (Open::Create, None) => create(state, found, Kind::File)?,
+                _ => found.existing()?,
+            };
+            state.check_not_scanned(node)?;
+            let stat = state.tree.stat(node);
+            match how {
+                Open::Read => {}
+                _ if stat.kind == Kind::Directory => return Err(ErrorKind::IsADirectory.into()),
+                _ if stat.mode & 0o200 == 0 => return Err(ErrorKind::PermissionDenied.into()),
+                _ => {}
+            }
+            Ok(SimulatedFile::open(self, state, node, path, how))
+        })
+    }
+
     fn move_name(&self, from: &Path, to: &Path, may_replace: bool) -> io::Result<()> {
         self.operate(Effect::Changes, format_args!("rename {from:?} to {to:?}"), |state| {
             let (from, to) = (state.tree.find(from)?, state.tree.find(to)?);
@@ -177,6 +202,7 @@ impl SimulatedDisk {
     fn remove(&self, path: &Path, directory: bool) -> io::Result<()> {
         self.operate(Effect::Changes, format_args!("remove {path:?}"), |state| {
             let found = state.tree.find(path)?;
+            state.check_not_scanned(found.existing()?)?;
             let node = &state.tree.nodes[found.existing()?];
             match (node.kind == Kind::Directory, directory) {
                 _ if node.is_mount_point => Err(ErrorKind::ResourceBusy.into()),
@@ -204,23 +230,7 @@ pub(super) fn create(state: &mut State, place: Lookup, kind: Kind) -> io::Result
 
 impl Disk for SimulatedDisk {
     fn open(&self, path: &Path, how: Open) -> io::Result<Box<dyn File>> {
-        let effect = if how == Open::Read { Effect::Looks } else { Effect::Changes };
-        self.operate(effect, format_args!("open {path:?} {how:?}"), |state| {
-            let found = state.tree.resolve(path)?;
-            let node = match (how, found.node) {
-                (Open::CreateNew, _) => create(state, state.tree.find(path)?, Kind::File)?,
-                (Open::Create, None) => create(state, found, Kind::File)?,
-                _ => found.existing()?,
-            };
-            let stat = state.tree.stat(node);
-            match how {
-                Open::Read => {}
-                _ if stat.kind == Kind::Directory => return Err(ErrorKind::IsADirectory.into()),
-                _ if stat.mode & 0o200 == 0 => return Err(ErrorKind::PermissionDenied.into()),
-                _ => {}
-            }
-            Ok(SimulatedFile::open(self, state, node, path, how))
-        })
+        unless_held(self, || self.open_once(path, how))
     }
 
     fn open_directory_lock(&self, path: &Path) -> io::Result<Box<dyn File>> {
@@ -287,11 +297,11 @@ impl Disk for SimulatedDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.move_name(from, to, true)
+        unless_held(self, || self.move_name(from, to, true))
     }
 
     fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.move_name(from, to, false)
+        unless_held(self, || self.move_name(from, to, false))
     }
 
     fn exchange(&self, one: &Path, other: &Path) -> io::Result<()> {
@@ -313,7 +323,7 @@ impl Disk for SimulatedDisk {
         self.operate(Effect::Changes, format_args!("link {existing:?} as {new:?}"), |state| {
             let (node, new) = (state.tree.find(existing)?.existing()?, state.tree.find(new)?);
             match new.node {
-                _ if !state.is_like_linux => return Err(ErrorKind::Unsupported.into()),
+                _ if !state.system.has_hard_links() => return Err(ErrorKind::Unsupported.into()),
                 Some(_) => return Err(ErrorKind::AlreadyExists.into()),
                 None => state.take_room(ENTRY_BYTES)?,
             }
@@ -323,7 +333,7 @@ impl Disk for SimulatedDisk {
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {
-        self.remove(path, false)
+        unless_held(self, || self.remove(path, false))
     }
 
     fn remove_dir(&self, path: &Path) -> io::Result<()> {
@@ -340,6 +350,9 @@ impl Disk for SimulatedDisk {
     }
 
     fn sync_dir(&self, path: &Path, site: SyncSite) -> io::Result<()> {
+        if self.machine.state().system == System::Fat {
+            return sync_through_file(self, path, site);
+        }
         self.bring_fault_forward(Aim::Sync(site));
         self.operate(Effect::Syncs, format_args!("sync folder {path:?} {site:?}"), |state| {
             let node = state.tree.resolve(path)?.existing()?;
@@ -358,7 +371,7 @@ impl Disk for SimulatedDisk {
             let handle = handles.find(|it| state.processes[it.process].is_outsider)?;
             Some(Writer::Process { pid: handle.process as u32, file: file.clone() })
         };
-        match state.is_like_linux {
+        match state.system == System::Linux {
             true => files.iter().find_map(writer_of).unwrap_or(Writer::Nobody),
             false => Writer::Unknown,
         }
@@ -366,7 +379,7 @@ impl Disk for SimulatedDisk {
 
     fn cache_lifetime(&self, _: &Path) -> Option<u128> {
         let state = self.machine.state();
-        state.is_like_linux.then_some(state.boot_id)
+        (state.system == System::Linux).then_some(state.boot_id)
     }
 
     fn network_filesystem(&self, _: &Path) -> Option<String> {
@@ -394,7 +407,7 @@ impl Disk for SimulatedDisk {
     }
 
     fn capabilities(&self) -> Capabilities {
-        self.machine.state().capabilities
+        self.machine.state().system.capabilities()
     }
 
     fn sizes(&self) -> Sizes {

@@ -7,13 +7,15 @@ use std::io::{self, ErrorKind};
 use fastrand::Rng;
 
 use super::pages::Luck;
+use super::system::System;
 use super::tree::{Lookup, NodeId, Tree};
-use crate::platform::disk::{Capabilities, Case, LockMode, Sizes, SyncSite};
+use crate::platform::disk::{Case, HELD, LockMode, Sizes, SyncSite};
 
 /// 2026-01-01, and a little, since whole seconds would suggest a filesystem with a coarse clock.
 pub(super) const BOOT_NS: i64 = 1_767_225_600_000_000_123;
 /// Files are stamped from a clock that advances in ticks, as on Linux.
 const TICK_NS: i64 = 4_000_000;
+const MAX_SCAN_NS: i64 = 50_000_000;
 /// What a new name costs of the room that is left.
 pub(super) const ENTRY_BYTES: usize = 64;
 
@@ -80,12 +82,12 @@ pub(super) struct State {
     /// Bytes left, if there is a limit. Freed space does not return: other programs take it.
     pub room: Option<usize>,
     pub refused_renames: Option<(ErrorKind, u32)>,
-    pub capabilities: Capabilities,
+    pub system: System,
+    /// The uptime until which a scanner has each of these files to itself.
+    scanned: BTreeMap<NodeId, i64>,
     /// A filesystem may lack what its platform has.
     pub has_exchange: bool,
     pub is_crowded: bool,
-    /// The platform has hard links, and tells who writes a file and when it last started.
-    pub is_like_linux: bool,
     pub boot_id: u128,
     pub sizes: Sizes,
     pub luck: Option<Luck>,
@@ -95,18 +97,6 @@ pub(super) struct State {
     pub power_cuts: u64,
     pub failed_syncs: u64,
     pub is_traced: bool,
-}
-
-/// Every capability, as on Linux, or none, as on Windows.
-pub(super) fn capabilities(has_all: bool) -> Capabilities {
-    Capabilities {
-        exchange: has_all,
-        replaces_open_files: has_all,
-        advisory_locks: has_all,
-        syncs_read_only_files: has_all,
-        unique_inodes: has_all,
-        costly_timestamps: has_all,
-    }
 }
 
 impl State {
@@ -120,10 +110,10 @@ impl State {
             handles_opened: 0,
             room: None,
             refused_renames: None,
-            capabilities: capabilities(true),
+            system: System::default(),
+            scanned: BTreeMap::new(),
             has_exchange: true,
             is_crowded: false,
-            is_like_linux: false,
             boot_id: u128::from(seed) << 64 | 1,
             sizes: Sizes::default(),
             luck: None,
@@ -208,7 +198,47 @@ impl State {
         !self.left_out.contains(&site)
     }
 
+    /// On Windows, a scanner sometimes takes a file that was written as it is closed.
+    pub fn close(&mut self, handle: u64) {
+        let Some(Handle { node, is_writable, .. }) = self.handles.remove(&handle) else { return };
+        self.tree.release(node);
+        if is_writable
+            && self.system.is_windows()
+            && !self.is_open(node)
+            && self.random.u8(..4) == 0
+        {
+            self.scanned.insert(node, self.uptime_ns + self.random.i64(0..MAX_SCAN_NS));
+        }
+    }
+
+    fn is_open(&self, node: NodeId) -> bool {
+        self.handles.values().any(|handle| handle.node == node)
+    }
+
+    fn has_open_files(&self, directory: NodeId) -> bool {
+        let mut entries = self.tree.nodes[directory].entries.values();
+        entries.any(|id| self.is_open(*id) || self.has_open_files(*id))
+    }
+
+    /// A file that is being scanned cannot be opened, moved or removed.
+    pub fn check_not_scanned(&self, node: NodeId) -> io::Result<()> {
+        match self.scanned.get(&node) {
+            Some(until) if self.uptime_ns < *until => Err(HELD.into()),
+            _ => Ok(()),
+        }
+    }
+
     pub fn check_rename(&mut self, one: &Lookup, other: &Lookup) -> io::Result<()> {
+        one.node.map_or(Ok(()), |node| self.check_not_scanned(node))?;
+        let is_in_use = |node| {
+            self.check_not_scanned(node).is_err()
+                || self.system == System::Fat && self.is_open(node)
+        };
+        if other.node.is_some_and(is_in_use)
+            || self.system.is_windows() && one.node.is_some_and(|node| self.has_open_files(node))
+        {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
         if one.node.into_iter().chain(other.node).any(|id| self.tree.nodes[id].is_mount_point) {
             return Err(ErrorKind::ResourceBusy.into());
         }

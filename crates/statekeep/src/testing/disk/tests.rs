@@ -2,8 +2,9 @@ use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::{Fault, Luck, Machine};
-use crate::platform::disk::{Disk, LockMode, Open, SyncSite};
+use super::{Fault, Luck, Machine, System};
+use crate::platform::disk::{Case, Disk, LockMode, Open, SyncSite};
+use crate::platform::lock::LockFile;
 
 const SITE: SyncSite = SyncSite::InPlace;
 
@@ -147,4 +148,46 @@ fn a_mount_point_is_written_in_place() {
     machine.bind_mount("/a");
     replace(&*machine.process(), "new").unwrap();
     assert_eq!(outcomes(&machine, "/a"), [Some(b"new".to_vec())].into());
+}
+
+fn behaving_as(system: System) -> Machine {
+    let machine = Machine::new(1);
+    machine.behave_as(system);
+    machine.write("/a", "old");
+    machine.write("/b", "new");
+    machine
+}
+
+#[test]
+fn on_fat_an_open_file_is_not_renamed_over_and_its_successor_has_its_number() {
+    let disk = behaving_as(System::Fat).process();
+    let inode = || disk.stat(path("/a")).unwrap().signature.inode;
+    let (before, open) = (inode(), disk.open(path("/a"), Open::Read).unwrap());
+    let refused = disk.rename(path("/b"), path("/a")).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::PermissionDenied);
+    drop(open);
+    disk.rename(path("/b"), path("/a")).unwrap();
+    assert_eq!(inode(), before);
+}
+
+#[test]
+fn on_windows_a_replace_outlasts_the_scanner_and_is_durable() {
+    for system in [System::Ntfs, System::Fat] {
+        let machine = behaving_as(system);
+        let disk = machine.process();
+        (0..40).for_each(|round| replace(&*disk, &round.to_string()).unwrap());
+        assert!(machine.times_reached(Case::FileHeld) > 0);
+        assert_eq!(outcomes(&machine, "/a"), [Some(b"39".to_vec())].into());
+    }
+}
+
+#[test]
+fn on_nfs_a_reader_can_still_keep_writers_out() {
+    let disk = behaving_as(System::Nfs).process();
+    let read_only = disk.open(path("/a"), Open::Read).unwrap();
+    assert!(read_only.try_lock(LockMode::Exclusive).is_err());
+    let [reader, writer] =
+        [Open::Read, Open::Write].map(|how| LockFile::open(&*disk, path("/a"), how).unwrap());
+    assert!(reader.try_acquire(LockMode::Exclusive).unwrap());
+    assert!(!writer.try_acquire(LockMode::Exclusive).unwrap());
 }

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use fastrand::Rng;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::pages::{Luck, Pages};
 use crate::platform::disk::{Kind, Signature, Stat};
@@ -35,6 +36,7 @@ pub(super) struct Node {
     pub durable_stamps_ns: (i64, i64),
     pub is_mount_point: bool,
     inode: u64,
+    name_number: u64,
     /// Names and open handles. At zero the inode number is reused at once, as on ext4.
     users: usize,
 }
@@ -44,6 +46,8 @@ pub(super) struct Tree {
     pub nodes: Vec<Node>,
     /// Any spelling finds a name, which keeps the one that it was made with.
     pub ignores_case: bool,
+    /// A file's inode number is that of its name, whichever file had the name before.
+    pub numbers_by_name: bool,
     unsynced: Vec<Step>,
     free_inodes: BTreeSet<u64>,
 }
@@ -90,6 +94,7 @@ impl Tree {
             durable_stamps_ns: (now_ns, now_ns),
             is_mount_point: false,
             inode: self.free_inodes.pop_first().unwrap_or(id as u64 + 1),
+            name_number: 0,
             users: 0,
         });
         id
@@ -110,9 +115,10 @@ impl Tree {
         let node = &self.nodes[id];
         let (modified_ns, changed_ns) = node.stamps_ns;
         let len = node.pages.cached.len() as u64;
+        let inode = if self.numbers_by_name { node.name_number } else { node.inode };
         Stat {
             kind: node.kind,
-            signature: Signature { inode: node.inode, len, modified_ns, changed_ns },
+            signature: Signature { inode, len, modified_ns, changed_ns },
             device: 1 + u64::from(node.is_mount_point),
             mode: node.mode,
             user: node.owner.0,
@@ -182,12 +188,21 @@ impl Tree {
             self.nodes[id].stamps_ns.1 = now_ns;
         }
         for ((directory, name), node) in &step {
+            self.number(*directory, name, *node);
             self.nodes[*directory].stamps_ns = (now_ns, now_ns);
             if let Some(displaced) = set_entry(&mut self.nodes[*directory].entries, name, *node) {
                 self.release(displaced);
             }
         }
         self.unsynced.push(step);
+    }
+
+    fn number(&mut self, directory: NodeId, name: &OsStr, node: Option<NodeId>) {
+        if let Some(id) = node.filter(|_| self.numbers_by_name) {
+            let name = if self.ignores_case { name.to_ascii_lowercase() } else { name.to_owned() };
+            self.nodes[id].name_number =
+                xxh3_64_with_seed(name.as_encoded_bytes(), directory as u64);
+        }
     }
 
     pub fn sync_directory(&mut self, id: NodeId) {
@@ -241,7 +256,10 @@ impl Tree {
             }
             node.stamps_ns = node.durable_stamps_ns;
             node.entries.clone_from(&node.durable_entries);
-            reached.extend(node.entries.values());
+            for (name, entry) in node.entries.clone() {
+                self.number(id, &name, Some(entry));
+                reached.push(entry);
+            }
         }
         for node in self.nodes.iter_mut().filter(|node| node.users == 0) {
             node.pages = Pages::default();

@@ -14,8 +14,10 @@ use super::world::Operation;
 use super::{Intruder, NEVER, Setting, Simulation};
 use crate::State;
 use crate::platform::disk::SyncSite;
-use crate::testing::disk::{Aim, Fault};
+use crate::testing::disk::{Aim, Fault, System};
 
+const SYSTEMS: [System; 6] =
+    [System::Posix, System::Linux, System::Nfs, System::MacOs, System::Ntfs, System::Fat];
 const STEPS: u32 = 60;
 /// Past this many possibilities, the run finds out which is true.
 const MAX_WORLDS: usize = 24;
@@ -34,10 +36,15 @@ impl Script {
     pub fn new(seed: u64) -> Script {
         let mut random = Rng::with_seed(seed);
         let mut sometimes = || random.u8(..4) == 0;
+        let lacks_exchange = sometimes();
+        let system = match (sometimes() && sometimes(), !sometimes() && !sometimes()) {
+            (true, _) => System::Fat,
+            (false, true) => System::Linux,
+            (false, false) => SYSTEMS[(seed % SYSTEMS.len() as u64) as usize],
+        };
         let setting = Setting {
-            lacks_exchange: sometimes(),
-            lacks_capabilities: sometimes() && sometimes(),
-            is_like_linux: !sometimes() && !sometimes(),
+            lacks_exchange,
+            system: named_system().unwrap_or(system),
             is_linked: !sometimes(),
             has_linked_log: sometimes(),
             is_mounted: sometimes(),
@@ -98,7 +105,7 @@ impl Script {
                 let meddling = self.meddling(false);
                 self.simulation.meddle(meddling);
             }
-            40 if self.has_person && self.simulation.setting.is_like_linux => {
+            40 if self.has_person && self.simulation.setting.system == System::Linux => {
                 self.act_within_their_line(slot)
             }
             _ => self.take_step(slot),
@@ -233,4 +240,12 @@ impl Script {
     fn random(&mut self) -> &mut Rng {
         &mut self.simulation.random
     }
+}
+
+/// The one system that every seed is to run on, if `STATEKEEP_SYSTEM` names one.
+#[allow(clippy::disallowed_methods, reason = "whoever runs the tests sets it")]
+pub(super) fn named_system() -> Option<System> {
+    let name = std::env::var("STATEKEEP_SYSTEM").ok()?;
+    let is_named = |system: &&System| format!("{system:?}").eq_ignore_ascii_case(&name);
+    Some(*SYSTEMS.iter().find(is_named).expect("STATEKEEP_SYSTEM names no system"))
 }

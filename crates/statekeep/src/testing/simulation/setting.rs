@@ -4,13 +4,12 @@ use super::SMALL;
 use super::content::Content;
 use super::names::{ALIASES, DATA, LINKED, MIRRORED, MOUNTED, OUTSIDE, SECRET, WITH_IDS, path_of};
 use super::world::World;
-use crate::testing::disk::Machine;
+use crate::testing::disk::{Machine, System};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Setting {
     pub lacks_exchange: bool,
-    pub lacks_capabilities: bool,
-    pub is_like_linux: bool,
+    pub system: System,
     /// The aliases are links, and a document and a folder link out of the store.
     pub is_linked: bool,
     /// The log with segments links out of the store.
@@ -29,12 +28,7 @@ impl Setting {
         if self.lacks_exchange {
             machine.remove_exchange();
         }
-        if self.lacks_capabilities {
-            machine.remove_capabilities();
-        }
-        if self.is_like_linux {
-            machine.resemble_linux();
-        }
+        machine.behave_as(self.system);
         if self.is_crowded {
             machine.crowd();
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use serde_json::{Value, json};
-use statekeep::{App, Code, Document, Host, Store};
+use statekeep::{App, Code, Document, EnvTarget, Host, Store};
 
 use super::fixture::{Fixture, refused};
 
@@ -25,6 +25,8 @@ fn spawn(f: &Fixture, test: &str, number: usize) -> Child {
         .args(["--exact", &format!("{module}::{test}"), "--nocapture"])
         .env("WORKER", number.to_string())
         .env("WORKER_HOME", f.sandbox.home())
+        // No lock may depend on a variable.
+        .env("TMP", f.sandbox.cwd().join(number.to_string()))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -59,6 +61,29 @@ fn four_processes_lose_no_key() {
         }
     });
     assert_eq!((count(f.stored()), f.warned()), (800, vec![]));
+}
+
+#[test]
+fn four_processes_make_a_thousand_increments() {
+    if let Some((store, doc, number)) = as_worker() {
+        for round in 0..250 {
+            let counted = doc.update(|it| it["n"] = json!(it["n"].as_u64().unwrap_or(0) + 1));
+            counted.unwrap();
+            // A `.env` file has only its folder's lock.
+            if round % 25 == 0 {
+                store
+                    .app()
+                    .set_env(&EnvTarget::Default, &format!("K{number}_{round}"), "1")
+                    .unwrap();
+            }
+        }
+        return;
+    }
+    let f = Fixture::plain();
+    run_workers(&f, "four_processes_make_a_thousand_increments", 4);
+    assert_eq!(f.stored(), json!({"n": 1000}));
+    let variables = f.store.app().paths().unwrap().config.path.join(".env");
+    assert_eq!(fs::read_to_string(variables).unwrap().lines().count(), 40);
 }
 
 // Fault 2: one quarantine copy.
@@ -117,7 +142,7 @@ fn a_timeout_names_the_live_holder_and_a_killed_one_holds_nothing() {
     holder.wait().unwrap();
 
     for error in errors.map(|error| refused(Code::LockTimeout, error)) {
-        assert!(!cfg!(unix) || error.message().contains(&holder.id().to_string()), "{error:?}");
+        assert!(error.message().contains(&holder.id().to_string()), "{error:?}");
     }
     assert!(is_other_free && store.try_lock("slow").unwrap().is_some());
     doc.set("a", &1).unwrap();

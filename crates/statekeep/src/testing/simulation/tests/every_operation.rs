@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::io::ErrorKind;
 
 use crate::platform::disk::{Case, SyncSite, is_temporary};
-use crate::testing::disk::{Fault, Luck};
+use crate::testing::disk::{Fault, Luck, System};
 use crate::testing::simulation::content::Serial;
 use crate::testing::simulation::model::Event;
 use crate::testing::simulation::names::{FILE, HOT, LINKED, MOUNTED, PLAIN, SECRET, WITH_IDS};
@@ -22,8 +22,7 @@ type Scene = fn(&mut Simulation) -> Action;
 
 const SETTING: Setting = Setting {
     lacks_exchange: false,
-    is_like_linux: true,
-    lacks_capabilities: false,
+    system: System::Linux,
     is_linked: true,
     has_linked_log: false,
     is_mounted: false,
@@ -186,6 +185,14 @@ fn faults_in_a_deletion_of_records() {
     fail_at_every_change(Setting { has_linked_log: true, ..SETTING }, |it| {
         it.seal_segments(1);
         commit([Delete(WITH_IDS, Ordering::Greater, Serial(15))])
+    });
+}
+
+#[test]
+fn faults_where_an_open_log_cannot_be_renamed_over() {
+    fail_at_every_change(Setting { system: System::Fat, is_linked: false, ..SETTING }, |it| {
+        it.commit(1, &[], &["notes", "notes"]);
+        commit([Delete("notes", Ordering::Equal, Serial(3))])
     });
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Code;
 use crate::platform::disk::{Case, Disk, Open, SyncSite};
-use crate::testing::disk::{Aim, Fault, Luck};
+use crate::testing::disk::{Aim, Fault, Luck, System};
 use crate::testing::simulation::check::contains;
 use crate::testing::simulation::content::{Content, Serial, plain};
 use crate::testing::simulation::names::{DATA, HOT, MOUNTED, PLAIN, WITH_IDS, path_of};
@@ -197,7 +197,10 @@ fn a_deleted_segment_is_reported_though_a_sync_failed_while_it_was_sealed() {
 }
 
 fn on_linux() -> Simulation {
-    Simulation::lived_in(1, Setting { is_like_linux: true, is_linked: true, ..Setting::default() })
+    Simulation::lived_in(
+        1,
+        Setting { system: System::Linux, is_linked: true, ..Setting::default() },
+    )
 }
 
 #[test]

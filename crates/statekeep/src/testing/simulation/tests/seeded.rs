@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::platform::disk::Case;
-use crate::testing::simulation::script::Script;
+use crate::testing::simulation::script::{Script, named_system};
 use crate::testing::simulation::{Sighting, Simulation};
 
 const MAX_FAILURES: usize = 20;
@@ -30,6 +30,8 @@ fn nothing_acknowledged_is_lost_and_no_transaction_is_torn() {
         script.simulation.trace();
         return script.run();
     }
+    // No one system reaches every case.
+    let is_one_system = named_system().is_some();
     let crashes = number_in("STATEKEEP_CRASHES").unwrap_or(2000);
     let (mut runs, mut kills, mut cuts, mut failed) = (0, 0, 0, Vec::new());
     let mut totals = BTreeMap::<String, u64>::new();
@@ -46,7 +48,8 @@ fn nothing_acknowledged_is_lost_and_no_transaction_is_torn() {
         kills += script.simulation.kills;
         cuts += script.simulation.machine.power_cuts();
         // A short share goes on, within reason, until it has met the rare cases too.
-        let is_complete = totals.values().all(|count| *count > 0) || runs >= MAX_EXTENDED_RUNS;
+        let is_complete =
+            is_one_system || totals.values().all(|count| *count > 0) || runs >= MAX_EXTENDED_RUNS;
         if kills + cuts >= crashes && is_complete || failed.len() == MAX_FAILURES {
             break;
         }
@@ -54,7 +57,7 @@ fn nothing_acknowledged_is_lost_and_no_transaction_is_torn() {
     totals.iter().for_each(|(name, count)| println!("{count:>9} {name}"));
     println!("{runs} runs, {kills} kills, {cuts} power cuts");
     assert_eq!(failed, [0; 0]);
-    totals.retain(|_, count| *count == 0);
+    totals.retain(|_, count| *count == 0 && !is_one_system);
     assert_eq!(totals, BTreeMap::new(), "these were never reached");
 }
 
