@@ -82,12 +82,12 @@ impl Backups {
     ///
     /// Fails with `invalid` unless it is a plain file name.
     pub fn entry(&self, name: &str) -> Result<Backups> {
-        let is_odd =
-            |c: char| matches!(c, '/' | '\\') || c.is_control() || cfg!(windows) && c == ':';
+        let is_odd = |c: char| matches!(c, '/' | '\\') || c.is_control();
         if ["", ".", ".."].contains(&name) || name.contains(is_odd) {
             return Err(Error::new(Code::Invalid, format!("{name:?} is not the name of a backup"))
                 .with_hint("use a name from the list of backups"));
         }
+        statekeep::transfer::check_name(name)?;
         let location = self.location.join(name);
         Ok(Backups { location, is_folder: Some(false), keep: None, ..self.clone() })
     }

@@ -125,7 +125,7 @@ impl Backups {
     pub fn restore_credentials(&self, replace: bool) -> Result<Credentials> {
         let (storage, file) = self.choose(Some(Kind::Credentials))?;
         let (location, places) = (storage.locate(&file.name), self.app.secret_places()?);
-        let (mut bytes, mut files) = (scratch(), Vec::new());
+        let (mut bytes, mut files, mut skipped) = (scratch(), Vec::new(), Vec::new());
         self.read(&*storage, &file, "restoring", |item| match item {
             Item::Header(header) if header.kind != Kind::Credentials => Err(Error::new(
                 Code::Invalid,
@@ -139,6 +139,10 @@ impl Backups {
                 let start = bytes.stream_position().map_err(scratch_failed)?;
                 let len = io::copy(content, &mut bytes).map_err(scratch_failed)?;
                 files.push(Waiting { area, relative, mode: file.mode, start, len });
+                Ok(())
+            }
+            Item::Unfit(warning) => {
+                skipped.push(warning.clone());
                 Ok(())
             }
             Item::Folder(_) | Item::Link(..) => Err(damaged("it holds more than files", &location)),
@@ -155,6 +159,7 @@ impl Backups {
         for (file, path) in files.iter().zip(paths) {
             put_back(&places, file, &mut bytes, path, &mut done)?;
         }
+        skipped.into_iter().for_each(|warning| self.app.warn(warning));
         let target = audit_target(Kind::Credentials, &done.location);
         // The store may not be back yet, and then there is no log to write in.
         if let Ok(store) = self.app.inspect() {

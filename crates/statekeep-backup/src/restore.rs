@@ -58,7 +58,8 @@ impl Backups {
     ///
     /// All of it is unpacked and checked before anything is replaced. Secret files, ignored files
     /// and backups stay where they are. After a crash, the next opener finds the old store or the
-    /// new one.
+    /// new one. A name or a symlink that this system cannot hold is left out, with a `skipped`
+    /// warning.
     ///
     /// # Errors
     ///
@@ -85,13 +86,14 @@ impl Backups {
             }
             entry => unpacker.take(entry),
         })?;
-        unpacker.finish()?;
+        let skipped = unpacker.finish()?;
         let source = Path::new(&location).canonicalize().ok();
         let previous = restoration.commit(&location, |relative| {
             let path = data.join(relative);
             let is_source = path.ends_with(&file.name) && path.canonicalize().ok() == source;
             is_source || path.is_file() && recognizer.is_backup(&path)
         })?;
+        skipped.into_iter().for_each(|warning| self.app.warn(warning));
         Ok(Restored { backup, previous })
     }
 }

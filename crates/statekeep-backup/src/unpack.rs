@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use statekeep::{Error, Result};
+use statekeep::{Error, Result, Warning};
 
 use crate::archive::{Attributes, Item, claimed_twice, is_counted};
 
@@ -14,16 +14,18 @@ pub(crate) struct Unpacker<'a> {
     location: &'a str,
     folders: Vec<Attributes>,
     links: Vec<(PathBuf, PathBuf)>,
+    skipped: Vec<Warning>,
 }
 
 impl<'a> Unpacker<'a> {
     pub fn new(root: PathBuf, location: &'a str) -> Unpacker<'a> {
-        Unpacker { root, location, folders: Vec::new(), links: Vec::new() }
+        Unpacker { root, location, folders: Vec::new(), links: Vec::new(), skipped: Vec::new() }
     }
 
     pub fn take(&mut self, item: Item) -> Result<()> {
         match item {
             Item::Header(_) => {}
+            Item::Unfit(warning) => self.skipped.push(warning.clone()),
             Item::Link(link, target) => self.links.push((link.path.clone(), target.to_owned())),
             Item::Folder(folder) => {
                 self.at(&folder.path, create_private_folder)?;
@@ -39,7 +41,8 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Makes the links, and gives the folders their modes and times, innermost first.
-    pub fn finish(self) -> Result<()> {
+    /// Gives a warning for each entry that this system cannot hold.
+    pub fn finish(mut self) -> Result<Vec<Warning>> {
         for (path, target) in &self.links {
             // With an earlier link in the way, this one would be made wherever that leads.
             if path
@@ -48,14 +51,16 @@ impl<'a> Unpacker<'a> {
             {
                 return Err(self.failed(path, ErrorKind::AlreadyExists.into()));
             }
-            self.at(path, |path| link(target, path))?;
+            if !self.at(path, |path| link(target, path))? {
+                self.skipped.push(link_refused(path, target));
+            }
         }
         for folder in self.folders.iter().rev().filter(|_| cfg!(unix)) {
             let stamped =
                 File::open(self.root.join(&folder.path)).and_then(|it| stamp(&it, folder));
             stamped.map_err(|cause| self.failed(&folder.path, cause))?;
         }
-        Ok(())
+        Ok(self.skipped)
     }
 
     /// Creates something, and first the folders on its way if the archive has not named them.
@@ -134,14 +139,39 @@ pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     builder.create(path).inspect(|()| inherit_owner(path))
 }
 
-fn link(target: &Path, path: &Path) -> io::Result<()> {
-    cfg_select! {
+/// False if the filesystem has no symlinks, or this user may not make one.
+fn link(target: &Path, path: &Path) -> io::Result<bool> {
+    /// Windows' errors for those two causes.
+    const REFUSALS: [i32; 2] = [1, 1314];
+    let made = cfg_select! {
         unix => std::os::unix::fs::symlink(target, path).inspect(|()| inherit_owner(path)),
-        _ => match path.with_file_name(target).is_dir() {
-            true => std::os::windows::fs::symlink_dir(target, path),
-            false => std::os::windows::fs::symlink_file(target, path),
-        },
+        _ => {{
+            // Windows follows no `/` in a link, and must be told if the target is a folder.
+            let target: PathBuf = target.components().collect();
+            match target.is_relative() && path.with_file_name(&target).is_dir() {
+                true => std::os::windows::fs::symlink_dir(target, path),
+                false => std::os::windows::fs::symlink_file(target, path),
+            }
+        }}
+    };
+    let is_refusal = |cause: &io::Error| {
+        matches!(cause.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported)
+            || cfg!(windows) && cause.raw_os_error().is_some_and(|code| REFUSALS.contains(&code))
+    };
+    match made {
+        Err(cause) if !is_refusal(&cause) => Err(cause),
+        // Wine reports success, and makes nothing.
+        made => Ok(made.is_ok() && path.is_symlink()),
     }
+}
+
+fn link_refused(path: &Path, target: &Path) -> Warning {
+    let message =
+        format!("the symlink {path:?} to {target:?} cannot be made, so it is not restored");
+    Warning::new("skipped", message).with_hint(match cfg!(windows) {
+        true => "turn on Developer Mode, and restore again on an NTFS volume",
+        false => "restore again on a filesystem that has symlinks",
+    })
 }
 
 /// What `sudo` makes in a user's folder is that user's. Nobody but root is allowed to do this.

@@ -152,12 +152,9 @@ fn replace(folder: &Path, path: &Path, text: &str) -> std::io::Result<()> {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
+    statekeep::transfer::sync_file(file.as_file())?;
     file.persist(path)?;
-    if cfg!(unix) {
-        folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
-    }
-    Ok(())
+    folder.ancestors().take(2).try_for_each(statekeep::transfer::sync_folder)
 }
 
 #[cfg(test)]

@@ -75,10 +75,7 @@ struct Hashed {
 
 impl Hashed {
     fn new(path: &Path, hash: Option<blake3::Hash>, link: Option<&Path>) -> Hashed {
-        let text = |path: &Path| match cfg!(windows) {
-            true => path.to_string_lossy().replace('\\', "/"),
-            false => path.to_string_lossy().into_owned(),
-        };
+        let text = |path: &Path| path.to_string_lossy().into_owned();
         Hashed { path: text(path), blake3: hash.map(|hash| hash.to_string()), link: link.map(text) }
     }
 

@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
-use statekeep::{Code, Error, Result};
+use statekeep::{Code, Error, Result, Warning};
 use tar::EntryType;
 
 use super::{
@@ -37,6 +37,8 @@ pub(crate) enum Item<'a> {
     Link(&'a Attributes, &'a Path),
     /// Its errors wrap an [`Error`]. It need not be read.
     File(&'a Attributes, &'a mut dyn BufRead),
+    /// Another system wrote it, under a name that this one cannot hold. The warning says why.
+    Unfit(&'a Warning),
 }
 
 pub(crate) fn is_encrypted(source: &mut impl BufRead, location: &str) -> Result<bool> {
@@ -86,7 +88,14 @@ impl<'a> Reader<'a> {
                 compare(found, BufReader::new(entry), location)?;
                 break;
             }
-            claims.add(path, kind, location)?;
+            let unfit = unfitness(&entry.path_bytes(), path);
+            if unfit.is_none() {
+                claims.add(path, kind, location)?;
+            }
+            let mut take = |item: Item| match &unfit {
+                Some(warning) => take(Item::Unfit(warning)),
+                None => take(item),
+            };
             let hashed = if kind == EntryType::Regular {
                 let (left, hasher) = (entry.size(), blake3::Hasher::new());
                 let content = Content { source: &mut entry, left, hasher, location };
@@ -99,7 +108,7 @@ impl<'a> Reader<'a> {
                 take(Item::Folder(&attributes))?;
                 Hashed::new(path, None, None)
             } else if let (EntryType::Symlink, Some(target)) =
-                (kind, entry.link_name().map_err(bad)?)
+                (kind, entry.link_name_bytes().map(|bytes| path_of(&bytes)))
             {
                 take(Item::Link(&attributes, &target))?;
                 Hashed::new(path, None, Some(&target))
@@ -148,16 +157,17 @@ fn read_header<R: Read>(
 
 fn attributes<R: Read>(entry: &mut tar::Entry<R>, location: &str) -> Result<Attributes> {
     let bad = |cause| unreadable(cause, location);
-    let given = entry.path().map_err(bad)?.into_owned();
-    let bytes = given.as_os_str().as_encoded_bytes();
-    let is_unfit = |byte: &u8| *byte == 0 || cfg!(windows) && *byte == b':';
-    let is_plain = (1..=MAX_PATH_BYTES).contains(&bytes.len())
-        && !bytes.iter().any(is_unfit)
-        && given.components().all(|step| matches!(step, Component::Normal(_)));
+    let given = entry.path_bytes();
+    let steps = || given.split(|byte| *byte == b'/');
+    let is_plain = given.len() <= MAX_PATH_BYTES
+        && !given.contains(&0)
+        && !matches!(steps().next(), Some(b"" | b"."))
+        && steps().all(|step| step != b"..");
     if !is_plain {
-        return Err(leads_outside(&given, location));
+        return Err(leads_outside(&path_of(&given), location));
     }
-    let path: PathBuf = given.components().collect();
+    let steps: Vec<_> = steps().filter(|step| !matches!(*step, b"" | b".")).collect();
+    let path = path_of(&steps.join(&b'/'));
     let (mode, seconds) =
         (entry.header().mode().map_err(bad)?, entry.header().mtime().map_err(bad)?);
     let mut extensions = entry.pax_extensions().ok().flatten().into_iter().flatten().flatten();
@@ -165,6 +175,29 @@ fn attributes<R: Read>(entry: &mut tar::Entry<R>, location: &str) -> Result<Attr
         .and_then(|exact| format!("{:0<9.9}", exact.value().ok()?.split_once('.')?.1).parse().ok());
     let since = Duration::new(seconds.min(u32::MAX.into()), nanoseconds.unwrap_or(0));
     Ok(Attributes { path, mode, modified: SystemTime::UNIX_EPOCH + since })
+}
+
+/// Keeps the archive's spelling, which its list of hashes has too.
+fn path_of(bytes: &[u8]) -> PathBuf {
+    cfg_select! {
+        unix => <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into(),
+        _ => String::from_utf8_lossy(bytes).into_owned().into(),
+    }
+}
+
+/// This also stops `C:x` and `..\x`, which would lead outside on Windows alone.
+fn unfitness(given: &[u8], path: &Path) -> Option<Warning> {
+    let name = path.to_string_lossy();
+    let why = match statekeep::transfer::check_name(&name) {
+        Err(error) => error.message().to_owned(),
+        Ok(()) if !cfg!(any(windows, target_os = "macos")) || str::from_utf8(given).is_ok() => {
+            return None;
+        }
+        Ok(()) => format!("the name {name:?} is not UTF-8, as this system requires"),
+    };
+    Some(Warning::new("skipped", format!("{why}, so it is not restored")).with_hint(
+        "the backup still holds it; rename it on the system that it came from, and back up again",
+    ))
 }
 
 fn leads_outside(path: &Path, location: &str) -> Error {

@@ -165,7 +165,13 @@ impl<'a> Writer<'a> {
         Ok(header)
     }
 
-    fn note(&mut self, appended: io::Result<()>, hashed: Hashed) -> Result<()> {
+    fn note(&mut self, appended: io::Result<()>, mut hashed: Hashed) -> Result<()> {
+        if cfg!(windows) {
+            // As `tar` has written them.
+            for text in [&mut hashed.path].into_iter().chain(&mut hashed.link) {
+                *text = text.replace('\\', "/");
+            }
+        }
         appended.map_err(|cause| failed(cause, self.location))?;
         self.hashes.write_all(&hashed.line()).map_err(scratch_failed)
     }

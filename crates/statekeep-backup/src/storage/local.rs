@@ -23,6 +23,7 @@ pub(super) fn resolve(
     is_folder: Option<bool>,
     looks_like_folder: bool,
 ) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
+    statekeep::transfer::check_name(&path.file_name().unwrap_or_default().to_string_lossy())?;
     let found = if_present(fs::metadata(path), "look at", path)?;
     if is_folder.or(found.as_ref().map(fs::Metadata::is_dir)).unwrap_or(looks_like_folder) {
         return Ok((Box::new(Directory(path.to_owned())), None));
@@ -105,7 +106,8 @@ impl Directory {
             if file.name.starts_with(UNFINISHED_PREFIX)
                 && file.name.ends_with(UNFINISHED_SUFFIX)
                 && (file.bytes > 0 || file.modified.elapsed().is_ok_and(|age| age > LOCKING_TIME))
-                && File::open(&path).is_ok_and(|file| file.try_lock().is_ok())
+                // An exclusive lock would need a writable file on NFS.
+                && File::open(&path).is_ok_and(|file| file.try_lock_shared().is_ok())
             {
                 let _ = fs::remove_file(path);
             }
@@ -126,18 +128,11 @@ fn create_folders(path: &Path) -> io::Result<()> {
 }
 
 fn sync_folder_of(path: &Path) -> io::Result<()> {
-    let Some(folder) = path.parent().filter(|_| cfg!(unix)) else { return Ok(()) };
-    // A drop box may be written and not read, and some network filesystems sync no folder.
-    match File::open(folder).and_then(|folder| folder.sync_all()) {
-        Err(cause) if is_unsupported(&cause) || cause.kind() == ErrorKind::PermissionDenied => {
-            Ok(())
-        }
+    match path.parent().map_or(Ok(()), statekeep::transfer::sync_folder) {
+        // A drop box may be written and not read.
+        Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Ok(()),
         synced => synced,
     }
-}
-
-fn is_unsupported(cause: &io::Error) -> bool {
-    matches!(cause.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput)
 }
 
 /// A file whose errors name it.
