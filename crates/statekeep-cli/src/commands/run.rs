@@ -1,12 +1,12 @@
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::process::Command;
 
 use statekeep::{Code, Error};
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
+use crate::program;
 
 /// Run a program with the app's variables
 ///
@@ -42,8 +42,8 @@ impl Args {
         let env = loader.load()?;
         env.check_required()?;
         let program = &self.command[0];
-        let mut command = Command::new(program);
-        start(env.apply_to(command.args(&self.command[1..]))).or_else(|cause| {
+        let mut command = program::command(program, |command| env.apply_to(command));
+        program::hand_over(command.args(&self.command[1..])).or_else(|cause| {
             let (status, code, hint) = match cause.kind() {
                 ErrorKind::NotFound => (127, Code::NotFound, "check its name, and PATH"),
                 ErrorKind::ArgumentListTooLong => (
@@ -59,15 +59,4 @@ impl Args {
             Ok(Status(status))
         })
     }
-}
-
-#[cfg(unix)]
-fn start(command: &mut Command) -> io::Result<Status> {
-    Err(std::os::unix::process::CommandExt::exec(command))
-}
-
-/// Windows has no `exec`, and its exit codes do not fit a byte.
-#[cfg(not(unix))]
-fn start(command: &mut Command) -> io::Result<Status> {
-    std::process::exit(command.status()?.code().unwrap_or(1))
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use statekeep::Sandbox;
 
-/// Its app is `demo`, by way of `STATEKEEP_APP`. Its only other variables are `HOME` and `PATH`.
+/// Its app is `demo`, by way of `STATEKEEP_APP`. On Unix it has only `HOME` and `PATH` besides.
 pub struct Shell {
     sandbox: Sandbox,
     variables: Vec<(OsString, Option<OsString>)>,
@@ -26,6 +26,12 @@ impl Shell {
         let mut shell = Shell { sandbox: Sandbox::new().unwrap(), variables: Vec::new() };
         shell.set("HOME", shell.home().to_owned()).set("STATEKEEP_APP", "demo");
         shell.set("PATH", std::env::var_os("PATH").unwrap_or_default());
+        if cfg!(windows) {
+            shell.set("USERPROFILE", shell.home().to_owned());
+            for needed in ["SystemRoot", "TEMP"] {
+                shell.set(needed, std::env::var_os(needed).unwrap_or_default());
+            }
+        }
         shell
     }
 

@@ -14,8 +14,11 @@ mod harness;
 mod hints;
 mod layers;
 mod logs;
+#[cfg_attr(windows, expect(dead_code, reason = "most of it serves tests that need Unix"))]
 mod machine;
 mod manual;
 mod presets;
 mod run;
 mod usage;
+#[cfg(windows)]
+mod windows;

@@ -74,7 +74,7 @@ fn command_for(editor: &OsString) -> Command {
         let line = editor.to_string_lossy();
         let quoted = line.strip_prefix('"').and_then(|rest| rest.split_once('"'));
         let (program, options) = quoted.or(line.split_once(' ')).unwrap_or((&line, ""));
-        let mut command = Command::new(program);
+        let mut command = crate::program::command(program.as_ref(), |command| command);
         command.args(options.split_whitespace());
         return command;
     }
