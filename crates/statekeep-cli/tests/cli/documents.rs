@@ -242,3 +242,36 @@ fn one_line_of_a_commented_yaml_file_changes_and_undo_brings_it_back() {
     assert!(omp(&["undo", "config"]).stderr.contains("config.yml"));
     assert_eq!(shell.read(&file), text);
 }
+
+#[test]
+fn only_the_stores_own_yaml_fails_its_checks() {
+    let shell = Shell::new();
+    shell.run(&["doc", "set", "ours.yml", "a", "1"]).ok();
+    for (name, text) in
+        [("chart.yaml", "{{- if x }}\na: ]"), ("two.yml", "a\n---\nb"), ("x.ndjson", "x\n")]
+    {
+        shell.write(shell.data().join(name), text);
+    }
+    shell.run(&["verify"]).ok();
+    shell.run(&["doctor"]).ok();
+    shell.write(shell.data().join("ours.yml"), "a: [");
+    for check in ["verify", "doctor"] {
+        let ran = shell.run(&[check]).exits(1);
+        assert!([ran.stdout, ran.stderr].concat().contains("ours.yml"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_toml_file_is_edited_as_toml_and_backed_up_by_its_content() {
+    let mut shell = Shell::new();
+    shell.run(&["init"]).ok();
+    let target = shell.write(shell.home().join("dotfiles/c.toml"), "a = 1 # mine\n");
+    std::os::unix::fs::symlink(&target, shell.data().join("c.toml")).unwrap();
+    shell.write("editor", r#"case "$1" in *.toml) echo 'b = 2' >> "$1"; esac"#);
+    shell.set("EDITOR", "sh editor").run(&["doc", "edit", "c"]).ok();
+    shell.run(&["backup", "create", "b.tar.zst"]).ok();
+    std::fs::remove_file(target).unwrap();
+    shell.run(&["--dir", "copy", "backup", "restore", "b.tar.zst"]).ok();
+    assert_eq!(shell.read("copy/c.toml"), "a = 1 # mine\nb = 2\n");
+}

@@ -40,7 +40,8 @@ fn check_content(exam: &mut Exam, handle: &Handle) {
     for problem in handle.problems() {
         let is_readable =
             [Code::Invalid.as_str(), Code::TooNew.as_str(), "non_finite"].contains(&problem.code);
-        let level = if is_readable { Level::Warning } else { Level::Error };
+        let is_minor = is_readable || !handle.store.answers_for(&handle.given);
+        let level = if is_minor { Level::Warning } else { Level::Error };
         let fault = Check { level, ..Check::from_warning(exam.topic, problem) };
         if level == Level::Warning || !can_be_restored(handle).unwrap_or(false) {
             exam.report(fault);

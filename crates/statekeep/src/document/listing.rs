@@ -55,9 +55,10 @@ impl Store {
     }
 }
 
-/// The problems of every document.
+/// The problems of every document that the store answers for.
 pub(crate) fn verify(store: &Store) -> Result<Vec<Warning>> {
-    Ok(all(store)?.iter().flat_map(|(handle, _)| handle.problems()).collect())
+    let documents = all(store)?.into_iter().filter(|(handle, _)| store.answers_for(&handle.given));
+    Ok(documents.flat_map(|(handle, _)| handle.problems()).collect())
 }
 
 pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
@@ -113,7 +114,7 @@ impl Handle {
         let look = || {
             let content = self.store.disk().read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
             let Some(content) = content else { return Ok(Vec::new()) };
-            let stored = Stored::of_bytes(self, content.bytes);
+            let stored = Stored::of_file(self, content.bytes)?;
             stored.text.as_ref().map_err(Clone::clone)?;
             let view = View::new(self, Reading::merged(self, &stored, self.look())?, None)?;
             // A guard that does its work is no fault of the document.

@@ -11,6 +11,7 @@ use crate::format::name::FileName;
 use crate::platform::disk::{Content, nanoseconds};
 use crate::platform::mutex::Mutex;
 use crate::store::Revision;
+use crate::store::history::History;
 use crate::text::Format;
 use crate::text::json::{Kind, MAX_DOCUMENT_BYTES, Pointer, Text};
 
@@ -61,6 +62,21 @@ impl Stored {
         Stored::new(Some(bytes), text)
     }
 
+    /// As `of_bytes`, for what is in the file now.
+    ///
+    /// No bytes are valid TOML and YAML, and are also what a crash leaves. So they are damage only
+    /// where the history shows that the file had others.
+    pub fn of_file(handle: &Handle, bytes: Arc<Vec<u8>>) -> Result<Stored> {
+        let had_bytes = |history: History| history.newest().is_some() && !history.is_newest(b"");
+        if bytes.is_empty()
+            && handle.format().may_be_empty()
+            && handle.history()?.is_some_and(had_bytes)
+        {
+            return Ok(Stored::new(Some(bytes), Err(blank("is empty").with_path(&handle.path))));
+        }
+        Ok(Stored::of_bytes(handle, bytes))
+    }
+
     pub fn revision(&self) -> Option<Revision> {
         let bytes = self.bytes.as_ref()?;
         Some(*self.revision.get_or_init(|| Revision::of(bytes)))
@@ -81,12 +97,16 @@ fn is_blank(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace())
 }
 
+fn blank(what: &str) -> Error {
+    Error::new(Code::Damaged, format!("the file {what}")).with_hint(
+        "a crash or a full disk can do this; restore the file, or remove it to start anew",
+    )
+}
+
 fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
     if is_blank(bytes) && (bytes.contains(&0) || !handle.format().may_be_empty()) {
         let what = if bytes.contains(&0) { "holds only NUL bytes" } else { "is empty" };
-        return Err(Error::new(Code::Damaged, format!("the file {what}")).with_hint(
-            "a crash or a full disk can do this; restore the file, or remove it to start anew",
-        ));
+        return Err(blank(what));
     }
     let text = handle.decode(bytes).map_err(|error| match error.code() {
         // An error with an issue refuses a file that is well-formed.
@@ -206,7 +226,7 @@ impl Handle {
             (Some(cached), bytes) if cached.stored.bytes == bytes => cached.stored,
             (_, None) => Arc::new(Stored::absent()),
             (cached, Some(bytes)) => {
-                let mut stored = Stored::of_bytes(self, bytes);
+                let mut stored = Stored::of_file(self, bytes)?;
                 if stored.text.is_err() {
                     stored.seen_before = cached.and_then(|cached| cached.last_good());
                 }

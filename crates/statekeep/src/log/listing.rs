@@ -80,6 +80,8 @@ impl Store {
     /// Verifies every log, also those whose files are all gone, and the audit log.
     pub(crate) fn verify_logs(&self) -> Result<Verification> {
         let listed = self.logs(None)?.into_iter().map(|log| log.name);
+        let listed =
+            listed.filter(|name| FileName::stored(name).is_some_and(|it| self.answers_for(&it)));
         let mut names: std::collections::BTreeSet<_> = listed.collect();
         names.extend(self.checksummed_logs()?.iter().map(FileName::to_string));
         let mut all = Verification::default();

@@ -58,6 +58,21 @@ impl Store {
         files.filter(is_open).map(|(file, _)| file).collect()
     }
 
+    /// Whether a fault in this file is the store's. A stray `.yaml` may be another program's template.
+    pub(crate) fn answers_for(&self, file: &FileName) -> bool {
+        let contents = self.contents();
+        let is_declared = || {
+            if file.is_log() {
+                contents.declares_log(file)
+            } else {
+                contents.declares_document(file)
+            }
+        };
+        file.has_json_ending()
+            || is_declared() && contents.is_meant(file)
+            || self.folder().has_written(file).unwrap_or(true)
+    }
+
     /// The active file of the log `name`. Warns as [`Store::name_document`] does.
     pub(crate) fn name_log(&self, name: &str) -> Result<FileName> {
         let (contents, usual) = (self.contents(), FileName::log(name)?);

@@ -333,7 +333,8 @@ impl Contents {
     /// Globs over the files of `secrets` and of secret documents.
     pub fn secret_patterns(&self) -> Vec<String> {
         let mut patterns = self.secrets.clone();
-        for name in self.exact_documents().filter(|name| self.document(name).secret) {
+        let secret_keys = self.document_keys().filter(|key| self.document(key).secret);
+        for name in secret_keys.flat_map(|key| self.files_of(key)) {
             patterns.push(globset::escape(name.as_str()));
         }
         for (glob, spec) in self.documents.globbed.iter().filter(|(_, spec)| spec.secret) {

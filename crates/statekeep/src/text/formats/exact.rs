@@ -28,7 +28,7 @@ pub(in crate::text) fn rewrite(
         // No entry changes when a key that a merge key supplies is removed.
         return match equal(tree.json.as_bytes(), wanted.as_bytes()) {
             true => Ok(None),
-            false => Err(inexact(format, Some(first_difference(&tree.json, wanted)))),
+            false => Err(inexact(format, &text, Some(first_difference(&tree.json, wanted)))),
         };
     }
     check_change(grammar, &tree.root, &change, &Pointer::root())?;
@@ -36,13 +36,17 @@ pub(in crate::text) fn rewrite(
     let attempt = |is_cautious| {
         let job = Job { text: &text, root: &tree.root, change: &change, spellings, is_cautious };
         let edited = line_ends.restore(match tree.is_vacant {
+            true if text == "\n" => grammar.write(wanted),
             true => text.clone() + &grammar.write(wanted),
             false => grammar.edit(&job),
         });
+        // A file of no bytes is what a crash leaves.
+        let edited =
+            if edited.is_empty() { line_ends.other.unwrap_or("\n").to_owned() } else { edited };
         match format.parse(&edited) {
             Ok(new) if equal(new.json.as_bytes(), wanted.as_bytes()) => Ok(Some((edited, new))),
-            Ok(new) => Err(inexact(format, Some(first_difference(&new.json, wanted)))),
-            Err(error) if error.code() == Code::Invalid => Err(inexact(format, None)),
+            Ok(new) => Err(inexact(format, &text, Some(first_difference(&new.json, wanted)))),
+            Err(error) if error.code() == Code::Invalid => Err(inexact(format, &text, None)),
             Err(error) => Err(error),
         }
     };
@@ -118,16 +122,16 @@ fn described(place: &Pointer) -> String {
     if place.is_root() { "the document".to_owned() } else { format!("the value at {place}") }
 }
 
-fn inexact(format: Format, place: Option<Pointer>) -> Error {
+fn inexact(format: Format, text: &str, place: Option<Pointer>) -> Error {
     let outcome = place.map_or_else(
         || format!("the file would not be valid {}", format.name()),
         |place| format!("{} would not be what was asked for", described(&place)),
     );
     Error::invalid(format!("the change cannot be made exactly: {outcome}")).with_hint(match format {
-        Format::Yaml => {
+        Format::Yaml if text.contains('&') && text.contains('*') => {
             "an alias or a merge key may share this value; the file is unchanged, so edit its text"
         }
-        Format::Toml => "a list of `[[tables]]` holds nothing else; the file is unchanged, so edit its text",
+        Format::Toml if text.contains("[[") => "a list of `[[tables]]` holds nothing else; the file is unchanged, so edit its text",
         _ => "the file is unchanged; edit its text instead",
     })
 }

@@ -7,6 +7,7 @@
 
 mod brackets;
 mod exact;
+mod hints;
 #[cfg(feature = "json5")]
 mod json5;
 mod lines;
@@ -28,7 +29,7 @@ use super::position::place_after;
 use crate::error::{Code, Error, Issue, Result};
 
 /// The size of the largest document that is not JSON. Its parser needs many times that in memory.
-const MAX_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 16 << 20;
 
 /// The language that a document's file is written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,7 +122,7 @@ impl Format {
                 Error::invalid("the text has a NUL byte").with_hint(hint),
             ));
         }
-        self.grammar()?.parse(text)
+        self.grammar()?.parse(text).map_err(|error| hints::with_cause(self, text, error))
     }
 
     pub(super) fn check_size(self, bytes: usize) -> Result<()> {

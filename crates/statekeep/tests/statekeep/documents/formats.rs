@@ -107,6 +107,27 @@ fn damage_follows_the_policy() {
 }
 
 #[test]
+fn an_empty_file_is_damage_only_if_it_had_content() {
+    for name in ["c.toml", "c.yml"] {
+        let place = Place::new(json!({}));
+        place.write(name, "");
+        let doc = place.open().document::<Value>(name).unwrap();
+        let read =
+            || (place.open().document::<Value>(name).unwrap().get().unwrap(), place.warned());
+        assert_eq!(read(), (json!({}), vec![]));
+        doc.set("a", &1).unwrap();
+        doc.undo().unwrap();
+        assert_eq!((place.read(name), read()), (String::new(), (json!({}), vec![])));
+        doc.set("a", &1).unwrap();
+        place.write(name, "");
+        assert_eq!(read(), (json!({"a": 1}), vec!["damaged"]));
+        doc.unset("a").unwrap();
+        place.warned();
+        assert_eq!(read(), (json!({}), vec![]));
+    }
+}
+
+#[test]
 fn several_yaml_documents_are_no_damage_to_recover_from() {
     let place =
         Place::new(json!({"documents": {"c.yml": {"on_damage": "recover", "defaults": {}}}}));
@@ -145,7 +166,11 @@ fn in_toml_none_leaves_the_key_out_and_null_is_refused() {
 #[test]
 fn a_collection_keeps_its_items_comments() {
     for (name, text, after) in [
-        ("l.toml", "# mine\n[[tools]]\nname = \"a\" # first\n", "\n[[tools]]\nname = \"b\"\n"),
+        (
+            "l.toml",
+            "title = \"mine\"\n[[tools]]\nname = \"a\" # first\n",
+            "\n[[tools]]\nname = \"b\"\n",
+        ),
         ("l.yaml", "# mine\n- name: a # first\n", "- name: b\n"),
     ] {
         let scoped = format!("{{scope}}/{name}");

@@ -79,7 +79,7 @@ impl Contents {
         claimed.flat_map(|(key, _)| self.files_of(key))
     }
 
-    fn files_of(&self, key: &FileName) -> impl Iterator<Item = FileName> + use<> {
+    pub(super) fn files_of(&self, key: &FileName) -> impl Iterator<Item = FileName> + use<> {
         let full = Some(self.full_name(key)).filter(|full| full != key);
         [key.clone()].into_iter().chain(full)
     }

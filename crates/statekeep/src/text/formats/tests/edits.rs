@@ -104,6 +104,7 @@ fn yaml_follows_its_author() {
             ("t: # c\n  a: 1\nz: 1\n", "/t/a", "t: {} # c\nz: 1\n"),
             ("a: x # c\nb: 1\n", r#"/a "p\nq\n""#, "a: | # c\n  p\n  q\nb: 1\n"),
             ("a: x", r#"/a "p\nq\n""#, "a: \"p\\nq\\n\""),
+            ("a: |\n  x\n   \n\n", "/b 1", "a: |\n  x\n   \nb: 1\n\n"),
             ("a: 1\n", "/b 1e21", "a: 1\nb: 1.0e+21\n"),
             ("a: &a 1\n", "/a 2", "a: &a 2\n"),
             ("a: &a {x: 1}\nb: *a\n", "/b/x 2", "a: &a {x: 1}\nb:\n  x: 2\n"),

@@ -95,7 +95,8 @@ fn a_syntax_error_has_its_place_and_none_of_the_text() {
         (Yaml, "a: 1\nb: canary: c\n", (2, 10)),
         (Yaml, "a: 1\nb: !canary!x c\n", (2, 4)),
         (Yaml, "a: 1\nb: 'canary\n", (2, 4)),
-        (Yaml, "a:\n\tb: canary\n", (2, 2)),
+        (Yaml, "a:\n\tb: canary\n", (2, 1)),
+        (Yaml, "a: canary\n\n\tb: 2\n", (3, 1)),
     ] {
         let error = refusal(format, file);
         assert_eq!(
@@ -104,6 +105,23 @@ fn a_syntax_error_has_its_place_and_none_of_the_text() {
             "{file}"
         );
         assert!(error.hint().is_some() && !format!("{error:?}").contains("canary"), "{error:?}");
+    }
+}
+
+#[test]
+fn a_hint_names_the_usual_causes() {
+    for (format, file, cause) in [
+        (Yaml, "a: 1\n<<<<<<< HEAD\nb: 1\n=======\n", "merge conflict"),
+        (Yaml, "```yaml\na: 1\n```\n", "Markdown fence"),
+        (Yaml, "a:\u{a0}x\nb: 1\n", "invisible"),
+        (Yaml, "a:\n\tb: 1\n", "spaces"),
+        (Yaml, r#"a: "C:\data""#, "backslash"),
+        (Toml, r#"a = "C:\Users""#, "backslash"),
+        (Toml, "a =\u{a0}1", "invisible"),
+        (Json5, "{a: “x”}", "straight quotes"),
+    ] {
+        let error = refusal(format, file);
+        assert!(error.hint().unwrap().contains(cause), "{error:?}");
     }
 }
 
@@ -141,6 +159,8 @@ fn bombs_are_refused() {
     ] {
         assert_eq!(refusal(format, &file).code(), Code::TooDeep, "{}", &file[..20]);
     }
+    let tables = format!("[[t]]\n{}a = 1\n", "a.".repeat(50)).repeat(20_000);
+    assert_eq!(refusal(Toml, &tables).code(), Code::TooLarge);
     for format in FORMATS {
         assert_eq!(
             refusal(format, &" ".repeat(super::super::MAX_BYTES + 1)).code(),

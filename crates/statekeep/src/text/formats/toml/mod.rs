@@ -2,6 +2,7 @@
 //! change line ends, so edits are spliced into the text.
 
 mod edit;
+mod limits;
 mod read;
 mod write;
 

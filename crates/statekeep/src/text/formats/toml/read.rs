@@ -4,16 +4,15 @@ use std::ops::Range;
 
 use toml_edit::{Document, Item, Table, TableLike, TomlError, Value};
 
+use super::limits::{self, PARSER_DEPTH};
 use crate::error::{Error, Result};
 use crate::text::formats::scalars::decimal;
 use crate::text::formats::tree::{Entry, Node, Shape, Tree, begin_entry};
 use crate::text::formats::{Format, placed};
 use crate::text::json::{MAX_DEPTH, quote};
 
-/// How far `toml_edit` follows brackets, or the steps of one key.
-const PARSER_DEPTH: usize = 80;
-
 pub(super) fn parse(text: &str) -> Result<Tree> {
+    limits::check(text)?;
     let document = Document::parse(text).map_err(|error| explain(text, &error))?;
     if document.as_table().is_empty() {
         return Ok(Tree::vacant());

@@ -9,7 +9,7 @@ use granit_parser::{
 use super::property_end;
 use crate::error::{Code, Error, Result};
 use crate::text::formats::brackets::Comments;
-use crate::text::formats::lines::{BLANKS, next_line};
+use crate::text::formats::lines::{BLANKS, is_blank, next_line};
 use crate::text::formats::scalars::{decimal, from_base};
 use crate::text::formats::tree::{Entry, Node, Shape, Tree, begin_entry};
 use crate::text::formats::{Format, MAX_BYTES, placed, unsupported};
@@ -301,7 +301,19 @@ fn block_scalar_end(text: &str, start: usize, reported: usize) -> usize {
     let body = &text[start..reported.max(start + header.len())];
     let last = match header.contains('+') {
         true => body.trim_end_matches(' ').strip_suffix('\n').unwrap_or(body),
-        false => body.trim_end_matches([' ', '\r', '\n']),
+        false => {
+            // A line of more spaces than the text is indented by is text too.
+            let first = body.lines().skip(1).find(|line| !is_blank(line));
+            let margin =
+                first.map_or(usize::MAX, |line| line.len() - line.trim_start_matches(' ').len());
+            let is_padding = |line: &&str| {
+                let line = line.trim_end_matches(['\r', '\n']);
+                line.len() <= margin && line.bytes().all(|byte| byte == b' ')
+            };
+            let padding: usize =
+                body.split_inclusive('\n').rev().take_while(is_padding).map(str::len).sum();
+            body[..body.len() - padding].trim_end_matches(['\r', '\n'])
+        }
     };
     let line = &text[..next_line(text, start + last.len())];
     line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line)).len()

@@ -81,7 +81,7 @@ impl Text {
     }
 
     /// The text as a collection's list. A file with no value has no items, and a TOML file has
-    /// them under `items`, or under its only key.
+    /// them under `items`, or in its only array.
     pub fn into_list(mut self) -> Text {
         let Some(mut origin) = self.origin.as_deref().cloned() else { return self };
         origin.is_list = true;
@@ -89,10 +89,10 @@ impl Text {
             self.root = Node::whole("[]".to_owned());
         }
         if origin.format == Format::Toml && origin.list_key.is_none() {
-            let key = match &members(&self.root.text())[..] {
-                [(only, _)] => only.to_string(),
-                _ => LIST_KEY.to_owned(),
-            };
+            let whole = self.root.text().into_owned();
+            let mut lists = members(&whole);
+            lists.retain(|(key, value)| value.starts_with('[') || key == LIST_KEY);
+            let key = if let [(only, _)] = &lists[..] { only } else { LIST_KEY }.to_owned();
             self.root =
                 self.root.child(&key).filter(|_| !self.root.is_array()).unwrap_or(self.root);
             origin.list_key = Some(key);
