@@ -85,7 +85,7 @@ pub fn access_list(file: &File) -> io::Result<String> {
     }
 }
 
-/// Gives a file a list from [`access_list`]. Unless that is protected, it inherits the folder's too.
+/// Gives a file a list from [`access_list`]. It inherits its folder's only if that list did.
 pub fn set_access_list(file: &File, list: &str) -> io::Result<()> {
     let descriptor = parse(list)?;
     let (mut is_present, mut entries, mut is_default) = (0, null_mut(), 0);
@@ -93,9 +93,10 @@ pub fn set_access_list(file: &File, list: &str) -> io::Result<()> {
     check(unsafe {
         GetSecurityDescriptorDacl(descriptor.0, &mut is_present, &mut entries, &mut is_default)
     })?;
-    let inheritance = match list.starts_with("D:P") {
-        true => PROTECTED_DACL_SECURITY_INFORMATION,
-        false => UNPROTECTED_DACL_SECURITY_INFORMATION,
+    let is_inherited = |entry: &str| entry.split(';').nth(1).is_some_and(|it| it.contains("ID"));
+    let inheritance = match !list.starts_with("D:P") && list.split('(').any(is_inherited) {
+        true => UNPROTECTED_DACL_SECURITY_INFORMATION,
+        false => PROTECTED_DACL_SECURITY_INFORMATION,
     };
     // SAFETY: the old handle is open, and the other is new.
     let file =

@@ -149,6 +149,8 @@ impl Error {
     /// The code is [`Code::DiskFull`] or [`Code::Io`], and the hint suits the cause.
     pub fn io(action: &str, path: impl AsRef<Path>, cause: io::Error) -> Error {
         use io::ErrorKind::*;
+        /// What Windows answers for a device's name, and for a character that it does not allow.
+        const BAD_NAME: [i32; 2] = [6, 123];
         let (code, hint) = match cause.kind() {
             StorageFull | QuotaExceeded => (Code::DiskFull, "free some space, then try again"),
             PermissionDenied if cfg!(windows) => {
@@ -160,6 +162,12 @@ impl Error {
             NotFound => (Code::Io, "check that the path exists and its volume is mounted"),
             IsADirectory => (Code::Io, "a folder stands where a file should be; move it away"),
             NotADirectory => (Code::Io, "a file stands where a folder should be; move it away"),
+            _ if cfg!(windows) && cause.raw_os_error().is_some_and(|it| BAD_NAME.contains(&it)) => {
+                (
+                    Code::Io,
+                    "if Windows cannot hold the name, as with `con` or `q?`, rename the file",
+                )
+            }
             _ => (Code::Io, "check the disk and the path, then try again"),
         };
         Error::new(code, format!("cannot {action}: {cause}"))

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use crate::harness::Shell;
 
 fn fixture(name: &str) -> String {
-    format!("{}/tests/fixtures/format-1/{name}", env!("CARGO_MANIFEST_DIR"))
+    let path = format!("{}/tests/fixtures/format-1/{name}", env!("CARGO_MANIFEST_DIR"));
+    // A build for Windows that was made on Linux has no drive letter in that path.
+    std::path::absolute(path).unwrap().display().to_string()
 }
 
 /// A shell that knows the app by its name alone, so the store's copy of the manifest rules.

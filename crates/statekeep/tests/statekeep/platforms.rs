@@ -136,21 +136,30 @@ mod windows {
         assert_eq!(place.read(&format!("{folder}/b")), "one");
     }
 
+    fn list_of(path: &Path) -> String {
+        access_list(&fs::File::open(path).unwrap()).unwrap()
+    }
+
     #[test]
-    fn a_secret_is_private_and_a_replaced_file_keeps_its_access_list() {
-        let list_of = |path: &Path| access_list(&fs::File::open(path).unwrap()).unwrap();
+    fn a_secret_is_private_whatever_its_folder_allows() {
         let place = Place::new(json!({"documents": {"auth": {"secret": true}}}));
         let [secret, plain] = ["auth", "d"].map(|it| place.open().document::<Value>(it).unwrap());
         secret.set("n", &1).unwrap();
         plain.set("n", &1).unwrap();
         let (private, inherited) = (list_of(secret.path()), list_of(plain.path()));
         assert!(!private.contains(";WD)") && private != inherited, "{private}");
+    }
 
-        set_access_list(&fs::File::open(plain.path()).unwrap(), &private).unwrap();
-        let chosen = list_of(plain.path());
+    #[test]
+    fn a_replaced_file_keeps_its_access_list() {
+        let place = Place::new(json!({}));
+        let document = place.open().document::<Value>("d").unwrap();
+        document.set("n", &1).unwrap();
+        let inherited = list_of(document.path());
+        set_access_list(&fs::File::open(document.path()).unwrap(), "D:P(A;;FA;;;AU)").unwrap();
+        let chosen = list_of(document.path());
         assert_ne!(chosen, inherited);
-        secret.set("n", &2).unwrap();
-        plain.set("n", &2).unwrap();
-        assert_eq!([list_of(secret.path()), list_of(plain.path())], [private, chosen]);
+        document.set("n", &2).unwrap();
+        assert_eq!(list_of(document.path()), chosen);
     }
 }

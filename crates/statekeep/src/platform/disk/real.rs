@@ -93,7 +93,7 @@ impl Disk for RealDisk {
     }
 
     fn open_directory_lock(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        let (directory, lock) = platform::open_directory_lock(path)?;
+        let (directory, lock) = unless_held(self, || platform::open_directory_lock(path))?;
         Ok(Box::new(RealFile(directory, lock)))
     }
 
@@ -178,7 +178,7 @@ impl Disk for RealDisk {
     }
 
     fn create_dir(&self, path: &Path) -> io::Result<()> {
-        platform::create_dir(path)
+        unless_held(self, || platform::create_dir(path))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -223,7 +223,7 @@ impl Disk for RealDisk {
     }
 
     fn sync_dir(&self, path: &Path, site: SyncSite) -> io::Result<()> {
-        match platform::sync_dir(path) {
+        match unless_held(self, || platform::sync_dir(path)) {
             Err(error) if error.kind() == ErrorKind::Unsupported => {
                 sync_through_file(self, path, site)
             }

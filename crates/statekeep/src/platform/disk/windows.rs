@@ -148,7 +148,11 @@ pub fn open_directory_lock(path: &Path) -> io::Result<(File, Lock)> {
     let folder = open_with(path, 0, 0)?;
     let info = system::file_info(&folder)?;
     let name = format!("statekeep-{:x}-{:x}", info.volume, inode_of(&folder, &info)?);
-    Ok((folder, Lock { is_held: false.into(), of_folder: Some((name, Mutex::default())) }))
+    // The folder is not kept open, since that could keep it or its parent from being removed.
+    Ok((
+        File::open("NUL")?,
+        Lock { is_held: false.into(), of_folder: Some((name, Mutex::default())) },
+    ))
 }
 
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {

@@ -104,6 +104,10 @@ fn a_pattern_or_operator_of_another_tool_is_refused_and_not_left_to_match_nothin
     assert!(Query::new().equals("t", &json!({"$ref": "x"})).is_ok());
 
     let store = Place::new(json!({"logs": {"s/*": {}}}));
-    let log = store.open().log::<Value>("s/*").unwrap();
+    let log = store.open().log::<Value>("s/*");
+    if cfg!(windows) {
+        return assert_eq!(code(log), Code::Invalid);
+    }
+    let log = log.unwrap();
     assert_eq!([code(log.read()), code(log.check_exists())], [Code::NotFound; 2]);
 }
