@@ -3,6 +3,7 @@
 mod bench;
 mod compat;
 mod console;
+mod cross;
 mod dist;
 mod install;
 mod javascript;
@@ -16,6 +17,7 @@ mod rust;
 mod test;
 #[cfg(target_os = "linux")]
 mod torture;
+#[cfg(target_os = "linux")]
 mod windows;
 
 use std::process::ExitCode;
@@ -30,6 +32,7 @@ const USAGE: &str = "usage: cargo xtask CHORE
                                               the README's installs and examples, outside the checkout
   load [SECONDS]                              64 clients commit to the server, and nothing is lost
   bench [--quick] [GROUP]... | publish        statekeep beside its peers
+  windows [FILTER]...                         the library's tests under Wine, slow ones too (Linux)
   torture [kills COUNT | full | power COUNT]  real faults on the real binary (Linux, as root)";
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -49,6 +52,8 @@ fn main() -> ExitCode {
         ["bench", ref rest @ ..] => bench::run(rest),
         #[cfg(target_os = "linux")]
         ["torture", ref rest @ ..] => torture::run(rest),
+        #[cfg(target_os = "linux")]
+        ["windows", ref filters @ ..] => windows::run(filters),
         _ => Err(USAGE.into()),
     };
     match outcome {

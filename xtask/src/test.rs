@@ -22,7 +22,9 @@ const STEPS: &[Step] = &[
     ("load", crate::load::check),
     #[cfg(target_os = "linux")]
     ("torture", crate::torture::check),
+    #[cfg(target_os = "linux")]
     ("windows", crate::windows::check),
+    ("macos", crate::cross::check_macos),
 ];
 
 /// A failed step does not stop the others, so that one run shows all that is wrong.
