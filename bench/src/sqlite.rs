@@ -66,6 +66,13 @@ impl Sqlite {
         Ok(lengths.sum::<Result<_, _>>()?)
     }
 
+    /// `LIKE` ignores the case of ASCII letters.
+    pub fn count_like(&self, word: &str) -> Outcome<usize> {
+        let sql = "SELECT count(*) FROM events WHERE body LIKE ?";
+        let mut statement = self.0.prepare_cached(sql)?;
+        Ok(statement.query_row([format!("%{word}%")], |row| row.get::<_, u32>(0))? as usize)
+    }
+
     pub fn put_document(&self, text: &str) -> Outcome {
         self.0.execute("INSERT INTO document VALUES (?)", [text])?;
         Ok(())

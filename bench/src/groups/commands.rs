@@ -13,7 +13,7 @@ fn running(mut command: Command) -> impl FnMut() -> Outcome<f64> {
     move || timed(1, || output(&mut command).map(drop))
 }
 
-fn printing(lines: usize, mut command: Command) -> impl FnMut() -> Outcome<f64> {
+pub fn printing(lines: usize, mut command: Command) -> impl FnMut() -> Outcome<f64> {
     move || {
         timed(1, || expect(output(&mut command)?.iter().filter(|it| **it == b'\n').count(), lines))
     }

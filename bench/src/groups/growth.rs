@@ -34,6 +34,7 @@ fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
     meter.one_document(ground.sized(1 << 20) * times)?;
     meter.other_formats(ground.sized(100_000) * times)?;
     meter.many_logs(ground.sized(1000) * times)?;
+    meter.sessions(ground.sized(2000) * times)?;
     meter.segmented_logs(ground.sized(4000) * times)?;
     meter.in_worker("Save 5,000 items in one transaction", "items", ground.sized(5000) * times)?;
     meter.in_worker("Refuse a typo 12 levels down a recursive schema", "typo", 12 * times)?;
@@ -136,6 +137,22 @@ impl Meter<'_> {
             self.measure(work, &command, Stdio::null(), MAX_MIB)?;
         }
         Ok(())
+    }
+
+    fn sessions(&mut self, logs: usize) -> Outcome {
+        super::sessions::write(self.ground, "talks", logs, drop)?;
+        self.ground.open("talks")?;
+        let steps: [(_, &[&str]); 4] = [
+            ("Search 2,000 logs", &["log", "search", "zeppelin"]),
+            ("Scan all their records", &["log", "scan"]),
+            ("List them with details, for the first time", &["--json", "log", "list", "--details"]),
+            ("List them again", &["--json", "log", "list", "--details"]),
+        ];
+        for (work, words) in steps {
+            let command = self.ground.statekeep("talks", words)?;
+            self.measure(work, &command, Stdio::null(), MAX_LOADING_MIB)?;
+        }
+        Ok(fs::remove_dir_all(self.ground.path("talks"))?)
     }
 
     fn segmented_logs(&mut self, logs: usize) -> Outcome {

@@ -9,6 +9,7 @@ mod growth;
 mod limit;
 mod node;
 mod reads;
+mod sessions;
 
 use crate::Outcome;
 use crate::report::Figures;
@@ -29,6 +30,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "bulk", writes: true, measure: bulk::load_then_batches },
     Group { name: "documents", writes: true, measure: documents::set },
     Group { name: "reads", writes: false, measure: reads::all },
+    Group { name: "sessions", writes: false, measure: sessions::search_and_list },
     Group { name: "node", writes: false, measure: node::against_conf },
     Group { name: "env", writes: false, measure: env::parse },
     Group { name: "startup", writes: false, measure: commands::start_up },

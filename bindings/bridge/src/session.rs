@@ -11,6 +11,7 @@ use statekeep::{
     App, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store, Transaction,
     Warning, Watch,
 };
+use statekeep_protocol::requests::search::HitTexts;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};
 
 use crate::caller::{Caller, Serving};
@@ -43,6 +44,7 @@ pub struct Standalone {
 
 pub struct Open {
     pub readers: Table<Arc<Mutex<Records<Json>>>>,
+    pub searches: Table<Arc<Mutex<HitTexts>>>,
     pub files: Table<Arc<Mutex<FileReader>>>,
     pub watches: Table<Arc<Mutex<Watch>>>,
     pub owners: Table<Owner>,
@@ -122,8 +124,8 @@ impl Session {
 
     pub(crate) fn set_store(&self, store: Option<Store>) {
         let open = store.map(|store| {
-            let (readers, files, watches, owners, documents, logs) = Default::default();
-            Arc::new(Open { readers, files, watches, owners, documents, logs, store })
+            let (readers, searches, files, watches, owners, documents, logs) = Default::default();
+            Arc::new(Open { readers, searches, files, watches, owners, documents, logs, store })
         });
         // Closing takes a while, so it happens after the mutex is released.
         let _earlier = std::mem::replace(&mut *lock(&self.open), open);

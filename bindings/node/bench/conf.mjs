@@ -10,6 +10,8 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs, promisify } from "node:util";
 
+import { race } from "./race.mjs";
+
 const { values: options } = parseArgs({
   options: {
     dir: { type: "string", default: tmpdir() },
@@ -94,17 +96,18 @@ function measure(scratch, { size, bytes, set, get }) {
     return { ...contestant(dir), file, turn: 0 };
   });
   const pathAt = (turn) => paths[(turn * 7919) % paths.length];
-  const setting = race(both, set.times, (it) => it.set(pathAt(++it.turn), it.turn));
+  const sizeOf = ({ times }) => ({ rounds: ROUNDS, times });
+  const setting = race(both, sizeOf(set), (it) => it.set(pathAt(++it.turn), it.turn));
   assert.deepEqual(...both.map(({ file }) => JSON.parse(readFileSync(file, "utf8"))));
-  const getting = race(both, get.times, (it) => assert.ok(it.get(pathAt(++it.turn)) >= 0));
+  const getting = race(both, sizeOf(get), (it) => assert.ok(it.get(pathAt(++it.turn)) >= 0));
   for (const it of both) {
     writeFileSync(it.file, '{"outside": true}');
     assert.equal(it.get("outside"), true);
     it.close();
   }
   return [
-    { work: `Node: set one value, ${size}`, ...setting, reach: set.reach },
-    { work: `Node: get one value, ${size}`, ...getting, reach: get.reach },
+    { work: `Node: set one value, ${size}`, peer: "conf", ...setting, reach: set.reach },
+    { work: `Node: get one value, ${size}`, peer: "conf", ...getting, reach: get.reach },
   ];
 }
 
@@ -123,32 +126,6 @@ function settingsOf(bytes) {
   return {
     text: textOf(count),
     paths: Array.from({ length: count }, (_, n) => `section${n}.size`),
-  };
-}
-
-/**
- * Times the two in turns, after a round to warm up. The ratio is the median of the rounds' ratios.
- * @template T
- * @param {T[]} both
- * @param {number} times
- * @param {(contestant: T) => void} work
- */
-function race(both, times, work) {
-  const rounds = Array.from({ length: ROUNDS + 1 }, (_, round) => {
-    const microseconds = [];
-    for (const index of round % 2 ? [0, 1] : [1, 0]) {
-      const started = performance.now();
-      for (let count = 0; count < times; count++) work(both[index]);
-      microseconds[index] = ((performance.now() - started) * 1000) / times;
-    }
-    return microseconds;
-  }).slice(1);
-  const median = (of) => rounds.map(of).sort((a, b) => a - b)[ROUNDS >> 1];
-  return {
-    peer: "conf",
-    ours_us: median(([ours]) => ours),
-    peer_us: median(([, peer]) => peer),
-    ratio: median(([ours, peer]) => peer / ours),
   };
 }
 

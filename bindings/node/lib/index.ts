@@ -22,6 +22,7 @@ export type { CollectionRules, DocumentLayer, DocumentRules, LogRules, Manifest 
 export type { Migration, Validator, Verdict } from "./manifest";
 export type * from "./results";
 export type { Sandbox, SandboxOptions } from "./sandbox";
+export type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";
 export type * from "./store";
 export type * from "./transaction";
 export type * from "./values";

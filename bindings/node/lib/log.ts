@@ -1,7 +1,7 @@
 import type { StoreChannel } from "./channel";
 import { usage } from "./errors";
 import { stringify } from "./json";
-import { AsyncRecords, records } from "./reader";
+import { AsyncRecords, openInTurn, records } from "./reader";
 import { data, encode, type Fields, known } from "./request";
 import type { Appended, Deleted, Positioned, Pruned, Repaired, Verification } from "./results";
 import type { Untyped } from "./values";
@@ -112,13 +112,9 @@ export class Log<T = Untyped> {
   read(options?: ReadOptions): AsyncIterableIterator<T>;
   read(options?: ReadOptions): AsyncIterableIterator<unknown> {
     const { signal, ...query } = known(options, ...QUERY, "follow", "signal");
-    const [channel, fields] = [this.#channel, this.#query(query)];
-    // Inside a snapshot, the reader must be of that moment.
-    const opened = channel.worker.isEngaged
-      ? Promise.resolve(channel.read<number>("log.read", fields))
-      : channel.write<number>("log.read", fields);
+    const opened = openInTurn(this.#channel, "log.read", this.#query(query));
     const page = { name: this.name, cursors: query.cursors, follow: query.follow };
-    return new AsyncRecords(channel, page, opened, signal);
+    return new AsyncRecords(this.#channel, ["log.next_page", page], opened, signal);
   }
 
   /** Streams records from the log as it is now. */
@@ -126,7 +122,8 @@ export class Log<T = Untyped> {
   readSync(query?: Query): IterableIterator<T>;
   readSync(query?: Query): IterableIterator<unknown> {
     const id = this.#channel.read<number>("log.read", this.#query(known(query, ...QUERY)));
-    return records(this.#channel, { name: this.name, cursors: query?.cursors }, id);
+    const page = { name: this.name, cursors: query?.cursors };
+    return records(this.#channel, ["log.next_page", page], id);
   }
 
   [Symbol.asyncIterator](): AsyncIterator<T> {
@@ -140,6 +137,11 @@ export class Log<T = Untyped> {
   #query({ where, ...rest }: Query): Fields {
     const conditions = where === undefined ? where : data(where);
     return { name: this.name, where: conditions, ...rest };
+  }
+
+  /** The log's files as they are now, oldest first, for a tool such as DuckDB. */
+  paths(): string[] {
+    return this.#channel.read("log.paths", { name: this.name });
   }
 
   /** Checks every line, and compares the files with what statekeep wrote. It changes nothing. */

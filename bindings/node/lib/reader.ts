@@ -15,7 +15,11 @@ const abandoned = new FinalizationRegistry<() => void>((release) => release());
 /** `undefined` at the end, and empty while a followed log is quiet. */
 type Page<T> = T[] | undefined;
 
-export function records<T>(channel: StoreChannel, page: Fields, id: number): IterableIterator<T> {
+/** The method that gives a reader's next page, and its arguments but for the reader's id. */
+export type Pager = readonly [method: string, fields: Fields];
+
+export function records<T>(channel: StoreChannel, pager: Pager, id: number): IterableIterator<T> {
+  const [method, page] = pager;
   const release = () => channel.release(id);
   const iterator = pages();
   abandoned.register(iterator, release);
@@ -23,7 +27,7 @@ export function records<T>(channel: StoreChannel, page: Fields, id: number): Ite
 
   function* pages() {
     try {
-      for (let all; (all = channel.read<Page<T>>("log.next_page", { ...page, id }));) yield* all;
+      for (let all; (all = channel.read<Page<T>>(method, { ...page, id }));) yield* all;
     } finally {
       release();
     }
@@ -41,7 +45,7 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
 
   constructor(
     private readonly channel: StoreChannel,
-    private readonly fields: Fields,
+    private readonly pager: Pager,
     private readonly opened: Promise<number>,
     private readonly signal?: AbortSignal,
   ) {
@@ -78,13 +82,13 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
   }
 
   async #load(): Promise<void> {
-    const fields = { ...this.fields, id: await this.opened };
+    const [method, fields] = [this.pager[0], { ...this.pager[1], id: await this.opened }];
     let page: Page<T>;
     try {
-      page = await this.channel.aside("log.next_page", fields, this.#worker);
+      page = await this.channel.aside(method, fields, this.#worker);
     } catch (error) {
       // To follow a log has no other end, so closing the store is no failure there.
-      const isOver = this.channel.isClosed && this.fields.follow === true;
+      const isOver = this.channel.isClosed && this.pager[1].follow === true;
       if (!isOver && !this.#hasEnded) throw error;
     }
     this.#page = page ?? [];
@@ -92,6 +96,13 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
     if (!page) await this.return();
     else if (page.length === 0) await sleep(FOLLOW_INTERVAL_MS);
   }
+}
+
+/** Opens a reader after the writes queued so far. Inside a snapshot, it is of that moment. */
+export function openInTurn(channel: StoreChannel, method: string, fields: Fields): Promise<number> {
+  return channel.worker.isEngaged
+    ? Promise.resolve(channel.read<number>(method, fields))
+    : channel.write<number>(method, fields);
 }
 
 /** Made here, so that it holds no reference to the iterator. */

@@ -217,6 +217,16 @@ export interface HistoryEntry {
   bytes: number;
 }
 
+/** A record that a search found. */
+export interface Hit<T = unknown> {
+  /** The log's name, with its extension. */
+  log: string;
+  /** The record's place, from which that log can be read on. */
+  cursor: string;
+  /** The record, or what was selected of it. */
+  record: T;
+}
+
 /** One finding of a validation. */
 export interface Issue {
   /** Only an error blocks a write. */
@@ -255,6 +265,24 @@ export interface LayerValue<T = unknown> {
 
 /** How serious a finding is. */
 export type Level = "ok" | "warning" | "error";
+
+/** One entry of `Store.log_details`. */
+export interface LogDetails<T = unknown> {
+  /** The path under the data directory, with its extension. */
+  name: string;
+  /** The size of all its files. */
+  bytes: number;
+  /** When any of them last changed, as RFC 3339 in UTC. */
+  modified_at: string;
+  /** How many sealed segments it has. */
+  segments: number;
+  /** How many records the log has. */
+  records: number;
+  /** Its first record, unless it has none. */
+  first: T;
+  /** Its last record, likewise. */
+  last: T;
+}
 
 /** One entry of `Store.logs`. */
 export interface LogInfo {
@@ -405,6 +433,14 @@ export interface RestoredCredentials {
   unchanged: string[];
   /** Copies of the files that were replaced. They are secret files too. */
   previous: string[];
+}
+
+/** A record, and the log that it is in. */
+export interface Scanned<T = unknown> {
+  /** The log's name, with its extension. */
+  log: string;
+  /** The record, or what was selected of it. */
+  record: T;
 }
 
 /** Where a store is in its life. */

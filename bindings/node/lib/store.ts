@@ -10,7 +10,9 @@ import { type Claim, claim, lock, type LockOptions, lockSync, tryLock } from "./
 import { Log } from "./log";
 import { checkFunction, data, type Fields, known } from "./request";
 import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
-import type { FileInfo, State, Status, Verification } from "./results";
+import type { FileInfo, Hit, LogDetails, Scanned, State, Status, Verification } from "./results";
+import { DETAILS, hits, hitsSync } from "./search";
+import type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";
 import { Scope, Snapshot, Transaction } from "./transaction";
 import type { Commit, Untyped } from "./values";
 
@@ -97,6 +99,36 @@ export class Store {
   /** The logs that have a file, and match `glob`. No log is opened. */
   logs(glob?: string): LogInfo[] {
     return this.#channel.read("store.logs", { glob });
+  }
+
+  /** The logs, newest first, each with its number of records and its first and last one. */
+  async logDetails<T = Untyped>(options?: DetailsOptions): Promise<LogDetails<T | null>[]> {
+    return this.#channel.afterWrites("store.log_details", known(options, ...DETAILS));
+  }
+
+  logDetailsSync<T = Untyped>(options?: DetailsOptions): LogDetails<T | null>[] {
+    return this.#channel.read("store.log_details", known(options, ...DETAILS));
+  }
+
+  /** Streams the records that have `text` in one of their strings, newest log first. */
+  search<T = Untyped>(
+    text: string,
+    options?: SearchOptions & Abortable,
+  ): AsyncIterableIterator<Hit<T>> {
+    return hits(this.#channel, "search.text", options, text);
+  }
+
+  searchSync<T = Untyped>(text: string, options?: SearchOptions): IterableIterator<Hit<T>> {
+    return hitsSync(this.#channel, "search.text", options, text);
+  }
+
+  /** Streams the records of many logs, newest log first. */
+  scan<T = Untyped>(options?: ScanOptions & Abortable): AsyncIterableIterator<Scanned<T>> {
+    return hits(this.#channel, "search.scan", options);
+  }
+
+  scanSync<T = Untyped>(options?: ScanOptions): IterableIterator<Scanned<T>> {
+    return hitsSync(this.#channel, "search.scan", options);
   }
 
   /** The files that are no documents or logs, and match `glob`. */

@@ -70,3 +70,20 @@ test("damage is skipped, reported and repaired", async (t) => {
   await log.remove();
   assert.deepEqual(store.logs(), []);
 });
+
+test("many logs are listed, searched and scanned", async (t) => {
+  const store = fresh(t, {});
+  const chat = store.log("chats/a");
+  chat.appendAll(Array.from({ length: 5000 }, (_, n) => ({ n, text: `Café ${n}` })));
+  const [{ name, records, first, last }] = await store.logDetails({ select: ["n"] });
+  assert.deepEqual([name, records, first, last], ["chats/a.jsonl", 5000, { n: 0 }, { n: 4999 }]);
+  const [hit, ...rest] = await all(store.search("É 4.$", { regex: true, where: "n>47" }));
+  assert.deepEqual([hit.log, hit.record.n, rest.length], [name, 48, 1]);
+  assert.equal([...chat.readSync({ after: hit.cursor, limit: 1 })][0].n, 49);
+  assert.deepEqual([...store.searchSync("café", { caseSensitive: true })], []);
+  const scanned = [...store.scanSync({ glob: "chats/*", select: ["n"] })];
+  assert.deepEqual([scanned.length, scanned[7]], [5000, { log: name, record: { n: 7 } }]);
+  assert.deepEqual(chat.paths(), [chat.path]);
+  assert.throws(() => store.searchSync("(", { regex: true }), { code: "invalid", column: 1 });
+  assert.throws(() => store.scanSync({ regex: true }), { code: "usage" });
+});

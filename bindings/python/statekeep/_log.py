@@ -112,6 +112,10 @@ class Log(Generic[T]):
     def __iter__(self) -> "Records[T]":
         return self.read()
 
+    def paths(self) -> list[str]:
+        """The log's files as they are now, oldest first, for a tool such as DuckDB or polars."""
+        return cast(list[str], self._call("paths"))
+
     def verify(self) -> Verification:
         """Checks every line, and compares the files with what statekeep wrote."""
         return cast(Verification, self._call("verify"))
@@ -151,17 +155,18 @@ class Log(Generic[T]):
 class Records(Resource, Iterator[T]):
     """A reader. Its files close at its end, or when it is closed or dropped."""
 
-    def __init__(self, channel: StoreChannel, query: Fields) -> None:
-        super().__init__(channel, "log.read", query)
-        self._follows = query["follow"] is True
-        self._with_cursors = query["cursors"]
+    def __init__(self, channel: StoreChannel, query: Fields, method: str = "log.read") -> None:
+        super().__init__(channel, method, query)
+        self._next_page = f"{method.partition('.')[0]}.next_page"
+        self._follows = query.get("follow") is True
+        self._with_cursors = query.get("cursors")
         self._page: deque[T] = deque()
 
     def __next__(self) -> T:
         while self._release.alive:
             if self._page:
                 return self._page.popleft()
-            page = self._poll("log.next_page", self._follows, cursors=self._with_cursors)
+            page = self._poll(self._next_page, self._follows, cursors=self._with_cursors)
             if page is None:
                 self.close()
             elif page:

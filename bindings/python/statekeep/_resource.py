@@ -17,7 +17,7 @@ R = TypeVar("R", bound="Resource")
 class Resource:
     def __init__(self, channel: StoreChannel, method: str, fields: Fields) -> None:
         self._channel = channel
-        self._fields = {"name": fields["name"], "id": channel.call(method, fields)}
+        self._fields = {"name": fields.get("name"), "id": channel.call(method, fields)}
         self._release = weakref.finalize(self, _release, channel, self._fields, os.getpid())
 
     def close(self) -> None:

@@ -235,6 +235,17 @@ class HistoryEntry(TypedDict):
     """Its size."""
 
 
+class Hit(TypedDict):
+    """A record that a search found."""
+
+    log: str
+    """The log's name, with its extension."""
+    cursor: str
+    """The record's place, from which that log can be read on."""
+    record: Any
+    """The record, or what was selected of it."""
+
+
 class Issue(TypedDict):
     """One finding of a validation."""
 
@@ -275,6 +286,25 @@ class LayerValue(_LayerValue):
     """Whether readers get this value, and if not, why."""
     value: Any
     """The value, as JSON."""
+
+
+class LogDetails(TypedDict):
+    """One entry of `Store.log_details`."""
+
+    name: str
+    """The path under the data directory, with its extension."""
+    bytes: int
+    """The size of all its files."""
+    modified_at: str
+    """When any of them last changed, as RFC 3339 in UTC."""
+    segments: int
+    """How many sealed segments it has."""
+    records: int
+    """How many records the log has."""
+    first: Any
+    """Its first record, unless it has none."""
+    last: Any
+    """Its last record, likewise."""
 
 
 class LogInfo(TypedDict):
@@ -419,6 +449,15 @@ class RestoredCredentials(TypedDict):
     """The files that were as the backup has them already."""
     previous: list[str]
     """Copies of the files that were replaced. They are secret files too."""
+
+
+class Scanned(TypedDict):
+    """A record, and the log that it is in."""
+
+    log: str
+    """The log's name, with its extension."""
+    record: Any
+    """The record, or what was selected of it."""
 
 
 class Status(TypedDict):

@@ -11,7 +11,7 @@ from ._collection import Collection
 from ._document import Document
 from ._file import PlainFile
 from ._json import data
-from ._log import Log
+from ._log import Log, Records
 from ._scope import Scope
 from ._transaction import Snapshot, Transaction
 from .types import (
@@ -21,11 +21,15 @@ from .types import (
     DocumentInfo,
     FileInfo,
     FilePath,
+    Hit,
+    LogDetails,
     LogInfo,
     Purged,
+    Scanned,
     State,
     Status,
     Verification,
+    Where,
 )
 
 
@@ -102,6 +106,46 @@ class Store:
     def logs(self, glob: str | None = None) -> list[LogInfo]:
         """The logs that have a file, and match `glob`. No log is opened."""
         return cast(list[LogInfo], self._call("logs", glob=glob))
+
+    def log_details(
+        self, glob: str | None = None, *, select: Sequence[str] = (), limit: int | None = None
+    ) -> list[LogDetails]:
+        """The logs, newest first, each with its number of records and its first and last one."""
+        details = self._call("log_details", glob=glob, select=select, limit=limit)
+        return cast(list[LogDetails], details)
+
+    def search(
+        self,
+        text: str,
+        glob: str | None = None,
+        *,
+        regex: bool = False,
+        case_sensitive: bool = False,
+        where: Where | None = None,
+        select: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Records[Hit]:
+        """Streams the records that have `text` in one of their strings, newest log first.
+
+        With `regex`, the text has the syntax of Rust's `regex`, which has no look-around.
+        """
+        query = {key: value for key, value in locals().items() if key != "self"}
+        return Records(self._channel, query, "search.text")
+
+    def scan(
+        self,
+        glob: str | None = None,
+        *,
+        where: Where | None = None,
+        select: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Records[Scanned]:
+        """Streams the records of many logs, newest log first.
+
+        `select` cuts each down to those paths, nested as they were, before it crosses into Python.
+        """
+        query = {key: value for key, value in locals().items() if key != "self"}
+        return Records(self._channel, query, "search.scan")
 
     def files(self, glob: str | None = None) -> list[FileInfo]:
         """The files that are no documents or logs, and match `glob`."""

@@ -70,3 +70,20 @@ def test_damage_is_skipped_reported_and_repaired(opened):
     assert log.prune(keep_segments=0)["removed"] == []
     log.remove()
     assert store.logs() == []
+
+
+def test_many_logs_are_listed_searched_and_scanned(opened):
+    store = opened({})
+    chat = store.log("chats/a")
+    chat.append_all({"n": n, "text": f"Café {n}"} for n in range(5000))
+    [listed] = store.log_details(select=["n"])
+    assert (listed["records"], listed["first"], listed["last"]) == (5000, {"n": 0}, {"n": 4999})
+    hits = list(store.search("É 4.$", regex=True, where="n>47"))
+    assert [hit["record"]["n"] for hit in hits] == [48, 49]
+    assert next(chat.read(after=hits[0]["cursor"]))["n"] == 49
+    assert list(store.search("café", case_sensitive=True)) == []
+    scanned = list(store.scan("chats/*", select=["n"]))
+    assert (len(scanned), scanned[7]) == (5000, {"log": "chats/a.jsonl", "record": {"n": 7}})
+    assert chat.paths() == [chat.path]
+    with pytest.raises(statekeep.UsageError):
+        store.scan(select="n")

@@ -14,6 +14,7 @@ pub trait Arguments {
     fn optional_text(&self, name: &str) -> Result<Option<Cow<'_, str>>>;
     fn optional_flag(&self, name: &str) -> Result<Option<bool>>;
     fn count(&self, name: &str) -> Result<Option<u64>>;
+    fn texts(&self, name: &str) -> Result<Vec<String>>;
     /// A query that has only these conditions.
     fn conditions(&self, name: &str) -> Result<Query>;
     fn json(&self, name: &str) -> Result<Json>;
@@ -82,6 +83,7 @@ macro_rules! argument_types {
 argument_types! {
     String, required String, |from, name| from.text(name).map(Cow::into_owned);
     Option<String>, optional String, |from, name| Ok(from.optional_text(name)?.map(Cow::into_owned));
+    Vec<String>, optional Vec<String>, |from, name| from.texts(name);
     Option<u64>, optional u64, |from, name| from.count(name);
     Option<Cursor>, optional String, |from, name| from.parsed(name);
     bool, optional bool, |from, name| from.flag(name);

@@ -47,10 +47,6 @@ impl<'a> Fields<'a> {
             .map_err(|_| usage(format!("{name} must be {wanted}, not {}", describe(value))))
     }
 
-    pub fn texts(&self, key: &str) -> Result<Vec<String>> {
-        Ok(self.optional(key, "a list of strings")?.unwrap_or_default())
-    }
-
     /// A path in a document: text, or a list of keys and indexes, which is exact.
     pub fn path(&self, key: &str) -> Result<Option<Cow<'_, str>>> {
         if self.member(key).is_none_or(|(_, value)| !value.get().starts_with('[')) {
@@ -90,6 +86,10 @@ impl Arguments for Fields<'_> {
 
     fn count(&self, key: &str) -> Result<Option<u64>> {
         self.optional(key, "a whole number, 0 or more")
+    }
+
+    fn texts(&self, key: &str) -> Result<Vec<String>> {
+        Ok(self.optional(key, "a list of strings")?.unwrap_or_default())
     }
 
     fn conditions(&self, key: &str) -> Result<Query> {

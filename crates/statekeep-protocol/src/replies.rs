@@ -60,6 +60,15 @@ impl Positioned {
     }
 }
 
+/// A record, and the log that it is in.
+#[derive(JsonSchema)]
+pub struct Scanned {
+    /// The log's name, with its extension.
+    pub log: String,
+    /// The record, or what was selected of it.
+    pub record: Json,
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct Count {
     pub count: u64,

@@ -17,7 +17,7 @@ use crate::chunks::{self, Chunks};
 use crate::lock;
 use crate::session::Open;
 
-const PAGE_BYTES: usize = 128 << 10;
+pub const PAGE_BYTES: usize = 128 << 10;
 
 pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     let log = open.log(&request.text("name")?)?;

@@ -8,6 +8,7 @@ mod document;
 mod env;
 mod file;
 mod log;
+mod search;
 mod store;
 
 use statekeep::{Result, Transaction};
@@ -27,6 +28,7 @@ pub fn dispatch(
     match subject {
         "document" => document::call(session, verb, request),
         "log" => log::call(&*session.open()?, verb, request),
+        "search" => search::call(&*session.open()?, verb, request),
         "file" => file::call(&*session.open()?, verb, request),
         "collection" => collection::call(&*session.open()?, verb, request),
         "store" => store::call(session, verb, request, tx),

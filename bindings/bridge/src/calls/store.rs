@@ -28,6 +28,7 @@ pub fn call(
             }
             let Ok(open) = session.open() else { return Ok(None) };
             open.readers.remove(request)?;
+            open.searches.remove(request)?;
             open.files.remove(request)?;
             open.watches.remove(request)?;
             return open.owners.remove(request);

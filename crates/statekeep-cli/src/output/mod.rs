@@ -104,6 +104,11 @@ impl Output {
         }
     }
 
+    /// For many lines for people. It is buffered unless stdout is a terminal.
+    pub fn styled_stream(&self) -> StyledStream<'_> {
+        StyledStream { out: self, text: String::new(), is_terminal: io::stdout().is_terminal() }
+    }
+
     /// Prints one line for people on stdout.
     pub fn line(&self, text: impl Into<Cell>) -> Result<()> {
         self.styled(&format!("{}\n", text.into()))
@@ -210,5 +215,23 @@ impl Stream<'_> {
 
     pub fn flush(&mut self) -> Result<()> {
         self.out.sent(self.writer.flush())
+    }
+}
+
+pub struct StyledStream<'a> {
+    out: &'a Output,
+    text: String,
+    is_terminal: bool,
+}
+
+impl StyledStream<'_> {
+    pub fn line(&mut self, cells: &[Cell]) -> Result<()> {
+        self.text.extend(cells.iter().map(Cell::to_string));
+        self.text.push('\n');
+        if self.is_terminal || self.text.len() >= 64 << 10 { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.out.styled(&std::mem::take(&mut self.text))
     }
 }

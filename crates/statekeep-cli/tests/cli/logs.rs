@@ -140,3 +140,20 @@ fn records_are_replaced_and_deleted_in_a_copy_and_not_in_its_source() {
     assert_eq!(read("chats/c").replace(' ', ""), "{\"id\":7,\"n\":1.10}\n{\"id\":\"b\",\"n\":2}\n");
     assert_eq!(read("chats/a"), lines);
 }
+
+#[test]
+fn a_search_shows_people_an_excerpt_that_cannot_steer_their_terminal() {
+    let shell = Shell::new();
+    let text = format!("{}\u{1b}[2J a Café\nnext {}", "é".repeat(50), "z".repeat(50));
+    shell.run(&["log", "append", "chats/a", &json!({"text": text}).to_string()]).ok();
+    let (before, after) = ("é".repeat(33), "z".repeat(34));
+    let shown = format!("chats/a.jsonl: …{before}\\u001b[2J a Café\\nnext {after}…\n");
+    assert_eq!(shell.run(&["log", "search", "CAFÉ"]).ok().stdout, shown);
+    assert_eq!(
+        shell.json(&["log", "search", "café", "chats/*"]).ok().value()["record"]["text"],
+        text
+    );
+    assert_eq!(shell.run(&["log", "search", "tea"]).ok().stderr, "No matches.\n");
+    assert_eq!(shell.json(&["log", "scan", "chat/*"]).exits(1).stdout, "");
+    shell.json(&["log", "search", "a(", "--regex"]).refused(3, "invalid");
+}

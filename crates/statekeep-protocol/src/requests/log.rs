@@ -24,6 +24,11 @@ requests! {
         Ok(replies::Count { count: log.count(&selection.query())? })
     }
 
+    /// The log's files, oldest first.
+    "paths" Paths {} -> Vec<String> {
+        Ok(log.paths()?.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    }
+
     /// Checks every line, and compares the files with what statekeep wrote.
     "verify" Verify {} -> Verification { log.verify() }
 

@@ -67,6 +67,7 @@ pub mod document;
 pub mod file;
 pub mod kit;
 pub mod log;
+pub mod search;
 pub mod store;
 
 /// `()` and `None` are no reply, which JavaScript tells from `null`.

@@ -1,7 +1,10 @@
 //! Requests of the store as a whole.
 
-use statekeep::log::{LogInfo, Verification};
+use statekeep::log::{LogDetails, LogInfo, Verification};
 use statekeep::{DocumentInfo, FileInfo, Operations, Store};
+
+use super::search::Extent;
+use crate::Json;
 
 requests! {
     on store: Store, _store, tx;
@@ -32,6 +35,11 @@ requests! {
         /// A pattern such as `chats/*`.
         glob: Option<String>,
     } -> Vec<LogInfo> { store.logs(glob.as_deref()) }
+
+    /// The logs, newest first, each with its number of records and its first and last one.
+    "log_details" Details { extent: Extent } -> Vec<LogDetails<Json>> {
+        store.log_details(&extent.search()?)
+    }
 
     /// Reads the identity, every document and every log, and reports what is wrong with them.
     "verify" Verify {} -> Verification { store.verify() }

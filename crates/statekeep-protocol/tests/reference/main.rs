@@ -7,12 +7,14 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use statekeep::log::{Appended, AuditEntry, Deleted, Pruned, Repaired, Verification};
+use statekeep::log::{
+    Appended, AuditEntry, Deleted, Hit, LogDetails, Pruned, Repaired, Verification,
+};
 use statekeep::{Check, Code, Commit, Edited, FileInfo, HistoryEntry, Operations, Paths, Purged};
 use statekeep::{Provenance, Quarantined, Status, Upgraded, Written};
 use statekeep_agents::RenderedPhase;
 use statekeep_backup::{Created, Credentials, Restored};
-use statekeep_protocol::replies::{Explanation, Positioned, View};
+use statekeep_protocol::replies::{Explanation, Positioned, Scanned, View};
 use statekeep_protocol::{Json, schemas};
 
 const NOTICE: &str =
@@ -24,7 +26,8 @@ fn definitions() -> Map<String, Value> {
     let mut generator = schemas::generator("/$defs");
     generator.subschema_for::<(Written, View, HistoryEntry, Quarantined, Upgraded<Json>)>();
     generator.subschema_for::<(Appended, Positioned, Verification, Pruned, Repaired)>();
-    generator.subschema_for::<(Deleted, FileInfo, Provenance)>();
+    generator
+        .subschema_for::<(Deleted, FileInfo, Provenance, Hit<Json>, Scanned, LogDetails<Json>)>();
     generator.subschema_for::<(Commit<()>, schemas::Operation, Status, AuditEntry, Purged)>();
     generator.subschema_for::<(Paths, Check, Edited, Explanation)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();

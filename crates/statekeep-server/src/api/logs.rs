@@ -1,15 +1,18 @@
 //! Reading, appending to and looking after logs.
 
 use schemars::JsonSchema;
-use statekeep::log::{Appended, Cursor};
+use statekeep::log::{Appended, Cursor, Hit};
 use statekeep::{Log, Query, Result};
-use statekeep_protocol::replies::Positioned;
+use statekeep_protocol::replies::{Positioned, Scanned};
 use statekeep_protocol::requests::log::{
-    Copy, Count, Delete, Find, FindAndReplace, Prune, Remove, Rename, Repair, Selection, Verify,
+    Copy, Count, Delete, Find, FindAndReplace, Paths, Prune, Remove, Rename, Repair, Selection,
+    Verify,
 };
-use statekeep_protocol::requests::store::Logs;
+use statekeep_protocol::requests::search::{Scanning, Searching};
+use statekeep_protocol::requests::store::{Details, Logs};
 use statekeep_protocol::{Json, argument_types, arguments, usage};
 
+use super::streams::stream_hits;
 use crate::http::{Answer, json_text};
 use crate::route::{Call, JSON, Route};
 use crate::timeline::Timeline;
@@ -18,6 +21,11 @@ const DEFAULT_PAGE_RECORDS: u64 = 100;
 const MAX_PAGE_RECORDS: u64 = 10_000;
 /// A page ends with the record that takes it past this.
 const MAX_PAGE_BYTES: usize = 4 << 20;
+const JSON_LINES: &str = "application/jsonl";
+
+const ABOUT_SEARCH: &str =
+    "A line for each record that has a text in one of its strings, newest log first.";
+const ABOUT_SCAN: &str = "A line for each record of many logs, newest log first.";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -37,7 +45,7 @@ pub fn routes() -> Vec<Route> {
             append,
         )
         .takes::<Json>(JSON)
-        .takes::<String>("application/jsonl")
+        .takes::<String>(JSON_LINES)
         .existing_if(|call| exists(call).is_ok())
         .without_query(),
         Route::of::<Remove>("DELETE /api/logs/{*name}", "remove").existing_if(|call| exists(call).is_ok()).without_query(),
@@ -54,6 +62,16 @@ pub fn routes() -> Vec<Route> {
         Route::of::<FindAndReplace>("POST /api/log/replace/{*name}", "replace"),
         Route::with_target::<Rename>("POST /api/log/rename/{*name}", "rename"),
         Route::with_target::<Copy>("POST /api/log/copy/{*name}", "copy"),
+        Route::of::<Paths>("GET /api/log/paths/{*name}", "paths").checking(exists),
+        Route::of::<Details>("GET /api/log/details", "details"),
+        Route::raw("GET /api/log/search", "search", ABOUT_SEARCH, |call, store, asked: Searching| {
+            stream_hits(call, asked.start(&store)?)
+        })
+        .gives::<Hit<Json>>(JSON_LINES),
+        Route::raw("GET /api/log/scan", "scan", ABOUT_SCAN, |call, store, asked: Scanning| {
+            stream_hits(call, asked.start(&store)?)
+        })
+        .gives::<Scanned>(JSON_LINES),
         Route::of::<Verify>("GET /api/log/verify/{*name}", "verify"),
         Route::of::<Prune>("POST /api/log/prune/{*name}", "prune"),
         Route::of::<Repair>("POST /api/log/repair/{*name}", "repair"),

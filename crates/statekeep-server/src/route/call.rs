@@ -156,6 +156,10 @@ impl Arguments for Call {
         count.map_err(|_| malformed(format!("`{name}` must be a whole number, 0 or more")))
     }
 
+    fn texts(&self, name: &str) -> Result<Vec<String>> {
+        Ok(self.values(name).map(str::to_owned).collect())
+    }
+
     fn conditions(&self, name: &str) -> Result<Query> {
         log::matching(self.values(name))
     }

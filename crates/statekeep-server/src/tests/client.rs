@@ -109,7 +109,9 @@ impl Reply {
 
     pub fn read(from: &mut impl BufRead) -> Reply {
         let mut reply = Reply::read_head(from);
-        let length = reply.header("content-length").map_or(0, |it| it.parse().unwrap());
+        let unstated =
+            if reply.header("content-type") == Some("application/jsonl") { u64::MAX } else { 0 };
+        let length = reply.header("content-length").map_or(unstated, |it| it.parse().unwrap());
         from.take(length).read_to_string(&mut reply.body).unwrap();
         reply
     }

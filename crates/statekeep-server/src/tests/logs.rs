@@ -84,3 +84,19 @@ fn each_command_in_a_hint_names_this_store() {
         assert!(!commands.is_empty() && commands.iter().all(|it| it.ends_with(options)), "{body}");
     }
 }
+
+#[test]
+fn many_logs_are_listed_searched_and_scanned() {
+    let site = site_with(100);
+    site.send("POST /api/logs/chat", r#"{"text": "un caf\u00e9", "n": 1}"#).ok();
+    let listed = &site.get("/api/log/details?glob=l&select=n")[0];
+    assert_eq!((&listed["records"], &listed["last"]), (&json!(100), &json!({"n": 99})));
+    assert!(site.get("/api/log/paths/l").as_array().unwrap().len() > 1);
+
+    let found = site.send("GET /api/log/search?text=CAF%C3%89&select=n", "");
+    assert_eq!(found.header("content-type"), Some("application/jsonl"));
+    assert!(found.holds(r#""record":{"n":1}}"#), "{}", found.body);
+    let scanned = site.send("GET /api/log/scan?glob=l&where=n%3E%3D40&select=n", "");
+    assert_eq!(scanned.body.matches(r#"{"log":"l.jsonl","record":{"n":"#).count(), 60);
+    assert_eq!(site.send("GET /api/log/search?text=(&regex=true", "").refusal().1, "invalid");
+}

@@ -60,7 +60,11 @@ impl Tour {
         let content = operation["responses"]["200"]["content"].as_object().expect(line);
         let (media_type, content) = content.iter().next().unwrap();
         assert_eq!(reply.header("content-type"), Some(&**media_type), "{line}");
-        let value = if media_type == "application/json" { reply.ok() } else { json!(reply.body) };
+        let value = match &**media_type {
+            "application/json" => reply.ok(),
+            "application/jsonl" => reply.body.lines().next().unwrap().parse().unwrap(),
+            _ => json!(reply.body),
+        };
         let schema =
             json!({"allOf": [content["schema"]], "components": self.description["components"]});
         jsonschema::validate(&schema, &value).unwrap_or_else(|error| panic!("{line}: {error}"));
@@ -144,6 +148,10 @@ fn logs(tour: &mut Tour) {
     assert_eq!(tour.ask("GET /api/log/get/{name=l}?id=7"), record);
     assert_eq!(tour.ask("GET /api/log/count/{name=l}?where=id%3D8")["count"], 0);
     assert_eq!(tour.ask("GET /api/log/timeline/{name=l}")["field"], "at");
+    assert_eq!(tour.ask("GET /api/log/details")[0]["first"], record);
+    assert_eq!(tour.ask("GET /api/log/search?text=2026")["record"], record);
+    assert_eq!(tour.ask("GET /api/log/scan?select=id")["record"], json!({"id": 7}));
+    tour.ask("GET /api/log/paths/{name=l}");
     tour.ask("POST /api/log/prune/{name=l}?keep_segments=0");
     tour.ask("POST /api/log/repair/{name=l}");
     assert_eq!(tour.ask("GET /api/log/verify/{name=l}")["records"], 1);

@@ -236,7 +236,7 @@ impl<'a> Transaction<'a> {
 }
 
 fn conditions_of(filter: &Query) -> Result<&[Condition]> {
-    let Query { conditions, after, before, tail, limit, newest_first, follow } = filter;
+    let Query { conditions, pattern: _, after, before, tail, limit, newest_first, follow } = filter;
     let has_more =
         after.or(*before).is_some() || tail.or(*limit).is_some() || *newest_first || *follow;
     if !conditions.is_empty() && !has_more {

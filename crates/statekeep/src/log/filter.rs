@@ -73,7 +73,7 @@ impl Condition {
         if let Some(key) = keys.chain([path.into()]).find(|key| is_foreign_operator(key)) {
             return Err(Error::invalid(format!("a filter has no operator {key}")).with_hint(
                 "give a value that must be equal, or a comparison such as \"n>=3\" with \
-                 = != < <= > >=; test anything else on the records as they are read",
+                 = != < <= > >=; to find text, search the logs",
             ));
         }
         Ok(Condition { path: KeyPath::parse(path)?, test: Test::Equal, value })
@@ -112,7 +112,7 @@ impl Condition {
         }
         if is_in_foreign_operator(path, operator, value) {
             return Err(refuse("has an unknown operator").with_hint(format!(
-                "{HOW_TO_WRITE}. To search for text, pipe the records to grep. \
+                "{HOW_TO_WRITE}. To search for text, use `statekeep log search`. \
                  If the sign is part of the data, quote it: [\"KEY\"]=\"VALUE\""
             )));
         }
@@ -217,6 +217,7 @@ fn of_number(number: &str) -> Option<Vec<String>> {
 }
 
 /// Picks out the lines that may match, without parsing the others. It never misses a match.
+#[derive(Clone)]
 pub(super) struct Prefilter(Vec<Finder<'static>>);
 
 impl Prefilter {

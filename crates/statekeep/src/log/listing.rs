@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{RawLog, Verification};
 use crate::app::{Contents, ListFilter};
@@ -10,7 +11,7 @@ use crate::engine::LogChecksum;
 use crate::error::Result;
 use crate::format::name::{FileName, is_log_name};
 use crate::format::segment_list::parse_segment_name;
-use crate::platform::disk::timestamp;
+use crate::platform::disk::{Signature, Stat, timestamp};
 use crate::store::Store;
 
 /// One entry of [`Store::logs`].
@@ -26,6 +27,54 @@ pub struct LogInfo {
     pub modified_at: String,
     /// How many sealed segments it has.
     pub segments: u64,
+}
+
+/// What a `stat` of each of a log's files tells.
+#[derive(Clone)]
+pub(super) struct Listed {
+    pub name: FileName,
+    pub bytes: u64,
+    pub modified_ns: i64,
+    pub segments: u64,
+    /// The device and inode of its active file, or else of a segment.
+    pub file_id: (u64, u64),
+    /// Changes with any of its files, and with whether retries in it are skipped.
+    pub fingerprint: u64,
+    /// The signature of the file that changed last.
+    latest: Signature,
+}
+
+impl Listed {
+    fn new(name: &FileName, has_ids: bool) -> Listed {
+        let (bytes, modified_ns, segments, file_id, latest) = Default::default();
+        let (name, fingerprint) = (name.clone(), has_ids.into());
+        Listed { name, bytes, modified_ns, segments, file_id, fingerprint, latest }
+    }
+
+    fn add(&mut self, stat: &Stat, is_sealed: bool) {
+        let Signature { inode, len, modified_ns, changed_ns } = stat.signature;
+        self.bytes += len;
+        self.modified_ns = self.modified_ns.max(modified_ns);
+        self.segments += u64::from(is_sealed);
+        if !is_sealed || self.file_id == (0, 0) {
+            self.file_id = (stat.device, inode);
+        }
+        let words = [inode, len, modified_ns as u64, changed_ns as u64].map(u64::to_le_bytes);
+        self.fingerprint = xxh3_64_with_seed(words.as_flattened(), self.fingerprint);
+        if changed_ns >= self.latest.changed_ns {
+            self.latest = stat.signature;
+        }
+    }
+
+    /// Whether any change after this time would show in the fingerprint.
+    pub fn is_settled_at(&self, time_ns: i64) -> bool {
+        self.latest.is_settled_at(time_ns)
+    }
+
+    pub fn info(&self) -> LogInfo {
+        let (name, modified_at) = (self.name.to_string(), timestamp(self.modified_ns));
+        LogInfo { name, bytes: self.bytes, modified_at, segments: self.segments }
+    }
 }
 
 /// The log that a file is part of, and whether the file is a sealed segment.
@@ -44,26 +93,24 @@ impl Store {
     /// `glob` matches names with or without their extension, and only `**` crosses a `/`. Fails
     /// with `invalid` for a malformed glob, `purged` or `io`.
     pub fn logs(&self, glob: Option<&str>) -> Result<Vec<LogInfo>> {
+        Ok(self.listed_logs(glob)?.iter().map(Listed::info).collect())
+    }
+
+    pub(super) fn listed_logs(&self, glob: Option<&str>) -> Result<Vec<Listed>> {
         let filter = ListFilter::new(glob)?;
         self.before_read()?;
         let contents = self.contents();
-        let mut logs = BTreeMap::<FileName, (u64, i64, u64)>::new();
+        let mut logs = BTreeMap::new();
         for (file, stat) in self.files_where(is_log_name)? {
             let Some((log, is_sealed)) = owner_of(&contents, &file) else { continue };
             if filter.admits(log.stem()) || filter.admits(log.as_str()) {
-                let (bytes, modified_ns, segments) = logs.entry(log).or_default();
-                *bytes += stat.signature.len;
-                *modified_ns = stat.signature.modified_ns.max(*modified_ns);
-                *segments += u64::from(is_sealed);
+                let has_ids = contents.log(&log).id.is_some();
+                logs.entry(log)
+                    .or_insert_with_key(|log| Listed::new(log, has_ids))
+                    .add(&stat, is_sealed);
             }
         }
-        let describe = |(name, (bytes, modified_ns, segments)): (FileName, _)| LogInfo {
-            name: name.to_string(),
-            bytes,
-            modified_at: timestamp(modified_ns),
-            segments,
-        };
-        Ok(logs.into_iter().map(describe).collect())
+        Ok(logs.into_values().collect())
     }
 
     /// The logs that have a checksum, whether or not their files are still there.

@@ -22,8 +22,8 @@ impl RawLog {
         let segment = place.segment().min(parts.active.segment);
         let middle = parts.line_around(self, Place::new(segment, place.offset()))?.end;
         // Of equal records, an earlier one repeats some of the log where a later one would skip it.
-        let before = Scan::new(Place::new(segment, 0)..middle, true, &[]);
-        let behind = Scan::new(middle..Place::new(segment, u64::MAX), false, &[]);
+        let before = Scan::new(Place::new(segment, 0)..middle, true);
+        let behind = Scan::new(middle..Place::new(segment, u64::MAX), false);
         for scan in [before, behind] {
             if let Some(found) = self.first_in(scan, parts, |it| it.hash == cursor.hash)? {
                 self.warn_of_move(
@@ -37,7 +37,7 @@ impl RawLog {
 
     /// The cursors of the newest records, the newest first.
     pub(super) fn last_cursors(&self, parts: &mut Parts, count: usize) -> Result<Vec<Cursor>> {
-        let (scan, mut cursors) = (Scan::new(Place::default()..Place::END, true, &[]), Vec::new());
+        let (scan, mut cursors) = (Scan::new(Place::default()..Place::END, true), Vec::new());
         self.first_in(scan, parts, |cursor| {
             cursors.push(*cursor);
             cursors.len() == count

@@ -25,6 +25,7 @@ mod record;
 mod restructure;
 mod rewrite;
 mod scan;
+mod search;
 mod segment_files;
 mod segment_list;
 mod segments;
@@ -47,9 +48,11 @@ pub(crate) use once::check_key;
 pub use query::Query;
 pub use read::Records;
 pub use record::check_record;
+pub use search::{Hit, Hits, LogDetails, Pattern, Search};
 pub use segments::Pruned;
 pub use verify::Verification;
 
+use self::parts::Part;
 use crate::app::{App, LogSpec};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
@@ -80,6 +83,8 @@ struct RawLog {
     name: FileName,
     path: Arc<PathBuf>,
     spec: Arc<LogSpec>,
+    /// One of many that are read once, which must not push the logs in use out of the caches.
+    is_passing: bool,
 }
 
 impl Store {
@@ -122,6 +127,17 @@ impl<T> Log<T> {
     /// The active file.
     pub fn path(&self) -> &std::path::Path {
         &self.raw.path
+    }
+
+    /// Its files as they are now, oldest first, for a tool such as DuckDB. Fails as reading does.
+    ///
+    /// Such a tool sees what a reader skips: damage, exact retries and a commit that is under way.
+    pub fn paths(&self) -> Result<Vec<PathBuf>> {
+        self.raw.read_current(|log| {
+            let parts = log.pin(true)?.parts;
+            let has_file = |part: &Part| *part != parts.active || parts.active_file.is_some();
+            Ok(parts.all().filter(has_file).map(|part| parts.path(log, part.segment)).collect())
+        })
     }
 
     /// Whether the manifest counts its file among the secrets.
@@ -180,7 +196,7 @@ impl RawLog {
             false => store.contents().log(&name).clone(),
         };
         let (store, path, spec) = (store.clone(), store.folder().file(&name).into(), spec.into());
-        RawLog { store, given, file, name, path, spec }
+        RawLog { store, given, file, name, path, spec, is_passing: false }
     }
 
     /// The log that the name reaches now.
@@ -250,7 +266,7 @@ impl RawLog {
             "there is no such log: a name is one log, and `*` matches nothing in it",
         )
         .with_path(&**self.path)
-        .with_hint("`statekeep log list` shows the logs; read each by its name"))
+        .with_hint("to read many logs, use `statekeep log scan` or `statekeep log search`; `statekeep log list` shows them"))
     }
 
     fn not_found(&self) -> Error {

@@ -1,9 +1,11 @@
 //! Which records to read.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use super::Cursor;
 use super::filter::Condition;
+use super::{Cursor, Pattern};
 use crate::error::Result;
 use crate::text::json;
 
@@ -15,6 +17,8 @@ use crate::text::json;
 #[must_use]
 pub struct Query {
     pub(super) conditions: Vec<Condition>,
+    /// Only a search sets it.
+    pub(super) pattern: Option<Arc<Pattern>>,
     pub(super) after: Option<Cursor>,
     pub(super) before: Option<Cursor>,
     pub(super) tail: Option<u64>,

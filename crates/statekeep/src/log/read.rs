@@ -190,7 +190,7 @@ impl Reader {
             log: log.clone(),
             retries: log.index(&state)?.filter(|index| index.lock().has_retries()),
             wanted: Place::default()..Place::END,
-            scan: Scan::new(Place::END..Place::END, false, &[]),
+            scan: Scan::new(Place::END..Place::END, false),
             state,
             remaining: query.limit.unwrap_or(u64::MAX),
             follow: query.follow && !query.newest_first && query.before.is_none(),
@@ -216,7 +216,10 @@ impl Reader {
         if let Some(count) = query.tail {
             reader.keep_last(count, query)?;
         }
-        reader.scan = Scan::new(reader.whole_lines()?, query.newest_first, &query.conditions);
+        reader.scan = Scan::choosing(reader.whole_lines()?, query.newest_first, query);
+        if log.is_passing {
+            reader.scan.expect_all();
+        }
         Ok(reader)
     }
 
@@ -229,7 +232,7 @@ impl Reader {
         Some((self.converted.as_deref().unwrap_or(stored), place))
     }
 
-    fn cursor(&self) -> Option<Cursor> {
+    pub fn cursor(&self) -> Option<Cursor> {
         let stored = self.current.as_ref().map(|at| self.scan.record(at));
         stored.map(|(bytes, place)| Cursor::of(bytes, place)).or(self.last)
     }
@@ -318,7 +321,7 @@ impl Reader {
 
     /// Narrows `wanted` to its last `count` records.
     fn keep_last(&mut self, count: u64, query: &Query) -> Result<()> {
-        self.scan = Scan::new(self.whole_lines()?, true, &query.conditions);
+        self.scan = Scan::choosing(self.whole_lines()?, true, query);
         let mut start = self.wanted.end.min(self.state.parts.end());
         let mut kept = 0;
         while kept < count {

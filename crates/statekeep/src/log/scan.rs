@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::RawLog;
 use super::filter::{Condition, Prefilter};
 use super::parts::{Part, Parts, Place};
+use super::{Pattern, Query, RawLog};
 use crate::error::{IoContext, Result};
 use crate::platform::disk::File;
 use crate::text::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES, lines_of};
@@ -19,6 +20,9 @@ pub(super) struct Scan {
     backwards: bool,
     conditions: Vec<Condition>,
     prefilter: Option<Prefilter>,
+    pattern: Option<Arc<Pattern>>,
+    /// Ends the scan early, once another thread sets it.
+    pub stop: Option<Arc<AtomicBool>>,
     open: Option<(Part, Arc<dyn File>)>,
     blocks: Blocks,
     block_start: Place,
@@ -49,13 +53,15 @@ pub(super) struct DamagedLine {
 }
 
 impl Scan {
-    pub fn new(range: Range<Place>, backwards: bool, conditions: &[Condition]) -> Scan {
+    pub fn new(range: Range<Place>, backwards: bool) -> Scan {
         Scan {
             began_at: if backwards { range.end } else { range.start },
             rest: range,
             backwards,
-            conditions: conditions.to_vec(),
-            prefilter: Prefilter::for_all(conditions),
+            conditions: Vec::new(),
+            prefilter: None,
+            pattern: None,
+            stop: None,
             open: None,
             blocks: Blocks::new(0..0),
             block_start: Place::default(),
@@ -63,6 +69,21 @@ impl Scan {
             not_strict: Vec::new(),
             counted: Default::default(),
         }
+    }
+
+    /// Finds only the records that meet the query's conditions and have its pattern.
+    pub fn choosing(range: Range<Place>, backwards: bool, query: &Query) -> Scan {
+        Scan {
+            conditions: query.conditions.clone(),
+            prefilter: Prefilter::for_all(&query.conditions),
+            pattern: query.pattern.clone(),
+            ..Scan::new(range, backwards)
+        }
+    }
+
+    /// Spares the small first reads, for a caller that is likely to read on to the end.
+    pub fn expect_all(&mut self) {
+        self.blocks.expect_all();
     }
 
     /// The bytes and the place of a record that was just found.
@@ -101,6 +122,9 @@ impl Scan {
 
     /// False at the end.
     fn read_block(&mut self, log: &RawLog, parts: &mut Parts) -> Result<bool> {
+        if self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+            return Ok(false);
+        }
         let Some((part, file)) = self.open.clone() else {
             let mut ahead = parts.within(self.rest.clone());
             let Some((part, range)) =
@@ -136,12 +160,24 @@ impl Scan {
         }
         let bytes = self.blocks.bytes();
         self.not_strict.clear();
-        let matches = |record: &[u8]| self.conditions.iter().all(|it| it.holds_for(record));
+        let pattern = self.pattern.as_deref();
+        // A search does not parse lines that cannot match just to report damage inside them.
+        let is_passed_over = |lines: &[u8]| {
+            pattern
+                .is_some_and(|it| !it.may_be_in(lines) && (part.clean || jsonl::looks_sound(lines)))
+        };
+        if is_passed_over(bytes) {
+            return Ok(true);
+        }
+        let matches = |record: &[u8]| {
+            self.conditions.iter().all(|it| it.holds_for(record))
+                && pattern.is_none_or(|pattern| pattern.is_in(record))
+        };
         let mut take = |line: Range<usize>| {
             let text = &bytes[line.clone()];
             // Where every line is known to be a record, only those that match are checked again.
             let is_checked = part.clean && !self.conditions.is_empty() && text.starts_with(b"{");
-            if is_checked && !matches(text.trim_ascii_end()) {
+            if is_passed_over(text) || is_checked && !matches(text.trim_ascii_end()) {
                 return;
             }
             let split = jsonl::split(text);

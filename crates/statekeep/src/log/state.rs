@@ -22,6 +22,9 @@ const MAX_TRACKED: usize = 12;
 /// A reader that finds the lock busy for longer builds an index of its own.
 const REFRESH_PATIENCE: Duration = Duration::from_millis(200);
 
+/// In a pass over many logs, one below this size is indexed in memory, which spares a sync.
+const PASSING_BYTES: u64 = 16 << 20;
+
 /// What a handle remembers of the logs that it used most recently, the newest last.
 #[derive(Default)]
 struct Recent(Mutex<Vec<(FileName, Arc<Mutex<Tracked>>)>>);
@@ -108,6 +111,9 @@ impl LogState {
 
 impl RawLog {
     pub(super) fn tracked(&self) -> Arc<Mutex<Tracked>> {
+        if self.is_passing {
+            return Arc::default();
+        }
         let recent = self.store.extension::<Recent>();
         let mut recent = recent.0.lock();
         let found = recent.iter().rposition(|(name, _)| *name == self.name);
@@ -153,8 +159,9 @@ impl RawLog {
     /// As `pin`, first taking in outside changes where that is allowed, so that the index lasts.
     pub(super) fn pin_for_index(&self, scan_folder: bool) -> Result<LogState> {
         let state = self.pin(scan_folder)?;
-        let is_small = state.parts.all().map(|part| part.len).sum::<u64>()
-            < self.store.disk().sizes().unindexed;
+        let worth_it =
+            if self.is_passing { PASSING_BYTES } else { self.store.disk().sizes().unindexed };
+        let is_small = state.parts.all().map(|part| part.len).sum::<u64>() < worth_it;
         if self.spec.id.is_none() || state.untouched || is_small {
             return Ok(state);
         }

@@ -24,6 +24,12 @@ impl Store {
         Ok(false)
     }
 
+    /// Whether any secret's name is a symlink, or cannot be looked at.
+    pub(crate) fn has_secret_links(&self) -> bool {
+        let mut names = self.secret_names().into_iter();
+        names.any(|(directory, name)| !matches!(self.link_target(&directory, &name), Ok(None)))
+    }
+
     /// Whether the file is a hard link to a secret that has a fixed name, or lies in such a folder.
     pub(super) fn is_hard_link_to_secret(&self, real: &Path) -> Result<bool> {
         let disk = self.disk();

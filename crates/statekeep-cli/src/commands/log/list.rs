@@ -1,19 +1,39 @@
-use statekeep::log::LogInfo;
+use statekeep::Result;
+use statekeep::log::{LogDetails, LogInfo};
+use statekeep_protocol::Json;
+use statekeep_protocol::requests::search::Extent;
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{Cell, FAINT, Table, counted, size};
 
-/// List the logs, without opening them
+/// The widest that a record is shown in a table, in characters.
+const RECORD_WIDTH: usize = 60;
+
+/// List the logs
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the names that match, such as 'chats/*'
     glob: Option<String>,
+    /// Newest first, each with its number of records and its first and last one
+    #[arg(long)]
+    details: bool,
+    /// Cut those records down to this path. Repeat it to keep several
+    #[arg(long, value_name = "PATH", requires = "details")]
+    select: Vec<String>,
+    /// Only the N newest
+    #[arg(long, value_name = "N", requires = "details")]
+    limit: Option<u64>,
 }
 
 impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
-        let logs = cx.app()?.inspect()?.logs(self.glob.as_deref())?;
+        let (store, Args { glob, details, select, limit }) = (cx.app()?.inspect()?, self);
+        if details {
+            let logs = store.log_details(&Extent { glob, select, limit }.search()?)?;
+            return cx.out.result(&logs, || show_details(cx, &logs)).map(|()| Status::SUCCESS);
+        }
+        let logs = store.logs(glob.as_deref())?;
         cx.out.result(&logs, || {
             if logs.is_empty() {
                 cx.out.note("No logs.");
@@ -25,6 +45,25 @@ impl Args {
         })?;
         Ok(Status::SUCCESS)
     }
+}
+
+fn show_details(cx: &Context, logs: &[LogDetails<Json>]) -> Result<()> {
+    if logs.is_empty() {
+        cx.out.note("No logs.");
+        return Ok(());
+    }
+    let shortened = |record: &Option<Json>| {
+        let text = record.as_ref().map_or("", |record| record.get());
+        let end = text.char_indices().nth(RECORD_WIDTH).map(|(end, _)| end);
+        Cell::from(end.map_or(text.to_owned(), |end| format!("{}…", &text[..end])))
+    };
+    let mut table = Table::new(&["NAME", "SIZE", "MODIFIED", "RECORDS", "FIRST", "LAST"]);
+    for log in logs {
+        let [name, size, modified, _] = row(&log.info);
+        let records = log.records.to_string().into();
+        table.row([name, size, modified, records, shortened(&log.first), shortened(&log.last)]);
+    }
+    cx.out.table(&table)
 }
 
 pub fn row(log: &LogInfo) -> [Cell; 4] {

@@ -2,11 +2,14 @@ mod append;
 mod delete;
 mod get;
 mod list;
+mod paths;
 mod prune;
 mod read;
 mod remove;
 mod repair;
 mod replace;
+mod scan;
+mod search;
 mod verify;
 
 use serde_json::value::RawValue;
@@ -32,6 +35,9 @@ super::commands! {
     Read => read,
     Get => get,
     List => list,
+    Search => search,
+    Scan => scan,
+    Paths => paths,
     Verify => verify,
     Prune => prune,
     Repair => repair,

@@ -6,6 +6,7 @@
 
 mod chain;
 mod run;
+mod summaries;
 mod table;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use chain::Chain;
+pub(super) use summaries::{Bookmark, Summaries, Summary};
 pub(super) use table::Table;
 
 use super::RawLog;

@@ -34,6 +34,10 @@ impl Blocks {
         Blocks { range, buffer: Vec::new(), filled: 0..0, read_bytes: FIRST_READ_BYTES }
     }
 
+    pub fn expect_all(&mut self) {
+        self.read_bytes = LARGEST_READ_BYTES;
+    }
+
     /// The bytes of the last block taken.
     pub fn bytes(&self) -> &[u8] {
         &self.buffer[self.filled.clone()]
@@ -127,6 +131,11 @@ pub(crate) fn lines_of(block: &[u8]) -> impl Iterator<Item = Range<usize>> {
     memchr::memchr_iter(b'\n', block)
         .chain(unterminated)
         .map(move |end| std::mem::replace(&mut start, end + 1)..end)
+}
+
+/// Whether each line starts and ends as an object does, which few damaged lines do.
+pub(crate) fn looks_sound(block: &[u8]) -> bool {
+    lines_of(block).all(|line| matches!(block[line].trim_ascii(), [] | [b'{', .., b'}']))
 }
 
 /// Takes one line at a time off the front of a range.

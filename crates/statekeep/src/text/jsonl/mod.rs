@@ -6,7 +6,7 @@ mod not_lines;
 mod salvage;
 mod tail;
 
-pub(crate) use lines::{Blocks, LineReader, lines_of};
+pub(crate) use lines::{Blocks, LineReader, lines_of, looks_sound};
 pub(crate) use non_finite::as_json;
 pub(crate) use not_lines::NotLines;
 pub(crate) use salvage::{Damage, Split, split};

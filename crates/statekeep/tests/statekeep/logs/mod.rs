@@ -7,4 +7,5 @@ mod ids;
 mod other_writers;
 mod properties;
 mod reading;
+mod searching;
 mod segments;

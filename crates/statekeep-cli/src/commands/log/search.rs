@@ -1,0 +1,71 @@
+use std::ops::Range;
+
+use statekeep::Result;
+use statekeep::log::Pattern;
+use statekeep_protocol::requests::search::{HitTexts, Searching};
+
+use super::scan;
+use crate::context::Context;
+use crate::exit::{Outcome, Status};
+use crate::output::{BAD, Cell, GOOD};
+
+/// How many characters an excerpt has on each side of its match, and of the match at most.
+const CONTEXT: usize = 40;
+
+/// Find the records that have a text in one of their strings, newest log first
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to find. It matches what a string means, however JSON spells that
+    text: String,
+    #[command(flatten)]
+    scan: scan::Args,
+    /// Take the text as a regular expression
+    #[arg(long)]
+    regex: bool,
+    /// Let letter case count
+    #[arg(long)]
+    case_sensitive: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let Args { text, scan, regex, case_sensitive } = self;
+        let searching = Searching { text, regex, case_sensitive, scanning: scan.scanning()? };
+        let store = cx.app()?.inspect()?;
+        let has_any = match cx.out.json || !scan.select.is_empty() {
+            true => scan::print_lines(cx, searching.start(&store)?)?,
+            false => print_excerpts(cx, &searching.pattern()?, searching.start(&store)?)?,
+        };
+        if !has_any {
+            scan.check_glob(&store)?;
+            cx.out.note("No matches.");
+        }
+        Ok(Status::SUCCESS)
+    }
+}
+
+/// Says whether there were any.
+fn print_excerpts(cx: &Context, pattern: &Pattern, mut found: HitTexts) -> Result<bool> {
+    let (mut out, mut has_any) = (cx.out.styled_stream(), false);
+    while let Some(hit) = found.hits.next_text() {
+        let (text, at) = pattern.find_in(&hit.record).unwrap_or_default();
+        let [before, matched, after] = excerpt(&text, at);
+        let (log, matched) = (Cell::styled(hit.log, GOOD), Cell::styled(matched, BAD));
+        out.line(&[log, ": ".into(), before.into(), matched, after.into()])?;
+        has_any = true;
+    }
+    out.flush().map(|()| has_any)
+}
+
+/// The match, and what stands on each side of it, with an ellipsis for what is left out.
+fn excerpt(text: &str, at: Range<usize>) -> [String; 3] {
+    let start = |text: &str| match text.char_indices().nth(CONTEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    };
+    let before = match text[..at.start].char_indices().nth_back(CONTEXT) {
+        Some((cut, c)) => format!("…{}", &text[cut + c.len_utf8()..at.start]),
+        None => text[..at.start].to_owned(),
+    };
+    [before, start(&text[at.clone()]), start(&text[at.end..])]
+}
