@@ -313,7 +313,7 @@ impl Guard<'_> {
         // If the sync fails, a second would succeed with the bytes gone: they are written anew.
         self.progress.replacing = Some(write.name.clone());
         self.save_progress()?;
-        folder.sync_as_found(&write.name)?;
+        folder.sync_as_found(&write.name).inspect_err(|_| write.put_back_found(folder))?;
         self.progress.replacing = None;
         self.save_progress()
     }

@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::format::envelope::{self, Need};
 use crate::format::journal::{self, Operation, Payload};
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, SyncSite, is_temporary};
+use crate::platform::disk::{Case, SyncSite, fold, is_temporary};
 
 /// The files that wait for parked operations, and why. `None` stands for every file.
 #[derive(Clone, Default)]
@@ -101,6 +101,18 @@ pub(super) fn any(folder: &Folder) -> Result<bool> {
     Ok(folder.disk().entries(&folder.own("parked"))?.iter().any(|(entry, _)| !is_temporary(entry)))
 }
 
+/// Durably removes what a killed `save` left, which may hold records that are deleted later.
+pub(super) fn remove_temporary(folder: &Folder) -> Result<()> {
+    let (disk, directory) = (folder.disk(), folder.own("parked"));
+    for (entry, _) in disk.entries(&directory)?.iter().filter(|(entry, _)| is_temporary(entry)) {
+        disk.remove_if_present(&directory.join(entry))?;
+    }
+    match disk.stat_if_present(&directory)? {
+        Some(_) => disk.sync_entry(&directory.join("any")),
+        None => Ok(()),
+    }
+}
+
 /// Publishes what can be published now, and gives the files that are still blocked.
 pub(super) fn retry(folder: &Folder) -> Result<Blocked> {
     let (disk, directory) = (folder.disk(), folder.own("parked"));
@@ -126,10 +138,8 @@ pub(super) fn retry(folder: &Folder) -> Result<Blocked> {
             }
         }
     }
-    if disk.stat_if_present(&directory)?.is_some() {
-        disk.sync_entry(&directory.join("any"))?;
-    }
-    Ok(Blocked(blocked))
+    // This also makes the removals above durable.
+    remove_temporary(folder).map(|()| Blocked(blocked))
 }
 
 fn publish(folder: &Folder, path: &Path, operations: &[Operation]) -> Result<()> {
@@ -157,9 +167,10 @@ impl Blocked {
         self.0.is_empty()
     }
 
-    /// Refuses a file that has an unfinished commit ahead of it.
+    /// Refuses a file that has an unfinished commit ahead of it, in any letter case. While that
+    /// commit has the file removed, no disk can say which spellings are the same file.
     pub fn check_free(&self, name: &FileName) -> Result<()> {
-        self.refuse(|blocked| blocked.is_none_or(|blocked| blocked == name))
+        self.refuse(|blocked| blocked.is_none_or(|it| fold(it.as_str()) == fold(name.as_str())))
     }
 
     /// Refuses if this very file is known to have one.
@@ -190,5 +201,18 @@ impl Guard<'_> {
         folder.disk().sync_entry(&folder.own("parked"))?;
         (self.blocked, self.progress.parked) = (Blocked::default(), false);
         self.start_afresh()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parked_file_is_blocked_in_every_spelling() {
+        let name = |name| FileName::document(name).unwrap();
+        let blocked = Blocked(vec![(Some(name("Plain")), Error::invalid("parked"))]);
+        assert!(blocked.check_free(&name("plain")).is_err());
+        assert!(blocked.check_free(&name("other")).is_ok());
     }
 }

@@ -8,7 +8,7 @@ use super::{Folder, Lines, StagedFile};
 use crate::error::Result;
 use crate::format::journal::Fingerprint;
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Content, Signature};
+use crate::platform::disk::{Case, Content, Open, Signature};
 
 /// Removals and renames take effect first, all from the names as they are before the commit. So
 /// a plan may give a name that it vacates to another file, and two files may swap names.
@@ -140,6 +140,17 @@ impl FileWrite {
     pub(super) fn check_unchanged(&self, folder: &Folder) -> Result<()> {
         let unchanged = self.is_unchanged(folder)?;
         if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
+    }
+
+    /// A failed sync may have dropped another program's edit, of which we then hold the only copy.
+    pub(super) fn put_back_found(&self, folder: &Folder) {
+        let (disk, path) = (folder.disk(), folder.file(&self.name));
+        if let (Some(before), Ok(file)) = (&self.before, disk.open(&path, Open::Write))
+            && file.stat().is_ok_and(|now| now.signature == before.stat.signature)
+        {
+            // The caller has an error to report already.
+            let _ = file.write_at(&before.bytes, 0);
+        }
     }
 
     pub(super) fn is_unchanged(&self, folder: &Folder) -> Result<bool> {

@@ -135,6 +135,7 @@ impl Guard<'_> {
             folder.disk().reached(Case::PlanRecovered);
             parked::park_plan(folder, &name, plan)?;
         }
+        parked::remove_temporary(folder)?;
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
         self.begin_epoch()?;

@@ -9,6 +9,7 @@ use crate::platform::disk::{Disk, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck, Machine};
 use crate::testing::simulation::content::{Serial, plain_records};
 use crate::testing::simulation::names::{DATA, FILE, HOT, PLAIN, WITH_IDS, path_of};
+use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::{Action, Process};
 use crate::testing::simulation::world::{Commit, Operation};
 use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
@@ -353,5 +354,31 @@ fn a_file_is_not_copied_by_a_name_that_it_has_just_lost() {
         if !was_reached {
             break;
         }
+    }
+}
+
+#[test]
+fn recovery_removes_what_a_killed_recovery_was_parking() {
+    let mut simulation = Simulation::lived_in(1, Setting::default());
+    let commit = simulation.draft(&[PLAIN], &[WITH_IDS]);
+    simulation.fail_at_sync(0, &commit, SyncSite::JournalRecord, Fault::Kill);
+    let half_parked = format!("{DATA}/.statekeep/parked/.key.statekeep-tmp");
+    simulation.machine.write(&half_parked, "a record that is deleted later");
+    simulation.check(Some(1));
+    simulation.cut_power();
+    assert_eq!(simulation.machine.read(&half_parked), None);
+}
+
+#[test]
+fn an_edit_survives_our_failed_sync_of_it() {
+    for seed in 0..16 {
+        let mut simulation = Simulation::lived_in(seed, Setting::default());
+        for synced in [true, false] {
+            let value = simulation.serial();
+            simulation.meddle(Meddling::Edit { name: HOT, value, in_place: true, synced });
+        }
+        let commit = simulation.draft(&[HOT], &[WITH_IDS]);
+        simulation.fail_at_sync(0, &commit, SyncSite::Outside, Fault::FailedSync);
+        simulation.check(Some(0));
     }
 }
