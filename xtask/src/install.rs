@@ -199,7 +199,8 @@ impl Project {
         let (home, inherited) = (tempfile::tempdir()?, env::var_os("PATH").unwrap_or_default());
         let path = [self.dir().join("bin")].into_iter().chain(env::split_paths(&inherited));
         let mut example = Command::new(program);
-        example.env_clear().env("HOME", home.path()).env("PATH", env::join_paths(path)?);
+        example.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, home.path())));
+        example.env("PATH", env::join_paths(path)?);
         let data = home.path().join("data");
         output(example.env("MY_APP_DATA_DIR", &data).args(arguments).current_dir(self.dir()))?;
         for (file, expected) in [("settings.json", "\"dark\""), ("events.jsonl", "\"kind\"")] {
