@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from statekeep import ConflictError, InvalidError, NotFoundError, UsageError
+from statekeep import ConflictError, InvalidError, NotFoundError, StatekeepWarning, UsageError
 
 CHATS = {"logs": {"chats/*": {"id": "/id"}}}
 
@@ -94,7 +94,8 @@ def test_a_transaction_changes_logs_documents_and_files_together_or_not_at_all(o
 def test_a_removal_in_a_transaction_reaches_the_log_or_the_file_or_fails(store):
     log, file = store.log("chat"), store.file("MEMORY.md")
     file.put("notes")
-    with pytest.raises(UsageError), store.transaction() as tx:
+    passed_over = pytest.warns(StatekeepWarning, match="and not MEMORY.md")
+    with passed_over, pytest.raises(UsageError), store.transaction() as tx:
         tx.remove("MEMORY.md")
     for target in ("chat.jsonl", log):
         log.append({})
