@@ -115,7 +115,7 @@ fn node_with(installs: &[String]) -> Outcome {
     fs::write(project.dir().join("package.json"), "{}")?;
     installs.iter().try_for_each(|line| project.execute(NPM, line))?;
     let example = first_example("bindings/node/README.md", "js")?;
-    project.run_example("node", &["--input-type=module", "--eval", &example])
+    project.run_sandboxed_example("node", &["--input-type=module", "--eval", &example])
 }
 
 fn python_with(installs: &[String]) -> Outcome {
@@ -124,7 +124,7 @@ fn python_with(installs: &[String]) -> Outcome {
     let programs = programs_of(&project.dir().join("venv"));
     installs.iter().try_for_each(|line| project.execute(programs.join("pip"), line))?;
     let example = first_example("bindings/python/README.md", "python")?;
-    project.run_example(programs.join("python"), &["-c", &example])
+    project.run_sandboxed_example(programs.join("python"), &["-c", &example])
 }
 
 fn first_example(page: &str, language: &str) -> Outcome<String> {
@@ -194,15 +194,33 @@ impl Project {
         succeed(tool.env_remove("PYO3_BUILD_EXTENSION_MODULE"))
     }
 
-    /// Runs in an empty home. Every example sets the theme and appends an event, which must be there.
-    fn run_example(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
-        let (home, inherited) = (tempfile::tempdir()?, env::var_os("PATH").unwrap_or_default());
+    /// The packages' examples use a sandbox, which is gone afterwards, so they print the theme.
+    fn run_sandboxed_example(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
+        match &*self.run_in(tempfile::tempdir()?.path(), program, arguments)? {
+            "dark" => Ok(()),
+            printed => Err(format!("the example printed {printed:?}, and not the theme").into()),
+        }
+    }
+
+    fn run_in(
+        &self,
+        home: &Path,
+        program: impl AsRef<OsStr>,
+        arguments: &[&str],
+    ) -> Outcome<String> {
+        let inherited = env::var_os("PATH").unwrap_or_default();
         let path = [self.dir().join("bin")].into_iter().chain(env::split_paths(&inherited));
         let mut example = Command::new(program);
-        example.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, home.path())));
-        example.env("PATH", env::join_paths(path)?);
+        example.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, home)));
+        example.env("PATH", env::join_paths(path)?).env("MY_APP_DATA_DIR", home.join("data"));
+        output(example.args(arguments).current_dir(self.dir()))
+    }
+
+    /// Runs in an empty home. The example sets the theme and appends an event, which must be there.
+    fn run_example(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
+        let home = tempfile::tempdir()?;
+        self.run_in(home.path(), program, arguments)?;
         let data = home.path().join("data");
-        output(example.env("MY_APP_DATA_DIR", &data).args(arguments).current_dir(self.dir()))?;
         for (file, expected) in [("settings.json", "\"dark\""), ("events.jsonl", "\"kind\"")] {
             if !fs::read_to_string(data.join(file)).is_ok_and(|text| text.contains(expected)) {
                 return Err(format!("the example did not write {expected} to {file}").into());

@@ -20,7 +20,8 @@ const BEYOND_WINE: &[(&str, &str)] = &[
 ];
 
 /// Tests that take minutes under Wine, where each call on a file is a message to its server.
-const SLOW: &[&str] = &["four_processes_lose_no_key", "logs::properties"];
+const SLOW: &[&str] =
+    &["four_processes_lose_no_key", "logs::properties", "search_agrees_with_parsing"];
 
 /// CI's share: the library through its API, the command's main job, and travel.
 pub fn check(run: &mut Run) -> Outcome {
