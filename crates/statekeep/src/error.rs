@@ -180,6 +180,13 @@ impl Error {
         Error::new(Code::Invalid, message)
     }
 
+    pub(crate) fn map_texts(mut self, change: impl Fn(&str) -> String) -> Error {
+        self.0.path = self.0.path.map(|path| change(&path.to_string_lossy()).into());
+        (self.0.message, self.0.hint) =
+            (change(&self.0.message), self.0.hint.as_deref().map(&change));
+        self
+    }
+
     /// Adds the remedy.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Error {

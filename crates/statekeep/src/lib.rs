@@ -79,6 +79,9 @@
 //! `jsonschema`, which is on by default, validates values against a manifest's schemas. Without it
 //! there are far fewer dependencies, and whatever needs a schema fails with `invalid`.
 //!
+//! `json5`, `toml`, `yaml` and `zstd` are on by default too. They read documents in those formats,
+//! and packed logs.
+//!
 //! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type, and
 //! implements `JsonSchema` for the results that serialize.
 
@@ -91,6 +94,7 @@ mod doctor;
 mod document;
 mod engine;
 mod env;
+mod erase;
 mod error;
 mod file;
 mod format;
@@ -121,6 +125,7 @@ pub use document::{
 pub use env::{
     Candidate, CandidateStatus, Edited, Env, EnvFile, EnvLoader, EnvTarget, Explanation, Secret,
 };
+pub use erase::Erased;
 pub use error::{Code, Error, Issue, Level, Result};
 pub use file::{FileInfo, FileReader, PlainFile};
 pub use lifecycle::{Owner, Purged, Status};
@@ -128,7 +133,9 @@ pub use lifecycle::{Owner, Purged, Status};
 pub use log::{Log, Query};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
-pub use store::{Commit, HistoryEntry, Revision, Snapshot, State, Store, Transaction, Written};
+pub use store::{
+    Commit, HistoryEntry, Maintenance, Revision, Snapshot, State, Store, Transaction, Written,
+};
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
 pub use text::Format;

@@ -50,6 +50,12 @@ impl Warning {
             .with_hint("make them symlinks, which follow each write")
     }
 
+    pub(crate) fn map_texts(self, change: impl Fn(&str) -> String) -> Warning {
+        let path = self.path.map(|path| change(&path.to_string_lossy()).into());
+        let (message, hint) = (change(&self.message), self.hint.as_deref().map(&change));
+        Warning { message, hint, path, ..self }
+    }
+
     /// Adds the remedy.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Warning {

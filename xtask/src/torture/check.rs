@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::ledger::Fate;
 use super::store::Store;
-use super::work::{BESIDE, COUNTERS, Commit, REGISTERS, SHARED, Work, file_of, record};
+use super::work::{BESIDE, COUNTERS, Commit, KEY, REGISTERS, SHARED, Work, file_of, record};
 use super::writers::WRITERS;
 use crate::Outcome;
 
@@ -39,7 +39,7 @@ pub fn check(store: &Store, commits: &mut Commits) -> Outcome {
                 // A declared log reads as empty even if it has no file.
                 let name = format!("moved/{}.jsonl", commit.number);
                 count_parts(&store.log(&name)?.unwrap_or_default(), &mut parts)?;
-                store.dir.join(name).exists()
+                [name.clone(), name + ".zst"].iter().any(|name| store.dir.join(name).exists())
             }
             Work::Copy(least) => {
                 let copy = store.log(&format!("copies/{}", commit.number))?;
@@ -95,7 +95,7 @@ fn read_document(store: &Store, name: &str) -> Outcome<Value> {
 /// Counts each commit's records. They must be unchanged, in order, and in one log only.
 fn count_parts(log: &str, parts: &mut BTreeMap<u64, u64>) -> Outcome {
     for line in log.lines() {
-        let found: Value = serde_json::from_str(line)?;
+        let found: Value = serde_json::from_str(&line.replace("[erased]", KEY))?;
         let commit = found["commit"].as_u64().ok_or("a record has no commit")?;
         let part = parts.entry(commit).or_insert(0);
         if found != record(commit, *part) {

@@ -19,7 +19,7 @@ const MANIFEST: &str = r#"{
   "documents": { "hot/*": { "hot": true } },
   "logs": {
     "events": { "id": "/id", "segment_mb": 0.25 },
-    "moved/*": { "id": "/id", "segment_mb": 0.25 },
+    "moved/*": { "id": "/id", "segment_mb": 0.25, "pack_after_days": 0 },
     "entries": { "segment_mb": 0.005 }
   }
 }"#;

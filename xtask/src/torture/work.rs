@@ -11,6 +11,8 @@ pub const REGISTERS: [&str; 2] = ["latest", "hot/latest"];
 pub const SHARED: &str = "shared";
 /// The log that another program appends to as well.
 pub const BESIDE: &str = "beside";
+/// Each batch leaks this.
+pub const KEY: &str = "sk-leaked-in-a-batch";
 /// More than a commit holds in memory.
 pub const LARGE_FILE: usize = 3 << 20;
 
@@ -34,6 +36,12 @@ pub enum Work {
     Copy(u64),
     /// The records of this commit leave `events`.
     Delete(u64),
+    /// This log is packed, until its next change.
+    Pack(&'static str),
+    /// All that is in `moved` is packed.
+    Tidy,
+    /// `KEY` leaves every record.
+    Erase,
     /// A new key in the shared document.
     SharedKey,
     SharedRecord,
@@ -53,7 +61,7 @@ pub struct Commit {
 impl Work {
     /// The ledger fills in the numbers of a `Copy` and a `Delete`.
     pub fn any(random: &mut Rng) -> Work {
-        match random.u32(..100) {
+        match random.u32(..110) {
             0..12 => Work::Record,
             // More than the journal holds.
             12..14 => Work::Batch(1500),
@@ -68,6 +76,9 @@ impl Work {
             73..82 => Work::Delete(0),
             82..89 => Work::SharedKey,
             89..95 => Work::SharedRecord,
+            95..101 => Work::Pack(["events", "entries"][random.usize(..2)]),
+            101..103 => Work::Tidy,
+            103..105 => Work::Erase,
             _ => Work::Beside,
         }
     }
@@ -88,6 +99,7 @@ impl Work {
 
 pub fn record(commit: u64, part: u64) -> Value {
     let text = "x".repeat(((commit * 131 + part * 17) % 700) as usize);
+    let text = if part == 1 { text + KEY } else { text };
     json!({ "id": format!("{commit}-{part}"), "commit": commit, "part": part, "text": text })
 }
 
@@ -103,7 +115,7 @@ impl Commit {
 
     /// Whether an answer says that its log or its records are not there, as after a rename.
     pub fn found_nothing(&self, answer: &str) -> bool {
-        matches!(self.work, Work::Rename | Work::Copy(_) | Work::Delete(_))
+        matches!(self.work, Work::Rename | Work::Copy(_) | Work::Delete(_) | Work::Pack(_))
             && (answer.contains(r#""not_found""#) || answer.contains(r#""deleted":0"#))
     }
 
@@ -118,6 +130,9 @@ impl Commit {
             Work::Rename => format!("log rename events moved/{number}"),
             Work::Copy(_) => format!("log copy entries copies/{number}"),
             Work::Delete(doomed) => format!("log delete events --where commit={doomed}"),
+            Work::Pack(log) => format!("log pack {log}"),
+            Work::Tidy => "tidy".into(),
+            Work::Erase => "erase".into(),
             Work::SharedRecord => format!("log append {SHARED}"),
             Work::Beside | Work::Outside => format!("log append {BESIDE}"),
         }
@@ -143,6 +158,7 @@ impl Commit {
             ]),
             Work::Set(doc) => json!([set(doc, format!("/writer{}", self.writer))]),
             Work::SharedKey => json!([set(SHARED, format!("/commit{number}"))]),
+            Work::Erase => return KEY.into(),
             Work::Put(len) => {
                 return format!("{number}\n") + &format!("{number:>9} ").repeat(len / 10);
             }

@@ -23,8 +23,8 @@ pub use sandbox::Sandbox;
 
 pub(crate) use dirs::lossy;
 pub(crate) use manifest::{
-    CollectionSpec, Contents, DocumentSpec, ListFilter, LogSpec, Migration, Missing, OnDamage,
-    Validator,
+    CollectionSpec, Contents, DocumentSpec, ListFilter, LogSpec, MAX_REVISIONS, Migration, Missing,
+    OnDamage, Validator,
 };
 pub(crate) use secret_files::SecretFiles;
 

@@ -209,7 +209,12 @@ impl Opened {
         if self.is_moved_away && next.bytes.is_none() {
             return Ok(());
         }
-        let mut history = History::for_writing(&self.handle.store, &self.handle.file)?;
+        let (store, file, limit) =
+            (&self.handle.store, &self.handle.file, self.handle.spec().history);
+        if limit == 0 {
+            return crate::store::history::forget(store, &file.name);
+        }
+        let mut history = History::for_writing(store, file)?.limited_to(limit);
         if let (Some(content), Ok(_)) = (&found.content, &found.stored.text) {
             history.record_found(content)?;
         }

@@ -126,12 +126,9 @@ pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileNam
         Ok(())
     };
     for (name, written) in &touched.documents {
-        let path = folder.file(name);
         let overwritten = super::publish::overwritten_path(folder, name);
-        if (!written.synced || disk.stat_if_present(&overwritten)?.is_some())
-            && let Some(file) = disk.open_to_sync(&path)?
-        {
-            file.sync(SyncSite::Checkpointed).or_cannot("sync", &path)?;
+        if !written.synced || disk.stat_if_present(&overwritten)?.is_some() {
+            folder.sync_document(name)?;
         }
         add_directories(name)?;
     }

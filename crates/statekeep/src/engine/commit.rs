@@ -58,7 +58,7 @@ impl Guard<'_> {
             return Ok(());
         }
         // Recovery goes by names, and a removed file may come back in another letter case.
-        if plan.ignores_case && self.engine.epoch.lock().respells(plan.names()) {
+        if self.engine.folder.ignores_case && self.engine.epoch.lock().respells(plan.names()) {
             self.checkpoint()?;
         }
         // A document that the journal names stays with the journal, which costs no more syncs.
@@ -109,6 +109,17 @@ impl Guard<'_> {
             self.save_progress()?;
         }
         Ok(())
+    }
+
+    /// The journal may have lines for this file under another name, which a failed sync would drop.
+    pub fn sync_as_found(&mut self, name: &FileName) -> Result<()> {
+        if self.progress.in_doubt || self.engine.epoch.lock().logs.is_empty() {
+            return self.engine.folder.sync_as_found(name);
+        }
+        self.begin_checkpoint()?;
+        self.engine.folder.sync_as_found(name)?;
+        self.progress.in_doubt = false;
+        self.save_progress()
     }
 
     fn replace(&mut self, write: &FileWrite) -> Result<Replaced> {

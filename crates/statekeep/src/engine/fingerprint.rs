@@ -45,7 +45,7 @@ pub(super) fn likeness(file: &dyn File, expected: Fingerprint, path: &Path) -> R
     })
 }
 
-pub(super) fn hash_ends(file: &dyn File, len: u64, path: &Path) -> Result<u64> {
+pub(crate) fn hash_ends(file: &dyn File, len: u64, path: &Path) -> Result<u64> {
     let (mut hasher, front) = (Xxh3::new(), len.min(END_BYTES));
     for range in [0..front, front.max(len.saturating_sub(END_BYTES))..len] {
         file.each_chunk(range, path, |chunk| {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::Quarantine;
+use crate::engine::{FileWrite, Quarantine};
 use crate::error::{IoContext, Result, native};
 use crate::format::name::{FileName, OWN_DIR};
 use crate::platform::disk::{Disk, Stat, SyncSite, directories_up_to};
@@ -15,6 +15,8 @@ use crate::warning::{Warning, Warnings};
 pub(crate) struct Folder {
     pub disk: Arc<dyn Disk>,
     pub path: PathBuf,
+    /// Several spellings of a name reach one file. It is known once a store is attached.
+    pub ignores_case: bool,
     pub warnings: Warnings,
     pub lock_timeout: Duration,
     pub stall: Arc<Stall>,
@@ -52,6 +54,16 @@ impl Folder {
                 .if_present("sync the folder", step)
                 .map(drop)
         })
+    }
+
+    /// Syncs a document of ours, which another program may have edited in place.
+    pub(super) fn sync_document(&self, name: &FileName) -> Result<()> {
+        let (disk, path) = (self.disk(), self.file(name));
+        let Some(file) = disk.open_to_sync(&path)? else { return Ok(()) };
+        let before = Some(disk.read_open(&*file, &path, u64::MAX)?);
+        let found = FileWrite { name: name.clone(), before, after: None, hot: false };
+        let synced = file.sync(SyncSite::Checkpointed).or_cannot("sync", &path);
+        synced.inspect_err(|_| found.put_back_found(self))
     }
 
     /// Warns if the file that was at `path` had other hard links, and is there no more.

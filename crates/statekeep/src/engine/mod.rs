@@ -35,12 +35,14 @@ use std::time::Duration;
 
 use epoch::Epoch;
 pub(crate) use epoch::JournalledLines;
+pub(crate) use fingerprint::hash_ends;
 pub(crate) use folder::Folder;
 pub(crate) use guard::Guard;
 use guard::Writer;
 pub(crate) use log_checksum::{LogChecksum, Prefix};
 pub(crate) use parked::Blocked;
 pub(crate) use plan::{Append, FileWrite, Plan, Syncing};
+pub(crate) use publish::outside_edit;
 pub(crate) use quarantine::Quarantine;
 pub(crate) use renames::check_movable;
 pub(crate) use secret::SecretFile;

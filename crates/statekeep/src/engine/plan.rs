@@ -27,8 +27,6 @@ pub(crate) struct Plan {
     pub erases_journal: bool,
     /// The journal must not keep the commit, since another store may write the same file next.
     pub is_shared: bool,
-    /// Names that differ only in letter case are one file.
-    pub ignores_case: bool,
 }
 
 /// When a commit's record is synced. Until then, a power cut may drop it.

@@ -18,7 +18,7 @@ const MAX_OPEN_LOGS: usize = 16;
 const MAX_REMEMBERED_DOCUMENTS: usize = 4096;
 const MAX_RESERVED_AHEAD: u64 = 1 << 20;
 
-pub(super) fn outside_edit(folder: &Folder, path: PathBuf) -> Error {
+pub(crate) fn outside_edit(folder: &Folder, path: PathBuf) -> Error {
     folder.disk().reached(Case::Conflict);
     Error::new(Code::Conflict, "another program changed the file during the commit")
         .with_path(path)
@@ -98,8 +98,7 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
         Err(error) if is_mount_point(&error) => return Ok(Replaced::OnlyInPlace),
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
             disk.reached(Case::RenamedWithoutExchange);
-            keep_late_edit(folder, write)?;
-            let replaced = staged.rename_over(target)?;
+            let replaced = staged.rename_over_if(target, || keep_late_edit(folder, write))?;
             // It may have displaced an edit unseen, which a power cut must not bring back.
             return disk.sync_entry(target).map(|()| replaced);
         }

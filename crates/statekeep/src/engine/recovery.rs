@@ -6,7 +6,7 @@ use std::path::Path;
 use super::checkpoint::sync_files;
 use super::epoch::Epoch;
 use super::{Engine, Folder, Guard, LogChecksum, parked, replay_document, replay_log, spool};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::{self, Frame, Operation, Position, Progress};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, Open, SyncSite, parent_of};
@@ -206,10 +206,17 @@ fn sync_grown_logs(folder: &Folder) -> Result<()> {
     for (entry, _) in disk.entries(&marks)?.iter().filter(|(entry, _)| entry.ends_with(".mark")) {
         let Some(mark) = LogChecksum::read(folder, &marks.join(entry))? else { continue };
         let Some(name) = FileName::stored(&mark.name) else { continue };
-        let found = disk.stat_if_present(&folder.file(&name))?;
-        if found.is_some_and(|found| found.signature.len > mark.len) {
-            folder.sync_as_found(&name)?;
+        let path = folder.file(&name);
+        let Some(found) = disk.stat_if_present(&path)? else { continue };
+        if found.signature.len <= mark.len {
+            continue;
         }
+        // If an earlier try's sync failed, a second would succeed with the bytes gone.
+        match disk.open(&path, Open::Write).or_cannot("write", &path) {
+            Err(error) if error.is_denial() => {}
+            file => file?.write_again(mark.len..found.signature.len, &path)?,
+        }
+        folder.sync_as_found(&name)?;
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use super::publish::{overwrite, overwritten_path};
 use super::renames::warn_of_edit;
-use super::{Folder, spool};
-use crate::error::{IoContext, Result};
+use super::{FileWrite, Folder, spool};
+use crate::error::Result;
 use crate::format::journal::{Digest, Operation};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, Open, Replaced, SyncSite, temporary_for};
@@ -69,7 +69,10 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
         warn_of_edit(folder, name, &hint)?;
     } else if let Some(ours) = ours {
         // Even bytes that look right are written again: a failed sync may have left them in memory only.
-        if disk.replace_by_rename(Open::CreateNew, &target, ours, || Ok(()))?
+        // An edit meanwhile fails this try, and the next one finds it.
+        let write = FileWrite { name: name.clone(), before: content, after: None, hot: false };
+        let last_check = || write.check_unchanged(folder);
+        if disk.replace_by_rename(Open::CreateNew, &target, ours, last_check)?
             == Replaced::OnlyInPlace
         {
             overwrite(folder, name, &target, ours)?;
@@ -84,9 +87,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
                 .with_hint("if you had put the earlier content back by hand, do so again"),
         );
     }
-    if let Some(file) = disk.open_to_sync(&path)? {
-        file.sync(SyncSite::Checkpointed).or_cannot("sync", &path)?;
-    }
+    folder.sync_document(name)?;
     if disk.stat_if_present(crate::platform::disk::parent_of(&target))?.is_some() {
         disk.sync_entries_up_to(&target, &folder.path, SyncSite::CheckpointedEntry)?;
     }

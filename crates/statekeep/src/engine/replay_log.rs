@@ -1,7 +1,6 @@
 //! Recovery of one log: our lines are all there afterwards, and so are everybody else's.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_128;
@@ -123,7 +122,7 @@ impl Replay<'_> {
             self.fill_holes(first, appends)?;
             return self.append_missing(appends).map(|()| None);
         }
-        self.write_again(start..first)?;
+        self.file.write_again(start..first, self.path)?;
         let mut offset = first;
         for (_, lines) in appends {
             if !self.rewrite(offset, lines)? {
@@ -247,22 +246,13 @@ impl Replay<'_> {
         self.end.append(beyond).or_cannot("append to", self.path).map(|()| true)
     }
 
-    /// As `rewrite`, for bytes that only the file has.
-    fn write_again(&self, range: Range<u64>) -> Result<()> {
-        let mut offset = range.start;
-        self.file.each_chunk(range, self.path, |chunk| {
-            offset += chunk.len() as u64;
-            self.file.write_at(chunk, offset - chunk.len() as u64).or_cannot("write", self.path)
-        })
-    }
-
     /// Another program's lines stand where ours should be, so ours are looked for by content.
     fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
         let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
         self.folder.end_line(self.name, tail)?;
         let len = self.len()?;
         let start = appends.first().map_or(len, |(offset, _)| len.min(*offset));
-        self.write_again(start..len)?;
+        self.file.write_again(start..len, self.path)?;
 
         let mut present = HashMap::<u128, u64>::new();
         let mut reader = LineReader::new(start..len);

@@ -3,6 +3,7 @@
 //! A list under `spool/` names the staged files, so that a checkpoint can remove those that a dead
 //! process left.
 
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -80,6 +81,11 @@ impl StagedFile {
         file.each_chunk(range, path, |chunk| self.write(chunk))
     }
 
+    /// Comes after the last write.
+    pub fn set_modified(&mut self, time_ns: i64) -> Result<()> {
+        self.file()?.set_modified(time_ns).or_cannot("set the time of", &self.path)
+    }
+
     /// Takes the access and attributes of the file that it is to replace, which must be writable.
     pub fn replace(&mut self, path: &Path) -> Result<()> {
         let Some(stat) = self.folder.disk().stat_if_present(path)? else { return Ok(()) };
@@ -138,6 +144,17 @@ impl StagedFile {
     }
 }
 
+/// An error holds one of ours.
+impl io::Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        StagedFile::write(self, bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Drop for StagedFile {
     fn drop(&mut self) {
         self.file = None;
@@ -151,6 +168,15 @@ impl Drop for StagedFile {
 pub(crate) fn is_staged(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_temporary(&name) && name.bytes().skip(1).take_while(u8::is_ascii_hexdigit).count() == 32
+}
+
+impl Folder {
+    /// Whether a staged file's list is there. That is not synced, so a power cut can orphan the file.
+    pub fn lists_staged(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let list = self.own(&format!("spool/{}{LIST_SUFFIX}", name.get(1..33).unwrap_or_default()));
+        !matches!(self.disk().stat_if_present(&list), Ok(None))
+    }
 }
 
 /// Removes the files in an abandoned list.

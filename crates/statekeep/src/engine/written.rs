@@ -2,6 +2,9 @@
 //!
 //! Each has a note under `written/`. A note is made empty, and gets the file's name as its content
 //! once it is durable. Until then a journal record names the file, and recovery makes the note again.
+//!
+//! Where case is ignored, an editor may save the file in another spelling. So a name with capitals
+//! has a second note, in lower case.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -10,11 +13,16 @@ use super::Folder;
 use crate::error::{IoContext, Result};
 use crate::format::journal::Operation;
 use crate::format::name::FileName;
-use crate::platform::disk::{Open, SyncSite, is_temporary};
+use crate::platform::disk::{Open, SyncSite, fold, is_temporary};
 
 impl Folder {
     pub fn has_written(&self, name: &FileName) -> Result<bool> {
-        Ok(self.disk().stat_if_present(&self.note_of(name))?.is_some())
+        for spelling in self.spellings(name) {
+            if self.disk().stat_if_present(&self.note_of(&spelling))?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The [key](FileName::key) of each file that has a note.
@@ -49,8 +57,9 @@ impl Folder {
         self.make_notes_durable(filled)
     }
 
-    pub(super) fn forget_written(&self, name: &FileName) -> Result<()> {
-        self.disk().remove_if_present(&self.note_of(name)).map(drop)
+    pub fn forget_written(&self, name: &FileName) -> Result<()> {
+        self.spellings(name)
+            .try_for_each(|it| self.disk().remove_if_present(&self.note_of(&it)).map(drop))
     }
 
     /// Makes a note without a sync, so that a full disk fails the commit and not its checkpoint.
@@ -60,8 +69,12 @@ impl Folder {
         if name.is_own() || self.has_written(name)? {
             return Ok(false);
         }
+        self.spellings(name).try_for_each(|it| self.create_note(&it)).map(|()| true)
+    }
+
+    fn create_note(&self, name: &FileName) -> Result<()> {
         let path = self.note_of(name);
-        self.disk().open_disposable(&path, Open::Create).or_cannot("create", &path).map(|_| true)
+        self.disk().open_disposable(&path, Open::Create).or_cannot("create", &path).map(drop)
     }
 
     /// Makes the notes of these files durable. Those that are cost a `stat`.
@@ -70,10 +83,11 @@ impl Folder {
         names: impl IntoIterator<Item = &'a FileName>,
     ) -> Result<()> {
         let (disk, mut pending) = (self.disk(), Vec::new());
-        for name in names.into_iter().filter(|name| !name.is_own()) {
-            let path = self.note_of(name);
+        let names = names.into_iter().filter(|name| !name.is_own());
+        for name in names.flat_map(|name| self.spellings(name)) {
+            let path = self.note_of(&name);
             if disk.stat_if_present(&path)?.is_none_or(|note| note.signature.len == 0) {
-                self.note_written(name)?;
+                self.create_note(&name)?;
                 pending.push((name, path));
             }
         }
@@ -85,6 +99,11 @@ impl Folder {
             let _ = note.and_then(|note| note.write_at(name.as_str().as_bytes(), 0));
         }
         Ok(())
+    }
+
+    fn spellings(&self, name: &FileName) -> impl Iterator<Item = FileName> + use<> {
+        let folded = self.ignores_case.then(|| FileName::stored(&fold(name.as_str()))).flatten();
+        folded.filter(|folded| folded != name).into_iter().chain([name.clone()])
     }
 
     fn note_of(&self, name: &FileName) -> PathBuf {

@@ -297,7 +297,8 @@ impl PlainFile {
         let Some(name) = [&self.name].into_iter().chain(&target).find(has_rules) else {
             return Ok(());
         };
-        let (kind, command) = if name.is_log() { ("log", "log") } else { ("document", "doc") };
+        let (kind, command) =
+            if contents.is_document(name) { ("document", "doc") } else { ("log", "log") };
         Err(Error::invalid(format!("{name} is a {kind}, so it is not written as a plain file"))
             .with_path(&self.path)
             .with_hint(format!(

@@ -1,5 +1,6 @@
 //! The formats of statekeep's own files. They say what the bytes mean, and not when to write them.
 
+pub(crate) mod archive;
 pub(crate) mod envelope;
 pub(crate) mod journal;
 pub(crate) mod name;

@@ -104,7 +104,8 @@ impl Store {
         };
         // A secret document lives elsewhere, so a file here with its name is someone else's.
         let is_secret = self.is_secret(file) || contents.document(&name).secret && !name.is_log();
-        Ok(!is_secret && (is_declared || self.folder().has_written(&name)?))
+        let has_written = |name| self.folder().has_written(name);
+        Ok(!is_secret && (is_declared || has_written(&name)? || has_written(&own_name)?))
     }
 }
 

@@ -5,10 +5,12 @@ use serde::Serialize;
 use super::drafts::Drafts;
 use super::edits::Edits;
 use super::filter::Condition;
+use super::packed::OnDamage;
 use super::record::id_of;
 use super::rewrite::{Job, Rewrite};
 use super::{Log, Query, RawLog};
 use crate::error::{Code, Error, Result};
+use crate::format::archive::archive_name;
 use crate::store::{Commit, Locked, Participant, Plan, Report, Transaction, swap};
 use crate::text::json;
 use crate::warning::Warning;
@@ -107,7 +109,10 @@ impl<T> Log<T> {
         if !store.contents().declares_log(&log.name) {
             log.check_known(&locked)?;
         }
-        drafts.repair(&log)?;
+        let damaged = log.unpack(&mut locked, OnDamage::Salvage)?;
+        let damaged = damaged.map(|archive| archive.to_string_lossy().into_owned());
+        drafts.restructuring.repaired.quarantined.extend(damaged);
+        drafts.rewrite(&log, Edits::repairing())?;
         drafts.audit(&mut locked, "repair", None, Some(log.name.as_str()))?;
         drafts.prepare(&mut locked, &mut plan, &mut Report::default())?;
         locked.commit(&mut plan)?;
@@ -247,7 +252,7 @@ fn conditions_of(filter: &Query) -> Result<&[Condition]> {
 }
 
 impl RawLog {
-    fn check_changeable(&self) -> Result<()> {
+    pub(super) fn check_changeable(&self) -> Result<()> {
         self.check_not_secret().and_then(|()| self.check_is_ours())
     }
 
@@ -291,7 +296,8 @@ impl RawLog {
     /// Such a copy may hold the only record of what happened after the backup.
     pub(super) fn warn_of_replaced_copies(&self) {
         for directory in swap::replaced(self.store.folder()).unwrap_or_default() {
-            if self.store.disk().stat(&self.name.under(&directory)).is_ok() {
+            let names = [self.name.clone(), archive_name(&self.name)];
+            if names.iter().any(|name| self.store.disk().stat(&name.under(&directory)).is_ok()) {
                 let message = format!("the files that a restore replaced still hold {}", self.name);
                 let hint = "do the same there, with --dir, or delete that folder";
                 self.store

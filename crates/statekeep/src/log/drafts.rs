@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
-use super::edits::{Fate, meets_all};
+use super::edits::{Edits, Fate, meets_all};
 use super::filter::Condition;
 use super::pending::{Batch, PendingAppend};
 use super::record::id_of;
@@ -123,8 +123,9 @@ impl Drafts {
         Ok(())
     }
 
-    pub fn repair(&mut self, log: &RawLog) -> Result<()> {
-        self.of(log).refill(Batch::default()).map(|base| base.edits.repairs = true)
+    /// For a commit that does nothing else to the log.
+    pub fn rewrite(&mut self, log: &RawLog, edits: Edits) -> Result<()> {
+        self.of(log).refill(Batch::default()).map(|base| base.edits = edits)
     }
 
     pub fn copy(&mut self, from: &RawLog, to: &RawLog) -> Result<()> {

@@ -2,9 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::filter::{Condition, Prefilter};
 use super::record::id_of;
+use crate::format::archive::is_compressed;
+use crate::text::eraser::Eraser;
 use crate::text::json::{self, KeyPath, Pointer};
 use crate::text::jsonl::{self, Split};
 
@@ -25,6 +28,8 @@ pub(super) struct Edits {
     replaced_ids: Vec<Condition>,
     /// Damaged lines are taken out.
     pub repairs: bool,
+    /// A text is taken out, which goes with no other edit.
+    pub eraser: Option<Arc<Eraser>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +42,10 @@ pub(super) enum Fate<'a> {
 impl Edits {
     pub fn repairing() -> Edits {
         Edits { repairs: true, ..Edits::default() }
+    }
+
+    pub fn erasing(eraser: Arc<Eraser>) -> Edits {
+        Edits { eraser: Some(eraser), ..Edits::default() }
     }
 
     /// Whether some record may leave the log, so that no copy of it may stay.
@@ -83,7 +92,7 @@ impl Edits {
 
     /// Searches of which at least one finds each line that changes. `None` if any line may.
     pub fn prefilters(&self) -> Option<Vec<Prefilter>> {
-        if self.repairs || self.filters().count() > MAX_PREFILTERS {
+        if self.repairs || self.eraser.is_some() || self.filters().count() > MAX_PREFILTERS {
             return None;
         }
         self.filters().map(Prefilter::for_all).collect()
@@ -123,6 +132,10 @@ impl Edits {
     /// A fragment goes too, unless what is left of it shows that it is part of another record.
     pub fn apply_to_copy(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let mut kept = Vec::new();
+        if is_compressed(bytes) {
+            // It is a damaged archive, which may hold any record.
+            return Some(kept);
+        }
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {
             let (split, mut from) = (jsonl::split(line.trim_ascii_end()), 0);
             for at in split.records().iter().cloned().chain(std::iter::once(line.len()..line.len()))

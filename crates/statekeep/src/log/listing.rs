@@ -9,6 +9,7 @@ use super::{RawLog, Verification};
 use crate::app::{Contents, ListFilter};
 use crate::engine::LogChecksum;
 use crate::error::Result;
+use crate::format::archive::log_of_archive;
 use crate::format::name::{FileName, is_log_name};
 use crate::format::segment_list::parse_segment_name;
 use crate::platform::disk::{Signature, Stat, timestamp};
@@ -27,6 +28,17 @@ pub struct LogInfo {
     pub modified_at: String,
     /// How many sealed segments it has.
     pub segments: u64,
+    /// Whether it is packed. Its size is then the archive's, and its segments are not counted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub packed: bool,
+}
+
+/// What one of a log's files is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Active,
+    Sealed,
+    Archive,
 }
 
 /// What a `stat` of each of a log's files tells.
@@ -36,6 +48,8 @@ pub(super) struct Listed {
     pub bytes: u64,
     pub modified_ns: i64,
     pub segments: u64,
+    pub has_archive: bool,
+    has_active: bool,
     /// The device and inode of its active file, or else of a segment.
     pub file_id: (u64, u64),
     /// Changes with any of its files, and with whether retries in it are skipped.
@@ -47,16 +61,29 @@ pub(super) struct Listed {
 impl Listed {
     fn new(name: &FileName, has_ids: bool) -> Listed {
         let (bytes, modified_ns, segments, file_id, latest) = Default::default();
+        let (has_archive, has_active) = Default::default();
         let (name, fingerprint) = (name.clone(), has_ids.into());
-        Listed { name, bytes, modified_ns, segments, file_id, fingerprint, latest }
+        Listed {
+            name,
+            bytes,
+            modified_ns,
+            segments,
+            has_archive,
+            has_active,
+            file_id,
+            fingerprint,
+            latest,
+        }
     }
 
-    fn add(&mut self, stat: &Stat, is_sealed: bool) {
+    fn add(&mut self, stat: &Stat, role: Role) {
         let Signature { inode, len, modified_ns, changed_ns } = stat.signature;
         self.bytes += len;
         self.modified_ns = self.modified_ns.max(modified_ns);
-        self.segments += u64::from(is_sealed);
-        if !is_sealed || self.file_id == (0, 0) {
+        self.segments += u64::from(role == Role::Sealed);
+        self.has_archive |= role == Role::Archive;
+        self.has_active |= role == Role::Active;
+        if role == Role::Active || self.file_id == (0, 0) {
             self.file_id = (stat.device, inode);
         }
         let words = [inode, len, modified_ns as u64, changed_ns as u64].map(u64::to_le_bytes);
@@ -66,6 +93,11 @@ impl Listed {
         }
     }
 
+    /// Whether its archive is all that there is of it.
+    pub fn is_packed(&self) -> bool {
+        self.has_archive && !self.has_active && self.segments == 0
+    }
+
     /// Whether any change after this time would show in the fingerprint.
     pub fn is_settled_at(&self, time_ns: i64) -> bool {
         self.latest.is_settled_at(time_ns)
@@ -73,18 +105,28 @@ impl Listed {
 
     pub fn info(&self) -> LogInfo {
         let (name, modified_at) = (self.name.to_string(), timestamp(self.modified_ns));
-        LogInfo { name, bytes: self.bytes, modified_at, segments: self.segments }
+        LogInfo {
+            name,
+            bytes: self.bytes,
+            modified_at,
+            segments: self.segments,
+            packed: self.has_archive,
+        }
     }
 }
 
-/// The log that a file is part of, and whether the file is a sealed segment.
-pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, bool)> {
+/// The log that a file is part of, and which part.
+pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, Role)> {
+    if let Some(log) = log_of_archive(file) {
+        let log = FileName::plain(log).ok().filter(|log| contents.archive_of(log).is_some());
+        return log.map(|log| (log, Role::Archive));
+    }
     let name =
         FileName::plain(file).ok().filter(|it| it.is_log() && !contents.is_plain_file(it))?;
     let sealed_from = parse_segment_name(file)
         .and_then(|(log, _)| FileName::plain(&log).ok())
         .filter(|log| contents.log(log).segment_bytes.is_some());
-    Some(sealed_from.map_or((name, false), |log| (log, true)))
+    Some(sealed_from.map_or((name, Role::Active), |log| (log, Role::Sealed)))
 }
 
 impl Store {
@@ -101,16 +143,22 @@ impl Store {
         self.before_read()?;
         let contents = self.contents();
         let mut logs = BTreeMap::new();
-        for (file, stat) in self.files_where(is_log_name)? {
-            let Some((log, is_sealed)) = owner_of(&contents, &file) else { continue };
+        let is_of_log = |file: &str| is_log_name(log_of_archive(file).unwrap_or(file));
+        for (file, stat) in self.files_where(is_of_log)? {
+            let Some((log, role)) = owner_of(&contents, &file) else { continue };
             if filter.admits(log.stem()) || filter.admits(log.as_str()) {
                 let has_ids = contents.log(&log).id.is_some();
-                logs.entry(log)
-                    .or_insert_with_key(|log| Listed::new(log, has_ids))
-                    .add(&stat, is_sealed);
+                let key = self.folded(log.as_str()).into_owned();
+                let listed = logs.entry(key).or_insert_with(|| Listed::new(&log, has_ids));
+                if role == Role::Archive || role == Role::Active && !listed.has_archive {
+                    listed.name = log;
+                }
+                listed.add(&stat, role);
             }
         }
-        Ok(logs.into_values().collect())
+        let mut logs = Vec::from_iter(logs.into_values());
+        logs.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(logs)
     }
 
     /// The logs that have a checksum, whether or not their files are still there.

@@ -8,6 +8,7 @@ mod change;
 mod cursor;
 mod drafts;
 mod edits;
+mod erase;
 mod fetch;
 mod filter;
 mod group;
@@ -15,6 +16,8 @@ mod index;
 mod listing;
 mod locate;
 mod once;
+mod pack;
+mod packed;
 mod parts;
 mod pending;
 mod quarantine;
@@ -30,6 +33,7 @@ mod segment_files;
 mod segment_list;
 mod segments;
 mod state;
+mod tidy;
 mod verify;
 
 use std::borrow::Cow;
@@ -45,16 +49,19 @@ pub use cursor::Cursor;
 pub use listing::LogInfo;
 pub(crate) use listing::owner_of;
 pub(crate) use once::check_key;
+pub use pack::Packed;
 pub use query::Query;
 pub use read::Records;
 pub use record::check_record;
 pub use search::{Hit, Hits, LogDetails, Pattern, Search};
 pub use segments::Pruned;
+pub use tidy::Tidied;
 pub use verify::Verification;
 
 use self::parts::Part;
 use crate::app::{App, LogSpec};
 use crate::error::{Code, Error, Result};
+use crate::format::archive::log_of_archive;
 use crate::format::name::FileName;
 use crate::store::{Locked, Resolved, Store};
 use crate::text::json::Pointer;
@@ -95,7 +102,7 @@ impl Store {
     /// among its `files`, and with `io` if the disk cannot tell which file exists.
     pub fn log<T>(&self, name: &str) -> Result<Log<T>> {
         self.app().check_name_is_expanded(name)?;
-        let name = self.name_log(name)?;
+        let name = self.name_log(self.unpacked_name(name))?;
         self.contents().check_not_plain(&name)?;
         if let Some((log, _)) =
             listing::owner_of(&self.contents(), name.as_str()).filter(|it| it.0 != name)
@@ -107,6 +114,13 @@ impl Store {
                 )));
         }
         Ok(Log { raw: RawLog::new(self, name), record: PhantomData })
+    }
+
+    /// A shell completes a packed log's name with `.zst`. Release 0.1.0 took that for another log.
+    fn unpacked_name<'a>(&self, name: &'a str) -> &'a str {
+        let exists = |name: FileName| self.disk().stat(&self.folder().file(&name)).is_ok();
+        let is_other_log = || FileName::log(name).is_ok_and(exists);
+        log_of_archive(name).filter(|_| !is_other_log()).unwrap_or(name)
     }
 }
 
@@ -132,8 +146,13 @@ impl<T> Log<T> {
     /// Its files as they are now, oldest first, for a tool such as DuckDB. Fails as reading does.
     ///
     /// Such a tool sees what a reader skips: damage, exact retries and a commit that is under way.
+    /// A packed log gives its archive.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
         self.raw.read_current(|log| {
+            if let Some((name, _)) = log.find_archive()? {
+                log.store.before_read()?;
+                return log.paths_with_archive(&name);
+            }
             let parts = log.pin(true)?.parts;
             let has_file = |part: &Part| *part != parts.active || parts.active_file.is_some();
             Ok(parts.all().filter(has_file).map(|part| parts.path(log, part.segment)).collect())
@@ -154,10 +173,14 @@ impl<T> Log<T> {
     ///
     /// Such a log reads as empty, which suits a first run. This suits a name that a person typed.
     pub fn check_exists(&self) -> Result<()> {
-        let RawLog { store, name, path, .. } = &*self.raw.current()?;
+        let log = self.raw.current()?;
+        let RawLog { store, name, .. } = &*log;
         store.before_read()?;
         self.raw.check_is_no_pattern()?;
-        if store.contents().declares_log(name) || store.disk().stat_if_present(path)?.is_some() {
+        if store.contents().declares_log(name)
+            || log.signature()?.is_some()
+            || log.find_archive()?.is_some()
+        {
             return Ok(());
         }
         Err(self.raw.not_found())

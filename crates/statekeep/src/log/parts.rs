@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::RawLog;
+use super::packed::Unpacked;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::{File, Open};
 use crate::text::json::strict;
@@ -59,11 +60,27 @@ pub(super) struct Parts {
     last_opened: Option<(u32, Arc<dyn File>)>,
     /// Where the files are that have not got their names yet.
     staged: Option<Arc<BTreeMap<u32, PathBuf>>>,
+    /// The files that are only in the log's archive.
+    unpacked: Option<Arc<Unpacked>>,
 }
 
 impl Parts {
     pub fn new(sealed: Arc<[Part]>, active: Part, active_file: Option<Arc<dyn File>>) -> Parts {
-        Parts { sealed, active, active_file, last_opened: None, staged: None }
+        Parts { sealed, active, active_file, last_opened: None, staged: None, unpacked: None }
+    }
+
+    pub fn packed_in(self, unpacked: Arc<Unpacked>) -> Parts {
+        Parts { unpacked: Some(unpacked), ..self }
+    }
+
+    pub fn unpacked(&self) -> Option<&Arc<Unpacked>> {
+        self.unpacked.as_ref()
+    }
+
+    /// A sealed segment that is only in the archive.
+    pub fn packed_segment(&self, segment: u32) -> Option<Arc<dyn File>> {
+        let file = self.unpacked.as_ref()?.sealed.get(&segment)?;
+        self.get(segment)?.inode.is_none().then(|| file.clone())
     }
 
     pub fn staged_at(self, paths: BTreeMap<u32, PathBuf>) -> Parts {
@@ -104,6 +121,11 @@ impl Parts {
         if let Some(path) = self.staged.as_ref().and_then(|staged| staged.get(&segment)) {
             return path.clone();
         }
+        if let Some(unpacked) = &self.unpacked
+            && self.get(segment).is_some_and(|part| part.inode.is_none())
+        {
+            return unpacked.path.clone();
+        }
         if segment == self.active.segment { (*log.path).clone() } else { log.segment_path(segment) }
     }
 
@@ -111,6 +133,9 @@ impl Parts {
     pub fn open(&mut self, log: &RawLog, segment: u32) -> Result<Option<Arc<dyn File>>> {
         if segment == self.active.segment {
             return Ok(self.active_file.clone());
+        }
+        if let Some(file) = self.packed_segment(segment) {
+            return Ok(Some(file));
         }
         if self.last_opened.as_ref().is_none_or(|(opened, _)| *opened != segment) {
             let path = self.path(log, segment);
@@ -189,6 +214,10 @@ impl RawLog {
     }
 
     pub(super) fn has_files(&self) -> Result<bool> {
+        Ok(self.has_plain_files()? || self.find_archive()?.is_some())
+    }
+
+    pub(super) fn has_plain_files(&self) -> Result<bool> {
         Ok(self.signature()?.is_some()
             || self.spec.segment_bytes.is_some() && !self.segments_on_disk()?.is_empty())
     }

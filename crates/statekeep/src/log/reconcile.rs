@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::RawLog;
+use super::packed::OnDamage;
+use super::parts::changed_under_read;
 use super::segment_list::{Loss, LossKind, Segment, SegmentList};
 use super::state::LogState;
 use crate::engine::{LogChecksum, Prefix};
@@ -34,6 +36,10 @@ impl RawLog {
         if state.untouched && (!to_append || state.ends_with_whole_line()) {
             return Ok(state);
         }
+        if state.parts.unpacked().is_some() {
+            self.unpack(locked, OnDamage::Refuse)?;
+            state = self.plain_state(&locked.moment(&self.name))?;
+        }
         // The journal's lines for a log then always start where its checksum ends.
         if state.appended.is_some() {
             locked.checkpoint()?;
@@ -43,6 +49,9 @@ impl RawLog {
         }
         state =
             self.state_locked(locked, state.signature.is_some() || state.list.generation > 0)?;
+        if state.parts.unpacked().is_some() {
+            return Err(changed_under_read((*self.path).clone()));
+        }
         let checksum = self.account_for(locked, &mut state)?;
         checksum.save(self.store.folder(), &self.name)?;
         if let Some(file) = &mut state.signature {
@@ -80,7 +89,7 @@ impl RawLog {
             earlier.as_ref().map_or((0, 0, true), |it| (it.len, it.crc, it.clean));
         let (mut len, mut prefix) = (from, earlier.as_ref().and_then(|it| it.prefix));
         if let Some(file) = file {
-            self.store.folder().sync_as_found(&self.name)?;
+            locked.sync_as_found(&self.name)?;
             let tail = Tail::of(file, state.parts.active.len).or_cannot("read", &self.path)?;
             len = tail.line_start.max(from);
             crc = file.crc(crc, from..len, &self.path)?;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use super::drafts::Logs;
 use super::edits::Edits;
+use super::packed::OnDamage;
 use super::parts::Part;
 use super::rewrite::{Job, Rewrite};
 use super::segment_list::{Segment, SegmentList};
@@ -17,7 +18,7 @@ use crate::engine::{Append, Lines, LogChecksum, StagedFile, Staging};
 use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{Open, fold};
-use crate::store::{Locked, Plan};
+use crate::store::{Locked, Plan, Store};
 use crate::warning::Warning;
 
 /// What a log holds before the records that the transaction appends.
@@ -89,6 +90,11 @@ impl Restructuring {
         }
         // The files then hold all of every log, and the checksums cover them.
         locked.checkpoint()?;
+        for draft in logs.values() {
+            if let Some(Base { origin: Some(origin), .. }) = &draft.base {
+                origin.unpack(locked, OnDamage::Refuse)?;
+            }
+        }
         // Two logs may have one origin, whose torn last line must go before either is planned.
         for draft in logs.values().filter(|draft| draft.has_lines()) {
             if let Some(Base { origin: Some(origin), .. }) = &draft.base {
@@ -350,19 +356,15 @@ impl Restructuring {
     /// Removes what is left of the log that had this name, with our own files about it.
     fn remove_unused(&self, log: &RawLog, plan: &mut Plan) -> Result<()> {
         let (store, folder) = (&log.store, log.store.folder());
-        let own = [LogChecksum::name_for(&log.name), log.list_name()]
-            .into_iter()
-            .chain(log.earlier_spellings()?.iter().map(LogChecksum::name_for).collect::<Vec<_>>())
-            .chain(log.quarantined()?);
+        let own = log.metadata_names()?.into_iter().chain(log.quarantined()?);
         for name in own.filter(|name| !self.used.contains(name)) {
             if store.disk().stat_if_present(&folder.file(&name))?.is_some() {
                 plan.remove(name, None);
             }
         }
-        let segments = log.spec.segment_bytes.map(|_| log.segments_on_disk()).transpose()?;
-        let sealed = segments.into_iter().flatten().map(|number| log.segment_name(number));
-        let active = (!log.file.was_link).then(|| log.name.clone());
-        for name in sealed.chain(active).filter(|name| !self.used.contains(name)) {
+        let is_spared =
+            |name: &FileName| self.used.contains(name) || log.file.was_link && *name == log.name;
+        for name in log.file_names()?.into_iter().filter(|name| !is_spared(name)) {
             let path = folder.file(&name);
             let Some(stat) = store.disk().stat_if_present(&path)? else { continue };
             // A file that cannot be read can still be removed.
@@ -370,7 +372,7 @@ impl Restructuring {
                 plan.remove(name, None);
                 continue;
             }
-            if name == log.name {
+            if name == log.name || !name.is_log() {
                 folder.sync_as_found(&name)?;
             }
             plan.remove(name.clone(), folder.fingerprint(&name, Some(stat.signature.len))?);
@@ -388,11 +390,10 @@ impl Restructuring {
             let _ = index.as_ref().map(|index| disk.rename(index, &aside(log)));
         }
         for Restructured { log, checksum, has_erased, .. } in &mut self.results {
-            log.forget();
+            log.forget_with_index();
             if *has_erased {
                 log.warn_of_replaced_copies();
             }
-            let _ = disk.remove_tree(&log.index_folder());
             let _ = disk.rename(&aside(log), &log.index_folder());
             let _ = disk.remove_dir(&log.store.quarantine().folder(&log.name));
             if let Some(mut checksum) = checksum.take() {
@@ -407,7 +408,50 @@ impl Restructuring {
     }
 }
 
+impl Store {
+    /// The names that a log's files have or would have.
+    pub(crate) fn files_of_log(&self, name: &FileName) -> Result<Vec<FileName>> {
+        RawLog::new(self, name.clone()).file_names()
+    }
+
+    /// Has a plan that gives a log other files drop what was known of the old ones.
+    pub(crate) fn plan_to_forget_log(&self, name: &FileName, plan: &mut Plan) -> Result<()> {
+        let log = RawLog::new(self, name.clone());
+        log.check_is_ours()?;
+        for name in log.metadata_names()? {
+            if self.disk().stat_if_present(&self.folder().file(&name))?.is_some() {
+                plan.remove(name, None);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn forget_log(&self, name: &FileName) {
+        RawLog::new(self, name.clone()).forget_with_index();
+    }
+}
+
 impl RawLog {
+    pub(super) fn forget_with_index(&self) {
+        self.forget();
+        let _ = self.store.disk().remove_tree(&self.index_folder());
+    }
+
+    /// Its segments, its archive and its active file, which need not exist.
+    fn file_names(&self) -> Result<Vec<FileName>> {
+        let segments = self.spec.segment_bytes.map(|_| self.segments_on_disk()).transpose()?;
+        let sealed = segments.into_iter().flatten().map(|number| self.segment_name(number));
+        let archive = self.find_archive()?.map(|(name, _)| name);
+        Ok(sealed.chain(archive).chain([self.name.clone()]).collect())
+    }
+
+    /// Our own files that describe it.
+    fn metadata_names(&self) -> Result<Vec<FileName>> {
+        let earlier = self.earlier_spellings()?;
+        let checksums = [&self.name].into_iter().chain(&earlier).map(LogChecksum::name_for);
+        Ok(checksums.chain([self.list_name()]).collect())
+    }
+
     fn are_segments_as_listed(&self) -> bool {
         let is_as_listed = |it: &Segment| {
             self.store

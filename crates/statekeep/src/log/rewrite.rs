@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::RawLog;
 use super::edits::Edits;
 use super::index::Index;
-use super::parts::{Part, Parts};
+use super::parts::{Part, Parts, changed_under_read};
 use super::state::LogState;
 use crate::engine::{StagedFile, Staging};
 use crate::error::{Code, IoContext, Result};
@@ -65,7 +65,12 @@ impl Job {
     }
 
     fn reads(&self) -> bool {
-        self.copies || self.edits.repairs || self.edits.erase_records() || self.validates()
+        let Edits { repairs, eraser, .. } = &self.edits;
+        self.copies
+            || *repairs
+            || eraser.is_some()
+            || self.edits.erase_records()
+            || self.validates()
     }
 }
 
@@ -75,9 +80,9 @@ impl Rewrite {
     }
 
     /// Does the work for the log as it is now, while writers go on. `None` if one of them got in
-    /// the way, or this thread holds the lock.
+    /// the way, the log is packed, or this thread holds the lock.
     pub fn ahead(job: Job) -> Result<Option<Rewrite>> {
-        if job.origin.store.is_locked_by_this_thread() {
+        if job.origin.store.is_locked_by_this_thread() || job.origin.find_archive()?.is_some() {
             return Ok(None);
         }
         job.origin.store.check_takes_writes()?;
@@ -94,6 +99,9 @@ impl Rewrite {
 
     fn read_snapshot(&mut self) -> Result<Parts> {
         let mut parts = self.job.origin.pin(true)?.parts;
+        if let Some(unpacked) = parts.unpacked() {
+            return Err(changed_under_read(unpacked.path.clone()));
+        }
         for part in parts.all().collect::<Vec<_>>() {
             let Some(file) = parts.open(&self.job.origin, part.segment)? else { continue };
             let path = parts.path(&self.job.origin, part.segment);
@@ -128,6 +136,15 @@ impl Rewrite {
                 }
             }
             self.read_on(&state.parts, part, &*file, &path)?;
+            if self.job.edits.eraser.is_some()
+                && let Some(Output { staged: Some(staged), .. }) =
+                    self.outputs.get_mut(&part.segment)
+            {
+                // Its age decides its retention. A tool that goes by size and time must see a change.
+                let time_ns = file.stat().or_cannot("read", &path)?.signature.modified_ns;
+                staged
+                    .set_modified(time_ns + i64::from(staged.len() == part.len) * 2_000_000_000)?;
+            }
         }
         self.indexed_as.take_if(|_| !earlier.is_empty());
         Ok(())
@@ -178,6 +195,10 @@ impl Rewrite {
             let is_changed = match &prefilters {
                 _ if block.oversized => job.edits.repairs && output.note_damage(span.clone(), 0),
                 Some(all) if all.iter().all(|prefilter| !prefilter.is_in(bytes)) => false,
+                _ if let Some(eraser) = &job.edits.eraser => {
+                    changed = eraser.in_lines(bytes);
+                    changed != bytes
+                }
                 _ => output
                     .edit(job, bytes, span.start, &mut changed)
                     .map_err(|it| it.with_path(path))?,

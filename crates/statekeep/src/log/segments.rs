@@ -15,7 +15,6 @@ use crate::store::{Locked, Plan};
 
 /// A seal is put off for this long if another program has the file open.
 const SEAL_PAUSE: Duration = Duration::from_secs(1);
-const DAY_NS: i64 = 86_400_000_000_000;
 
 /// What [`Log::prune`] removed.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -47,8 +46,7 @@ impl<T> Log<T> {
         log.state_locked(&locked, true)?;
         let state = log.reconcile(&mut locked, false)?;
         let mut list = (*state.list).clone();
-        let retained_ns = log.spec.retain_days.map(|days| (days.min(100_000) as i64) * DAY_NS);
-        let cutoff_ns = retained_ns.map(|age| nanoseconds(disk.now()) - age);
+        let cutoff_ns = log.store.days_ago_ns(log.spec.retain_days);
         let surplus = keep_segments.map_or(0, |keep| list.segments.len().saturating_sub(keep));
         let (mut plan, mut pruned) = (Plan::default(), Pruned::default());
         for (nth, segment) in std::mem::take(&mut list.segments).into_iter().enumerate() {

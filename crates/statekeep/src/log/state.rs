@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::RawLog;
 use super::index::Index;
-use super::parts::{Part, Parts, Place};
+use super::packed::{OnDamage, Unpacked};
+use super::parts::{Part, Parts, Place, changed_under_read};
 use super::segment_list::SegmentList;
 use crate::engine::Position;
 use crate::engine::{JournalledLines, LogChecksum, Moment};
@@ -32,6 +33,7 @@ struct Recent(Mutex<Vec<(FileName, Arc<Mutex<Tracked>>)>>);
 #[derive(Default)]
 pub(super) struct Tracked {
     loaded: Option<Loaded>,
+    unpacked: Option<Arc<Unpacked>>,
     pub index: Option<Arc<Mutex<Index>>>,
     /// The uptime before which no seal is tried.
     pub next_seal: Duration,
@@ -162,12 +164,21 @@ impl RawLog {
         let worth_it =
             if self.is_passing { PASSING_BYTES } else { self.store.disk().sizes().unindexed };
         let is_small = state.parts.all().map(|part| part.len).sum::<u64>() < worth_it;
-        if self.spec.id.is_none() || state.untouched || is_small {
+        if self.spec.id.is_none() || state.untouched || is_small || state.parts.unpacked().is_some()
+        {
             return Ok(state);
         }
         let Some(engine) = self.store.engine() else { return Ok(state) };
         let locked = engine.wait_once(REFRESH_PATIENCE, |left| self.store.lock_for_upkeep(left));
-        let reconciled = locked.and_then(|(mut locked, _)| self.reconcile(&mut locked, false));
+        let reconciled = locked.and_then(|(mut locked, _)| {
+            // The file may have been made, in another spelling, or packed since the name was resolved.
+            match self.store.resolve(&self.name)?.name == self.name
+                && self.find_archive()?.is_none()
+            {
+                true => self.reconcile(&mut locked, false),
+                false => Err(changed_under_read((*self.path).clone())),
+            }
+        });
         // Whatever stood in the way, an index of our own still gives the right answers.
         reconciled.or_else(|_| self.pin(scan_folder))
     }
@@ -199,7 +210,18 @@ impl RawLog {
         }
         tracked.fetched_from = None;
         let loaded = tracked.loaded.insert(self.load(moment, scan_folder)?);
-        Ok(loaded.with_active(loaded.state.signature, moment))
+        let plain = loaded.with_active(loaded.state.signature, moment);
+        let state = self.with_archive(plain, tracked.unpacked.take(), OnDamage::Refuse);
+        tracked.unpacked = state.as_ref().ok().and_then(|it| it.parts.unpacked().cloned());
+        if state.is_err() || tracked.unpacked.is_some() {
+            tracked.loaded = None;
+        }
+        state
+    }
+
+    /// The log without its archive.
+    pub(super) fn plain_state(&self, moment: &Moment) -> Result<LogState> {
+        self.load(moment, true).map(|loaded| loaded.with_active(loaded.state.signature, moment))
     }
 
     fn load(&self, moment: &Moment, scan_folder: bool) -> Result<Loaded> {

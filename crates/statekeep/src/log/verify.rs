@@ -91,7 +91,8 @@ impl RawLog {
         };
         for sealed in state.list.segments.iter().filter(|_| self.spec.segment_bytes.is_some()) {
             let path = self.segment_path(sealed.number);
-            let kind = match self.open_file(&path)? {
+            let packed = state.parts.packed_segment(sealed.number);
+            let kind = match packed.map_or_else(|| self.open_file(&path), |it| Ok(Some(it)))? {
                 Some(file) => {
                     let len = file.stat().or_cannot("read", &path)?.signature.len;
                     self.loss_in_segment(state, sealed, len, file.crc(0, 0..len, &path)?)?

@@ -88,7 +88,7 @@ impl Store {
         check(found.as_ref())?;
 
         let writable = !matches!(access, Access::Inspect);
-        let engine = OnceLock::new();
+        let mut gate = None;
         if writable {
             let known_copy = found.as_ref().and_then(|identity| identity.manifest.clone());
             if copy_of(app)?.is_some_and(|copy| Some(Revision::of(&copy).to_string()) != known_copy)
@@ -98,21 +98,23 @@ impl Store {
             if found.is_none() {
                 folder.disk().create_dirs(&folder.own_dir())?;
             }
-            let gate = swap::gate(&folder)?;
+            gate = Some(swap::gate(&folder)?);
             match read_identity(&folder)? {
                 Some((identity, ..)) => check(Some(&identity))?,
                 None => check(None).and_then(|()| create(app, &folder, asserted.clone()))?,
             }
-            let _ = engine.set(Some(Engine::join(folder.clone(), &gate, true)?));
         }
         let ignores_case = ignores_case(&folder, writable || found.is_some())?;
+        let (folder, engine) = (Folder { ignores_case, ..folder.clone() }, OnceLock::new());
+        if let Some(gate) = gate {
+            let _ = engine.set(Some(Engine::join(folder.clone(), &gate, true)?));
+        }
         let contents = Contents::for_disk(app.effective_contents(None)?, ignores_case);
         let shared = Arc::new(Shared {
             app: app.clone(),
             identity_path: folder.file(&Identity::file()),
             folder: folder.clone(),
             writable,
-            ignores_case,
             engine,
             known: Mutex::new(Known::of(contents)),
             extensions: Default::default(),
@@ -215,6 +217,7 @@ impl Folder {
         Folder {
             disk: app.disk().clone(),
             path: directory.to_owned(),
+            ignores_case: false,
             warnings: app.warnings().clone(),
             lock_timeout: app.lock_timeout(),
             stall: app.stall().clone(),
@@ -228,10 +231,14 @@ fn ignores_case(folder: &Folder, is_store: bool) -> Result<bool> {
     if is_store {
         return disk.answers_to_other_case(&folder.own_dir());
     }
-    let entries = disk.entries(&folder.path).unwrap_or_default();
     // A folder that is empty or missing, or has only links without targets, goes by those above it.
-    let inside = entries.iter().map(|(entry, _)| folder.path.join(entry));
-    let telling = inside.chain(folder.path.ancestors().map(Into::into)).find(|path| {
+    let inside = |above: &Path| {
+        let entries = disk.entries(above).unwrap_or_default();
+        Vec::from_iter(entries.iter().map(|(entry, _)| above.join(entry)))
+    };
+    let top = folder.path.ancestors().last().into_iter().flat_map(inside);
+    let above = folder.path.ancestors().map(Into::into).chain(top);
+    let telling = inside(&folder.path).into_iter().chain(above).find(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.contains(|c: char| c.is_ascii_alphabetic()) && disk.stat(path).is_ok()
     });

@@ -23,7 +23,6 @@ impl Store {
             identity_path: folder.file(&Identity::file()),
             folder,
             writable,
-            ignores_case: false,
             engine: OnceLock::from(None),
             known: Mutex::new(Known::of(Arc::default())),
             extensions: Default::default(),

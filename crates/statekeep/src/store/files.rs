@@ -83,6 +83,13 @@ impl Store {
                 || self.engine().is_some_and(|engine| engine.check_finished().is_err()))
     }
 
+    /// As `may_need_staged`, going by this store's own writes alone. The caller holds the lock.
+    pub(crate) fn has_use_for_staged(&self, path: &Path) -> bool {
+        is_staged(path)
+            && (self.folder().lists_staged(path)
+                || self.engine().is_some_and(|engine| engine.check_finished().is_err()))
+    }
+
     /// Whether a path under the data directory is a secret file, by any pattern ever given.
     pub(crate) fn is_secret(&self, relative: &str) -> bool {
         let mut known = self.shared.known.lock();
@@ -104,7 +111,7 @@ impl Store {
     }
 
     /// The same for all spellings that reach one file on this disk.
-    fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
+    pub(crate) fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
         if self.ignores_case() { fold(name).into() } else { name.into() }
     }
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Resolved, Revision, Store};
+use crate::app::MAX_REVISIONS;
 use crate::error::{Error, IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{Content, File, Open, nanoseconds, timestamp};
@@ -18,7 +19,7 @@ use crate::text::json::MAX_DOCUMENT_BYTES;
 use crate::warning::Warning;
 
 const MAGIC: &[u8; 64] = b"statekeep history, format 1                                    \n";
-const SLOTS: usize = 50;
+const SLOTS: usize = MAX_REVISIONS;
 const SLOT_BYTES: usize = 64;
 const TABLE_BYTES: usize = MAGIC.len() + SLOTS * SLOT_BYTES;
 const BUDGET: u64 = 32 << 20;
@@ -74,6 +75,8 @@ pub(crate) struct History<'a> {
     path: PathBuf,
     file: Box<dyn File>,
     slots: [Option<Entry>; SLOTS],
+    /// How many of the slots may be used.
+    limit: usize,
 }
 
 impl<'a> History<'a> {
@@ -108,7 +111,12 @@ impl<'a> History<'a> {
                 *slot = Entry::decode(bytes);
             }
         }
-        Ok(History { store, path, file, slots })
+        Ok(History { store, path, file, slots, limit: SLOTS })
+    }
+
+    /// From the next entry on, only the newest `limit` are kept.
+    pub fn limited_to(self, limit: usize) -> History<'a> {
+        History { limit, ..self }
     }
 
     pub fn newest_first(&self) -> Vec<Entry> {
@@ -207,6 +215,15 @@ impl<'a> History<'a> {
         let was_oversized = self.slots.iter().flatten().any(|entry| entry.end() > FILE_LIMIT);
         let (hash, bytes) = (bytes.map_or(0, xxh3_64), bytes.unwrap_or_default());
         let len = bytes.len() as u64;
+        let listed = if self.limit < SLOTS { self.newest_first() } else { Vec::new() };
+        for dropped in listed.into_iter().skip(self.limit.saturating_sub(1)) {
+            // Whoever asks for a short history wants the rest gone, and not just unlisted.
+            let zeros = vec![0; dropped.len as usize];
+            self.file
+                .write_at(&zeros, dropped.offset)
+                .or_cannot("write the history", &self.path)?;
+            self.drop_entry(dropped);
+        }
         let (slot, offset) = self.make_room(len);
         let number = newest.saturating_add(1);
         let entry = Entry { number, undo_to, at_ns, source, offset, len, hash };
@@ -229,9 +246,13 @@ impl<'a> History<'a> {
                 return (slot, offset);
             }
             let Some(oldest) = by_age.pop() else { return (0, TABLE_BYTES as u64) };
-            for slot in &mut self.slots {
-                slot.take_if(|entry| entry.number == oldest.number);
-            }
+            self.drop_entry(oldest);
+        }
+    }
+
+    fn drop_entry(&mut self, dropped: Entry) {
+        for slot in &mut self.slots {
+            slot.take_if(|entry| entry.number == dropped.number);
         }
     }
 
@@ -256,9 +277,25 @@ fn path_for(store: &Store, file: &Resolved) -> Result<PathBuf> {
     Ok(if is_under_link { path_of(store, &file.entry) } else { own })
 }
 
-/// Removes what a file had recorded before it became secret.
+/// Removes what a file had recorded before it became secret, or lost its history.
 pub(crate) fn forget(store: &Store, name: &FileName) -> Result<()> {
     store.disk().remove_if_present(&path_of(store, name)).map(drop)
+}
+
+/// Durably rewrites the history at `path` with the revisions that `keep` passes, and no other byte.
+/// The caller holds the lock.
+pub(crate) fn retain(store: &Store, path: &Path, keep: impl Fn(&[u8]) -> bool) -> Result<()> {
+    let Some(file) = store.disk().open_regular(path, Open::Read)? else { return Ok(()) };
+    let (mut history, mut kept) = (History::load(store, path.to_owned(), file)?, Vec::new());
+    for (slot, entry) in history.slots.into_iter().enumerate() {
+        let bytes = entry.map(|entry| history.bytes(entry)).transpose()?.flatten();
+        let offset = (TABLE_BYTES + kept.len()) as u64;
+        let bytes = bytes.filter(|bytes| keep(bytes)).map(|bytes| kept.extend(bytes));
+        history.slots[slot] = bytes.and(entry).map(|entry| Entry { offset, ..entry });
+    }
+    let table = history.table();
+    drop(history);
+    store.disk().replace(path, &[table, kept].concat(), || Ok(()))
 }
 
 /// Has histories follow their files, which may have swapped names. The caller holds the lock.

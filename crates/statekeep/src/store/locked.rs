@@ -45,6 +45,18 @@ impl Store {
         if state == State::Active { Ok(locked) } else { Err(state.refusal(self.dir())) }
     }
 
+    /// Runs `work` under the lock that is `held`, or else takes the lock for that long.
+    pub(crate) fn with_lock<'a, T>(
+        &'a self,
+        held: &mut Option<Locked<'a>>,
+        work: impl FnOnce(&mut Locked<'a>) -> Result<T>,
+    ) -> Result<T> {
+        match held {
+            Some(locked) => work(locked),
+            None => work(&mut self.lock_for_writing()?),
+        }
+    }
+
     pub(crate) fn lock_in_any_state(&self) -> Result<Locked<'_>> {
         self.check_writable()?;
         self.lock_for_upkeep(self.folder().lock_timeout).map(|(locked, _)| locked)
@@ -71,7 +83,9 @@ impl Store {
         self.moment(None)?;
         match self.state()? {
             Some(State::Active) | None => Ok(()),
-            Some(state) => Err(state.refusal(self.dir())),
+            Some(state) if self.is_locked_by_this_thread() => Err(state.refusal(self.dir())),
+            // A commit that lifts the hold may be waiting for its recovery.
+            Some(_) => self.lock_for_writing().map(drop),
         }
     }
 
@@ -111,7 +125,6 @@ impl<'a> Locked<'a> {
 
     /// Applies all of the plan or none.
     pub fn commit(&mut self, plan: &mut Plan) -> Result<()> {
-        plan.ignores_case = self.store.ignores_case();
         let committed = self.guard.commit(plan);
         let is_refused =
             committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown);
@@ -139,6 +152,11 @@ impl<'a> Locked<'a> {
     /// Makes every commit so far durable in the files themselves.
     pub fn checkpoint(&mut self) -> Result<()> {
         self.guard.checkpoint()
+    }
+
+    /// Makes a file durable with its name, whoever wrote it.
+    pub fn sync_as_found(&mut self, name: &FileName) -> Result<()> {
+        self.guard.sync_as_found(name)
     }
 
     /// Makes the buffered commits durable.

@@ -173,10 +173,12 @@ impl<'a> Lookup<'a> {
 
     fn exists(&self, file: &FileName, is_thorough: bool) -> Result<bool> {
         let (disk, Some(path)) = (self.store.disk(), self.path_of(file)) else { return Ok(false) };
+        let is_there = |name: FileName| disk.stat(&self.store.folder().file(&name)).is_ok();
         match disk.stat_if_present(&path)? {
             Some(stat) => Ok(stat.kind != Kind::Directory || *file == self.usual),
             None if !is_thorough => Ok(false),
             None if disk.read_link(&path).or_cannot("look at", &path)?.is_some() => Ok(true),
+            None if self.contents.archive_of(file).is_some_and(is_there) => Ok(true),
             // A seal that was cut leaves a log with segments and no active file.
             None if file.is_log() && self.contents.log(file).segment_bytes.is_some() => {
                 let list = self.store.folder().file(&SegmentList::name_for(file));

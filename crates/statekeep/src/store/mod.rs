@@ -8,6 +8,7 @@ pub(crate) mod history;
 pub(crate) mod identity;
 mod locked;
 mod lookup;
+mod maintenance;
 mod names;
 mod resolve;
 mod revision;
@@ -27,6 +28,7 @@ pub use history::HistoryEntry;
 pub(crate) use identity::Identity;
 pub use identity::State;
 pub(crate) use locked::Locked;
+pub use maintenance::Maintenance;
 pub(crate) use names::Names;
 pub(crate) use resolve::{Resolved, name_under};
 pub(crate) use revision::Expected;
@@ -61,8 +63,6 @@ struct Shared {
     app: App,
     folder: Folder,
     writable: bool,
-    /// Several spellings of a name reach one file in the data directory.
-    ignores_case: bool,
     /// Set once the directory has an identity. `None` if it is read-only and lacks a journal.
     engine: OnceLock<Option<Engine>>,
     known: Mutex<Known>,
@@ -118,7 +118,7 @@ impl Store {
     }
 
     pub(crate) fn ignores_case(&self) -> bool {
-        self.shared.ignores_case
+        self.folder().ignores_case
     }
 
     /// How far commits have been published. While that stays the same, none has changed the state.

@@ -303,10 +303,23 @@ impl Walk<'_> {
         {
             path.set_file_name(spelling);
         }
-        if !may_differ && self.store.ignores_case() {
+        if self.store.ignores_case() && !self.respell_as_archive(path)? && !may_differ {
             self.respell_as_segments(path)?;
         }
         Ok(())
+    }
+
+    /// A packed log has its archive's spelling, even if another program has made a plain file since.
+    fn respell_as_archive(&self, path: &mut PathBuf) -> Result<bool> {
+        let (disk, log) = (self.store.disk(), name_under(self.root, path));
+        let archive = log.and_then(|log| self.store.contents().archive_of(&log));
+        let Some(archive) = archive.map(|name| name.under(self.root)) else { return Ok(false) };
+        if disk.stat_if_present(&archive)?.is_none() {
+            return Ok(false);
+        }
+        let spelling = disk.spelling(&archive).if_present("look at", &archive)?.flatten();
+        spelling.inspect(|it| path.set_file_name(Path::new(it).with_extension("")));
+        Ok(true)
     }
 
     /// A seal that was cut leaves a log without its active file, so its segments have its spelling.

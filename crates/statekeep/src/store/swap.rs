@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use crate::engine::{Engine, Folder};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
-use crate::platform::disk::{Disk, Kind, is_mount_point, outcome_unknown, parent_of};
+use crate::platform::disk::{
+    Disk, Kind, is_mount_point, nanoseconds, outcome_unknown, parent_of, timestamp,
+};
 use crate::platform::lock::LockFile;
 use crate::warning::Warning;
 
@@ -105,6 +107,12 @@ pub(crate) fn clear_workplace(folder: &Folder) -> Result<()> {
     // The plan must not come back after a power cut, with its files gone.
     disk.sync_entry(&plan_path(folder))?;
     disk.remove_tree(&workplace)
+}
+
+/// A name for what a restore replaces now.
+pub(crate) fn name_for_replaced(disk: &dyn Disk) -> String {
+    let moment = timestamp(nanoseconds(disk.now())).replace([':', '-'], "");
+    format!("{moment}-{:04x}", disk.random() as u16)
 }
 
 /// The directories that restores have replaced, oldest first.

@@ -80,13 +80,13 @@ impl Store {
             let (guard, waited) = woken.unwrap_or_else(PoisonError::into_inner);
             drop(guard);
             if waited.timed_out() && !upkeep.busy.load(Ordering::Relaxed) {
-                self.tidy(Duration::ZERO);
+                self.checkpoint_if_due(Duration::ZERO);
             }
             closing = upkeep.closing.lock();
         }
     }
 
-    fn tidy(&self, timeout: Duration) {
+    fn checkpoint_if_due(&self, timeout: Duration) {
         let upkeep = &self.shared.upkeep;
         if !upkeep.due.load(Ordering::SeqCst) {
             return;
@@ -135,6 +135,6 @@ impl Drop for Closer {
         if upkeep.due.load(Ordering::SeqCst) {
             self.store.disk().reached(Case::CheckpointOnClose);
         }
-        self.store.tidy(LOCK_PATIENCE);
+        self.store.checkpoint_if_due(LOCK_PATIENCE);
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod dotenv;
 pub(crate) mod encoding;
+pub(crate) mod eraser;
 mod formats;
 pub(crate) mod json;
 pub(crate) mod jsonl;

@@ -11,6 +11,7 @@ use super::secrets::real;
 use super::survey::{Survey, unusable_inner_store};
 use crate::app::{App, Host};
 use crate::error::{Error, IoContext, Result};
+use crate::format::archive::log_of_archive;
 use crate::format::name::{FileName, OWN_DIR, is_log_name};
 use crate::platform::disk::{Disk, Kind, Open, Stat, is_temporary, parent_of};
 use crate::store::{Store, swap};
@@ -202,6 +203,7 @@ impl<'a> Listing<'a> {
             name.is_some_and(|name| keys.contains(&name.key()))
         };
         is_committable(name)
+            || kind == Kind::File && log_of_archive(name).is_some()
             || is_own(path)
             || kind == Kind::File && self.written.iter().any(has_written) && !self.is_database(path)
     }

@@ -4,6 +4,7 @@
 //! `statekeep-backup` crate, which builds on it.
 
 mod cut;
+mod import;
 mod listing;
 mod pin;
 mod restoration;
@@ -17,6 +18,7 @@ mod tests;
 pub use crate::format::name::check_name;
 pub use crate::platform::disk::{sync_file, sync_folder};
 pub use cut::Cut;
+pub use import::{Import, Imported};
 pub use listing::{Entry, EntryKind};
 pub use pin::PinnedFile;
 pub use restoration::Restoration;

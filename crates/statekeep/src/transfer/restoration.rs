@@ -13,7 +13,7 @@ use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
 use crate::format::name::{OWN_DIR, database_of, has_json_ending};
-use crate::platform::disk::{Disk, Kind, LockMode, Open, SyncSite, nanoseconds, timestamp};
+use crate::platform::disk::{Disk, Kind, LockMode, Open, SyncSite};
 use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, check_id, mismatch};
 use crate::store::swap::{self, Swap};
@@ -188,8 +188,7 @@ impl Restoration {
         check_target(&self.app, folder, self.replace)?;
         let Sorting { old, new, warnings, .. } = sort()?;
         let replaces = !old.is_empty();
-        let moment = timestamp(nanoseconds(disk.now())).replace([':', '-'], "");
-        let swap = Swap::new(format!("{moment}-{:04x}", disk.random() as u16), old, new);
+        let swap = Swap::new(swap::name_for_replaced(disk), old, new);
         let previous = swap.previous(folder);
         swap.commit(folder, &gate)?;
         warnings.into_iter().for_each(|warning| folder.warn(warning));

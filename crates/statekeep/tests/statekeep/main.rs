@@ -12,6 +12,7 @@ mod endings;
 mod env_editing;
 mod env_grammar;
 mod env_layers;
+mod erasing;
 mod files;
 mod lifecycle;
 mod logs;

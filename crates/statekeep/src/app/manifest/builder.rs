@@ -301,6 +301,11 @@ impl DocumentRules {
         self.with("hot", hot)
     }
 
+    /// How many revisions the history keeps, up to 50, which is the default. With 0 it keeps none.
+    pub fn history(self, revisions: u64) -> DocumentRules {
+        self.with("history", revisions)
+    }
+
     /// Keeps the document in the config directory, and out of the journal, history and backups.
     pub fn secret(self, secret: bool) -> DocumentRules {
         self.with("secret", secret)
@@ -405,5 +410,15 @@ impl LogRules {
     /// Lets `prune` remove the segments that were sealed more than this many days ago.
     pub fn retain_days(self, days: u64) -> LogRules {
         self.with("retain_days", days)
+    }
+
+    /// Has `tidy` pack a log that has not changed for this many days.
+    pub fn pack_after_days(self, days: u64) -> LogRules {
+        self.with("pack_after_days", days)
+    }
+
+    /// Has `tidy` remove a log that has not changed for this many days.
+    pub fn remove_after_days(self, days: u64) -> LogRules {
+        self.with("remove_after_days", days)
     }
 }

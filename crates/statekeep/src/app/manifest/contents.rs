@@ -14,6 +14,7 @@ use super::specs::{
     Validator, object_of,
 };
 use crate::error::{Error, Result};
+use crate::format::archive::{archive_name, log_of_archive};
 use crate::format::name::FileName;
 use crate::text::Format;
 use crate::text::json;
@@ -261,11 +262,31 @@ impl Contents {
     pub fn is_plain_file(&self, name: &FileName) -> bool {
         let has_format =
             || Format::of_name(name.as_str()).or_else(|| self.format_given(name)).is_some();
-        !(name.is_log() || has_format()) || self.files.covers(name.as_str())
+        !(name.is_log() || has_format() || self.is_archive(name))
+            || self.files.covers(name.as_str())
+    }
+
+    /// Whether the file is a packed log.
+    pub fn is_archive(&self, name: &FileName) -> bool {
+        let is_taken = |name: &str| self.files.covers(name) || self.is_ignored(name);
+        log_of_archive(name.as_str())
+            .is_some_and(|log| !is_taken(name.as_str()) && !self.files.covers(log))
+    }
+
+    /// Where a log's archive would be, unless the manifest makes something else of that file.
+    pub fn archive_of(&self, log: &FileName) -> Option<FileName> {
+        let name = (log.is_log() && !log.is_own()).then(|| archive_name(log));
+        name.filter(|name| self.is_archive(name))
+    }
+
+    /// Whether `tidy` may have anything to do.
+    pub fn has_retention(&self) -> bool {
+        (self.logs.declared())
+            .any(|(_, it)| it.retain_days.or(it.pack_after_days).or(it.remove_after_days).is_some())
     }
 
     pub fn is_document(&self, name: &FileName) -> bool {
-        !name.is_log() && !self.is_plain_file(name)
+        !name.is_log() && !self.is_archive(name) && !self.is_plain_file(name)
     }
 
     pub fn lists_plain_files(&self) -> bool {

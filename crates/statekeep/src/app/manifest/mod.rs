@@ -24,7 +24,9 @@ pub(crate) use definition::{Definition, DirRule, LayerRule, PROCESS_LAYER};
 pub(crate) use globs::{Globs, ListFilter};
 pub(crate) use layering::{DEFAULTS_LAYER, DocumentLayer};
 pub(crate) use node::suggest;
-pub(crate) use specs::{CollectionSpec, DocumentSpec, LogSpec, Migration, Validator};
+pub(crate) use specs::{
+    CollectionSpec, DocumentSpec, LogSpec, MAX_REVISIONS, Migration, Validator,
+};
 pub(crate) use template::{Base, Template};
 
 /// The JSON Schema of a manifest, for editors. The reader checks more, such as what paths start with.

@@ -16,7 +16,7 @@ fn schema() -> Value {
 
 fn with_every_key() -> Value {
     let mut list = json!({
-        "schema": {}, "version_field": "v", "on_damage": "refuse", "hot": true, "secret": true,
+        "schema": {}, "version_field": "v", "on_damage": "refuse", "hot": true, "history": 5, "secret": true,
         "strict_json": true, "check_formats": true, "format": "toml",
         "migrations": [[{"op": "move", "from": "/a", "path": "/b"}], "function"],
     });
@@ -49,7 +49,7 @@ fn with_every_key() -> Value {
         "documents": {"d": document}, "collections": {"c": list},
         "logs": {"l": {
             "id": "/id", "schema": true, "segment_mb": 0.5, "retain_days": 9, "rewritten": true,
-            "check_formats": true,
+            "check_formats": true, "pack_after_days": 9, "remove_after_days": 9,
         }},
         "config_ignore": ["cache"], "strict_json": true, "check_formats": true,
         "secrets": ["t/**"], "ignore": ["c/**"], "files": ["a/**"], "clock": true, "kits": ["agents"],

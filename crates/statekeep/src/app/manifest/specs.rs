@@ -21,17 +21,27 @@ pub(super) const DOCUMENT_KEYS: &[&str] = &[
     "version_field",
     "on_damage",
     "hot",
+    "history",
     "secret",
     "format",
     "strict_json",
     "check_formats",
 ];
 pub(super) const COLLECTION_KEYS: &[&str] = &["key", "builtins", "missing", "scoped"];
-pub(super) const LOG_KEYS: &[&str] =
-    &["id", "schema", "segment_mb", "retain_days", "rewritten", "check_formats"];
+pub(super) const LOG_KEYS: &[&str] = &[
+    "id",
+    "schema",
+    "segment_mb",
+    "retain_days",
+    "pack_after_days",
+    "remove_after_days",
+    "rewritten",
+    "check_formats",
+];
 
 /// Stands, in a list of migrations, for a step that is written in code.
 pub(super) const FUNCTION_STEP: &str = "\"function\"";
+pub(crate) const MAX_REVISIONS: usize = 50;
 const SCOPE: &str = "{scope}";
 
 pub(crate) type MigrationFn = Arc<dyn Fn(&mut Value) -> Result<()> + Send + Sync>;
@@ -81,6 +91,8 @@ pub(crate) struct DocumentSpec {
     pub version_field: String,
     pub on_damage: OnDamage,
     pub hot: bool,
+    /// How many revisions are kept.
+    pub history: usize,
     pub secret: bool,
     pub strict_json: Option<bool>,
     pub check_formats: Option<bool>,
@@ -124,6 +136,8 @@ pub(crate) struct LogSpec {
     pub schema: Option<String>,
     pub segment_bytes: Option<u64>,
     pub retain_days: Option<u64>,
+    pub pack_after_days: Option<u64>,
+    pub remove_after_days: Option<u64>,
     /// Its app changes and drops old records itself, so that is no loss.
     pub is_rewritten: bool,
     pub check_formats: Option<bool>,
@@ -138,6 +152,7 @@ impl Default for DocumentSpec {
             version_field: "$version".to_owned(),
             on_damage: OnDamage::default(),
             hot: false,
+            history: MAX_REVISIONS,
             secret: false,
             strict_json: None,
             check_formats: None,
@@ -165,6 +180,7 @@ impl DocumentSpec {
             version_field: fields.read("version_field", Node::word)?.unwrap_or(usual.version_field),
             on_damage: fields.choice("on_damage", ON_DAMAGE)?,
             hot: fields.flag("hot")?,
+            history: fields.read("history", revisions)?.unwrap_or(usual.history),
             secret: fields.flag("secret")?,
             strict_json: fields.read("strict_json", Node::boolean)?,
             check_formats: fields.read("check_formats", Node::boolean)?,
@@ -179,6 +195,25 @@ impl DocumentSpec {
     /// These rules, for the name that the manifest spells as `key`.
     pub(super) fn named(self, key: &str) -> DocumentSpec {
         DocumentSpec { is_json_name: key.ends_with(".json") || key.ends_with(".jsonc"), ..self }
+    }
+}
+
+fn revisions(node: &Node) -> Result<usize> {
+    match node.number()? {
+        count if (0.0..=MAX_REVISIONS as f64).contains(&count) && count.fract() == 0.0 => {
+            Ok(count as usize)
+        }
+        _ => Err(node.refuse(
+            format!("expected a whole number of revisions, up to {MAX_REVISIONS}"),
+            "write one such as 10, or 0 to keep none",
+        )),
+    }
+}
+
+fn days(node: &Node) -> Result<u64> {
+    match node.number()? {
+        days if days >= 0.0 && days.fract() == 0.0 => Ok(days as u64),
+        _ => Err(node.refuse("expected a whole number of days", "write one such as 90")),
     }
 }
 
@@ -321,9 +356,12 @@ impl LogSpec {
                 size if size > 0.0 => Ok((size * f64::from(1 << 20)).ceil() as u64),
                 _ => Err(node.refuse("the size must be above 0", "write one such as 256")),
             })?,
-            retain_days: fields.read("retain_days", |node| match node.number()? {
-                days if days >= 0.0 && days.fract() == 0.0 => Ok(days as u64),
-                _ => Err(node.refuse("expected a whole number of days", "write one such as 90")),
+            retain_days: fields.read("retain_days", days)?,
+            pack_after_days: fields.read("pack_after_days", days)?,
+            remove_after_days: fields.read("remove_after_days", |node| match days(node)? {
+                // Elsewhere 0 often means "never", and here it would remove every log.
+                0 => Err(node.refuse("the age must be above 0", "to keep the logs, leave it out")),
+                days => Ok(days),
             })?,
             is_rewritten: fields.flag("rewritten")?,
             check_formats: fields.read("check_formats", Node::boolean)?,

@@ -50,7 +50,7 @@ enum Origin {
     /// A log that its checksum accounts for, by the checksum's lineage and adoption.
     Marked(u64, u64),
     /// Files that no checksum covers, good only while they look the same.
-    Foreign(Option<Signature>, Arc<[super::parts::Part]>),
+    Foreign([Option<Signature>; 2], Arc<[super::parts::Part]>),
 }
 
 /// What the log already has of a record.
@@ -69,7 +69,10 @@ impl RawLog {
         let Some(pointer) = &self.spec.id else { return Ok(None) };
         let source = match state.valid_checksum() {
             Some(checksum) => Origin::Marked(checksum.lineage, checksum.adoption),
-            None => Origin::Foreign(state.signature, state.parts.sealed.clone()),
+            None => {
+                let archive = state.parts.unpacked().map(|unpacked| unpacked.signatures.0);
+                Origin::Foreign([state.signature, archive], state.parts.sealed.clone())
+            }
         };
         let shared = {
             let tracked = self.tracked();
@@ -98,7 +101,7 @@ impl Index {
     /// An index of a log by another id than its own, which is kept nowhere.
     pub fn by_other_id(log: &RawLog, pointer: &Pointer, state: &LogState) -> Result<Index> {
         let mut index =
-            Index::open(log, pointer, Origin::Foreign(None, Arc::default()), PathBuf::new());
+            Index::open(log, pointer, Origin::Foreign([None; 2], Arc::default()), PathBuf::new());
         index.cover(log, state).map(|()| index)
     }
 

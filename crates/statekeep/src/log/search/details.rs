@@ -145,6 +145,7 @@ fn from_reading(
     let parts = &reader.state.parts;
     // A summary must be of the very bytes that were listed, and of a log that needs no warning.
     let is_lasting = is_sound
+        && !listed.has_archive
         && listed.is_settled_at(listed_at_ns)
         && parts.all().map(|part| part.len).sum::<u64>() == listed.bytes
         && log.name == listed.name

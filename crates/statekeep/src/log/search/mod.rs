@@ -160,7 +160,7 @@ impl Store {
     }
 
     /// A handle for one pass over a log. `None` if its name leads to a secret.
-    fn passing_log(&self, listed: &Listed) -> Result<Option<RawLog>> {
+    pub(super) fn passing_log(&self, listed: &Listed) -> Result<Option<RawLog>> {
         let log = RawLog::reaching(self, listed.name.clone(), self.resolve(&listed.name)?);
         Ok((!log.file.is_secret).then_some(RawLog { is_passing: true, ..log }))
     }
@@ -196,7 +196,7 @@ impl Searcher {
         let Searcher { store, search, prefilter, buffer } = self;
         let pattern = &search.query.pattern;
         let has_test = pattern.is_some() || prefilter.is_some();
-        if !has_test || log.segments > 0 || log.bytes > MAX_PREFILTERED_BYTES {
+        if !has_test || log.segments > 0 || log.has_archive || log.bytes > MAX_PREFILTERED_BYTES {
             return false;
         }
         // One byte more shows if the file has grown since it was listed.

@@ -79,6 +79,20 @@ impl dyn File + '_ {
         Ok(())
     }
 
+    /// Writes a range over itself, since a failed sync may have left it in memory only.
+    pub fn write_again(&self, range: std::ops::Range<u64>, path: &Path) -> Result<()> {
+        let mut offset = range.start;
+        self.each_chunk(range, path, |chunk| {
+            offset += chunk.len() as u64;
+            self.write_at(chunk, offset - chunk.len() as u64).or_cannot("write", path)
+        })
+    }
+
+    /// Reads from `offset` on. An error holds one of ours, which tells it from a decoder's.
+    pub fn reader(&self, offset: u64) -> impl io::Read {
+        Reader { file: self, offset }
+    }
+
     /// Carries a CRC-32 on over a range.
     pub fn crc(&self, so_far: u32, range: std::ops::Range<u64>, path: &Path) -> Result<u32> {
         let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
@@ -87,6 +101,18 @@ impl dyn File + '_ {
             Ok(())
         })?;
         Ok(hasher.finalize())
+    }
+}
+
+struct Reader<'a> {
+    file: &'a dyn File,
+    offset: u64,
+}
+
+impl io::Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.file.read_at(buffer, self.offset).or_cannot("read", Path::new(""));
+        read.map_err(io::Error::other).inspect(|count| self.offset += *count as u64)
     }
 }
 

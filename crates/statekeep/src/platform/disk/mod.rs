@@ -3,6 +3,7 @@
 //! Nothing else in the crate touches them, so the production code also runs on a simulated disk.
 
 mod capabilities;
+mod excerpt;
 mod files;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use capabilities::Capabilities;
+pub(crate) use excerpt::Buffer;
 pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
 pub use real::{sync_file, sync_folder};
@@ -140,6 +142,7 @@ pub(crate) trait File: Debug + Send + Sync {
     /// For a file opened with [`Open::Append`].
     fn append(&self, bytes: &[u8]) -> io::Result<()>;
     fn set_len(&self, len: u64) -> io::Result<()>;
+    fn set_modified(&self, time_ns: i64) -> io::Result<()>;
     /// Makes sure that a later write finds room, without changing the length.
     fn reserve(&self, offset: u64, len: u64) -> io::Result<()>;
     /// Makes the bytes and the length durable. After a failure, a retry proves nothing.

@@ -303,6 +303,10 @@ impl File for RealFile {
         (&self.0).write_all(bytes)
     }
 
+    fn set_modified(&self, time_ns: i64) -> io::Result<()> {
+        self.0.set_modified(SystemTime::UNIX_EPOCH + Duration::from_nanos(time_ns.max(0) as u64))
+    }
+
     fn set_len(&self, len: u64) -> io::Result<()> {
         self.0.set_len(len)
     }

@@ -102,14 +102,28 @@ impl<'a> Staged<'a> {
     }
 
     /// Renames over the target. The directory is left for the caller to sync.
-    pub fn rename_over(mut self, target: &Path) -> Result<Replaced> {
-        match self.disk.retrying(|| self.disk.rename(&self.path, target)) {
+    pub fn rename_over(self, target: &Path) -> Result<Replaced> {
+        self.rename_over_if(target, || Ok(()))
+    }
+
+    /// `check` runs before each try, since whoever holds up the rename may be saving the file.
+    pub fn rename_over_if(
+        mut self,
+        target: &Path,
+        check: impl Fn() -> Result<()>,
+    ) -> Result<Replaced> {
+        let rename = || {
+            check().map_err(io::Error::other).and_then(|()| self.disk.rename(&self.path, target))
+        };
+        match self.disk.retrying(rename) {
             Ok(()) => {
                 self.gone = true;
                 Ok(Replaced::Yes)
             }
             Err(error) if is_mount_point(&error) => Ok(Replaced::OnlyInPlace),
-            Err(error) => Err(Error::io("replace", target, error)),
+            Err(error) => {
+                Err(error.downcast().unwrap_or_else(|it| Error::io("replace", target, it)))
+            }
         }
     }
 
@@ -184,8 +198,7 @@ impl dyn Disk + '_ {
             return Ok(Replaced::OnlyInPlace);
         };
         staged.write(bytes, true).or_cannot("write", target)?;
-        last_check()?;
-        let replaced = staged.rename_over(target)?;
+        let replaced = staged.rename_over_if(target, last_check)?;
         if replaced == Replaced::Yes {
             self.sync_entry(target).map_err(outcome_unknown)?;
         }

@@ -92,6 +92,8 @@ listed! {
         JournalFull,
         CheckpointOnClose,
         Sealed,
+        Packed,
+        Unpacked,
         /// A plan that a format 1 record cannot hold.
         PlanWrapped,
         PlanRecovered,

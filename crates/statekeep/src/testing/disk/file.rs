@@ -114,6 +114,15 @@ impl File for SimulatedFile {
         })
     }
 
+    fn set_modified(&self, time_ns: i64) -> io::Result<()> {
+        self.check_writable()?;
+        self.disk.operate(Effect::Changes, format_args!("set time of {:?}", self.path), |state| {
+            state.touch(self.node);
+            state.tree.nodes[self.node].stamps_ns.0 = time_ns;
+            Ok(())
+        })
+    }
+
     fn reserve(&self, offset: u64, len: u64) -> io::Result<()> {
         self.check_writable()?;
         self.disk.operate(Effect::Changes, format_args!("reserve in {:?}", self.path), |state| {

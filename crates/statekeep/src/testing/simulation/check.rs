@@ -1,11 +1,14 @@
 //! Comparing the store with the model, once the faults have stopped.
 
+use std::path::Path;
+
 use super::calls::Caller;
 use super::content::{self, Content, MARKER, Serial};
 use super::names::{
     self, DATA, DOCUMENTS, FILES, Kind, LOGS_WITH_IDS, MIRRORED, MOUNTED, Name, SECRET, WITH_IDS,
     path_of,
 };
+use super::person::KEY;
 use super::process::Process;
 use super::world::{Commit, Operation, World};
 use super::{Sighting, Simulation};
@@ -34,10 +37,7 @@ impl Simulation {
             self.check_erased();
         }
         for warning in process.warnings().into_iter().skip(heard) {
-            let is_in_log = warning
-                .path
-                .as_ref()
-                .is_some_and(|it| it.extension().unwrap_or_default() == "jsonl");
+            let is_in_log = warning.path.as_deref().is_some_and(is_of_log);
             assert!(
                 !ALARMS.contains(&warning.code) || is_in_log && self.excuses(warning.code),
                 "{warning:?}"
@@ -73,9 +73,9 @@ impl Simulation {
         let mut kept = Vec::new();
         let files = [self.machine.files(DATA), self.machine.files(names::OUTSIDE)].concat();
         for path in &files {
-            let bytes = self.machine.read(path).unwrap();
+            let bytes = content::unpacked(&self.machine, path);
             assert!(!secrets.iter().any(|it| contains(&bytes, it)), "a secret is in {path:?}");
-            if path.extension().is_some_and(|it| it == "jsonl" || it == "bad") {
+            if is_of_log(path) || path.extension().is_some_and(|it| it == "bad") {
                 kept.extend(bytes);
             }
         }
@@ -165,6 +165,14 @@ impl Simulation {
         }
     }
 
+    pub(super) fn check_key_is_gone(&mut self) {
+        for path in self.machine.files(DATA) {
+            let bytes = content::unpacked(&self.machine, &path);
+            assert!(!contains(&bytes, KEY), "{path:?} holds the key after its erasure");
+            self.sightings.extend(contains(&bytes, "[erased]").then_some(Sighting::KeyErased));
+        }
+    }
+
     /// A plain file is whole at every instant.
     pub(super) fn check_files_are_whole(&self) {
         for name in FILES {
@@ -211,6 +219,10 @@ impl Simulation {
     }
 }
 
+pub(super) fn is_of_log(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "jsonl" || it == "zst")
+}
+
 pub(super) fn contains(bytes: &[u8], text: &str) -> bool {
     memchr::memmem::find(bytes, text.as_bytes()).is_some()
 }
@@ -250,7 +262,7 @@ pub(super) fn observe(store: &Store, machine: &Machine) -> Result<World> {
 fn check_purged(store: &Store, machine: &Machine) -> Result<()> {
     let Ok(_opened) = store.app().open() else { return Ok(()) };
     for path in machine.files(DATA) {
-        let bytes = machine.read(&path).unwrap();
+        let bytes = content::unpacked(machine, &path);
         let is_left = contains(&bytes, MARKER) || contains(&bytes, "\": \"<");
         assert!(!is_left, "{path:?} outlived the purge");
     }

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::SMALL;
 use super::names::{Kind, Name, path_of, target_of};
+use crate::format::archive;
 use crate::testing::disk::Machine;
 
 /// Stands for one value, record or file content, which no other shares.
@@ -120,8 +122,13 @@ pub(super) fn plain(machine: &Machine, name: Name) -> Option<Option<Content>> {
         Kind::Log => {
             let mut files = segments(machine, name);
             files.extend(bytes.map(|_| path_of(name).into()));
-            let records = files.iter().map(|path| plain_records(machine, path));
-            Some(Content::Log(records.reduce(|older, newer| [older, newer].concat())?))
+            let archive = Some(archive_of(machine, name)).filter(|it| machine.read(it).is_some());
+            let packed = Vec::from_iter(archive.iter().flat_map(|it| plain_records(machine, it)));
+            // An unpacking that was cut leaves both.
+            let records = files.iter().flat_map(|path| plain_records(machine, path));
+            let records = records.filter(|record| !packed.contains(record)).collect();
+            (archive.is_some() || !files.is_empty()).then_some(())?;
+            Some(Content::Log([packed, records].concat()))
         }
     })
 }
@@ -131,9 +138,24 @@ pub(super) fn reached_by(machine: &Machine, name: Name) -> Name {
     if machine.link(path_of(name)).is_some() { target_of(name) } else { name }
 }
 
+pub(super) fn archive_of(machine: &Machine, log: Name) -> PathBuf {
+    (path_of(reached_by(machine, log)) + ".zst").into()
+}
+
+/// A file's bytes, or what `zstdcat` makes of them.
+pub(super) fn unpacked(machine: &Machine, path: impl AsRef<Path>) -> Vec<u8> {
+    let (bytes, mut content) = (machine.read(&path).unwrap_or_default(), Vec::new());
+    if !archive::is_compressed(&bytes) {
+        return bytes;
+    }
+    let read = archive::decompress(&bytes[..]).and_then(|mut it| it.read_to_end(&mut content));
+    assert!(read.is_ok() || path.as_ref().extension().unwrap() != "zst", "a torn archive");
+    content
+}
+
 /// Our records in one file of a log.
 pub(super) fn plain_records(machine: &Machine, path: impl AsRef<Path>) -> Vec<Serial> {
-    let bytes = machine.read(path).unwrap_or_default();
+    let bytes = unpacked(machine, path);
     let mut found = Vec::new();
     for line in bytes.split(|byte| *byte == b'\n') {
         for range in crate::text::jsonl::split(line).records() {

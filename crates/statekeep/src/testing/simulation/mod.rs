@@ -160,6 +160,9 @@ impl Simulation {
             self.check_published(commit);
             self.check_erasure(commit, &earlier);
         }
+        if matches!(event, Event::Erased) && intrusion.is_none() {
+            self.check_key_is_gone();
+        }
         self.check_files_are_whole();
         // One failed sync may drop a buffered record from the journal, and another from its log.
         if self.past.has_buffered && self.machine.failed_syncs() > failed_syncs.max(1) {
@@ -167,8 +170,7 @@ impl Simulation {
             self.past.may_have_bad_lines = true;
         }
         for warning in process.warnings() {
-            let is_in_log =
-                warning.path.as_ref().is_some_and(|it| it.extension() == Some("jsonl".as_ref()));
+            let is_in_log = warning.path.as_deref().is_some_and(check::is_of_log);
             let has_cause = if is_in_log { self.past.has_appended } else { self.past.has_edited };
             let blames_person = ["edited_after_crash", "displaced"].contains(&warning.code);
             assert!(has_cause || !blames_person, "{warning:?}");

@@ -8,6 +8,8 @@ use super::world::{Answer, Change, Operation, Reply, World};
 #[derive(Clone, Debug)]
 pub(super) enum Event {
     Nothing,
+    /// The person's key is in no file. None of our own records has changed.
+    Erased,
     Durable(Change, Answer),
     /// It is done, but a power cut may undo it.
     Volatile(Change, Answer),
@@ -39,7 +41,7 @@ impl Model {
             worlds.iter().map(|world| world.after(change).0).collect()
         };
         match event {
-            Event::Nothing => return,
+            Event::Nothing | Event::Erased => return,
             Event::Saw(name, content) => {
                 self.live.retain(|world| world.read(name) == content.as_ref());
             }

@@ -12,8 +12,8 @@ pub(super) const MANIFEST: &str = r#"{
     "auth": { "secret": true }
   },
   "logs": {
-    "events": { "id": "/id", "segment_mb": 0.004 },
-    "deep/threads": { "id": "/id", "segment_mb": 0.004 }
+    "events": { "id": "/id", "segment_mb": 0.004, "pack_after_days": 0 },
+    "deep/threads": { "id": "/id", "segment_mb": 0.004, "pack_after_days": 0 }
   }
 }"#;
 

@@ -59,6 +59,8 @@ impl Past {
             Action::Buffered(..) => self.has_buffered = true,
             Action::Repair(log) => self.must_report_loss &= target_of(log) != WITH_IDS,
             Action::Prune => self.note_discarding(WITH_IDS),
+            Action::Pack(log) => self.note_rewriting(log),
+            Action::Tidy | Action::Erase => self.note_rewriting(WITH_IDS),
             _ => {}
         }
     }

@@ -30,15 +30,19 @@ pub(super) enum Meddling {
     DeleteOldestSegment,
 }
 
+/// Each of the person's lines leaks this.
+pub(super) const KEY: &str = "sk-leaked-by-them";
+
 /// Whether a record is one of the person's.
 pub(super) fn wrote(record: &Value) -> bool {
     let serial = record["theirs"].as_str().and_then(Serial::from_text);
-    serial.is_some_and(|serial| *record == record_of(serial))
+    let unerased = record.to_string().replace("[erased]", KEY);
+    serial.is_some_and(|serial| unerased == record_of(serial).to_string())
 }
 
 /// Its id comes first and is a number, so even a torn copy shows that no deletion means it.
 fn record_of(serial: Serial) -> Value {
-    json!({ "id": serial.0, "theirs": serial.text() })
+    json!({ "id": serial.0, "key": KEY, "theirs": serial.text() })
 }
 
 impl Meddling {

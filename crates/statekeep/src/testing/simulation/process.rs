@@ -9,9 +9,10 @@ use super::calls::Caller;
 use super::content::{self, Content, Serial};
 use super::model::Event;
 use super::names::{DATA, MANIFEST, Name, WITH_IDS};
+use super::person::KEY;
 use super::world::{Answer, Change, Commit, Operation, Reply};
 use crate::testing::disk::{Machine, SimulatedDisk};
-use crate::{App, Code, Error, Host, Result, State, Store, Warning};
+use crate::{App, Code, Error, Host, Maintenance, Result, State, Store, Warning};
 
 const STORE_ID: &str = "simulated";
 
@@ -24,6 +25,11 @@ pub(super) enum Action {
     /// Of the two oldest segments.
     Prune,
     Repair(Name),
+    Pack(Name),
+    /// Packs the logs that have ids, in one commit.
+    Tidy,
+    /// Of the key in the person's lines.
+    Erase,
     /// With every content that it may bring back.
     Undo(Name, Vec<Serial>),
     Become(State),
@@ -109,6 +115,18 @@ impl Process {
             Action::Prune => self.prune(&caller),
             Action::Undo(file, earlier) => self.undo(&caller, file, earlier),
             Action::Repair(log) => nothing(caller.log(log).and_then(|log| log.repair()).err()),
+            Action::Pack(log) => {
+                let error = caller.log(log).and_then(|log| log.pack()).err();
+                nothing(error.filter(|error| !error.message().ends_with("it is a symlink")))
+            }
+            Action::Tidy => nothing(store.tidy(&Maintenance::new()).err()),
+            Action::Erase => match store.erase(KEY, &Maintenance::new()) {
+                Ok(erased) if erased.elsewhere.is_empty() && !self.disk.is_dead() => {
+                    (Event::Erased, None)
+                }
+                Ok(erased) => nothing(Some(Error::invalid(format!("{erased:?}")))),
+                Err(error) => nothing(Some(error)),
+            },
             Action::Read(name) => match caller.read(name) {
                 Ok(_) if self.disk.is_dead() || self.has_warned("needs_recovery") => nothing(None),
                 Ok(content) => (Event::Saw(name, content), None),
@@ -141,6 +159,12 @@ impl Process {
     fn prune(&self, caller: &Caller) -> (Event, Option<Error>) {
         // This finishes what a dead writer left, so the segments on disk are those that count.
         if let Err(error) = caller.store.transaction(|_| Ok(())) {
+            return nothing(Some(error));
+        }
+        // A prune that removes nothing unpacks them.
+        if self.machine.read(content::archive_of(&self.machine, WITH_IDS)).is_some()
+            && let Err(error) = caller.log(WITH_IDS).and_then(|log| log.prune(None))
+        {
             return nothing(Some(error));
         }
         let segments = content::segments(&self.machine, WITH_IDS);

@@ -25,6 +25,8 @@ impl Setting {
     pub fn set_up(self, seed: u64) -> (Machine, World) {
         let (machine, mut world) = (Machine::new(seed), World::empty());
         machine.set_sizes(SMALL);
+        // No real disk is wholly empty, and one that was could not show whether it ignores case.
+        machine.make_folder("/etc");
         if self.lacks_exchange {
             machine.remove_exchange();
         }

@@ -31,6 +31,7 @@ listed! {
         LogRemoved,
         RecordsDeleted,
         RecordReplaced,
+        KeyErased,
         WrittenThroughLink,
         DiskFull,
         FailedSync,

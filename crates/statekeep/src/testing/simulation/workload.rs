@@ -21,6 +21,7 @@ pub(super) struct Workload {
     files: Vec<Name>,
     has_buffering: bool,
     has_empty_files: bool,
+    has_packing: bool,
     /// The percentage of actions that are drawn from every operation, not just edits and appends.
     mixed_share: u32,
     /// The commits that can be retried exactly, by their records' ids or by their key.
@@ -42,6 +43,7 @@ impl Workload {
             files: some_of(&FILES),
             has_buffering: random.u8(..3) == 0,
             has_empty_files: random.u8(..4) == 0,
+            has_packing: random.u8(..3) == 0,
             mixed_share: [0, 15, 30, 60][random.usize(..4)],
             retriable: Vec::new(),
             random,
@@ -52,6 +54,12 @@ impl Workload {
         let is_held = simulation.model.live.iter().any(|world| world.state == State::Held);
         if is_held && self.random.bool() {
             return Action::Become(State::Active);
+        }
+        match self.random.u32(..100) {
+            0..8 if self.has_packing => return Action::Pack(self.name(Kind::Log)),
+            8..10 if self.has_packing => return Action::Tidy,
+            10 if simulation.past.has_appended => return Action::Erase,
+            _ => {}
         }
         if self.random.u32(..100) < self.mixed_share {
             return self.mixed_action(simulation);

@@ -122,6 +122,17 @@ impl KeyPath {
         Some((&steps[at], [at == 0, at + 1 == steps.len()]))
     }
 
+    /// Whether some reading starts with this key, which has its quotes.
+    pub fn may_start_with(&self, key: &[u8]) -> bool {
+        let Some(own_key) = self.plain.segments().first() else { return true };
+        match self.open_to_readings() {
+            Some(dotted) => {
+                dotted.readings(0, own_key).any(|(text, _)| spells(key, text.as_bytes()))
+            }
+            None => spells(key, own_key.as_bytes()),
+        }
+    }
+
     /// The value in a record of strict JSON. Each object on the way is stepped through once.
     pub fn find<'a>(&self, record: &'a [u8]) -> Option<&'a [u8]> {
         let Some(dotted) = self.open_to_readings() else { return find_bytes(record, &self.plain) };

@@ -135,19 +135,24 @@ fn key<const TOLERANT: bool>(bytes: &[u8], at: usize) -> Scan {
 
 #[inline(always)]
 fn string(bytes: &[u8], quote: usize) -> Scan {
-    let mut at = quote + 1;
-    loop {
-        let (stop, is_ascii) = plain_run(bytes, at);
-        if !is_ascii && let Err(error) = str::from_utf8(&bytes[at..stop]) {
-            let is_cut = stop == bytes.len() && error.error_len().is_none();
-            return fault(if is_cut { stop } else { at + error.valid_up_to() }, Expected::Utf8);
-        }
+    let (mut at, mut is_ascii) = (quote + 1, true);
+    let (stop, scanned) = loop {
+        let (stop, is_run_ascii) = plain_run(bytes, at);
+        is_ascii &= is_run_ascii;
         at = match bytes.get(stop) {
-            Some(b'"') => return Ok(stop + 1),
-            Some(b'\\') => escape(bytes, stop + 1)?,
-            _ => return fault(stop, Expected::ClosingQuote),
+            Some(b'"') => break (stop, Ok(stop + 1)),
+            Some(b'\\') => match escape(bytes, stop + 1) {
+                Ok(end) => end,
+                fault => break (stop, fault),
+            },
+            _ => break (stop, fault(stop, Expected::ClosingQuote)),
         };
+    };
+    if !is_ascii && let Err(error) = simdutf8::compat::from_utf8(&bytes[quote..stop]) {
+        let is_cut = stop == bytes.len() && error.error_len().is_none();
+        return fault(if is_cut { stop } else { quote + error.valid_up_to() }, Expected::Utf8);
     }
+    scanned
 }
 
 /// Finds the next quote, backslash or control character, eight bytes at a time, and tells whether
@@ -179,6 +184,7 @@ pub(super) fn plain_run(bytes: &[u8], mut at: usize) -> (usize, bool) {
     (at, seen & HIGH_BITS == 0)
 }
 
+#[inline(always)]
 fn escape(bytes: &[u8], at: usize) -> Scan {
     match bytes.get(at) {
         Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => Ok(at + 1),

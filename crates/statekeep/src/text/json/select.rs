@@ -22,9 +22,20 @@ pub(crate) fn string_values(json: &[u8]) -> impl Iterator<Item = Cow<'_, str>> {
 
 /// `record` with only the values at `paths`, and the objects and arrays around them.
 pub(crate) fn select(record: &[u8], paths: &[KeyPath]) -> Vec<u8> {
+    // One pass leaves out the other members, which are most of a record's bytes.
+    let mut members = Vec::with_capacity(128);
+    for child in children(record) {
+        if paths.iter().any(|path| path.may_start_with(&record[child.key.clone()])) {
+            members.push(if members.is_empty() { b'{' } else { b',' });
+            members.extend_from_slice(&record[child.key.start..child.value.end]);
+        }
+    }
+    members.extend_from_slice(if members.is_empty() { b"{}" } else { b"}" });
+    let record =
+        if paths.iter().any(|it| it.plain().segments().is_empty()) { record } else { &members };
     let found = paths.iter().filter_map(|path| path.find(record));
     let starts = Vec::from_iter(found.map(<[u8]>::as_ptr));
-    let mut out = Vec::new();
+    let mut out = Vec::with_capacity(record.len());
     write_selected(record, &starts, &mut out);
     out
 }

@@ -176,15 +176,18 @@ fn skip_container(bytes: &[u8], open: usize) -> usize {
 /// The end of the string whose opening quote is at `quote`.
 #[inline]
 pub(crate) fn skip_string(bytes: &[u8], quote: usize) -> usize {
-    let mut at = quote + 1;
-    loop {
-        at = plain_run(bytes, at).0;
-        match bytes.get(at) {
-            Some(b'"') => return at + 1,
-            Some(_) => at += 2,
-            None => return bytes.len(),
-        }
+    let at = plain_run(bytes, quote + 1).0;
+    match bytes.get(at) {
+        Some(b'"') => return at + 1,
+        Some(_) => {}
+        None => return bytes.len(),
     }
+    // A string with one escape is likely to have many, and few of them are quotes.
+    let is_end = |end: &usize| {
+        bytes[at..*end].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0
+    };
+    let mut quotes = memchr::memchr_iter(b'"', &bytes[at..]).map(|found| at + found);
+    quotes.find(is_end).map_or(bytes.len(), |end| end + 1)
 }
 
 /// The end of the blanks and comments at `at`.

@@ -123,3 +123,19 @@ fn garbage_in_the_history_costs_entries_and_never_gives_wrong_ones() {
     f.doc().undo().unwrap();
     assert_eq!(number(&f), 5);
 }
+
+#[test]
+fn the_manifest_limits_the_history_and_what_is_dropped_is_gone() {
+    let documents = json!({"short": {"history": 3}, "none": {"history": 0}});
+    let place = crate::place::Place::new(json!({"documents": documents}));
+    let store = place.open();
+    for (name, kept) in [("short", 3), ("none", 0)] {
+        let document = store.document::<serde_json::Value>(name).unwrap();
+        for value in ["the oldest, and the longest", "b", "c", "d", "e"] {
+            document.set("a", value).unwrap();
+        }
+        assert_eq!((document.history().unwrap().len(), document.undo().is_ok()), (kept, kept > 0));
+    }
+    store.flush().unwrap();
+    assert_eq!(place.holding("longest"), [""; 0]);
+}

@@ -5,6 +5,7 @@ mod changing;
 mod damage;
 mod ids;
 mod other_writers;
+mod packing;
 mod properties;
 mod reading;
 mod searching;

@@ -157,6 +157,25 @@ fn faults_in_a_prune() {
 }
 
 #[test]
+fn faults_in_packing_a_log_with_segments() {
+    fail_at_every_change(SETTING, |it| {
+        it.seal_segments(1);
+        Action::Pack(WITH_IDS)
+    });
+}
+
+#[test]
+fn faults_in_an_append_that_unpacks_beside_a_line_of_theirs() {
+    fail_at_every_change(SETTING, |it| {
+        it.seal_segments(1);
+        it.act(0, Action::Pack(WITH_IDS));
+        let value = it.serial();
+        it.meddle(Meddling::Append { name: WITH_IDS, value, torn: false, synced: true });
+        it.draft(&[], &[WITH_IDS])
+    });
+}
+
+#[test]
 fn faults_in_the_removal_of_a_log() {
     fail_at_every_change(SETTING, |it| {
         it.seal_segments(3);

@@ -1,6 +1,8 @@
 //! What recovery does with each thing that it can find, and what it says about it.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -381,4 +383,116 @@ fn an_edit_survives_our_failed_sync_of_it() {
         simulation.fail_at_sync(0, &commit, SyncSite::Outside, Fault::FailedSync);
         simulation.check(Some(0));
     }
+}
+
+#[test]
+fn a_store_whose_folders_are_all_missing_has_its_rules_in_any_spelling() {
+    let setting = Setting { ignores_case: true, ..Setting::default() };
+    let store = Process::start(&Simulation::new(1, setting).machine).app.inspect().unwrap();
+    assert_eq!(store.log::<Value>("EVENTS").unwrap().get("r1").unwrap(), None);
+}
+
+#[test]
+fn a_purge_removes_our_document_after_a_power_cut_and_a_new_spelling() {
+    let machine = Simulation::new(1, Setting { ignores_case: true, ..Setting::default() }).machine;
+    let store = Process::start(&machine).store().unwrap();
+    store.document::<Value>("Fresh").unwrap().set("a", &1).unwrap();
+    machine.set_luck(Luck::Nothing);
+    machine.cut_power();
+    let [ours, theirs] = ["Fresh", "FRESH"].map(|name| format!("{DATA}/{name}.json"));
+    machine.outsider().remove_file(ours.as_ref()).unwrap();
+    machine.write(&theirs, "{}");
+
+    let store = Process::start(&machine).store().unwrap();
+    store.hold(None).and_then(|()| store.purge("simulated", None)).unwrap();
+    assert_eq!(machine.read(&theirs), None);
+}
+
+#[test]
+fn a_buffered_record_that_two_failed_syncs_drop_is_not_blamed_on_a_person() {
+    for seed in 0..64 {
+        let mut simulation = Simulation::lived_in(seed, Setting::default());
+        let record = simulation.serial();
+        simulation.act(0, Action::Buffered(WITH_IDS, record));
+        let retry = Action::Commit(Commit::of([Operation::Append(WITH_IDS, record)]));
+        simulation.fail_at_sync(0, &retry, SyncSite::JournalRecord, Fault::FailedSync);
+        simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::Outside));
+        simulation.step(0, &Action::Flush, vec![(NEVER, Fault::FailedSync)], None);
+        simulation.commit(0, &[], &[WITH_IDS]);
+        simulation.cut_power();
+        simulation.check(Some(0));
+    }
+}
+
+#[test]
+fn an_edit_between_two_tries_of_a_recovery_stays() {
+    let (mut kept, mut lost) = (0, 0);
+    for at in 0..400 {
+        let crashed = Crashed::document();
+        let (machine, path) = (crashed.machine.clone(), crashed.path.clone());
+        machine.refuse_renames(ErrorKind::PermissionDenied, 3);
+        let process = Process::start(&machine);
+        let was_in_time = Arc::new(AtomicBool::new(false));
+        let (in_time, before) = (was_in_time.clone(), crashed.before.clone());
+        let edit = move || {
+            in_time.store(machine.read(&path) == Some(before), Ordering::Relaxed);
+            machine.write(&path, "{}");
+        };
+        process.disk.fail_at(at, Fault::Interruption(Box::new(edit)));
+        process.store().unwrap();
+        if was_in_time.load(Ordering::Relaxed) {
+            let is_kept = crashed.machine.read(&crashed.path).unwrap() == b"{}";
+            *(if is_kept { &mut kept } else { &mut lost }) += 1;
+        }
+    }
+    // Only the instant between the last look and the rename itself is open.
+    assert!(kept > 20 && lost <= 1, "{kept} kept, {lost} lost");
+}
+
+#[test]
+fn a_reader_that_spelt_a_new_log_otherwise_cannot_cost_it_lines() {
+    for at in 0..120 {
+        let machine =
+            Simulation::new(at, Setting { ignores_case: true, ..Setting::default() }).machine;
+        let [reader, writer] = [(); 2].map(|()| Process::start(&machine));
+        let [reading, writing] = [&reader, &writer].map(|it| it.store().unwrap());
+        let records = Vec::from_iter((1..12).map(|n| Serial(n).record()));
+        let (log, batch) = (writing.log::<Value>("Events").unwrap(), records.clone());
+        reader.disk.fail_at(at, Fault::Interruption(Box::new(move || drop(log.append_all(batch)))));
+        reader.disk.fail_at(NEVER, Fault::FailedSync);
+        reader.disk.aim_at(Aim::Sync(SyncSite::Outside));
+        let _ = reading.log::<Value>("events").and_then(|log| log.read());
+        if reader.disk.clear_faults() && machine.read(path_of(WITH_IDS)).is_none() {
+            continue;
+        }
+        writing.flush().unwrap();
+        machine.cut_power();
+        assert_eq!(plain_records(&machine, path_of(WITH_IDS)).len(), records.len(), "at {at}");
+    }
+}
+
+#[test]
+fn an_edit_survives_the_failed_sync_of_a_checkpoint() {
+    for seed in 0..16 {
+        let mut simulation = Simulation::lived_in(seed, Setting::default());
+        (0..3).for_each(|_| simulation.commit(0, &[HOT], &[]));
+        let value = simulation.serial();
+        simulation.meddle(Meddling::Edit { name: HOT, value, in_place: true, synced: false });
+        simulation.fail_at_sync(0, &Action::Flush, SyncSite::Checkpointed, Fault::FailedSync);
+        simulation.check(Some(0));
+    }
+}
+
+#[test]
+fn a_packed_log_keeps_its_spelling_when_a_person_appends_in_another() {
+    let machine = Simulation::new(1, Setting { ignores_case: true, ..Setting::default() }).machine;
+    let store = Process::start(&machine).store().unwrap();
+    let log = store.log::<Value>("Fresh").unwrap();
+    log.append(&Serial(1).record()).and_then(|_| log.pack()).unwrap();
+    machine.write(format!("{DATA}/FRESH.jsonl"), "{}\n");
+    assert_eq!(store.logs(None).unwrap().len(), 1);
+    store.log("fresh").unwrap().append(&Serial(2).record()).unwrap();
+    assert_eq!(store.logs(None).unwrap()[0].name, "Fresh.jsonl");
+    let verified = store.verify().unwrap();
+    assert_eq!((verified.records, verified.problems), (3, vec![]));
 }
