@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
-use statekeep::{Code, Error, Result};
+use statekeep::{Code, Error, Result, Warning};
 
 use crate::archive::{Item, Kind};
 use crate::backups::Backups;
@@ -47,6 +47,9 @@ pub struct Restored {
     /// The folder that holds the replaced files, if there were any. It opens as a store.
     #[serde(serialize_with = "lossy")]
     pub previous: Option<PathBuf>,
+    /// After a restore of a part: the documents, logs and files that were missing or differed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Vec<String>>,
 }
 
 fn lossy<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -76,11 +79,7 @@ impl Backups {
         let recognizer = quiet.inspect().map(|store| Recognizer::of(&store)).unwrap_or_default();
         let mut unpacker = Unpacker::new(restoration.staging(), &location);
         let backup = self.read(&*storage, &file, "restoring", |item| match item {
-            Item::Header(header) if header.kind != Kind::Data => {
-                Err(Error::new(Code::Invalid, "this is a backup of credentials")
-                    .with_path(&location)
-                    .with_hint("use `statekeep backup credentials restore`"))
-            }
+            Item::Header(header) if header.kind != Kind::Data => Err(of_credentials(&location)),
             Item::Header(header) => {
                 restoration.check_origin(header.id.as_deref(), header.app.as_deref())
             }
@@ -94,6 +93,43 @@ impl Backups {
             is_source || path.is_file() && recognizer.is_backup(&path)
         })?;
         skipped.into_iter().for_each(|warning| self.app.warn(warning));
-        Ok(Restored { backup, previous })
+        Ok(Restored { backup, previous, restored: None })
     }
+
+    /// Brings back the documents, logs and files that match `glob`, as one transaction. The app may
+    /// be running.
+    ///
+    /// `glob` matches names with or without their extension, and only `**` crosses a `/`. With
+    /// `replace`, what differs is replaced, and kept under `.statekeep/replaced`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Backups::verify`] and [`statekeep::Store::transaction`]; `not_found` if nothing matches;
+    /// `exists` if something differs and `replace` is not set; `identity_mismatch` for another
+    /// app's backup. These change nothing.
+    pub fn restore_only(&self, glob: &str, replace: bool) -> Result<Restored> {
+        let (storage, file) = self.choose(Some(Kind::Data))?;
+        let location = storage.locate(&file.name);
+        let mut import = self.app.open()?.begin_import(glob, replace)?;
+        let backup = self.read(&*storage, &file, "restoring", |item| match item {
+            Item::Header(header) if header.kind != Kind::Data => Err(of_credentials(&location)),
+            Item::Header(header) => import.check_origin(header.app.as_deref()),
+            Item::File(it, content) => import.add(&it.path, it.mode, it.modified, content),
+            Item::Link(link, _) if import.wants(&link.path) => {
+                let warning = Warning::new("skipped", "a restore of a part makes no symlink");
+                let hint = "make it by hand, or restore into another directory";
+                self.app.warn(warning.with_path(&link.path).with_hint(hint));
+                Ok(())
+            }
+            Item::Link(..) | Item::Folder(_) | Item::Unfit(_) => Ok(()),
+        })?;
+        let imported = import.commit(&location)?;
+        Ok(Restored { backup, previous: imported.previous, restored: Some(imported.names) })
+    }
+}
+
+fn of_credentials(location: &str) -> Error {
+    Error::new(Code::Invalid, "this is a backup of credentials")
+        .with_path(location)
+        .with_hint("use `statekeep backup credentials restore`")
 }

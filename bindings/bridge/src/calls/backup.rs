@@ -16,6 +16,9 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
         "create_credentials" => reply(&backups.create_credentials(&session.open()?.store)?),
         "list" => reply(&backups.list()?),
         "verify" => reply(&backups.verify()?),
+        "restore" if let Some(glob) = request.optional_text("only")? => {
+            reply(&backups.restore_only(&glob, replace)?)
+        }
         "restore" => reply(
             &backups.restore(Restore::new().replace(replace).new_id(request.flag("new_id")?))?,
         ),

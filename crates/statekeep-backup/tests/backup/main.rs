@@ -7,6 +7,7 @@ mod credentials;
 mod fixture;
 mod folders;
 mod keys;
+mod parts;
 mod restoring;
 mod secrets;
 mod sqlite;
