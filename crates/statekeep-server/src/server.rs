@@ -175,6 +175,7 @@ fn serve(
 ) {
     runtime.spawn(service.events.clone().watch(service.store.clone()));
     runtime.spawn(service.clone().back_up_on_schedule());
+    runtime.spawn(service.clone().tidy_daily());
     let router = http::guarded(api::router(service.clone()).merge(console::router()), guard);
     let deadline = runtime.block_on(async {
         let open = http::accept(listener, router, &service.shares, service.stopping.clone()).await;

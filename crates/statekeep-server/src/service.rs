@@ -1,9 +1,10 @@
 //! What every request is served from.
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use axum::response::{IntoResponse, Response};
-use statekeep::{Code, Error, Store};
+use statekeep::{Code, Error, Maintenance, State, Store};
 use tokio::sync::watch;
 
 use crate::events::Events;
@@ -21,7 +22,27 @@ pub struct Service {
     pub stopping: watch::Receiver<bool>,
 }
 
+/// The wall clock is read this often, since a timer stands still while the machine sleeps.
+const TIDY_PAUSE: Duration = Duration::from_secs(600);
+const DAY: Duration = Duration::from_secs(86_400);
+
 impl Service {
+    /// Applies the manifest's retention at the start and then once a day, as the store's owner.
+    pub async fn tidy_daily(self: Arc<Service>) {
+        let mut last = None::<SystemTime>;
+        while self.is_owner && !*self.stopping.borrow() {
+            let is_due = last.is_none_or(|last| !last.elapsed().is_ok_and(|since| since < DAY));
+            if is_due && matches!(self.store.state(), Ok(Some(State::Active))) {
+                last = Some(SystemTime::now());
+                let store = self.store.clone();
+                let tidy =
+                    move || store.tidy(&Maintenance::new()).map_err(|it| store.warn(it.into()));
+                let _ = tokio::task::spawn_blocking(tidy).await;
+            }
+            tokio::time::sleep(TIDY_PAUSE).await;
+        }
+    }
+
     /// Runs the backups, if there is a schedule, until the server stops.
     pub async fn back_up_on_schedule(self: Arc<Service>) {
         let step = |work: fn(&Schedule, &Service)| {

@@ -8,6 +8,7 @@ mod completions;
 mod doc;
 mod doctor;
 mod env;
+mod erase;
 mod file;
 mod hold;
 mod init;
@@ -22,6 +23,7 @@ mod resume;
 mod run;
 mod serve;
 mod status;
+mod tidy;
 mod verify;
 
 use kit::{agent, pipeline, project, settings};
@@ -76,6 +78,8 @@ commands! { top:
     Agent => agent,
     Pipeline => pipeline,
 
+    Tidy => tidy,
+    Erase => erase,
     Hold => hold,
     Resume => resume,
     Archive => archive,

@@ -1,6 +1,7 @@
 //! Data on stdout, and everything else on stderr, for people or as JSON.
 
 mod printable;
+mod progress;
 mod report;
 mod snippet;
 mod table;

@@ -1,6 +1,6 @@
 //! Requests of a log.
 
-use statekeep::log::{Appended, Cursor, Deleted, Pruned, Repaired, Verification};
+use statekeep::log::{Appended, Cursor, Deleted, Packed, Pruned, Repaired, Verification};
 use statekeep::{Code, Error, Log, Query, Result};
 
 use crate::replies::{Names, Replaced};
@@ -31,6 +31,9 @@ requests! {
 
     /// Checks every line, and compares the files with what statekeep wrote.
     "verify" Verify {} -> Verification { log.verify() }
+
+    /// Compresses the log. It is read as before, and any change unpacks it.
+    "pack" Pack {} -> Packed { log.pack() }
 
     /// Removes old sealed segments. This is audited.
     "prune" Prune {

@@ -49,7 +49,11 @@ impl Scanning {
     }
 
     pub fn start(self, store: &Store) -> Result<HitTexts> {
-        Ok(HitTexts { hits: store.search(&self.search()?)?, has_cursors: false })
+        Ok(HitTexts {
+            hits: store.search(&self.search()?)?,
+            has_cursors: false,
+            last_log: Default::default(),
+        })
     }
 }
 
@@ -62,7 +66,7 @@ impl Searching {
     pub fn start(self, store: &Store) -> Result<HitTexts> {
         let pattern = self.pattern()?;
         let hits = store.search(&self.scanning.search()?.containing(pattern))?;
-        Ok(HitTexts { hits, has_cursors: true })
+        Ok(HitTexts { hits, has_cursors: true, last_log: Default::default() })
     }
 }
 
@@ -70,6 +74,8 @@ impl Searching {
 pub struct HitTexts {
     pub hits: Hits<Json>,
     has_cursors: bool,
+    /// The last hit's log, and that name in JSON.
+    last_log: (String, String),
 }
 
 impl Iterator for HitTexts {
@@ -77,10 +83,13 @@ impl Iterator for HitTexts {
 
     fn next(&mut self) -> Option<String> {
         let Hit { log, cursor, record, .. } = self.hits.next_text()?;
-        let log = serde_json::Value::from(log);
+        if self.last_log.0 != log {
+            self.last_log = (log.clone(), serde_json::Value::from(log).to_string());
+        }
+        let log = &self.last_log.1;
         Some(match self.has_cursors {
             true => format!(r#"{{"log":{log},"cursor":"{cursor}","record":{record}}}"#),
-            false => format!(r#"{{"log":{log},"record":{record}}}"#),
+            false => [r#"{"log":"#, log, r#","record":"#, &record, "}"].concat(),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Requests of the store as a whole.
 
-use statekeep::log::{LogDetails, LogInfo, Verification};
-use statekeep::{DocumentInfo, FileInfo, Operations, Store};
+use statekeep::log::{LogDetails, LogInfo, Tidied, Verification};
+use statekeep::{DocumentInfo, Erased, FileInfo, Maintenance, Operations, Store};
 
 use super::search::Extent;
 use crate::Json;
@@ -40,6 +40,20 @@ requests! {
     "log_details" Details { extent: Extent } -> Vec<LogDetails<Json>> {
         store.log_details(&extent.search()?)
     }
+
+    /// Packs and removes old logs, as the manifest's retention says. This is audited.
+    "tidy" Tidy {
+        /// Changes nothing, and only says what would change.
+        dry_run: bool,
+    } -> Tidied { store.tidy(&Maintenance::new().dry_run(dry_run)) }
+
+    /// Replaces a text with `[erased]` in every file and copy. This is audited, without the text.
+    "erase" Erase {
+        /// At least 8 characters.
+        text: String,
+        /// Changes nothing, and only says what would change.
+        dry_run: bool,
+    } -> Erased { store.erase(&text, &Maintenance::new().dry_run(dry_run)) }
 
     /// Reads the identity, every document and every log, and reports what is wrong with them.
     "verify" Verify {} -> Verification { store.verify() }

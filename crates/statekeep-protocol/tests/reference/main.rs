@@ -8,10 +8,10 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 use statekeep::log::{
-    Appended, AuditEntry, Deleted, Hit, LogDetails, Pruned, Repaired, Verification,
+    Appended, AuditEntry, Deleted, Hit, LogDetails, Packed, Pruned, Repaired, Tidied, Verification,
 };
 use statekeep::{Check, Code, Commit, Edited, FileInfo, HistoryEntry, Operations, Paths, Purged};
-use statekeep::{Provenance, Quarantined, Status, Upgraded, Written};
+use statekeep::{Erased, Provenance, Quarantined, Status, Upgraded, Written};
 use statekeep_agents::RenderedPhase;
 use statekeep_backup::{Created, Credentials, Restored};
 use statekeep_protocol::replies::{Explanation, Positioned, Scanned, View};
@@ -29,6 +29,7 @@ fn definitions() -> Map<String, Value> {
     generator
         .subschema_for::<(Deleted, FileInfo, Provenance, Hit<Json>, Scanned, LogDetails<Json>)>();
     generator.subschema_for::<(Commit<()>, schemas::Operation, Status, AuditEntry, Purged)>();
+    generator.subschema_for::<(Packed, Tidied, Erased)>();
     generator.subschema_for::<(Paths, Check, Edited, Explanation)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();
     let mut definitions = generator.take_definitions(true);

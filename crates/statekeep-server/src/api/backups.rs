@@ -30,6 +30,15 @@ pub fn routes() -> Vec<Route> {
             "Reads a whole backup, and checks every hash. A bad one is `damaged`.",
             |call, _: Store, Named { name }| schedule(call)?.backups.entry(&name)?.verify(),
         ),
+        Route::new(
+            "POST /api/backups/{name}/restore",
+            "restore",
+            "Brings back some documents, logs or files, as one transaction.",
+            |call, _: Store, Part { name, only, replace }| {
+                schedule(call)?.backups.entry(&name)?.restore_only(&only, replace)
+            },
+        )
+        .members(&["only", "replace"]),
     ]
 }
 
@@ -37,6 +46,15 @@ arguments! {
     struct Named {
         /// A name from the list.
         name: String,
+    }
+
+    struct Part {
+        /// A name from the list.
+        name: String,
+        /// A pattern such as `chats/monday`.
+        only: String,
+        /// Takes the place of what differs, which is kept under `.statekeep/replaced`.
+        replace: bool,
     }
 }
 

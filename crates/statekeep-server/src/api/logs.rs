@@ -5,8 +5,8 @@ use statekeep::log::{Appended, Cursor, Hit};
 use statekeep::{Log, Query, Result};
 use statekeep_protocol::replies::{Positioned, Scanned};
 use statekeep_protocol::requests::log::{
-    Copy, Count, Delete, Find, FindAndReplace, Paths, Prune, Remove, Rename, Repair, Selection,
-    Verify,
+    Copy, Count, Delete, Find, FindAndReplace, Pack, Paths, Prune, Remove, Rename, Repair,
+    Selection, Verify,
 };
 use statekeep_protocol::requests::search::{Scanning, Searching};
 use statekeep_protocol::requests::store::{Details, Logs};
@@ -73,6 +73,7 @@ pub fn routes() -> Vec<Route> {
         })
         .gives::<Scanned>(JSON_LINES),
         Route::of::<Verify>("GET /api/log/verify/{*name}", "verify"),
+        Route::of::<Pack>("POST /api/log/pack/{*name}", "pack"),
         Route::of::<Prune>("POST /api/log/prune/{*name}", "prune"),
         Route::of::<Repair>("POST /api/log/repair/{*name}", "repair"),
     ]

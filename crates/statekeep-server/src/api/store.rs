@@ -6,7 +6,7 @@ use serde_json::json;
 use statekeep::{Result, Store};
 use statekeep_agents::Kit;
 use statekeep_protocol::replies::Checks;
-use statekeep_protocol::requests::store::{Commit, Verify};
+use statekeep_protocol::requests::store::{Commit, Erase, Tidy, Verify};
 
 use crate::route::Route;
 use crate::schedule::{Report, Schedule};
@@ -46,6 +46,11 @@ pub fn routes() -> Vec<Route> {
             "As the doctor, and mends what can be mended without losing anything.",
             |call, _: Store, ()| Ok(doctor(&call.on, true)),
         ),
+        Route::of::<Tidy>("POST /api/tidy", "tidy"),
+        // A query would put the text into the logs of proxies.
+        Route::of::<Erase>("POST /api/erase", "erase")
+            .members(&["text", "dry_run"])
+            .without_query(),
         Route::of::<Verify>("GET /api/verify", "verify"),
         Route::new(
             "GET /api/warnings",

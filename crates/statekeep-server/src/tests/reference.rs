@@ -152,6 +152,9 @@ fn logs(tour: &mut Tour) {
     assert_eq!(tour.ask("GET /api/log/search?text=2026")["record"], record);
     assert_eq!(tour.ask("GET /api/log/scan?select=id")["record"], json!({"id": 7}));
     tour.ask("GET /api/log/paths/{name=l}");
+    assert_eq!(tour.ask("POST /api/log/pack/{name=l}")["packed"], "l.jsonl.zst");
+    assert_eq!(tour.ask("POST /api/tidy?dry_run=true")["packed"], json!([]));
+    assert_eq!(tour.call("POST /api/erase", json!({"text": "no such key"}))["replaced"], 0);
     tour.ask("POST /api/log/prune/{name=l}?keep_segments=0");
     tour.ask("POST /api/log/repair/{name=l}");
     assert_eq!(tour.ask("GET /api/log/verify/{name=l}")["records"], 1);
@@ -243,6 +246,8 @@ fn store(tour: &mut Tour) {
     }
     let name = tour.ask("GET /api/backups")[0]["name"].as_str().unwrap().to_owned();
     tour.ask(&format!("POST /api/backups/{{name={name}}}/verify"));
+    let restore = format!("POST /api/backups/{{name={name}}}/restore");
+    assert_eq!(tour.call(&restore, json!({"only": "**"}))["restored"], json!([]));
 
     let confirm = json!({"confirm": tour.ask("GET /api/status")["id"]});
     assert_eq!(tour.call("POST /api/hold", json!({"reason": "why"}))["state"], "held");

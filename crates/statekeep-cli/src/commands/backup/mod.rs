@@ -7,7 +7,6 @@ mod verify;
 
 use std::path::Path;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use statekeep::{App, Result};
 use statekeep_backup::{Backups, Created};
 
@@ -38,15 +37,8 @@ impl Args {
 
 /// The backups at a location, with a progress bar that goes when they are dropped.
 fn at(cx: &Context, app: &App, location: &Path) -> Result<Backups> {
-    let backups = Backups::at(app, location)?;
-    if !cx.out.shows_progress() {
-        return Ok(backups);
-    }
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left");
-    let bar = ProgressBar::no_length()
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear);
-    Ok(backups.on_progress(move |progress| {
+    let bar = cx.out.progress_bar();
+    Ok(Backups::at(app, location)?.on_progress(move |progress| {
         if progress.done == 0 {
             bar.set_message(progress.stage);
         }

@@ -67,8 +67,11 @@ fn show_details(cx: &Context, logs: &[LogDetails<Json>]) -> Result<()> {
 }
 
 pub fn row(log: &LogInfo) -> [Cell; 4] {
-    let segments =
-        if log.segments > 0 { counted(log.segments, "sealed segment") } else { String::new() };
+    let segments = match log.segments {
+        _ if log.packed => "packed".to_owned(),
+        0 => String::new(),
+        count => counted(count, "sealed segment"),
+    };
     [
         log.name.as_str().into(),
         size(log.bytes).into(),

@@ -2,6 +2,7 @@ mod append;
 mod delete;
 mod get;
 mod list;
+mod pack;
 mod paths;
 mod prune;
 mod read;
@@ -39,6 +40,7 @@ super::commands! {
     Scan => scan,
     Paths => paths,
     Verify => verify,
+    Pack => pack,
     Prune => prune,
     Repair => repair,
     Replace => replace,
