@@ -107,8 +107,8 @@ mod platform;
 #[cfg(feature = "schemars")]
 mod reply_schemas;
 mod store;
-#[cfg(any(test, fuzzing))]
-#[cfg_attr(fuzzing, allow(dead_code))]
+#[cfg(any(test, fuzzing, feature = "simulation"))]
+#[cfg_attr(not(test), allow(dead_code, unused_imports))]
 mod testing;
 mod text;
 pub mod transfer;
@@ -136,6 +136,9 @@ pub use operations::Operations;
 pub use store::{
     Commit, HistoryEntry, Maintenance, Revision, Snapshot, State, Store, Transaction, Written,
 };
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub use testing::exported as simulation;
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
 pub use text::Format;
@@ -143,4 +146,5 @@ pub use text::encoding::decode_text;
 pub use text::json::{from_json, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]
 pub use text::schema::schema_for;
+pub use transfer::replication::{Failure as RemoteFailure, Replication};
 pub use warning::Warning;

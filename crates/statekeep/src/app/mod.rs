@@ -26,7 +26,7 @@ pub(crate) use manifest::{
     CollectionSpec, Contents, DocumentSpec, ListFilter, LogSpec, MAX_REVISIONS, Migration, Missing,
     OnDamage, Validator,
 };
-pub(crate) use secret_files::SecretFiles;
+pub(crate) use secret_files::{KEYS_FOLDER, SecretFiles};
 
 use crate::error::{Error, IoContext, Issue, Result};
 use crate::platform::disk::{Disk, Kind, Open};

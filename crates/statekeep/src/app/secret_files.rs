@@ -8,6 +8,8 @@ use crate::format::segment_list::parse_segment_name;
 
 /// Where a secret document's damaged bytes go, beside it.
 const SECRET_QUARANTINE: &str = ".statekeep-quarantine";
+/// Where the keys of remotes are, in the config directory, which may be the data directory too.
+pub(crate) const KEYS_FOLDER: &str = ".statekeep-keys";
 
 /// What programs and people add to the name of a file that they copy aside.
 const COPY_WORDS: &[&str] = &["bak", "backup", "old", "orig", "copy", "conflict", "conflicted"];
@@ -48,7 +50,9 @@ impl SecretFiles {
     fn names(&self, relative: &str) -> bool {
         let in_config = |config: &String| Path::new(relative).starts_with(config);
         let from_config = |data: &String| self.patterns.covers(&format!("{data}/{relative}"));
-        relative.split('/').any(|step| is_env_file(step) || step == SECRET_QUARANTINE)
+        relative
+            .split('/')
+            .any(|step| is_env_file(step) || [SECRET_QUARANTINE, KEYS_FOLDER].contains(&step))
             || self.config_inside.as_ref().is_some_and(in_config)
             || self.patterns.covers(relative)
             || self.data_inside.as_ref().is_some_and(from_config)

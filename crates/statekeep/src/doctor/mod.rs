@@ -9,6 +9,7 @@ mod identity;
 mod locations;
 mod logs;
 mod permissions;
+mod remote;
 mod stray;
 
 use std::sync::Arc;
@@ -34,6 +35,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("documents", documents::check),
     ("logs", logs::check),
     ("backup", backup::check),
+    ("remote", remote::check),
 ];
 
 /// One run of the doctor.

@@ -101,8 +101,8 @@ impl Guard<'_> {
         {
             let mut epoch = self.engine.epoch.lock();
             *epoch = Epoch::at(start);
-            self.progress =
-                Progress { applied: start, parked: self.progress.parked, ..Progress::default() };
+            let Progress { parked, trailed, .. } = self.progress;
+            self.progress = Progress { applied: start, parked, trailed, ..Progress::default() };
             self.save_progress()?;
         }
         self.writer.open_logs.clear();

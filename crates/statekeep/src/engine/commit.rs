@@ -21,6 +21,7 @@ impl Guard<'_> {
         self.resolve_doubt()?;
         plan.names().try_for_each(|name| self.blocked.check_free(name))?;
         check_distinct(&self.engine.folder, plan)?;
+        self.extend_trail(plan)?;
         let mut noted = Vec::new();
         let committed = self.note_written(plan, &mut noted).and_then(|()| self.apply(plan));
         if committed.as_ref().is_err_and(|error| error.code() != Code::OutcomeUnknown) {

@@ -27,6 +27,7 @@ mod spool;
 mod staging;
 mod stat_cache;
 mod tail;
+mod trail;
 mod written;
 
 use std::io::ErrorKind;

@@ -20,7 +20,8 @@ impl Engine {
         let (start, progress) = (self.journal.start()?, self.progress.read()?);
         let closed_cleanly = match (start, &progress) {
             (Some(start), Some(progress)) => {
-                *progress == Progress { applied: start, ..Progress::default() }
+                *progress
+                    == Progress { applied: start, trailed: progress.trailed, ..Progress::default() }
                     && self.journal.read(start)?.is_none()
             }
             _ => false,

@@ -13,6 +13,7 @@ use crate::format::name::FileName;
 use crate::log::owner_of;
 use crate::platform::disk::{directories_up_to, is_temporary, temporary_for};
 use crate::store::{Identity, Locked, Plan, State, Store};
+use crate::warning::Warning;
 
 /// What stays under `.statekeep`: the tombstone, the audit log, and files that hold no content.
 const KEPT: [&str; 8] = [
@@ -43,8 +44,8 @@ impl Store {
     /// A tombstone keeps the id and the audit log, and is durable before anything is removed; after
     /// a crash, the next opener finishes the work. It fails as [`Store::archive`] does.
     pub fn purge(&self, confirm: &str, reason: Option<&str>) -> Result<Purged> {
-        let has_begun = Cell::new(false);
-        self.freeing_space(|| {
+        let (has_begun, link) = (Cell::new(false), self.link().ok().flatten());
+        let purged = self.freeing_space(|| {
             let states = if has_begun.get() {
                 &[State::Purged][..]
             } else {
@@ -57,7 +58,14 @@ impl Store {
                 has_begun.set(true);
             }
             locked.remove_content(tombstone)
-        })
+        })?;
+        if let Some(link) = link {
+            let warning = Warning::new("remote_kept", "a purge does not reach the remote");
+            self.warn(
+                warning.with_path(link.location).with_hint("delete all that is there yourself"),
+            );
+        }
+        Ok(purged)
     }
 
     /// Goes on with a purge that a crash interrupted.

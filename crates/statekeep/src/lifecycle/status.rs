@@ -8,6 +8,7 @@ use crate::document::{self, DocumentInfo};
 use crate::error::Result;
 use crate::log::{LogInfo, Verification};
 use crate::store::{State, Store};
+use crate::transfer::replication::Replication;
 
 /// What [`Store::status`] gives.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +32,9 @@ pub struct Status {
     pub documents: Vec<DocumentInfo>,
     /// The logs that have a file.
     pub logs: Vec<LogInfo>,
+    /// How the store stands with its remote, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Replication>,
 }
 
 fn lossy<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -56,6 +60,10 @@ impl Store {
             clock_ms: clock.map(|elapsed| elapsed.as_millis() as u64),
             documents: if has_content { self.documents()? } else { Vec::new() },
             logs: if has_content { self.logs(None)? } else { Vec::new() },
+            remote: self.replication().unwrap_or_else(|error| {
+                self.warn(error.into());
+                None
+            }),
         })
     }
 

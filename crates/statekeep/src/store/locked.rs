@@ -164,6 +164,15 @@ impl<'a> Locked<'a> {
         self.guard.sync_buffered()
     }
 
+    /// The names that commits changed since `reader` last asked, or `None` if some are unknown.
+    pub fn restart_trail(&mut self, reader: u128) -> Result<Option<Vec<FileName>>> {
+        self.guard.restart_trail(reader)
+    }
+
+    pub fn end_trail(&mut self, reader: u128) -> Result<()> {
+        self.guard.end_trail(reader)
+    }
+
     /// The store now, as far as one log is concerned.
     pub fn moment(&self, log: &FileName) -> Moment {
         let (position, appended) = (self.guard.position(), self.guard.appended(log));

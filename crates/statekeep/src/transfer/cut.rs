@@ -17,9 +17,9 @@ use crate::platform::disk::{Disk, Signature, Stat};
 use crate::store::{Locked, State, Store};
 
 /// Few enough to leave the app most of a limit of 256 open files.
-const MAX_OPEN_FILES: usize = 48;
+pub(super) const MAX_OPEN_FILES: usize = 48;
 /// A smaller file is not worth one of those.
-const LARGE_BYTES: u64 = 256 << 10;
+pub(super) const LARGE_BYTES: u64 = 256 << 10;
 
 /// The files of a store as they were at one moment, from [`Store::cut`]. It holds no lock.
 #[derive(Debug)]
@@ -177,7 +177,7 @@ impl Pinner<'_> {
 }
 
 /// Quarantined copies never change, and any torn copy of a history is a valid one.
-fn is_read_late(entry: &Entry) -> bool {
+pub(super) fn is_read_late(entry: &Entry) -> bool {
     let is_in = |folder| entry.path.strip_prefix(OWN_DIR).is_ok_and(|own| own.starts_with(folder));
     entry.stat_len > LARGE_BYTES
         && !is_log(&entry.path)

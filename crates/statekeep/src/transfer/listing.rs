@@ -1,7 +1,7 @@
 //! What a backup takes from a data directory, and what it leaves out.
 
-use std::collections::HashSet;
-use std::ffi::OsString;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -88,7 +88,8 @@ impl Entry {
 
 /// Whether an entry of `.statekeep` belongs to the directory, and so neither leaves nor arrives.
 pub(super) fn is_fixture(own_entry: &str) -> bool {
-    own_entry.ends_with(".lock") || ["locks", swap::WORKPLACE, swap::REPLACED].contains(&own_entry)
+    let folders = ["locks", super::replication::FOLDER, swap::WORKPLACE, swap::REPLACED];
+    own_entry.ends_with(".lock") || folders.contains(&own_entry)
 }
 
 /// Whether an entry of `.statekeep` goes into a backup.
@@ -136,6 +137,31 @@ pub(super) enum Pass {
     Unlocked,
     /// Looks only at the files that commits bind. The caller holds the store's lock.
     Locked,
+    /// Looks at every file. The caller holds the store's lock.
+    Tracking,
+}
+
+/// The few paths that a pass is to look at, with all that is under them.
+pub(super) struct Selection<'a> {
+    paths: &'a BTreeSet<PathBuf>,
+    /// For each folder on the way to one of them, the entries that lead there.
+    ways: HashMap<&'a Path, BTreeSet<&'a OsStr>>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(paths: &'a BTreeSet<PathBuf>) -> Selection<'a> {
+        let mut ways = HashMap::<_, BTreeSet<_>>::new();
+        for step in paths.iter().flat_map(|path| path.ancestors()) {
+            if let Some((folder, name)) = step.parent().zip(step.file_name()) {
+                ways.entry(folder).or_default().insert(name);
+            }
+        }
+        Selection { paths, ways }
+    }
+
+    fn has_all_of(&self, folder: &Path) -> bool {
+        folder.ancestors().any(|step| self.paths.contains(step))
+    }
 }
 
 type Take<'t> = &'t mut dyn FnMut(Listed) -> Result<()>;
@@ -143,10 +169,13 @@ type Take<'t> = &'t mut dyn FnMut(Listed) -> Result<()>;
 /// One pass over the directory, in which each folder is followed by what is in it, as `tar` needs.
 pub(super) struct Listing<'a> {
     store: &'a Store,
-    survey: &'a Survey<'a>,
+    survey: &'a Survey,
     pass: Pass,
     /// For each store that has been entered, its folder and the keys of the files that it wrote.
     written: Vec<(PathBuf, HashSet<String>)>,
+    pub selection: Option<&'a Selection<'a>>,
+    /// The symlinks that count as the document or log that they lead to.
+    pub bound_links: Vec<PathBuf>,
     pub secrets: Vec<String>,
     pub warnings: Vec<Warning>,
 }
@@ -158,6 +187,8 @@ impl<'a> Listing<'a> {
             survey,
             pass,
             written: Vec::new(),
+            selection: None,
+            bound_links: Vec::new(),
             secrets: Vec::new(),
             warnings: Vec::new(),
         }
@@ -172,7 +203,9 @@ impl<'a> Listing<'a> {
     /// Walks the outer store, or the one inside it at `top`.
     fn walk_store(&mut self, store: &Store, top: &Path, take: Take) -> Result<()> {
         let outer = self.store.contents();
-        self.written.push((top.to_owned(), store.folder().written_keys()?));
+        if self.selection.is_none() || top != Path::new("") {
+            self.written.push((top.to_owned(), store.folder().written_keys()?));
+        }
         self.walk_from(top.to_owned(), take, &|listing, path, kind| {
             if path.ends_with(OWN_DIR) {
                 return false;
@@ -202,10 +235,17 @@ impl<'a> Listing<'a> {
             let name = path.strip_prefix(top).ok().and_then(|it| FileName::stored(&slashed(it)));
             name.is_some_and(|name| keys.contains(&name.key()))
         };
+        // For a few files, asking for each note is quicker than listing them all.
+        let has_note = || {
+            let name = self.selection.and_then(|_| FileName::stored(name));
+            name.is_some_and(|name| self.store.folder().has_written(&name).unwrap_or(true))
+        };
         is_committable(name)
             || kind == Kind::File && log_of_archive(name).is_some()
             || is_own(path)
-            || kind == Kind::File && self.written.iter().any(has_written) && !self.is_database(path)
+            || kind == Kind::File
+                && (self.written.iter().any(has_written) || has_note())
+                && !self.is_database(path)
     }
 
     /// SQLite may be writing a database that a commit once put there, so it has to make the copy.
@@ -224,7 +264,7 @@ impl<'a> Listing<'a> {
             .with_lock_timeout(folder.lock_timeout)
             .on_warning(|_| {});
         let inner = app.inspect().map_err(unusable_inner_store)?;
-        let _guard = (self.pass == Pass::Locked).then(|| inner.hold_finished()).transpose()?;
+        let _guard = (self.pass != Pass::Unlocked).then(|| inner.hold_finished()).transpose()?;
         self.walk_store(&inner, top, take)
     }
 
@@ -286,10 +326,29 @@ impl<'a> Listing<'a> {
 
     fn list(&self, folder: &Path) -> Result<Vec<(OsString, Kind)>> {
         let full = self.store.dir().join(folder);
+        if let Some(selection) = self.selection.filter(|it| !it.has_all_of(folder)) {
+            let names = selection.ways.get(folder).into_iter().flatten();
+            let found =
+                names.map(|name| Ok(self.kind_of(&full.join(name))?.map(|it| (name.into(), it))));
+            return found.filter_map(Result::transpose).collect();
+        }
         let listed = self.store.disk().list(&full).if_present("list the folder", &full);
         let mut listed = listed.map_err(unreadable)?.unwrap_or_default();
         listed.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Ok(listed)
+    }
+
+    /// What a listing of its folder would say of the entry. One that is spelled otherwise is not it.
+    fn kind_of(&self, full: &Path) -> Result<Option<Kind>> {
+        let disk = self.store.disk();
+        let kind = match disk.read_link(full).or_cannot("look at the file", full)? {
+            Some(_) => Some(Kind::Symlink),
+            None => disk.stat_if_present(full).map_err(unreadable)?.map(|stat| stat.kind),
+        };
+        let is_respelled = kind.is_some()
+            && self.store.ignores_case()
+            && disk.spelling(full).if_present("look at the file", full)?.flatten().is_some();
+        Ok(kind.filter(|_| !is_respelled))
     }
 
     fn examine(&mut self, path: PathBuf, name: &str, kind: Kind) -> Result<Option<(Entry, Stat)>> {
@@ -298,6 +357,7 @@ impl<'a> Listing<'a> {
         if kind == Kind::Symlink && (!is_bound || found.as_ref().is_err_and(is_loop)) {
             return self.link(path, &full);
         }
+        self.bound_links.extend((kind == Kind::Symlink).then(|| path.clone()));
         let stat = match (kind, found.if_present("look at the file", &full)?) {
             (Kind::Symlink, found) => found.filter(|stat| stat.kind == Kind::File),
             (_, None) => return Ok(None),

@@ -7,6 +7,8 @@ mod cut;
 mod import;
 mod listing;
 mod pin;
+#[doc(hidden)]
+pub mod replication;
 mod restoration;
 mod scratch;
 mod secrets;

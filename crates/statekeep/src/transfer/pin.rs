@@ -107,6 +107,12 @@ impl Pin {
         Pin { signature, is_settled: true, body: Body::Copied { at: 0 }, body_len: 0, torn: 0..0 }
     }
 
+    /// Leaves out a last line that is not whole. The file then needs another look.
+    pub fn hold_back_torn_line(&mut self) {
+        self.is_settled &= self.torn.is_empty();
+        self.torn = 0..0;
+    }
+
     pub fn open<'a>(
         &'a self,
         disk: &dyn Disk,
@@ -211,6 +217,13 @@ impl PinnedFile<'_> {
     /// How many bytes are still to be read.
     pub fn remaining(&self) -> u64 {
         (self.body.end - self.body.start) + (self.torn.end - self.torn.start)
+    }
+
+    /// False, with nothing skipped, if the whole lines have fewer bytes.
+    pub(super) fn skip(&mut self, count: u64) -> bool {
+        let has_enough = count <= self.body.end - self.body.start;
+        self.body.start += if has_enough { count } else { 0 };
+        has_enough
     }
 
     fn read_next(&mut self, buffer: &mut [u8]) -> Result<usize> {

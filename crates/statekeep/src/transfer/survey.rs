@@ -16,8 +16,8 @@ use crate::store::read_copy;
 /// What a backup must leave out of a data directory, and so what a restore must leave in it.
 ///
 /// Paths are relative to the data directory, unless they are called real.
-pub(super) struct Survey<'a> {
-    app: &'a App,
+pub(super) struct Survey {
+    app: App,
     real_data: PathBuf,
     /// The rules of each store, by its folder. The outer store's folder is the empty path.
     stores: BTreeMap<PathBuf, SecretFiles>,
@@ -29,16 +29,16 @@ pub(super) struct Survey<'a> {
     folder_links: Vec<(PathBuf, PathBuf)>,
 }
 
-impl<'a> Survey<'a> {
+impl Survey {
     /// `patterns` are the outer store's secret patterns.
     pub fn of(
-        app: &'a App,
+        app: &App,
         folder: &Folder,
         patterns: &[String],
         is_ignored: impl Fn(&str) -> bool,
-    ) -> Result<Survey<'a>> {
+    ) -> Result<Survey> {
         let mut survey = Survey {
-            app,
+            app: app.clone(),
             real_data: real(app, &folder.path),
             stores: [(PathBuf::new(), secret_rules(app, &folder.path, patterns))].into(),
             real_secrets: HashSet::new(),
@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
     fn rules_of(&self, inner: &Folder) -> Result<SecretFiles> {
         let mut patterns = readable_identity(inner)?.map(|found| found.secrets).unwrap_or_default();
         patterns.extend(read_copy(inner).iter().flat_map(|copy| copy.secret_patterns()));
-        Ok(SecretFiles::new(&patterns, &real(self.app, &inner.path), None))
+        Ok(SecretFiles::new(&patterns, &real(&self.app, &inner.path), None))
     }
 
     fn search_config(&mut self, real_config: &Path) {
@@ -101,7 +101,7 @@ impl<'a> Survey<'a> {
 
     fn add_secret(&mut self, path: &Path) {
         if let Ok(stat @ Stat { kind: Kind::File, .. }) = self.app.disk().stat(path) {
-            let path = real(self.app, path);
+            let path = real(&self.app, path);
             self.inodes.extend(inode_of(&stat).map(|inode| (inode, path.clone())));
             self.real_secrets.insert(path);
         }
@@ -110,7 +110,7 @@ impl<'a> Survey<'a> {
     fn add_link(&mut self, link: PathBuf) {
         let full = self.real_data.join(&link);
         if self.app.disk().stat(&full).is_ok_and(|stat| stat.kind == Kind::Directory) {
-            self.folder_links.push((link, real(self.app, &full)));
+            self.folder_links.push((link, real(&self.app, &full)));
         }
     }
 
@@ -126,7 +126,7 @@ impl<'a> Survey<'a> {
     /// Whether a file is secret by its name, or by a symlink to it or from it.
     pub fn is_secret(&self, path: &Path, kind: Kind) -> bool {
         let full = self.real_data.join(path);
-        let target = if kind == Kind::Symlink { real(self.app, &full) } else { full };
+        let target = if kind == Kind::Symlink { real(&self.app, &full) } else { full };
         self.has_secret_name(path)
             || self.real_secrets.contains(&target)
             || self.folder_links.iter().any(|(link, folder)| {
@@ -169,7 +169,7 @@ impl<'a> Survey<'a> {
             return self.has_secret_name(inside);
         }
         SecretFiles::default().contains(&target.file_name().unwrap_or_default().to_string_lossy())
-            || self.app.config_dir().is_ok_and(|dir| target.starts_with(real(self.app, dir)))
+            || self.app.config_dir().is_ok_and(|dir| target.starts_with(real(&self.app, dir)))
     }
 }
 

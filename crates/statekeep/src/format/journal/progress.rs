@@ -29,6 +29,8 @@ pub(crate) struct Progress {
     pub syncs: SharedSyncs,
     /// Some files wait for operations that could not be published.
     pub parked: bool,
+    /// Every commit since the trail began has put its names there.
+    pub trailed: bool,
     /// A document is being replaced without the journal, and its entry may not be durable.
     pub replacing: Option<FileName>,
     /// The logs last appended to, as their writers left them, the newest first. By these, other
@@ -96,6 +98,7 @@ impl ProgressFile {
                 last: (field(5) >> 56) as u8,
             },
             parked: flags & 4 != 0,
+            trailed: flags & 8 != 0,
             replacing: name.and_then(FileName::stored),
             logs: logs.collect(),
         }))
@@ -112,6 +115,7 @@ impl ProgressFile {
             | u64::from(progress.syncs.last) << 56
             | u64::from(progress.buffered) << 1
             | u64::from(progress.parked) << 2
+            | u64::from(progress.trailed) << 3
             | (name.len() as u64) << 8
             | (logs.len() as u64) << 24;
         let mut bytes = [0; FILE_BYTES];

@@ -32,7 +32,7 @@ pub(crate) use spelling::fold;
 #[cfg(any(test, fuzzing))]
 pub(crate) use sync_sites::listed;
 pub(crate) use sync_sites::{Case, SyncSite};
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, fuzzing, feature = "simulation"))]
 pub(crate) use workarounds::HELD;
 pub(crate) use workarounds::{sync_through_file, unless_held};
 pub(crate) use writers::Writer;

@@ -1,0 +1,35 @@
+//! Whether the store's remote has its changes.
+
+use super::Exam;
+use crate::error::{Level, Result};
+
+pub(super) fn check(exam: &mut Exam) -> Result<()> {
+    // Other topics report a store that cannot be opened.
+    let Ok(store) = exam.app.inspect() else { return Ok(()) };
+    let Some(remote) = store.replication()? else { return Ok(()) };
+    let location = &remote.location;
+    let check = match (remote.failure, remote.last_success_at) {
+        (Some(failure), _) => {
+            let message =
+                format!("the remote has failed since {}: {}", failure.at, failure.message);
+            let hint = failure.hint.unwrap_or_else(|| "mend the cause, and push again".into());
+            exam.check(Level::Error, message).with_hint(hint)
+        }
+        (None, since) if remote.behind => {
+            let lacks =
+                since.map_or("this store's files".into(), |at| format!("the changes since {at}"));
+            exam.check(Level::Warning, format!("the remote at {location} lacks {lacks}")).with_hint(
+                match remote.watching {
+                    true => "the process that pushes is slow or stopped, or has a long --every",
+                    false => "run `statekeep remote push`, with --watch to keep it current",
+                },
+            )
+        }
+        _ if remote.pending => {
+            exam.check(Level::Ok, format!("changes are being sent to {location}"))
+        }
+        _ => exam.check(Level::Ok, format!("the remote at {location} has every change")),
+    };
+    exam.report(check);
+    Ok(())
+}

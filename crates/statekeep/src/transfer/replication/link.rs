@@ -1,0 +1,203 @@
+//! What a machine keeps of its remote: the link in the store, and the key in the config directory.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::FOLDER;
+use crate::app::{App, KEYS_FOLDER};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::envelope;
+use crate::platform::disk::{LockMode, Open, nanoseconds, parent_of, timestamp};
+use crate::platform::lock::LockFile;
+use crate::store::Store;
+
+const LINK: &str = "link.json";
+const CACHE: &str = "cache";
+const WATCHER_LOCK: &str = "watcher.lock";
+
+/// Which remote a store has, and how far it has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    /// A URL or an absolute path.
+    pub location: String,
+    /// The remote's random id.
+    pub remote: String,
+    /// The newest point that this store is known to have sent or been restored from.
+    pub point: Option<String>,
+    /// Later points that it began to publish. Any of them may have landed.
+    pub attempts: Vec<String>,
+    /// [`Tracker::digest`](super::Tracker::digest) when the remote last had every change.
+    pub digest: Option<u64>,
+    /// When that was, as RFC 3339.
+    pub current_at: Option<String>,
+    /// Why the last push failed.
+    pub failure: Option<Failure>,
+    /// What the last check of the remote's objects found wrong.
+    pub damage: Option<Failure>,
+}
+
+/// Something that went wrong with a remote, and has not been mended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schemars", schemars(rename = "RemoteFailure"))]
+#[non_exhaustive]
+pub struct Failure {
+    /// When it first happened, as RFC 3339 in UTC.
+    pub at: String,
+    /// The error's code, such as `conflict`.
+    pub code: String,
+    /// What happened.
+    pub message: String,
+    /// What to do about it.
+    pub hint: Option<String>,
+}
+
+impl Failure {
+    #[doc(hidden)]
+    pub fn of(error: &Error, at: SystemTime) -> Failure {
+        Failure {
+            at: timestamp(nanoseconds(at)),
+            code: error.code().to_string(),
+            message: error.to_string(),
+            hint: error.hint().map(str::to_owned),
+        }
+    }
+}
+
+/// The right to change a store's link, which one thread of one process has at a time.
+#[derive(Debug)]
+pub struct LinkFiles<'a> {
+    store: &'a Store,
+    _lock: LockFile,
+}
+
+/// Held by the one process that pushes continuously.
+#[derive(Debug)]
+pub struct WatcherLock {
+    _lock: LockFile,
+}
+
+impl Store {
+    /// The store's link, or `None` if it has no remote.
+    #[doc(hidden)]
+    pub fn link(&self) -> Result<Option<Link>> {
+        let path = self.link_file(LINK);
+        let Some(content) = self.disk().read(&path, envelope::LIMIT)? else { return Ok(None) };
+        envelope::decode(&content.bytes, &path).map(Some).map_err(|error| match error.code() {
+            Code::Damaged => error.with_hint("run `statekeep remote remove`, and add it again"),
+            _ => error,
+        })
+    }
+
+    /// Waits for a push that is under way. Without `may_create`, a store that never had a remote
+    /// gives `None`.
+    #[doc(hidden)]
+    pub fn lock_link(&self, may_create: bool) -> Result<Option<LinkFiles<'_>>> {
+        let (disk, folder) = (self.disk(), self.folder().own(FOLDER));
+        if may_create {
+            disk.create_dirs(&folder)?;
+        } else if disk.stat_if_present(&folder)?.is_none() {
+            return Ok(None);
+        }
+        let lock = LockFile::open(disk, &self.link_file("push.lock"), Open::Create)?;
+        lock.acquire(disk, LockMode::Exclusive, self.folder().lock_timeout).map_err(|error| {
+            match error.code() {
+                Code::LockTimeout => {
+                    error.with_hint("another push is under way; wait for it to end")
+                }
+                _ => error,
+            }
+        })?;
+        Ok(Some(LinkFiles { store: self, _lock: lock }))
+    }
+
+    /// Becomes the process that pushes continuously, unless another one is.
+    #[doc(hidden)]
+    pub fn try_lock_watcher(&self) -> Result<Option<WatcherLock>> {
+        let lock = LockFile::open(self.disk(), &self.link_file(WATCHER_LOCK), Open::Create)?;
+        Ok(lock.try_briefly(self.disk())?.then_some(WatcherLock { _lock: lock }))
+    }
+
+    pub(super) fn has_watcher(&self) -> bool {
+        LockFile::open(self.disk(), &self.link_file(WATCHER_LOCK), Open::Read)
+            .and_then(|lock| lock.try_acquire(LockMode::Shared))
+            .is_ok_and(|is_free| !is_free)
+    }
+
+    fn link_file(&self, name: &str) -> PathBuf {
+        self.folder().own(FOLDER).join(name)
+    }
+}
+
+impl LinkFiles<'_> {
+    /// Durably replaces the link.
+    pub fn save(&self, link: &Link) -> Result<()> {
+        self.store.disk().replace(&self.store.link_file(LINK), &envelope::encode(link), || Ok(()))
+    }
+
+    /// Durably removes the link and the cache, and says whether there was a link.
+    pub fn remove(&self) -> Result<bool> {
+        let (disk, link) = (self.store.disk(), self.store.link_file(LINK));
+        disk.remove_if_present(&self.store.link_file(CACHE))?;
+        let was_there = disk.remove_if_present(&link)?;
+        disk.sync_entry(&link).map(|()| was_there)
+    }
+
+    /// What `save_cache` was given, or whatever a crash left of it.
+    pub fn cache(&self) -> Option<std::sync::Arc<Vec<u8>>> {
+        Some(self.store.disk().read(&self.store.link_file(CACHE), envelope::LIMIT).ok()??.bytes)
+    }
+
+    /// Writes bytes that may be lost or torn, and so need a checksum of their own.
+    pub fn save_cache(&self, bytes: &[u8]) -> Result<()> {
+        let path = self.store.link_file(CACHE);
+        (self.store.disk().open(&path, Open::Create))
+            .and_then(|file| {
+                file.write_at(bytes, 0).and_then(|()| file.set_len(bytes.len() as u64))
+            })
+            .or_cannot("write", &path)
+    }
+}
+
+impl App {
+    /// A secret file that `keep_remote_secret` wrote. The name is ours, and never a user's.
+    #[doc(hidden)]
+    pub fn remote_secret(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let content = self.disk().read(&self.remote_secret_path(name)?, 1 << 20)?;
+        Ok(content.map(|content| content.bytes.to_vec()))
+    }
+
+    /// Durably writes a file that only its owner can read, and that no backup of the data holds.
+    #[doc(hidden)]
+    pub fn keep_remote_secret(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let (disk, path) = (&**self.disk(), self.remote_secret_path(name)?);
+        disk.create_dirs(parent_of(&path))?;
+        let _lock = LockFile::hold_directory(disk, parent_of(&path), self.lock_timeout())?;
+        disk.replace_as(Open::CreateSecret, &path, bytes, || Ok(()))
+    }
+
+    #[doc(hidden)]
+    pub fn remote_secret_path(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.config_dir()?.join(KEYS_FOLDER).join(name))
+    }
+
+    /// The wall clock of the app's host, which a simulation controls.
+    #[doc(hidden)]
+    pub fn now(&self) -> SystemTime {
+        self.disk().now()
+    }
+
+    /// A number for a name, which a simulation controls. It is not fit for a key.
+    #[doc(hidden)]
+    pub fn random(&self) -> u128 {
+        self.disk().random()
+    }
+
+    /// False in a simulation, which replays from its seed.
+    #[doc(hidden)]
+    pub fn allows_threads(&self) -> bool {
+        self.disk().allows_threads()
+    }
+}

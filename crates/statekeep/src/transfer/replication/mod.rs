@@ -1,0 +1,16 @@
+//! What replication needs from the inside of a store: its changes, and a place for its notes.
+//!
+//! This serves `statekeep-backup`, and may change in any release.
+
+mod delta;
+mod link;
+mod standing;
+mod tracker;
+
+pub use delta::{Delta, FileContent};
+pub use link::{Failure, Link, LinkFiles, WatcherLock};
+pub use standing::Replication;
+pub use tracker::{Memory, Tracker};
+
+/// The folder under `.statekeep` that holds the link.
+pub(super) const FOLDER: &str = "remote";
