@@ -157,6 +157,24 @@ pub(crate) fn encryptor(keys: &[Key]) -> Result<Option<Encryptor>> {
     })
 }
 
+/// As [`encryptor`], so that this same key decrypts. A public key is `invalid`.
+pub(crate) fn encryptor_for_own_use(key: &Key) -> Result<Encryptor> {
+    let refusal = || {
+        invalid("this key cannot both encrypt and decrypt")
+            .with_hint("give a passphrase, or private keys of one kind")
+    };
+    match &key.0 {
+        Secret::Passphrase(_) => encryptor(std::slice::from_ref(key))?.ok_or_else(refusal),
+        Secret::Recipient(_) => Err(refusal()),
+        Secret::Identities(text) => {
+            let file = age::IdentityFile::from_buffer(text.expose_secret().as_bytes());
+            let all = file.ok().and_then(|file| file.to_recipients().ok()).unwrap_or_default();
+            let recipients = all.iter().take(MAX_RECIPIENTS).map(|it| &**it as &dyn age::Recipient);
+            Encryptor::with_recipients(recipients).map_err(|_| refusal())
+        }
+    }
+}
+
 pub(crate) fn can_decrypt(keys: &[Key]) -> bool {
     keys.iter().any(|key| !matches!(key.0, Secret::Recipient(_)))
 }
@@ -169,15 +187,17 @@ pub(crate) fn decryptor<R: BufRead>(source: R, location: &str) -> Result<Decrypt
         source.read_until(b'\n', &mut header).map_err(|cause| unreadable(cause, location))?;
         if header[start..].starts_with(b"---") {
             return Decryptor::new_buffered(Cursor::new(header).chain(source.into_inner()))
-                .map_err(|cause| refusal(cause, location, false));
+                .map_err(|cause| refusal(cause, "backup", location, false));
         }
     }
-    Err(refusal(DecryptError::InvalidHeader, location, false))
+    Err(refusal(DecryptError::InvalidHeader, "backup", location, false))
 }
 
+/// `subject` is what the messages call the encrypted thing.
 pub(crate) fn decrypt<R: BufRead>(
     source: R,
     keys: &[Key],
+    subject: &str,
     location: &str,
 ) -> Result<StreamReader<Rejoined<R>>> {
     let decryptor = decryptor(source, location)?;
@@ -195,30 +215,35 @@ pub(crate) fn decrypt<R: BufRead>(
         }
     }
     if fitting.is_empty() {
-        let (message, hint) = match by_passphrase {
-            true => ("the backup is encrypted with a passphrase", "give it with --passphrase-file"),
-            false => ("the backup is encrypted to a key", "give the private key with --identity"),
-        };
-        return Err(invalid(message).with_path(location).with_hint(hint));
+        return Err(needs_key(by_passphrase, subject, location));
     }
     (decryptor.decrypt(fitting.iter().map(|identity| &**identity as &dyn age::Identity)))
-        .map_err(|cause| refusal(cause, location, by_passphrase))
+        .map_err(|cause| refusal(cause, subject, location, by_passphrase))
 }
 
-fn refusal(cause: DecryptError, location: &str, by_passphrase: bool) -> Error {
+pub(crate) fn needs_key(by_passphrase: bool, subject: &str, location: &str) -> Error {
+    let (how, hint) = match by_passphrase {
+        true => ("with a passphrase", "give it with --passphrase-file"),
+        false => ("to a key", "give the private key with --identity"),
+    };
+    invalid(format!("the {subject} is encrypted {how}")).with_path(location).with_hint(hint)
+}
+
+fn refusal(cause: DecryptError, subject: &str, location: &str, by_passphrase: bool) -> Error {
     match cause {
         DecryptError::Io(cause) => unreadable(cause, location),
         DecryptError::NoMatchingKeys | DecryptError::DecryptionFailed => {
             let what = if by_passphrase { "passphrase" } else { "key" };
-            invalid(format!("the {what} does not open this backup"))
+            invalid(format!("the {what} does not open this {subject}"))
                 .with_path(location)
                 .with_hint(format!("use the {what} that it was encrypted with"))
         }
-        DecryptError::ExcessiveWork { .. } => {
-            Error::new(Code::TooLarge, "the backup's passphrase takes too much memory to hash")
-                .with_path(location)
-                .with_hint("decrypt it with the program that encrypted it")
-        }
+        DecryptError::ExcessiveWork { .. } => Error::new(
+            Code::TooLarge,
+            format!("the {subject}'s passphrase takes too much memory to hash"),
+        )
+        .with_path(location)
+        .with_hint("decrypt it with the program that encrypted it"),
         _ => damaged("its encryption header is not valid", location),
     }
 }

@@ -20,6 +20,8 @@
 //! # Ok::<(), statekeep::Error>(())
 //! ```
 //!
+//! To send each change as it happens, and restore to any moment, see [`remote`].
+//!
 //! Every call blocks. The feature `s3` adds locations of the form `s3://bucket/key`.
 
 mod archive;
@@ -32,6 +34,7 @@ mod naming;
 mod packing;
 mod progress;
 mod recognition;
+pub mod remote;
 mod restore;
 mod sqlite;
 mod storage;

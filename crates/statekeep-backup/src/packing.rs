@@ -110,10 +110,7 @@ impl<'a> Packing<'a> {
             Ok(copy) => return self.write_as_is(&copy.file, source, &attributes, writer, meter),
             Err(cause) => cause,
         };
-        let message =
-            format!("SQLite cannot read the database ({cause}), so it is copied as it is");
-        let hint = "the copy is whole only if nothing was writing it";
-        self.app.warn(Warning::new("copied_raw", message).with_path(source).with_hint(hint));
+        self.app.warn(sqlite::copied_raw(source, &cause));
         self.write_as_is(&file, source, &attributes, writer, meter)?;
         for (side, path) in
             sqlite::side_files(source).iter().zip(sqlite::side_files(&attributes.path))

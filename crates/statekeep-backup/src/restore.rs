@@ -14,8 +14,8 @@ use crate::unpack::Unpacker;
 /// How to restore. By default the data directory must be empty, and the store keeps its id.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Restore {
-    replace: bool,
-    new_id: bool,
+    pub(crate) replace: bool,
+    pub(crate) new_id: bool,
 }
 
 impl Restore {
@@ -52,7 +52,10 @@ pub struct Restored {
     pub restored: Option<Vec<String>>,
 }
 
-fn lossy<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn lossy<S: Serializer>(
+    path: &Option<PathBuf>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     path.as_deref().map(Path::to_string_lossy).serialize(serializer)
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
-use statekeep::{Code, Error, Result};
+use statekeep::{Code, Error, Result, Warning};
 use tempfile::TempDir;
 
 use crate::archive::scratch_failed;
@@ -18,7 +18,7 @@ const SIDE_ENDINGS: [&str; 3] = ["-wal", "-shm", "-journal"];
 const NO_JOURNAL: &str = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub(crate) fn is_database(mut file: &File) -> bool {
+pub(crate) fn is_database(mut file: impl Read) -> bool {
     let mut start = [0; 16];
     file.read_exact(&mut start).is_ok() && start == *MAGIC
 }
@@ -121,6 +121,13 @@ pub(crate) fn copy(path: &Path) -> Result<std::result::Result<Copy, String>> {
         }
         _ => Ok(Err(cause.to_string())),
     }
+}
+
+/// For a database that [`copy`] could not read.
+pub(crate) fn copied_raw(path: &Path, cause: &str) -> Warning {
+    let message = format!("SQLite cannot read the database ({cause}), so it is copied as it is");
+    let hint = "the copy is whole only if nothing was writing it";
+    Warning::new("copied_raw", message).with_path(path).with_hint(hint)
 }
 
 fn locked(path: &Path) -> Error {

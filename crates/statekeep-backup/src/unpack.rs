@@ -40,6 +40,22 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
+    /// Makes an empty file, for [`Unpacker::reopen`] to fill in any order.
+    pub fn begin_file(&self, path: &Path) -> Result<()> {
+        self.at(path, create_private).map(drop)
+    }
+
+    /// Lets `work` write a file that was begun. Several threads may do so at once.
+    pub fn reopen(&self, path: &Path, work: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+        let file = OpenOptions::new().write(true).open(self.root.join(path));
+        file.and_then(|file| work(&file)).map_err(|cause| self.failed(path, cause))
+    }
+
+    /// Gives a file that was begun its mode and time.
+    pub fn end_file(&self, attributes: &Attributes) -> Result<()> {
+        self.reopen(&attributes.path, |file| stamp(file, attributes))
+    }
+
     /// Makes the links, and gives the folders their modes and times, innermost first.
     /// Gives a warning for each entry that this system cannot hold.
     pub fn finish(mut self) -> Result<Vec<Warning>> {

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use statekeep::{Code, Error};
 
-pub(crate) use read::{Item, Reader, is_encrypted};
+pub(crate) use read::{Item, Reader, is_encrypted, path_of, unfitness};
 pub(crate) use write::Writer;
 
 const HEADER_PATH: &str = ".statekeep/backup.json";

@@ -48,7 +48,7 @@ pub(crate) fn is_encrypted(source: &mut impl BufRead, location: &str) -> Result<
 impl<'a> Reader<'a> {
     pub fn open(mut source: impl BufRead + 'a, keys: &[Key], location: &'a str) -> Result<Self> {
         let compressed: Box<dyn BufRead> = match is_encrypted(&mut source, location)? {
-            true => Box::new(BufReader::new(key::decrypt(source, keys, location)?)),
+            true => Box::new(BufReader::new(key::decrypt(source, keys, "backup", location)?)),
             false => Box::new(source),
         };
         let decoder = zstd::Decoder::with_buffer(compressed)
@@ -178,7 +178,7 @@ fn attributes<R: Read>(entry: &mut tar::Entry<R>, location: &str) -> Result<Attr
 }
 
 /// Keeps the archive's spelling, which its list of hashes has too.
-fn path_of(bytes: &[u8]) -> PathBuf {
+pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     cfg_select! {
         unix => <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into(),
         _ => String::from_utf8_lossy(bytes).into_owned().into(),
@@ -186,7 +186,7 @@ fn path_of(bytes: &[u8]) -> PathBuf {
 }
 
 /// This also stops `C:x` and `..\x`, which would lead outside on Windows alone.
-fn unfitness(given: &[u8], path: &Path) -> Option<Warning> {
+pub(crate) fn unfitness(given: &[u8], path: &Path) -> Option<Warning> {
     let name = path.to_string_lossy();
     let why = match statekeep::transfer::check_name(&name) {
         Err(error) => error.message().to_owned(),

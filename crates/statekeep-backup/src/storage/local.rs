@@ -40,7 +40,7 @@ pub(super) fn resolve(
     }
 }
 
-fn if_present<T>(result: io::Result<T>, action: &str, path: &Path) -> Result<Option<T>> {
+pub(super) fn if_present<T>(result: io::Result<T>, action: &str, path: &Path) -> Result<Option<T>> {
     match result {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some).map_err(|cause| Error::io(action, path, cause)),
@@ -115,7 +115,7 @@ impl Directory {
     }
 }
 
-fn create_folders(path: &Path) -> io::Result<()> {
+pub(super) fn create_folders(path: &Path) -> io::Result<()> {
     let missing: Vec<_> = path.ancestors().take_while(|step| !step.exists()).collect();
     for step in missing.into_iter().rev() {
         match crate::unpack::create_private_folder(step) {
@@ -127,7 +127,7 @@ fn create_folders(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn sync_folder_of(path: &Path) -> io::Result<()> {
+pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
     match path.parent().map_or(Ok(()), statekeep::transfer::sync_folder) {
         // A drop box may be written and not read.
         Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Ok(()),

@@ -1,10 +1,14 @@
 //! Where backups lie: a directory, or a prefix in an S3 bucket.
 
+mod folder_objects;
 mod local;
+mod objects;
 #[cfg(feature = "s3")]
 mod s3;
 #[cfg(feature = "s3")]
 mod s3_client;
+#[cfg(feature = "s3")]
+mod s3_objects;
 #[cfg(feature = "s3")]
 mod s3_transport;
 
@@ -16,6 +20,7 @@ use std::time::SystemTime;
 use statekeep::{Code, Error, Host, Result};
 
 pub(crate) use local::Directory;
+pub(crate) use objects::{Object, Objects};
 
 /// A folder of files. The errors of its readers and writers wrap an [`Error`].
 pub(crate) trait BackupStorage {

@@ -20,9 +20,9 @@ const MAX_PLANNED_PARTS: u64 = 9_000;
 const FIRST_RANGE_BYTES: u64 = 256 << 10;
 const RANGE_BYTES: u64 = 4 << 20;
 
-struct Prefix {
-    client: AmazonS3,
-    runtime: Runtime,
+pub(super) struct Prefix {
+    pub client: AmazonS3,
+    pub runtime: Runtime,
     bucket: String,
     key: String,
 }
@@ -50,8 +50,7 @@ pub(super) fn resolve(
     is_folder: Option<bool>,
     looks_like_folder: bool,
 ) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
-    let (client, runtime) = connect(host, bucket)?;
-    let whole = Prefix { client, runtime, bucket: bucket.to_owned(), key: key.to_owned() };
+    let whole = Prefix::connect(host, bucket, key)?;
     let (parent, name) = key.rsplit_once('/').unwrap_or(("", key));
     let is_folder = match is_folder {
         Some(known) => known,
@@ -68,7 +67,12 @@ pub(super) fn resolve(
 }
 
 impl Prefix {
-    fn path(&self, name: &str) -> Result<ObjectPath> {
+    pub fn connect(host: &Host, bucket: &str, key: &str) -> Result<Prefix> {
+        let (client, runtime) = connect(host, bucket)?;
+        Ok(Prefix { client, runtime, bucket: bucket.to_owned(), key: key.to_owned() })
+    }
+
+    pub fn path(&self, name: &str) -> Result<ObjectPath> {
         ObjectPath::parse(join(&self.key, name)).map_err(|_| {
             Error::new(Code::Invalid, "an object cannot have this name")
                 .with_path(self.locate(name))
@@ -85,7 +89,7 @@ impl Prefix {
     }
 }
 
-fn stored(object: ObjectMeta) -> Stored {
+pub(super) fn stored(object: ObjectMeta) -> Stored {
     let name = object.location.filename().unwrap_or_default().to_owned();
     Stored { name, bytes: object.size, modified: object.last_modified.into() }
 }

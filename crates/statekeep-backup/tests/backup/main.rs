@@ -8,6 +8,7 @@ mod fixture;
 mod folders;
 mod keys;
 mod parts;
+mod remote;
 mod restoring;
 mod secrets;
 mod sqlite;

@@ -32,10 +32,10 @@ fn write_until_killed(path: &Path, journal_mode: &str) -> ! {
     }
 }
 
-struct Writer(Child);
+pub struct Writer(Child);
 
 impl Writer {
-    fn start(path: &Path, journal_mode: &str) -> Writer {
+    pub fn start(path: &Path, journal_mode: &str) -> Writer {
         let mut child = Command::new(env::current_exe().unwrap())
             .args([
                 "--exact",
@@ -61,7 +61,7 @@ impl Drop for Writer {
 
 /// How many transfers a database has seen, which must be sound.
 #[track_caller]
-fn transfers(path: &Path) -> i64 {
+pub fn transfers(path: &Path) -> i64 {
     let database = Connection::open(path).unwrap();
     let verdict = database.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0));
     let query = "SELECT sum(balance), max(balance) FROM accounts";

@@ -1,0 +1,45 @@
+//! What one process leaves for the next, so that it need neither ask the remote nor hash each file.
+
+use serde::{Deserialize, Serialize};
+use statekeep::Result;
+use statekeep::transfer::replication::{Link, LinkFiles, Memory};
+
+use super::Session;
+use crate::remote::format::compress;
+use crate::remote::listing::Listing;
+
+const VERSION: u32 = 1;
+
+/// It holds names and hashes, and no content. zstd's checksum shows one that a crash has torn.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cache<L = Listing> {
+    version: u32,
+    remote: String,
+    pub listing: L,
+    pub memory: Memory,
+    pub hashed_at: u64,
+}
+
+impl Cache {
+    /// `None` unless it is whole, and is about the link's point.
+    pub fn load(files: &LinkFiles, link: &Link) -> Option<Cache> {
+        let bytes = files.cache()?;
+        let text = std::io::BufReader::new(zstd::Decoder::with_buffer(&bytes[..]).ok()?);
+        let cache: Cache = serde_json::from_reader(text).ok()?;
+        let point = cache.listing.point().map(|point| point.id());
+        ((cache.version, &cache.remote, &point) == (VERSION, &link.remote, &link.point))
+            .then_some(cache)
+    }
+
+    pub fn save(files: &LinkFiles, session: &Session) -> Result<()> {
+        let Some(listing) = &session.listing else { return Ok(()) };
+        let cache = Cache {
+            version: VERSION,
+            remote: session.repository.id.clone(),
+            listing,
+            memory: session.tracker.memory(),
+            hashed_at: session.hashed_at,
+        };
+        files.save_cache(&compress(None, |out| Ok(serde_json::to_writer(out, &cache)?))?.0)
+    }
+}

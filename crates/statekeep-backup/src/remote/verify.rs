@@ -1,0 +1,105 @@
+//! Reading back all that the kept points need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use statekeep::transfer::replication::Failure;
+use statekeep::{Code, Error, Result};
+
+use super::Remote;
+use super::format::{Head, Name, Piece};
+use super::history::History;
+use super::keys::Opened;
+use super::listing::Listing;
+
+/// How many points are in memory at once.
+const BATCH: usize = 4;
+
+/// What [`Remote::verify`] found whole.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct RemoteVerified {
+    /// The remote's URL or path.
+    pub location: String,
+    /// How many points can be restored.
+    pub points: u64,
+    /// How many objects they need.
+    pub objects: u64,
+}
+
+impl Remote {
+    /// Reads every object that a kept point needs, and checks every hash.
+    ///
+    /// Damage shows in the doctor from then on, until a later check finds none.
+    ///
+    /// # Errors
+    ///
+    /// `damaged`, naming the first object at fault; `conflict` if the remote went backwards; `io`.
+    pub fn verify(&self) -> Result<RemoteVerified> {
+        let opened = self.open()?;
+        let verified = opened.repository.reading(|head| opened.verify(head));
+        self.note_damage(&opened, verified.as_ref().err());
+        verified
+    }
+
+    /// Puts the outcome of a check into the link, unless it says nothing about the objects.
+    pub(super) fn note_damage(&self, opened: &Opened, error: Option<&Error>) {
+        let is_inconclusive = error.is_some_and(|error| error.code() != Code::Damaged);
+        let had_damage = opened.link.as_ref().map(|link| link.damage.is_some());
+        if is_inconclusive || had_damage.is_none_or(|had| !had && error.is_none()) {
+            return;
+        }
+        let note = || {
+            let store = self.app.inspect()?;
+            let Some(files) = store.lock_link(false)? else { return Ok(()) };
+            let link = store.link()?.filter(|link| link.remote == opened.repository.id);
+            link.map_or(Ok(()), |mut link| {
+                link.damage = error.map(|error| Failure::of(error, self.app.now()));
+                files.save(&link)
+            })
+        };
+        note().unwrap_or_else(|cause: Error| self.app.warn(cause.into()));
+    }
+}
+
+impl Opened {
+    pub fn verify(&self, head: &Head) -> Result<RemoteVerified> {
+        self.check_not_backwards(head, None)?;
+        let repository = &self.repository;
+        let History { points, after_gaps, .. } = repository.history(head)?;
+        if let Some(number) = after_gaps.first() {
+            return Err(repository.gap_before(*number));
+        }
+        let (mut listing, mut needed) =
+            (Listing::default(), BTreeMap::<Name, BTreeSet<Piece>>::new());
+        for batch in points.chunks(BATCH) {
+            for (point, data) in repository.each(batch, |name| repository.point(*name))? {
+                let (name, before) = (point.name, listing.point());
+                if let Some(parent) = point.parent
+                    && before.is_some_and(|it| it.number == parent.number && it != parent)
+                {
+                    return Err(repository.damaged(parent, "it is missing"));
+                }
+                for piece in point.entries.iter().flat_map(|(_, entry)| entry.pieces()) {
+                    if piece.object == name {
+                        piece.within(&data).ok_or_else(|| repository.altered(name))?;
+                    } else {
+                        let stored = Piece { at: 0, since: 0, ..*piece };
+                        needed.entry(piece.object).or_default().insert(stored);
+                    }
+                }
+                listing.apply(point).map_err(|why| repository.damaged(name, &why))?;
+            }
+        }
+        let needed = Vec::from_iter(needed);
+        repository.each(&needed, |(name, pieces)| {
+            let data = repository.data(*name)?;
+            let is_whole = pieces.iter().all(|piece| piece.within(&data).is_some());
+            if is_whole { Ok(()) } else { Err(repository.altered(*name)) }
+        })?;
+        let others = needed.iter().filter(|(name, _)| points.binary_search(name).is_err()).count();
+        let (points, location) = (points.len() as u64, self.location.clone());
+        Ok(RemoteVerified { location, points, objects: points + others as u64 })
+    }
+}
