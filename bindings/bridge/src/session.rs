@@ -200,9 +200,12 @@ impl<T> Table<T> {
         item.ok_or_else(|| usage("it is closed, or was opened by another process"))
     }
 
+    pub fn take(&self, request: &Fields) -> Result<Option<T>> {
+        Ok(request.count("id")?.and_then(|id| lock(&self.0).remove(&id)))
+    }
+
     pub fn remove(&self, request: &Fields) -> Reply {
-        let _removed = request.count("id")?.and_then(|id| lock(&self.0).remove(&id));
-        Ok(None)
+        self.take(request).map(|_| None)
     }
 }
 

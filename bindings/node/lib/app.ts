@@ -4,6 +4,7 @@ import { Document, type Standalone } from "./document";
 import { Env, type EnvOptions } from "./env";
 import { placed } from "./errors";
 import { isObject, type Manifest, separate } from "./manifest";
+import { Remote, type RemoteKey } from "./remote";
 import { checkFunction, data, type Fields, filePath, known } from "./request";
 import type { Check, Edited, Paths, Warning } from "./results";
 import { Sandbox } from "./sandbox";
@@ -133,6 +134,11 @@ export class App {
   /** The backups in a file or a folder. To make one, see {@link Store.backup}. */
   backups(location: string | URL, options?: BackupOptions): Backups {
     return new Backups(this.#channel, location, options);
+  }
+
+  /** The store's own remote, or the one in a folder or under `s3://bucket/prefix/`. */
+  remote(location?: string | URL, key?: RemoteKey): Remote {
+    return new Remote(this.#channel, location, key);
   }
 
   /** Checks the directories, env and store. With `fix`, it mends what it can without any loss. */

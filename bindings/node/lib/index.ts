@@ -20,6 +20,7 @@ export type { Claim, LockOptions } from "./locks";
 export type { Log, Query, ReadOptions, Where } from "./log";
 export type { CollectionRules, DocumentLayer, DocumentRules, LogRules, Manifest } from "./manifest";
 export type { Migration, Validator, Verdict } from "./manifest";
+export type * from "./remote";
 export type * from "./results";
 export type { Sandbox, SandboxOptions } from "./sandbox";
 export type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";

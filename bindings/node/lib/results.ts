@@ -326,6 +326,36 @@ export interface Paths {
   config: Directory;
 }
 
+/** One moment of a store that its remote can restore. */
+export interface PointInfo {
+  /** Its id, such as `17-3fa9c2d1e5b0`. */
+  point: string;
+  /** The moment that it shows, as RFC 3339 in UTC. */
+  at: string;
+  /** The name of the machine that sent it. */
+  machine: string;
+  /** The files that were written or removed since the point before it. */
+  changed: string[];
+}
+
+/** What `Remote.restore` did. */
+export interface PointRestored {
+  /** The remote's URL or path. */
+  location: string;
+  /** The point that was restored. */
+  point: string;
+  /** The moment that it shows, as RFC 3339 in UTC. */
+  at: string;
+  /** The name of the machine that sent it. */
+  machine: string;
+  /** How many files it holds, statekeep's own aside. */
+  files: number;
+  /** Whether the store may now send the remote's next point. */
+  joined: boolean;
+  /** The folder that holds the replaced files, if there were any. It opens as a store. */
+  previous: string | null;
+}
+
 /** A record, and its place in its log. */
 export interface Positioned<T = unknown> {
   /** For `after` and `before`. It is opaque, and survives sealing and restore. */
@@ -379,6 +409,14 @@ export interface Purged {
   left: string[];
 }
 
+/** What a push did. */
+export interface Pushed {
+  /** The point that holds the store as it is. */
+  point: string;
+  /** False if the remote had it already. */
+  changed: boolean;
+}
+
 /** A copy of damaged or displaced bytes. */
 export interface Quarantined {
   /** Where the copy is. */
@@ -387,6 +425,76 @@ export interface Quarantined {
   at: string;
   /** Its size. */
   bytes: number;
+}
+
+/** What `Remote.add` did. */
+export interface RemoteAdded {
+  /** The remote's URL or path. */
+  location: string;
+  /** False if the remote was there already. */
+  created: boolean;
+  /** Whether it is encrypted. */
+  encrypted: boolean;
+  /** Its newest point, if it has any. */
+  point: string | null;
+}
+
+/** Something that went wrong with a remote, and has not been mended. */
+export interface RemoteFailure {
+  /** When it first happened, as RFC 3339 in UTC. */
+  at: string;
+  /** The error's code, such as `conflict`. */
+  code: string;
+  /** What happened. */
+  message: string;
+  /** What to do about it. */
+  hint: string | null;
+}
+
+/** What `Remote.prune` did. */
+export interface RemotePruned {
+  /** How many points stay. */
+  kept: number;
+  /** How many objects were deleted. */
+  removed: number;
+  /** Their size. */
+  freed_bytes: number;
+  /** The remote's retention from now on. */
+  keep: Retention;
+}
+
+/** What `Remote.status` gives. */
+export interface RemoteStatus {
+  /** The remote's URL or path. */
+  location: string;
+  /** The newest point that this store sent or was restored from. */
+  point: string | null;
+  /** Whether any file has changed since the last push. */
+  pending: boolean;
+  /** Whether changes are pending while nothing is pushing, or have been for over a minute. */
+  behind: boolean;
+  /** Whether a process is pushing continuously. */
+  watching: boolean;
+  /** While changes are pending, the time since the last success. Otherwise 0. */
+  lag_ms: number | null;
+  /** The last moment that the remote is known to hold, as RFC 3339 in UTC. */
+  last_success_at: string | null;
+  /** Why pushes fail, or else what a check found damaged. It is `null` once that is mended. */
+  failure: RemoteFailure | null;
+  /** The size of the remote's objects, or `null` if it could not be asked. */
+  bytes: number | null;
+  /** For how long it keeps its points, or `null` if it could not be asked. */
+  keep: Retention | null;
+}
+
+/** What `Remote.verify` found whole. */
+export interface RemoteVerified {
+  /** The remote's URL or path. */
+  location: string;
+  /** How many points can be restored. */
+  points: number;
+  /** How many objects they need. */
+  objects: number;
 }
 
 /** The prompts of one agent phase. */
@@ -415,6 +523,26 @@ export interface Repaired {
   quarantined: string[];
 }
 
+/** How a store stands with its remote, from `Store.replication`. */
+export interface Replication {
+  /** The remote's URL or path. */
+  location: string;
+  /** The newest point that this store sent or was restored from. */
+  point: string | null;
+  /** Whether any file has changed since the last push. */
+  pending: boolean;
+  /** Whether changes are pending while nothing is pushing, or have been for over a minute. */
+  behind: boolean;
+  /** Whether a process is pushing continuously. */
+  watching: boolean;
+  /** While changes are pending, the time since the last success. Otherwise 0. */
+  lag_ms: number | null;
+  /** The last moment that the remote is known to hold, as RFC 3339 in UTC. */
+  last_success_at: string | null;
+  /** Why pushes fail, or else what a check found damaged. It is `null` once that is mended. */
+  failure: RemoteFailure | null;
+}
+
 /** What `Backups.restore` did. */
 export interface Restored {
   /** The backup that was restored. */
@@ -433,6 +561,16 @@ export interface RestoredCredentials {
   unchanged: string[];
   /** Copies of the files that were replaced. They are secret files too. */
   previous: string[];
+}
+
+/** For how many seconds a remote keeps its points. */
+export interface Retention {
+  /** Every point. */
+  all: number;
+  /** The last point of each hour. */
+  hourly: number;
+  /** The last point of each day, in UTC. */
+  daily: number;
 }
 
 /** A record, and the log that it is in. */
@@ -464,6 +602,8 @@ export interface Status {
   documents: DocumentInfo[];
   /** The logs that have a file. */
   logs: LogInfo[];
+  /** How the store stands with its remote, if it has one. */
+  remote?: Replication;
 }
 
 /** An item after `Collection.upgrade`. */

@@ -8,6 +8,7 @@ import { usage } from "./errors";
 import { PlainFile } from "./file";
 import { type Claim, claim, lock, type LockOptions, lockSync, tryLock } from "./locks";
 import { Log } from "./log";
+import { Remote, type RemoteKey } from "./remote";
 import { checkFunction, data, type Fields, known } from "./request";
 import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
 import type { FileInfo, Hit, LogDetails, Scanned, State, Status, Verification } from "./results";
@@ -299,6 +300,11 @@ export class Store {
 
   backupSync(location: string | URL, options?: BackupOptions): Created {
     return this.#channel.writeSync("backup.create", backupFields(location, options));
+  }
+
+  /** As `App.remote`. Its calls come after the writes that were asked for earlier. */
+  remote(location?: string | URL, key?: RemoteKey): Remote {
+    return new Remote(this.#channel, location, key);
   }
 
   /** Writes the secret files to a backup of their own, which needs a recipient or a passphrase. */

@@ -24,6 +24,7 @@ from ._errors import (
 )
 from ._file import PlainFile
 from ._log import Log, Records
+from ._remote import Pushing, Remote
 from ._sandbox import Sandbox, sandbox
 from ._store import Claim, Store
 from ._transaction import Snapshot, Transaction
@@ -48,8 +49,10 @@ __all__ = [
     "NotFoundError",
     "PlainFile",
     "Projects",
+    "Pushing",
     "Records",
     "RefusedError",
+    "Remote",
     "Sandbox",
     "Snapshot",
     "StatekeepWarning",

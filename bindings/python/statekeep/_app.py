@@ -14,6 +14,7 @@ from ._env import Env
 from ._errors import StatekeepWarning
 from ._json import Fields, data
 from ._native import Session
+from ._remote import Remote
 from ._sandbox import Sandbox, variables_of
 from ._store import Store
 from .types import AppSource, Check, Edited, FilePath, Paths
@@ -124,6 +125,20 @@ class App:
         """
         fields = {"location": location, "identity": identity, "passphrase": passphrase}
         return Backups(self._channel, fields)
+
+    def remote(
+        self,
+        location: FilePath | None = None,
+        *,
+        passphrase: str | None = None,
+        identity: str | None = None,
+        no_encryption: bool = False,
+    ) -> Remote:
+        """The store's own remote, or the one in a folder or under `s3://bucket/prefix/`.
+
+        A machine needs the passphrase or the age secret key only the first time.
+        """
+        return Remote(self._channel, location, passphrase, identity, no_encryption)
 
     def doctor(self, *, fix: bool = False) -> list[Check]:
         """Checks the directories, env and store. With `fix`, it mends what it can without loss."""

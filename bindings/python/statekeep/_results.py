@@ -329,6 +329,38 @@ class Paths(TypedDict):
     """Holds the secrets."""
 
 
+class PointInfo(TypedDict):
+    """One moment of a store that its remote can restore."""
+
+    point: str
+    """Its id, such as `17-3fa9c2d1e5b0`."""
+    at: str
+    """The moment that it shows, as RFC 3339 in UTC."""
+    machine: str
+    """The name of the machine that sent it."""
+    changed: list[str]
+    """The files that were written or removed since the point before it."""
+
+
+class PointRestored(TypedDict):
+    """What `Remote.restore` did."""
+
+    location: str
+    """The remote's URL or path."""
+    point: str
+    """The point that was restored."""
+    at: str
+    """The moment that it shows, as RFC 3339 in UTC."""
+    machine: str
+    """The name of the machine that sent it."""
+    files: int
+    """How many files it holds, statekeep's own aside."""
+    joined: bool
+    """Whether the store may now send the remote's next point."""
+    previous: str | None
+    """The folder that holds the replaced files, if there were any. It opens as a store."""
+
+
 class Positioned(TypedDict):
     """A record, and its place in its log."""
 
@@ -390,6 +422,15 @@ class Purged(TypedDict):
     """Secret files, other programs' files, and the targets of symlinks that were removed."""
 
 
+class Pushed(TypedDict):
+    """What a push did."""
+
+    point: str
+    """The point that holds the store as it is."""
+    changed: bool
+    """False if the remote had it already."""
+
+
 class Quarantined(TypedDict):
     """A copy of damaged or displaced bytes."""
 
@@ -399,6 +440,81 @@ class Quarantined(TypedDict):
     """When it was made, in RFC 3339 and UTC."""
     bytes: int
     """Its size."""
+
+
+class RemoteAdded(TypedDict):
+    """What `Remote.add` did."""
+
+    location: str
+    """The remote's URL or path."""
+    created: bool
+    """False if the remote was there already."""
+    encrypted: bool
+    """Whether it is encrypted."""
+    point: str | None
+    """Its newest point, if it has any."""
+
+
+class RemoteFailure(TypedDict):
+    """Something that went wrong with a remote, and has not been mended."""
+
+    at: str
+    """When it first happened, as RFC 3339 in UTC."""
+    code: str
+    """The error's code, such as `conflict`."""
+    message: str
+    """What happened."""
+    hint: str | None
+    """What to do about it."""
+
+
+class RemotePruned(TypedDict):
+    """What `Remote.prune` did."""
+
+    kept: int
+    """How many points stay."""
+    removed: int
+    """How many objects were deleted."""
+    freed_bytes: int
+    """Their size."""
+    keep: Retention
+    """The remote's retention from now on."""
+
+
+class RemoteStatus(TypedDict):
+    """What `Remote.status` gives."""
+
+    location: str
+    """The remote's URL or path."""
+    point: str | None
+    """The newest point that this store sent or was restored from."""
+    pending: bool
+    """Whether any file has changed since the last push."""
+    behind: bool
+    """Whether changes are pending while nothing is pushing, or have been for over a minute."""
+    watching: bool
+    """Whether a process is pushing continuously."""
+    lag_ms: int | None
+    """While changes are pending, the time since the last success. Otherwise 0."""
+    last_success_at: str | None
+    """The last moment that the remote is known to hold, as RFC 3339 in UTC."""
+    failure: RemoteFailure | None
+    """Why pushes fail, or else what a check found damaged. It is `None` once that is mended."""
+    bytes: int | None
+    """The size of the remote's objects, or `None` if it could not be asked."""
+    keep: Retention | None
+    """For how long it keeps its points, or `None` if it could not be asked."""
+
+
+class RemoteVerified(TypedDict):
+    """What `Remote.verify` found whole."""
+
+    location: str
+    """The remote's URL or path."""
+    points: int
+    """How many points can be restored."""
+    objects: int
+    """How many objects they need."""
 
 
 class RenderedPhase(TypedDict):
@@ -429,6 +545,27 @@ class Repaired(TypedDict):
     """The files that hold the damaged lines."""
 
 
+class Replication(TypedDict):
+    """How a store stands with its remote, from `Store.replication`."""
+
+    location: str
+    """The remote's URL or path."""
+    point: str | None
+    """The newest point that this store sent or was restored from."""
+    pending: bool
+    """Whether any file has changed since the last push."""
+    behind: bool
+    """Whether changes are pending while nothing is pushing, or have been for over a minute."""
+    watching: bool
+    """Whether a process is pushing continuously."""
+    lag_ms: int | None
+    """While changes are pending, the time since the last success. Otherwise 0."""
+    last_success_at: str | None
+    """The last moment that the remote is known to hold, as RFC 3339 in UTC."""
+    failure: RemoteFailure | None
+    """Why pushes fail, or else what a check found damaged. It is `None` once that is mended."""
+
+
 class Restored(TypedDict):
     """What `Backups.restore` did."""
 
@@ -451,6 +588,17 @@ class RestoredCredentials(TypedDict):
     """Copies of the files that were replaced. They are secret files too."""
 
 
+class Retention(TypedDict):
+    """For how many seconds a remote keeps its points."""
+
+    all: int
+    """Every point."""
+    hourly: int
+    """The last point of each hour."""
+    daily: int
+    """The last point of each day, in UTC."""
+
+
 class Scanned(TypedDict):
     """A record, and the log that it is in."""
 
@@ -460,7 +608,12 @@ class Scanned(TypedDict):
     """The record, or what was selected of it."""
 
 
-class Status(TypedDict):
+class _Status(TypedDict, total=False):
+    remote: Replication
+    """How the store stands with its remote, if it has one."""
+
+
+class Status(_Status):
     """What `Store.status` gives."""
 
     app: str

@@ -12,6 +12,7 @@ from ._document import Document
 from ._file import PlainFile
 from ._json import data
 from ._log import Log, Records
+from ._remote import Remote
 from ._scope import Scope
 from ._transaction import Snapshot, Transaction
 from .types import (
@@ -211,6 +212,10 @@ class Store:
     def own(self) -> "Claim":
         """Makes this the one owning process, which runs the clock. A second gets `in_use`."""
         return Claim(self._channel, "store.release", self._call("own"))
+
+    def remote(self) -> Remote:
+        """The store's remote. To add one, see `App.remote`."""
+        return Remote(self._channel)
 
     def hold(self, reason: str | None = None) -> None:
         """Refuses writes until `resume`, also through the handles that are open in any process."""

@@ -45,7 +45,10 @@ function setConnected(isConnected) {
 }
 
 export function connect() {
-  on("document log state backup reset", paced(refreshStatus, 700));
+  const refresh = paced(refreshStatus, 700);
+  on("document log state backup reset", refresh);
+  // No event says that a push has failed or caught up.
+  setInterval(() => live.status.remote && live.isConnected && !document.hidden && refresh(), 5000);
   on("clock", ({ clock_ms }) => (live.status.clock_ms = clock_ms));
   whileVisible(async (signal) => {
     try {

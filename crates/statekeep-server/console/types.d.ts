@@ -66,6 +66,7 @@ interface Status {
   kits: string[];
   owner: boolean;
   backup: Schedule | null;
+  remote?: import("../../../bindings/node/lib/results").Replication;
   command_options: string;
 }
 

@@ -30,3 +30,5 @@ mod warnings;
 
 pub use options::Options;
 pub use server::Server;
+#[doc(hidden)]
+pub use server::catch_signals;

@@ -19,6 +19,7 @@ pub struct Options {
     pub(crate) is_owner: bool,
     pub(crate) stops_on_signals: bool,
     pub(crate) backups: Option<(Backups, Duration)>,
+    pub(crate) push_every: Duration,
     pub(crate) on_warning: Option<Handler>,
     pub(crate) limits: Limits,
 }
@@ -31,6 +32,7 @@ impl Options {
             is_owner: true,
             stops_on_signals: false,
             backups: None,
+            push_every: Duration::from_secs(1),
             on_warning: None,
             limits: Limits::default(),
         }
@@ -56,6 +58,11 @@ impl Options {
     /// Backs up into the folder `backups` whenever the newest backup there is `every` old.
     pub fn backups(self, backups: Backups, every: Duration) -> Options {
         Options { backups: Some((backups.folder(), every)), ..self }
+    }
+
+    /// How often to push to the store's remote, whenever it has one. The default is a second.
+    pub fn push_every(self, every: Duration) -> Options {
+        Options { push_every: every, ..self }
     }
 
     /// Where warnings go besides the clients, in place of stderr and of the app's own handler.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use statekeep::{App, Code, Error, Owner, Result};
+use statekeep_backup::remote::Remote;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
@@ -64,6 +65,7 @@ impl Server {
         let listener = std::net::TcpListener::bind(options.address)
             .map_err(|cause| cannot_listen(options.address, cause))?;
         let address = listener.local_addr().map_err(cannot_start)?;
+        let pushing = Remote::of(&app).watch_if_added(options.push_every)?;
         let (stop, stopping) = watch::channel(false);
         let service = Arc::new(Service {
             schedule: options.backups.map(|(backups, every)| Schedule::new(backups, every)),
@@ -82,6 +84,8 @@ impl Server {
             Ok((runtime, listener)) => {
                 let _ = started.send(Ok(()));
                 serve(runtime, listener, service, gate, owner);
+                // Last, so that its last point has every write.
+                drop(pushing);
             }
             Err(cause) => drop(started.send(Err(cause))),
         };
@@ -185,6 +189,17 @@ fn serve(
     });
     runtime.shutdown_timeout(deadline.saturating_duration_since(Instant::now()));
     drop(owner);
+}
+
+/// Catches SIGTERM and Ctrl-C from now on, as a server does, and gives what waits for one.
+pub fn catch_signals() -> Result<impl FnOnce()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build();
+    let caught = runtime.and_then(|runtime| Ok((runtime.block_on(async { signal() })?, runtime)));
+    let (signal, runtime) = caught.map_err(|cause| {
+        Error::new(Code::Io, format!("cannot listen for signals: {cause}"))
+            .with_hint("check the limit on open files")
+    })?;
+    Ok(move || runtime.block_on(signal))
 }
 
 /// The handlers are in place when this returns, before the future is polled.

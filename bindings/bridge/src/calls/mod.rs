@@ -8,6 +8,7 @@ mod document;
 mod env;
 mod file;
 mod log;
+mod remote;
 mod search;
 mod store;
 
@@ -35,6 +36,7 @@ pub fn dispatch(
         "agents" => agents::call(&session.open()?.store, verb, request),
         "app" => app::call(session, verb, request),
         "backup" => backup::call(session, verb, request),
+        "remote" => remote::call(session, verb, request),
         "env" => env::call(session, verb, request),
         "tx" => {
             let tx = tx.ok_or_else(|| usage("the transaction has ended"))?;

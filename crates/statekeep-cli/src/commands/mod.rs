@@ -19,6 +19,7 @@ mod man;
 mod paths;
 mod purge;
 mod relocate;
+mod remote;
 mod resume;
 mod run;
 mod serve;
@@ -86,6 +87,7 @@ commands! { top:
     Purge => purge,
     Audit => audit,
     Backup => backup,
+    Remote => remote,
     Serve => serve,
 
     Completions => completions,

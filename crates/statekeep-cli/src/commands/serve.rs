@@ -37,6 +37,9 @@ pub struct Args {
     /// Keep only this store's newest N backups
     #[arg(long, value_name = "N", requires = "backup_to")]
     keep: Option<NonZeroUsize>,
+    /// How often to push to the store's remote, if it has one
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = period)]
+    push_every: Duration,
     #[command(flatten)]
     encrypt: Encrypt,
 }
@@ -54,6 +57,7 @@ impl Args {
         let mut options = Options::new()
             .listen(self.listen)
             .owner(!self.no_owner)
+            .push_every(self.push_every)
             .stop_on_signals()
             .on_warning(move |warning| out.warning(warning));
         if let Some((location, every)) = self.backup_to.zip(self.backup_every) {
@@ -83,11 +87,14 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
         .map_err(|_| "write an IP address and a port, such as 127.0.0.1:7411 or [::1]:7411")
 }
 
-fn period(text: &str) -> Result<Duration, &'static str> {
+const DURATION_HINT: &str = "write a number and a unit, such as 30m, 6h or 1d";
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let days_are_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
     let span = text.parse::<jiff::Span>().and_then(|span| span.to_duration(days_are_24_hours));
-    let period = span.ok().and_then(|span| Duration::try_from(span).ok());
-    period
-        .filter(|period| !period.is_zero())
-        .ok_or("write a number and a unit, such as 30m, 6h or 1d")
+    span.ok().and_then(|span| Duration::try_from(span).ok()).ok_or(DURATION_HINT)
+}
+
+pub fn period(text: &str) -> Result<Duration, &'static str> {
+    duration(text).ok().filter(|period| !period.is_zero()).ok_or(DURATION_HINT)
 }

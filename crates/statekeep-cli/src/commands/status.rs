@@ -1,4 +1,4 @@
-use statekeep::{Result, State};
+use statekeep::{Replication, Result, State};
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -21,6 +21,16 @@ pub fn show(cx: &Context, status: &statekeep::Status) -> Outcome {
     cx.out.result(status, || describe(cx, status)).map(|()| Status::SUCCESS)
 }
 
+/// How the store stands with its remote, in a few words.
+pub fn standing(remote: &Replication) -> Cell {
+    match (&remote.failure, &remote.last_success_at) {
+        (Some(it), _) => Cell::styled(format!("failing since {}: {}", it.at, it.message), BAD),
+        (None, Some(at)) if remote.behind => Cell::styled(format!("behind since {at}"), DOUBTFUL),
+        (None, None) if remote.behind => Cell::styled("behind: nothing is pushed yet", DOUBTFUL),
+        _ => Cell::styled(if remote.pending { "sending changes" } else { "current" }, GOOD),
+    }
+}
+
 pub fn describe(cx: &Context, status: &statekeep::Status) -> Result<()> {
     let mut facts = Table::new(&[]);
     let mut fact = |name, value| facts.row([Cell::styled(name, FAINT), value]);
@@ -39,6 +49,10 @@ pub fn describe(cx: &Context, status: &statekeep::Status) -> Result<()> {
             "clock",
             format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60).into(),
         );
+    }
+    if let Some(remote) = &status.remote {
+        fact("remote", remote.location.as_str().into());
+        fact("", standing(remote));
     }
     cx.out.table(&facts)?;
     if status.documents.is_empty() && status.logs.is_empty() {

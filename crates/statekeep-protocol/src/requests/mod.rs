@@ -67,6 +67,7 @@ pub mod document;
 pub mod file;
 pub mod kit;
 pub mod log;
+pub mod remote;
 pub mod search;
 pub mod store;
 

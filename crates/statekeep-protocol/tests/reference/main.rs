@@ -13,6 +13,8 @@ use statekeep::log::{
 use statekeep::{Check, Code, Commit, Edited, FileInfo, HistoryEntry, Operations, Paths, Purged};
 use statekeep::{Erased, Provenance, Quarantined, Status, Upgraded, Written};
 use statekeep_agents::RenderedPhase;
+use statekeep_backup::remote::{Added, PointInfo, PointRestored, Pushed};
+use statekeep_backup::remote::{RemotePruned, RemoteStatus, RemoteVerified};
 use statekeep_backup::{Created, Credentials, Restored};
 use statekeep_protocol::replies::{Explanation, Positioned, Scanned, View};
 use statekeep_protocol::{Json, schemas};
@@ -32,6 +34,8 @@ fn definitions() -> Map<String, Value> {
     generator.subschema_for::<(Packed, Tidied, Erased)>();
     generator.subschema_for::<(Paths, Check, Edited, Explanation)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();
+    generator.subschema_for::<(Added, PointInfo, PointRestored, Pushed)>();
+    generator.subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified)>();
     let mut definitions = generator.take_definitions(true);
     let codes: Vec<_> = Code::ALL.iter().map(|code| code.as_str()).collect();
     let about = "The kind of an error. The names are the same in every language and over HTTP.";

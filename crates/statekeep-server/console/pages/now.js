@@ -74,7 +74,14 @@ function figures() {
       backup?.last_at ? ago(backup.last_at) : backup ? "None yet" : "Unscheduled",
       backupNote,
     ),
+    live.status.remote && remoteTile(live.status.remote),
   ];
+}
+
+/** @param {NonNullable<Status["remote"]>} remote */
+function remoteTile({ failure, behind, location }) {
+  if (failure) return tile("Remote", "Failing", h("span", { class: "error" }, failure.message));
+  return tile("Remote", behind ? "Behind" : "Current", location);
 }
 
 function largest() {

@@ -11,6 +11,7 @@ mod files;
 mod kit;
 mod lifecycle;
 mod logs;
+mod remote;
 mod store;
 mod streams;
 
@@ -34,6 +35,7 @@ pub fn router(service: Arc<Service>) -> Router {
         ("events", streams::routes()),
         ("env", env::routes()),
         ("backups", backups::routes()),
+        ("remote", remote::routes()),
         ("kit", kit::routes()),
     ];
     let routes: Vec<_> = (groups.into_iter())

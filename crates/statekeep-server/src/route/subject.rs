@@ -2,6 +2,7 @@
 
 use statekeep::{Code, Collection, Document, Error, Log, PlainFile, Result, Store};
 use statekeep_agents::{ItemKind, Items, Kit, Projects};
+use statekeep_backup::remote::Remote;
 use statekeep_protocol::{Argument, Json, arguments};
 
 use super::Call;
@@ -69,6 +70,14 @@ impl Subject for Store {
 
     fn open(call: &Call, (): ()) -> Result<Store> {
         Ok(call.on.store.clone())
+    }
+}
+
+impl Subject for Remote {
+    type Address = ();
+
+    fn open(call: &Call, (): ()) -> Result<Remote> {
+        Ok(Remote::of(call.on.store.app()))
     }
 }
 

@@ -249,6 +249,15 @@ fn store(tour: &mut Tour) {
     let restore = format!("POST /api/backups/{{name={name}}}/restore");
     assert_eq!(tour.call(&restore, json!({"only": "**"}))["restored"], json!([]));
 
+    let remote = statekeep_backup::remote::Remote::at(&tour.site.app, "remote").unwrap();
+    remote.without_encryption().add().unwrap();
+    let point = tour.ask("POST /api/remote/push")["point"].clone();
+    assert!(
+        tour.ask("GET /api/remote/log").as_array().unwrap().iter().any(|it| it["point"] == point)
+    );
+    assert_eq!(tour.ask("GET /api/remote")["failure"], Value::Null);
+    assert_ne!(tour.ask("POST /api/remote/verify")["points"], 0);
+
     let confirm = json!({"confirm": tour.ask("GET /api/status")["id"]});
     assert_eq!(tour.call("POST /api/hold", json!({"reason": "why"}))["state"], "held");
     assert_eq!(tour.ask("GET /api/audit?tail=1")[0]["reason"], "why");

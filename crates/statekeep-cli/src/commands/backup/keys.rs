@@ -29,12 +29,7 @@ impl Encrypt {
         if !self.recipient.is_empty() || self.passphrase_file.is_some() || !can_ask() {
             return self.apply(backups, cx);
         }
-        let passphrase = ask("New passphrase: ")?;
-        let key = Key::passphrase(&passphrase)?;
-        if ask("The same again: ")? != passphrase {
-            return Err(Error::new(Code::Invalid, "the passphrases differ").with_hint("try again"));
-        }
-        Ok(backups.with_key(key))
+        Ok(backups.with_key(ask_for_passphrase(true)?))
     }
 }
 
@@ -57,7 +52,7 @@ impl Decrypt {
     /// As `apply`, asking for the passphrase if the backup takes one and there is someone to ask.
     pub fn apply_or_ask(&self, backups: Backups) -> Result<Backups> {
         if self.passphrase_file.is_none() && can_ask() && backups.takes_passphrase()? {
-            return Ok(backups.with_key(Key::passphrase(&ask("Passphrase: ")?)?));
+            return Ok(backups.with_key(ask_for_passphrase(false)?));
         }
         self.apply(backups)
     }
@@ -67,7 +62,17 @@ fn with_keys(backups: Backups, mut keys: impl Iterator<Item = Result<Key>>) -> R
     keys.try_fold(backups, |backups, key| Ok(backups.with_key(key?)))
 }
 
-fn can_ask() -> bool {
+/// A new one is asked for twice.
+pub fn ask_for_passphrase(is_new: bool) -> Result<Key> {
+    let passphrase = ask(if is_new { "New passphrase: " } else { "Passphrase: " })?;
+    let key = Key::passphrase(&passphrase)?;
+    if is_new && ask("The same again: ")? != passphrase {
+        return Err(Error::new(Code::Invalid, "the passphrases differ").with_hint("try again"));
+    }
+    Ok(key)
+}
+
+pub fn can_ask() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 

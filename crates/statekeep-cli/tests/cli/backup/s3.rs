@@ -36,7 +36,7 @@ fn against_a_real_server() {
             keys_that_cannot_be_addressed_are_skipped,
             each_option_reaches_the_service,
         ];
-        for case in cases {
+        for case in cases.into_iter().chain(super::remote::CASES) {
             let seaweed = &seaweed;
             threads.spawn(move || case(seaweed));
         }

@@ -113,25 +113,33 @@ impl Seaweed {
 /// passes the request on and gives the server's reply.
 pub fn intercept(
     server: SocketAddr,
-    answer: impl Fn(&str, &dyn Fn() -> Vec<u8>) -> Vec<u8> + Send + 'static,
+    answer: impl Fn(&str, &dyn Fn() -> Vec<u8>) -> Vec<u8> + Send + Sync + 'static,
 ) -> SocketAddr {
     let listener = listen();
     let address = listener.local_addr().unwrap();
+    let serve = Arc::new(move |near: TcpStream| {
+        let (mut near, mut head) = (BufReader::new(near), String::new());
+        while near.read_line(&mut head)? > 2 {}
+        if head.is_empty() {
+            return Ok(());
+        }
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+        near.read_exact(&mut body)?;
+        let pass_on = || {
+            let (mut far, mut reply) = (TcpStream::connect(server).unwrap(), Vec::new());
+            let head = head.replacen("\r\n", "\r\nconnection: close\r\n", 1);
+            far.write_all(&[head.as_bytes(), &body].concat()).unwrap();
+            far.read_to_end(&mut reply).unwrap();
+            reply
+        };
+        near.get_mut().write_all(&answer(&head, &pass_on))
+    });
     thread::spawn(move || {
+        // A client may open a connection, and then use another.
         for near in listener.incoming().flatten() {
-            let (mut near, mut head) = (BufReader::new(near), String::new());
-            while near.read_line(&mut head).unwrap() > 2 {}
-            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
-            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-            near.read_exact(&mut body).unwrap();
-            let pass_on = || {
-                let (mut far, mut reply) = (TcpStream::connect(server).unwrap(), Vec::new());
-                let head = head.replacen("\r\n", "\r\nconnection: close\r\n", 1);
-                far.write_all(&[head.as_bytes(), &body].concat()).unwrap();
-                far.read_to_end(&mut reply).unwrap();
-                reply
-            };
-            near.get_mut().write_all(&answer(&head, &pass_on)).unwrap();
+            let serve = serve.clone();
+            thread::spawn(move || serve(near));
         }
     });
     address

@@ -1,0 +1,30 @@
+//! Requests of a store's remote. None names a location or a key, and none deletes anything.
+
+use statekeep_backup::remote::{PointInfo, Pushed, Remote, RemoteStatus, RemoteVerified};
+
+/// How many points are listed where no limit is given.
+pub const USUAL_POINTS: usize = 1000;
+
+requests! {
+    on remote: Remote, _store, tx;
+
+    /// The lag, the last success and failure, and the remote's size.
+    "status" Status {} -> RemoteStatus { remote.status() }
+
+    /// Sends a point now, if anything has changed. It is durable when this answers.
+    "push" Push {} -> Pushed { remote.push() }
+
+    /// The points, newest first.
+    "log" Points {
+        /// Only those that changed this document, log, file or folder.
+        name: Option<String>,
+        /// At most this many. The default is 1,000.
+        limit: Option<u64>,
+    } -> Vec<PointInfo> {
+        let limit = limit.map_or(USUAL_POINTS, |limit| limit.try_into().unwrap_or(usize::MAX));
+        remote.log(name.as_deref(), limit)
+    }
+
+    /// Reads back all that the kept points need, and checks every hash. Damage is `damaged`.
+    "verify" Verify {} -> RemoteVerified { remote.verify() }
+}
