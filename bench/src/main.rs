@@ -5,6 +5,7 @@ mod groups;
 mod race;
 mod records;
 mod report;
+mod s3;
 mod setting;
 mod sqlite;
 mod worker;

@@ -24,6 +24,9 @@ pub struct Row {
     pub peer: String,
     pub ours_us: f64,
     pub peer_us: f64,
+    /// What those two count, if not microseconds.
+    #[serde(default)]
+    pub unit: Option<String>,
     /// Above 1, statekeep is the faster.
     pub ratio: f64,
     /// The least ratio that the project accepts.
@@ -55,6 +58,10 @@ impl Row {
 
     pub fn with_limit(self, limit: &crate::race::Times) -> Row {
         Row { limit_us: Some(limit.median()), ..self }
+    }
+
+    fn shown(&self, figure: f64) -> String {
+        self.unit.as_ref().map_or_else(|| duration(figure), |unit| format!("{figure:.0} {unit}"))
     }
 
     pub fn is_short(&self) -> bool {
@@ -94,8 +101,8 @@ impl Figures {
                 "| {} | {} | {} | {} | {} | **{}** | {}{} |",
                 row.work,
                 row.peer,
-                duration(row.ours_us),
-                duration(row.peer_us),
+                row.shown(row.ours_us),
+                row.shown(row.peer_us),
                 row.limit_us.map(duration).unwrap_or_default(),
                 rounded(row.ratio),
                 row.reach.map(|reach| reach.to_string()).unwrap_or_default(),

@@ -9,6 +9,7 @@ mod growth;
 mod limit;
 mod node;
 mod reads;
+mod remote;
 mod sessions;
 
 use crate::Outcome;
@@ -36,5 +37,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "startup", writes: false, measure: commands::start_up },
     Group { name: "filter", writes: false, measure: commands::filter },
     Group { name: "backup", writes: false, measure: commands::back_up },
+    Group { name: "remote", writes: false, measure: remote::against_litestream },
+    Group { name: "remote-size", writes: false, measure: remote::at_scale },
     Group { name: "growth", writes: false, measure: growth::tenfold },
 ];
