@@ -8,7 +8,7 @@
 //! | method | `document.set`, or inside a transaction `tx.document.set` |
 //! | request | a JSON object, whose keys may be in camel case or snake case |
 //! | reply | empty for no value, JSON, or `!` and an error; after any warnings, as `?`, an array and LF |
-//! | question | `change:VALUE`, `scope:`, `more:`, or `N:VALUE` for the manifest's Nth function |
+//! | question | `change:VALUE`, `scope:`, `more:`, `check:`, or `N:VALUE` for the manifest's Nth function |
 //! | answer | JSON (for `more`, JSON Lines or base64), or `!` and a label for the host's exception |
 
 mod batch;

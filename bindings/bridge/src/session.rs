@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use statekeep::log::Records;
 use statekeep::{
-    App, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store, Transaction,
-    Warning, Watch,
+    App, Changes, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store,
+    Transaction, Warning, Watch,
 };
 use statekeep_protocol::requests::search::HitTexts;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};
 
-use crate::caller::{Caller, Serving};
+use crate::caller::{self, Caller, Serving};
 use crate::{calls, lock, options};
 
 /// Past this many, the handles that were kept for speed are dropped.
@@ -45,6 +45,7 @@ pub struct Standalone {
 pub struct Open {
     pub readers: Table<Arc<Mutex<Records<Json>>>>,
     pub searches: Table<Arc<Mutex<HitTexts>>>,
+    pub changes: Table<Arc<Mutex<Changes>>>,
     pub files: Table<Arc<Mutex<FileReader>>>,
     pub watches: Table<Arc<Mutex<Watch>>>,
     pub owners: Table<Owner>,
@@ -125,7 +126,18 @@ impl Session {
     pub(crate) fn set_store(&self, store: Option<Store>) {
         let open = store.map(|store| {
             let (readers, searches, files, watches, owners, documents, logs) = Default::default();
-            Arc::new(Open { readers, searches, files, watches, owners, documents, logs, store })
+            let changes = Table::default();
+            Arc::new(Open {
+                readers,
+                searches,
+                changes,
+                files,
+                watches,
+                owners,
+                documents,
+                logs,
+                store,
+            })
         });
         // Closing takes a while, so it happens after the mutex is released.
         let _earlier = std::mem::replace(&mut *lock(&self.open), open);
@@ -146,9 +158,13 @@ impl Open {
         kept(&self.documents, name, Document::path, || self.store.document(name))
     }
 
-    /// The document that a request names, or the one layer of it.
+    /// The document that a request names, or the one layer of it, with the handle's own validator.
     pub fn document_of(&self, request: &Fields) -> Result<Document<Json>> {
-        let document = self.document(&request.text("name")?)?;
+        let mut document = self.document(&request.text("name")?)?;
+        if let Some(function) = request.count("validator")? {
+            let function = function as usize;
+            document = document.with_validator(move |value| caller::validate(function, value));
+        }
         match request.optional_text("layer")? {
             Some(layer) => document.layer(&layer),
             None => Ok(document),

@@ -143,7 +143,7 @@ pub use testing::exported as simulation;
 pub use testing::fuzzing;
 pub use text::Format;
 pub use text::encoding::decode_text;
-pub use text::json::{from_json, parse_json, pretty_json, to_json};
+pub use text::json::{carry_change, from_json, keys_of_path, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]
 pub use text::schema::schema_for;
 pub use transfer::replication::{Failure as RemoteFailure, Replication};

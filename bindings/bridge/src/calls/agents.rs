@@ -29,6 +29,12 @@ pub fn call(store: &Store, verb: &str, request: &Fields) -> Reply {
             reply(&kit.setting::<Json>(&path)?)
         }
         (_, "envelope_kinds") => reply(&kit.envelope_kinds()?),
+        (_, "gates") => reply(&statekeep_agents::GATES),
+        (_, "dry_run_draft") => {
+            let (pipeline, project) =
+                (request.value("pipeline")?, request.optional_text("project")?);
+            reply(&kit.dry_run_draft(pipeline, project.as_deref(), &request.text("request")?)?)
+        }
         (_, "envelope") => {
             let envelope = envelope()?;
             reply(&json!({"example": envelope.example(), "schema": envelope.schema()}))

@@ -1,4 +1,4 @@
-//! Backups in a local file or folder.
+//! Backups in a file, a folder or S3.
 
 use std::num::NonZeroUsize;
 

@@ -38,6 +38,7 @@ fn call_on(
             "name": document.name(),
             "path": document.path().to_string_lossy(),
             "secret": document.is_secret(),
+            "schema": document.declared_schema(),
         })),
         "explain" => reply(&document.explain(&request.path("path")?.unwrap_or_default())?),
         "view" => shown(&match request.parsed("revision")? {
@@ -45,6 +46,7 @@ fn call_on(
             None => document.view()?,
         }),
         "text" => document.text()?.map_or(Ok(None), |source| reply(&source.text())),
+        "check_text" => reply(&document.check_text(request.text("text")?.as_bytes())?),
         "watch" => watches.add(Arc::new(Mutex::new(document.watch()?))),
         "next_change" => {
             let (watch, timeout) = (watches.get(request)?, request.duration("timeout")?);

@@ -45,7 +45,7 @@ pub fn call_in(tx: &mut Transaction, open: &Open, verb: &str, request: &Fields) 
     }
 }
 
-fn decode(text: String) -> Result<Vec<u8>> {
+pub fn decode(text: String) -> Result<Vec<u8>> {
     BASE64.decode(text).map_err(|_| usage("a file's bytes must come as base64"))
 }
 

@@ -22,7 +22,11 @@ pub const PAGE_BYTES: usize = 128 << 10;
 pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     let log = open.log(&request.text("name")?)?;
     match verb {
-        "describe" => reply(&json!({"name": log.name(), "path": log.path().to_string_lossy()})),
+        "describe" => reply(&json!({
+            "name": log.name(),
+            "path": log.path().to_string_lossy(),
+            "schema": log.declared_schema(),
+        })),
         "append_buffered" => reply(&log.append_buffered(&request.json("record")?)?),
         "append_stream" => {
             let append = |lines: &mut Chunks| log.append_lines(BufReader::new(lines));

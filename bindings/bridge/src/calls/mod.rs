@@ -3,13 +3,16 @@
 mod agents;
 mod app;
 mod backup;
+mod changes;
 mod collection;
 mod document;
 mod env;
 mod file;
 mod log;
+mod model;
 mod remote;
 mod search;
+mod standalone;
 mod store;
 
 use statekeep::{Result, Transaction};
@@ -38,6 +41,9 @@ pub fn dispatch(
         "backup" => backup::call(session, verb, request),
         "remote" => remote::call(session, verb, request),
         "env" => env::call(session, verb, request),
+        "changes" => changes::call(&*session.open()?, verb, request),
+        "model" => model::call(verb, request),
+        "standalone" => standalone::call(session.app()?, verb, request),
         "tx" => {
             let tx = tx.ok_or_else(|| usage("the transaction has ended"))?;
             let (subject, verb) = verb.split_once('.').ok_or_else(|| unknown(method))?;

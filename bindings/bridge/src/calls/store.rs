@@ -29,6 +29,7 @@ pub fn call(
             let Ok(open) = session.open() else { return Ok(None) };
             open.readers.remove(request)?;
             open.searches.remove(request)?;
+            open.changes.remove(request)?;
             open.files.remove(request)?;
             open.watches.remove(request)?;
             return open.owners.remove(request);
@@ -41,6 +42,10 @@ pub fn call(
     match verb {
         "transaction" => reply(&store.transaction(|tx| caller::ask("scope:", Some(tx)))?),
         "snapshot" => store.snapshot(|_| caller::ask("scope:", tx)).map(|_| None),
+        "before_exit" => {
+            store.before_exit();
+            Ok(None)
+        }
         "flush" => store.flush().map(|()| None),
         "id" => reply(&store.id()?),
         "state" => reply(&store.state()?),

@@ -32,7 +32,7 @@ fn definitions() -> Map<String, Value> {
         .subschema_for::<(Deleted, FileInfo, Provenance, Hit<Json>, Scanned, LogDetails<Json>)>();
     generator.subschema_for::<(Commit<()>, schemas::Operation, Status, AuditEntry, Purged)>();
     generator.subschema_for::<(Packed, Tidied, Erased)>();
-    generator.subschema_for::<(Paths, Check, Edited, Explanation)>();
+    generator.subschema_for::<(Paths, Check, Edited, Explanation, statekeep::Remark)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();
     generator.subschema_for::<(Added, PointInfo, PointRestored, Pushed)>();
     generator.subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified)>();

@@ -145,6 +145,12 @@ impl<T> Document<T> {
         self.handle.is_secret()
     }
 
+    /// The JSON Schema that the manifest gives it. The Node package marks its own schemas there.
+    #[doc(hidden)]
+    pub fn declared_schema(&self) -> Option<&str> {
+        self.handle.spec().schema.as_deref()
+    }
+
     /// The same document, as another type.
     pub fn typed<U>(&self) -> Document<U> {
         Document { handle: self.handle.clone(), value: PhantomData }

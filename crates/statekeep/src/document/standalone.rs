@@ -13,6 +13,7 @@ use crate::app::App;
 use crate::engine::SecretFile;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::platform::disk::parent_of;
+use crate::store::Store;
 use crate::text::Format;
 use crate::warning::Warning;
 
@@ -28,8 +29,12 @@ thread_local! {
 struct Writing;
 
 impl Writing {
+    fn is_under_way(folder: &Path) -> bool {
+        HELD.try_with(|held| held.borrow().iter().any(|it| it == folder)).unwrap_or(false)
+    }
+
     fn begin(folder: &Path) -> Result<Writing> {
-        if HELD.try_with(|held| held.borrow().iter().any(|it| it == folder)).unwrap_or(false) {
+        if Writing::is_under_way(folder) {
             let message = "a file was written inside the update of one in the same folder";
             return Err(Error::new(Code::Usage, message)
                 .with_hint("finish one write before starting the next"));
@@ -77,6 +82,34 @@ impl App {
         Handle::standalone(self, path, true).map(Document::over)
     }
 
+    /// Runs `work` under the lock that a standalone file's writers take. Calls may nest.
+    ///
+    /// It is for the packages' drop-ins, whose files may be encrypted or in any format.
+    #[doc(hidden)]
+    pub fn lock_standalone<R>(&self, path: &Path, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let handle = Handle::standalone(self, self.host().absolute(path)?, true)?;
+        let real = handle.real_path()?;
+        if Writing::is_under_way(parent_of(&real)) {
+            return work();
+        }
+        handle.with_folder_locked(&real, |_| work())
+    }
+
+    /// Durably replaces a file, inside [`App::lock_standalone`]. `last_check` can call that off.
+    ///
+    /// With `is_private`, a new file is its owner's alone on Windows too.
+    #[doc(hidden)]
+    pub fn replace_standalone(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        is_private: bool,
+        last_check: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let store = Store::detached(self, parent_of(path), true);
+        store.folder().replace_alone(path, bytes, is_private, last_check)
+    }
+
     /// What a missing `path` would mean as the name of a document in a store.
     fn file_with_ending_added(&self, path: &Path) -> Option<PathBuf> {
         let exists = |path: &PathBuf| self.disk().stat(path).is_ok();
@@ -111,17 +144,28 @@ impl Handle {
     ) -> Result<R> {
         self.store.check_writable()?;
         self.check_guard()?;
-        let disk = self.store.disk();
-        let real = self.store.app().real_path(&disk.follow_links(&self.path)?);
-        let folder = parent_of(&real);
+        self.with_folder_locked(&self.real_path()?, |file| {
+            let mut drafts = Drafts::default();
+            work(&mut drafts).and_then(|done| self.save(file, drafts.open(self)?).map(|()| done))
+        })
+    }
+
+    fn real_path(&self) -> Result<PathBuf> {
+        Ok(self.store.app().real_path(&self.store.disk().follow_links(&self.path)?))
+    }
+
+    fn with_folder_locked<R>(
+        &self,
+        real: &Path,
+        work: impl FnOnce(&SecretFile) -> Result<R>,
+    ) -> Result<R> {
+        let (disk, folder) = (self.store.disk(), parent_of(real));
         let _writing = Writing::begin(folder).map_err(|error| self.blame(error))?;
-        let _commits = self.store.lock_store_around(&real)?;
+        let _commits = self.store.lock_store_around(real)?;
         let missing = folder.ancestors().take_while(|step| disk.stat(step).is_err());
         let made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
         let file = self.lock_folder(folder)?;
-        let mut drafts = Drafts::default();
-        let result =
-            work(&mut drafts).and_then(|done| self.save(&file, drafts.open(self)?).map(|()| done));
+        let result = work(&file);
         // A folder that holds the new file is not empty, and so stays.
         let _ = made.iter().try_for_each(|step| disk.remove_dir(step));
         result

@@ -23,6 +23,25 @@ impl Folder {
         let lock = LockFile::hold_directory(disk, parent_of(&target), self.lock_timeout)?;
         Ok(SecretFile { folder: self, path: path.to_owned(), _lock: lock })
     }
+
+    /// Durably replaces a file whose folder the caller has locked.
+    pub fn replace_alone(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        is_private: bool,
+        last_check: impl Fn() -> Result<()>,
+    ) -> Result<()> {
+        let disk = self.disk();
+        let before = disk.stat_if_present(path)?;
+        if before.is_none() {
+            disk.sync_way_to(parent_of(path), SyncSite::NewDirectory)?;
+        }
+        let how = if is_private { Open::CreateSecret } else { Open::CreateNew };
+        disk.replace_as(how, path, bytes, last_check)?;
+        self.check_links(path, before.as_ref());
+        Ok(())
+    }
 }
 
 impl SecretFile<'_> {
@@ -30,13 +49,7 @@ impl SecretFile<'_> {
     pub fn write(&self, bytes: Option<&[u8]>, last_check: impl Fn() -> Result<()>) -> Result<()> {
         let (disk, path) = (self.folder.disk(), &self.path);
         if let Some(bytes) = bytes {
-            let before = disk.stat_if_present(path)?;
-            if before.is_none() {
-                disk.sync_way_to(parent_of(path), SyncSite::NewDirectory)?;
-            }
-            disk.replace_as(Open::CreateSecret, path, bytes, last_check)?;
-            self.folder.check_links(path, before.as_ref());
-            return Ok(());
+            return self.folder.replace_alone(path, bytes, true, last_check);
         }
         last_check()?;
         disk.remove_if_present(&temporary_for(path))?;

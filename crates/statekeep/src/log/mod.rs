@@ -164,6 +164,12 @@ impl<T> Log<T> {
         self.raw.current().map_or(self.raw.file.is_secret, |log| log.file.is_secret)
     }
 
+    /// As [`Document::declared_schema`](crate::Document::declared_schema).
+    #[doc(hidden)]
+    pub fn declared_schema(&self) -> Option<&str> {
+        self.raw.spec.schema.as_deref()
+    }
+
     /// The same log with another record type.
     pub fn typed<U>(&self) -> Log<U> {
         Log { raw: self.raw.clone(), record: PhantomData }

@@ -35,6 +35,12 @@ impl Store {
         if self.is_writable() { self.checkpoint_within(self.folder().lock_timeout) } else { Ok(()) }
     }
 
+    /// Makes the checkpoint that closing would, for a package whose process is ending.
+    #[doc(hidden)]
+    pub fn before_exit(&self) {
+        self.tidy(LOCK_PATIENCE);
+    }
+
     fn checkpoint_within(&self, timeout: Duration) -> Result<()> {
         let upkeep = &self.shared.upkeep;
         let (mut locked, _) = self.lock_for_upkeep(timeout)?;
