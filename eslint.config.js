@@ -6,7 +6,7 @@ const CONSOLE = "crates/statekeep-server/console/**";
 const AS_TEXT = "Stored text must stay text: build elements with h().";
 
 export default [
-  { ignores: ["**/target/", "**/.venv/", "bindings/node/dist/"] },
+  { ignores: ["**/target/", "**/.venv/", "bindings/node/dist/", "examples/*/dist/"] },
   js.configs.recommended,
   ...typescript.configs.recommended.map((rules) => ({ ...rules, files: ["**/*.{ts,cts,mts}"] })),
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },

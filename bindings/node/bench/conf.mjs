@@ -26,8 +26,8 @@ const SIZES = [
   {
     size: "4 KiB",
     bytes: 4 << 10,
-    set: { times: 100, reach: 0.9 },
-    get: { times: 2000, reach: 5 },
+    set: { times: 100, reach: 1.3 },
+    get: { times: 2000, reach: 8 },
   },
   { size: "1 MiB", bytes: 1 << 20, set: { times: 5, reach: 4 }, get: { times: 10, reach: 100 } },
 ];
@@ -37,9 +37,10 @@ if (!options["no-build"]) {
   execFileSync(process.execPath, [build], { stdio: "inherit" });
 }
 const { open } = await import("../dist/index.js");
+const { default: DropIn } = await import("../dist/drop-in/conf.mjs");
 const { default: Conf } = await import("conf");
 
-/** Each keeps `config.json` in a directory. Both sync a write before it returns. */
+/** Each keeps `config.json` in a directory. All sync a write before it returns. */
 const CONTESTANTS = {
   /** @param {string} dir */
   statekeep(dir) {
@@ -52,17 +53,19 @@ const CONTESTANTS = {
       close: () => store.close(),
     };
   },
-  /** @param {string} dir */
-  conf(dir) {
-    const config = new Conf({ cwd: dir });
-    return {
-      get: (path) => config.get(path),
-      set: (path, value) => config.set(path, value),
-      increment: () => config.set("n", config.get("n", 0) + 1),
-      close() {},
-    };
-  },
+  "statekeep/conf": (dir) => asConf(new DropIn({ cwd: dir })),
+  conf: (dir) => asConf(new Conf({ cwd: dir })),
 };
+
+/** @param {import("conf").default} config */
+function asConf(config) {
+  return {
+    get: (path) => config.get(path),
+    set: (path, value) => config.set(path, value),
+    increment: () => config.set("n", config.get("n", 0) + 1),
+    close() {},
+  };
+}
 
 if (options["increment-with"]) {
   const writer = CONTESTANTS[options["increment-with"]](options.dir);
@@ -71,6 +74,7 @@ if (options["increment-with"]) {
   const scratch = mkdtempSync(join(options.dir, "statekeep-node-"));
   try {
     const rows = SIZES.flatMap((size) => measure(scratch, size));
+    rows.push(...measure(scratch, SIZES[0], "statekeep/conf"));
     const kept = {
       statekeep: await keeps(scratch, "statekeep"),
       conf: await keeps(scratch, "conf"),
@@ -86,10 +90,12 @@ if (options["increment-with"]) {
 /**
  * @param {string} scratch
  * @param {(typeof SIZES)[0]} plan
+ * @param {keyof CONTESTANTS} ours
  */
-function measure(scratch, { size, bytes, set, get }) {
+function measure(scratch, { size, bytes, set, get }, ours = "statekeep") {
+  const through = ours === "statekeep" ? "" : `, through \`${ours}\``;
   const { text, paths } = settingsOf(bytes);
-  const both = Object.values(CONTESTANTS).map((contestant) => {
+  const both = [CONTESTANTS[ours], CONTESTANTS.conf].map((contestant) => {
     const dir = mkdtempSync(join(scratch, "size-"));
     const file = join(dir, "config.json");
     writeFileSync(file, text);
@@ -106,8 +112,8 @@ function measure(scratch, { size, bytes, set, get }) {
     it.close();
   }
   return [
-    { work: `Node: set one value, ${size}`, peer: "conf", ...setting, reach: set.reach },
-    { work: `Node: get one value, ${size}`, peer: "conf", ...getting, reach: get.reach },
+    { work: `Node: set one value, ${size}${through}`, peer: "conf", ...setting, reach: set.reach },
+    { work: `Node: get one value, ${size}${through}`, peer: "conf", ...getting, reach: get.reach },
   ];
 }
 

@@ -50,6 +50,20 @@ export class Agents {
     return this.#channel.read("agents.dry_run", { key: pipeline, request, project });
   }
 
+  /** As `dryRun`, for a pipeline that is not saved. */
+  dryRunDraft(pipeline: Pipeline, request: string, project?: string): RenderedPhase[] {
+    return this.#channel.read("agents.dry_run_draft", {
+      pipeline: data(pipeline),
+      request,
+      project,
+    });
+  }
+
+  /** The names of the gates that a phase can have. */
+  gates(): string[] {
+    return this.#channel.read("agents.gates");
+  }
+
   /** One consistent snapshot of what an engine needs to run a pipeline. */
   async resolve(pipeline: string, project: string): Promise<Resolved> {
     return this.#channel.write("agents.resolve", { key: pipeline, project });

@@ -3,11 +3,13 @@ import { Channel, StoreChannel } from "./channel";
 import { Document, type Standalone } from "./document";
 import { Env, type EnvOptions } from "./env";
 import { placed } from "./errors";
+import { checkpointAtExit } from "./exit";
 import { isObject, type Manifest, separate } from "./manifest";
 import { Remote, type RemoteKey } from "./remote";
 import { checkFunction, data, type Fields, filePath, known } from "./request";
 import type { Check, Edited, Paths, Warning } from "./results";
 import { Sandbox } from "./sandbox";
+import type { DeclaredIn } from "./standard-schema";
 import { Store } from "./store";
 import type { Untyped } from "./values";
 
@@ -15,7 +17,13 @@ import type { Untyped } from "./values";
  * A manifest, a preset's name, a manifest's path, or any other name, which gets the defaults.
  * With `null` and a `dir`, the store's own copy of its manifest rules.
  */
-export type AppSource = Manifest | string | URL | null;
+export type AppSource<D = Record<string, unknown>, L = Record<string, unknown>> =
+  Manifest<D, L> | string | URL | null;
+
+/** The store of a manifest with these schemas. */
+type StoreOf<D, L> = Store<OrUntyped<DeclaredIn<"document", D> | DeclaredIn<"log", L>>>;
+type OrUntyped<Schemas> = [Schemas] extends [never] ? Untyped : Schemas;
+type Any = Record<string, unknown>;
 
 export interface AppOptions {
   /** For tests: the app sees only this home, working directory and environment. */
@@ -49,12 +57,15 @@ const APP_OPTIONS = [
 const ENV_OPTIONS = ["files", "expand", "override", "project"] as const;
 
 /** Opens an app's store, creating it or adopting the files that are there. */
-export function open(app: AppSource, options?: AppOptions): Store {
+export function open<D = Any, L = Any>(app: AppSource<D, L>, options?: AppOptions): StoreOf<D, L> {
   return new App(app, options).open();
 }
 
 /** Opens a store to read it. This creates nothing, so the directory may be read-only or missing. */
-export function inspect(app: AppSource, options?: AppOptions): Store {
+export function inspect<D = Any, L = Any>(
+  app: AppSource<D, L>,
+  options?: AppOptions,
+): StoreOf<D, L> {
   return new App(app, options).inspect();
 }
 
@@ -87,15 +98,16 @@ export function parseEnv(
   const { expand, onWarning } = known(options, "expand", "onWarning");
   const channel = describe("env", { onWarning });
   channel.direct("env.parse", { text, expand });
+  if (onWarning) channel.direct<Warning[]>("env.warnings").forEach(channel.context.warn);
   return channel.direct("env.values");
 }
 
 /** Where an app's state lives, and what is in it. Making one touches no directory. */
-export class App {
+export class App<D = Any, L = Any> {
   readonly #channel: Channel;
 
-  constructor(app: AppSource, options?: AppOptions) {
-    this.#channel = describe(app, options);
+  constructor(app: AppSource<D, L>, options?: AppOptions) {
+    this.#channel = describe(app as AppSource, options);
   }
 
   /** The data and config directories, and what chose each. They need not exist yet. */
@@ -111,27 +123,29 @@ export class App {
   }
 
   /** As {@link open}. Fails with `identity_mismatch` if the directory is another store. */
-  open(): Store {
+  open(): StoreOf<D, L> {
     return this.#store("app.open");
   }
 
   /** As {@link inspect}. */
-  inspect(): Store {
+  inspect(): StoreOf<D, L> {
     return this.#store("app.inspect");
   }
 
   /** As {@link open}, and gives a new store this id. It also starts again after a purge. */
-  init(id?: string): Store {
+  init(id?: string): StoreOf<D, L> {
     return this.#store("app.init", { id });
   }
 
-  #store(method: string, fields?: Fields): Store {
+  #store(method: string, fields?: Fields): StoreOf<D, L> {
     const channel = this.#channel.sibling();
     const opened = channel.blocking<{ dir: string; real_dir: string }>(method, fields);
-    return new Store(new StoreChannel(channel, opened.real_dir), opened.dir);
+    const store = new StoreChannel(channel, opened.real_dir);
+    checkpointAtExit(store);
+    return new Store(store, opened.dir);
   }
 
-  /** The backups in a file or a folder. To make one, see {@link Store.backup}. */
+  /** The backups in a file, a folder or `s3://bucket/key`. To make one, see {@link Store.backup}. */
   backups(location: string | URL, options?: BackupOptions): Backups {
     return new Backups(this.#channel, location, options);
   }
@@ -188,11 +202,17 @@ export class App {
   }
 }
 
-function describe(app: AppSource, options?: AppOptions): Channel {
+/** @internal */
+export function describe(app: AppSource, options?: AppOptions): Channel {
   const all = known(options, ...APP_OPTIONS);
   const { sandbox, dir, configDir, onWarning = emitWarning, ...rest } = all;
   checkFunction(onWarning, "onWarning");
-  const { plain, places, functions = [] } = isObject(app) ? separate(app) : {};
+  const {
+    plain,
+    places,
+    functions = [],
+    checkers = new Map(),
+  } = isObject(app) ? separate(app) : {};
   const warn = (warning: Warning) => {
     try {
       onWarning(warning);
@@ -202,7 +222,12 @@ function describe(app: AppSource, options?: AppOptions): Channel {
       process.emitWarning(`onWarning threw ${String(error)}`, "StatekeepWarning");
     }
   };
-  const channel = new Channel({ functions, warn, lockTimeoutMs: rest.lockTimeoutMs ?? 30_000 });
+  const channel = new Channel({
+    functions,
+    checkers,
+    warn,
+    lockTimeoutMs: rest.lockTimeoutMs ?? 30_000,
+  });
   const variables = Object.entries(process.env).filter(([, value]) => value !== undefined);
   channel.direct("app.describe", {
     ...rest,
@@ -216,7 +241,8 @@ function describe(app: AppSource, options?: AppOptions): Channel {
   return channel;
 }
 
-function emitWarning(warning: Warning): void {
+/** @internal */
+export function emitWarning(warning: Warning): void {
   // Node prints it, and a file's name or key may hold a terminal's control characters.
   const printable = (text?: string) => text?.replace(/\p{Cc}/gu, "\ufffd");
   const options = { type: "StatekeepWarning", code: warning.code, detail: printable(warning.hint) };

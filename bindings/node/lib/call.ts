@@ -2,8 +2,9 @@
 
 import type { NativeSession } from "./addon";
 import { type ErrorFields, StatekeepError } from "./errors";
-import { parse } from "./json";
+import { parse, takeBufferWarning } from "./json";
 import type { Warning } from "./results";
+import type { Checker } from "./standard-schema";
 
 /** Answers a question, given the JSON that came with it. */
 export type Responder = (json: string) => string;
@@ -12,6 +13,8 @@ export type Responder = (json: string) => string;
 export interface Context {
   /** The manifest's validators and migrations, by number. */
   functions: Responder[];
+  /** The manifest's Standard Schemas, by the JSON Schema that stands for each. */
+  checkers: Map<unknown, Checker>;
   lockTimeoutMs: number;
   warn(warning: Warning): void;
 }
@@ -28,13 +31,22 @@ export class Call {
     readonly method: string,
     readonly request: string,
     readonly callback?: Responder,
-  ) {}
+  ) {
+    this.#warnOfBuffer();
+  }
+
+  #warnOfBuffer(): void {
+    const warning = takeBufferWarning();
+    if (warning) this.context.warn(warning);
+  }
 
   answer(question: string): string {
     try {
       const colon = question.indexOf(":");
       const respond = this.context.functions[Number(question.slice(0, colon))] ?? this.callback;
-      return respond!(question.slice(colon + 1));
+      const answer = respond!(question.slice(colon + 1));
+      this.#warnOfBuffer();
+      return answer;
     } catch (error) {
       // Its message may quote a secret, and a label can end up in a warning.
       const label = `${error instanceof Error ? error.name : "an exception"} (failure ${++failures})`;

@@ -30,12 +30,15 @@ export function callNow<A, R>(callback: (argument: A) => R, argument: A): R {
  * An arrow function often returns something by accident, such as the result of `push` or `find`.
  * So a replacement must be of the same kind as the value, and no part of it.
  */
-export function changed<T>(json: string, change: (value: T) => unknown): string {
-  const value = parse(json);
+export function changed<T>(
+  json: string,
+  change: (value: T) => unknown,
+  value = parse(json),
+): string {
   const removed = Array.isArray(value) ? watchSplice(value) : undefined;
   const result = callNow(change, value as T);
   if (removed?.has(result) || !isReplacement(result, value)) return stringify(value);
-  if (isContainer(value) && stringify(value) !== stringify(parse(json))) {
+  if (isContainer(value) && stringify(parse(stringify(value))) !== stringify(parse(json))) {
     throw usage(
       "the callback both changed the value and returned another",
       "put braces around the arrow function's body, or leave its argument alone",

@@ -31,8 +31,8 @@ export class Channel {
   }
 
   /** For a call that takes no lock. */
-  direct<R>(method: string, fields: Fields = {}): R {
-    return runHere(this.call(method, fields)) as R;
+  direct<R>(method: string, fields: Fields = {}, callback?: Responder): R {
+    return runHere(this.call(method, fields, callback)) as R;
   }
 
   /** For a call that may take a lock, and has no place in a queue. */

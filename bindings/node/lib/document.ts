@@ -1,11 +1,14 @@
 import { inspect } from "node:util";
 
-import { changed, checkCallback } from "./callbacks";
+import type { Responder } from "./call";
+import { checkCallback } from "./callbacks";
 import type { StoreChannel } from "./channel";
 import { type StatekeepError, usage } from "./errors";
+import { DocumentModel, type Reader, updater } from "./models";
 import { checkFunction, data, encode, type Fields, known } from "./request";
-import type { HistoryEntry, Provenance, Quarantined, View, Written } from "./results";
-import type { At, Change, KeyPath, MergePatch, PatchOperation, Untyped } from "./values";
+import type { HistoryEntry, Provenance, Quarantined, Remark, View, Written } from "./results";
+import type { Accepted, Change, Readable, Found, KeyPath, Known, MergePatch } from "./values";
+import type { PatchOperation, Untyped, Whole } from "./values";
 
 const WATCH_INTERVAL_MS = 25;
 
@@ -27,8 +30,10 @@ export interface WatchOptions {
  * Reads are synchronous and cached, see outside edits, and give a fresh copy. A write is durable
  * when it resolves, and leaves the bytes that it does not concern alone. One that fails changes
  * nothing, unless its code is `outcome_unknown`.
+ *
+ * With a Standard Schema, `T` is its output, and `Input` is what it accepts.
  */
-export class Document<T = Untyped> {
+export class Document<T = Untyped, Input = Untyped> {
   /** The name, with its extension. */
   readonly name: string;
   /** Where the file is, or will be. */
@@ -38,32 +43,42 @@ export class Document<T = Untyped> {
   readonly #channel: StoreChannel;
   readonly #address: Fields;
   readonly #getPrefix: string;
+  readonly #model?: DocumentModel;
 
   /** @internal */
   constructor(channel: StoreChannel, name: string, layer?: string) {
     this.#address = { name, layer };
     const request = encode(this.#address);
-    const described = channel.peek<Document>("document.describe", request);
+    const described = channel.peek<Document & { schema: unknown }>("document.describe", request);
     this.name = described.name;
     this.path = described.path;
     this.secret = described.secret;
     this.#channel = channel;
     this.#getPrefix = `${request.slice(0, -1)},"path":`;
+    // One layer is only a part of the value, so the schema does not describe it.
+    const checker = layer === undefined && channel.context.checkers.get(described.schema);
+    if (checker) this.#model = new DocumentModel(checker, channel, this.#address, this.path);
   }
 
   /** @internal */
   get address() {
-    return { channel: this.#channel, fields: this.#address };
+    return { channel: this.#channel, fields: this.#address, model: this.#model };
   }
 
   /** The whole value, over its defaults. With no file and no defaults, it is `not_found`. */
   get(): T;
   /** The value at `path`, if there is one. */
-  get<const Path extends KeyPath>(path: Path): At<T, Path> | undefined;
-  get<const Path extends KeyPath, F>(path: Path, fallback: F): Exclude<At<T, Path>, undefined> | F;
+  get<const Path extends KeyPath>(
+    path: Path & Known<Readable<T, Input>, Path>,
+  ): Found<T, Input, Path>;
+  get<const Path extends KeyPath, F>(
+    path: Path & Known<Readable<T, Input>, Path>,
+    fallback: F,
+  ): Exclude<Found<T, Input, Path>, undefined> | F;
   get(path?: KeyPath, fallback?: unknown): unknown {
-    const value =
-      typeof path === "string"
+    const value = this.#model
+      ? this.#model.get(this.#read, path)
+      : typeof path === "string"
         ? this.#channel.peek("document.get", `${this.#getPrefix}${JSON.stringify(path)}}`)
         : this.#read("get", { path });
     return value === undefined ? fallback : value;
@@ -71,7 +86,7 @@ export class Document<T = Untyped> {
 
   /** Whether there is a value at `path`, if only a default. */
   has(path: KeyPath): boolean {
-    return this.get(path) !== undefined;
+    return this.get(path as never) !== undefined;
   }
 
   /** Whether there is a file, damaged or not. */
@@ -81,7 +96,7 @@ export class Document<T = Untyped> {
 
   /** The value with its revision and its problems: now, or at a revision of the history. */
   view(revision?: string): View<T> {
-    return this.#read("view", { revision });
+    return this.#shown(this.#read("view", { revision }));
   }
 
   /** What each layer and the defaults have at `path`, highest first, and which is used. */
@@ -101,6 +116,11 @@ export class Document<T = Untyped> {
   /** The file's text, with its comments, damaged or not. */
   text(): string | undefined {
     return this.#read("text");
+  }
+
+  /** What `putText` would find in this text, and where. It refuses the text for an error only. */
+  checkText(text: string): Remark[] {
+    return this.#read("check_text", { text });
   }
 
   /** The last 50 revisions, newest first. */
@@ -134,7 +154,7 @@ export class Document<T = Untyped> {
       try {
         const view = this.#read<View<T> | undefined>("next_change", { id });
         reported = undefined;
-        return view;
+        return view && this.#shown(view);
       } catch (error) {
         const { code, message, hint } = error as StatekeepError;
         if (message !== reported) channel.context.warn({ code, message, hint });
@@ -159,29 +179,45 @@ export class Document<T = Untyped> {
   }
 
   /** Stores `value` at `path`, even if it equals the default, and creates missing parents. */
-  async set<const Path extends KeyPath>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+  async set<const Path extends KeyPath>(
+    path: Path & Known<Input, Path>,
+    value: Accepted<T, Input, Path>,
+    options?: WriteOptions,
+  ) {
     return this.#write("set", { path, value: data(value) }, options);
   }
 
-  setSync<const Path extends KeyPath>(path: Path, value: At<T, Path>, options?: WriteOptions) {
+  setSync<const Path extends KeyPath>(
+    path: Path & Known<Input, Path>,
+    value: Accepted<T, Input, Path>,
+    options?: WriteOptions,
+  ) {
     return this.#writeSync("set", { path, value: data(value) }, options);
   }
 
   /** Removes the stored value at `path`, so that its default shows again. */
-  async unset(path: KeyPath, options?: WriteOptions) {
+  async unset<const Path extends KeyPath>(path: Path & Known<Input, Path>, options?: WriteOptions) {
     return this.#write("unset", { path }, options);
   }
 
-  unsetSync(path: KeyPath, options?: WriteOptions) {
+  unsetSync<const Path extends KeyPath>(path: Path & Known<Input, Path>, options?: WriteOptions) {
     return this.#writeSync("unset", { path }, options);
   }
 
   /** Adds to the number at `path`, exactly. A missing one counts as 0. */
-  async increment(path: KeyPath, by: number | bigint = 1, options?: WriteOptions) {
+  async increment<const Path extends KeyPath>(
+    path: Path & Known<Input, Path>,
+    by: number | bigint = 1,
+    options?: WriteOptions,
+  ) {
     return this.#write("increment", { path, value: data(by) }, options);
   }
 
-  incrementSync(path: KeyPath, by: number | bigint = 1, options?: WriteOptions) {
+  incrementSync<const Path extends KeyPath>(
+    path: Path & Known<Input, Path>,
+    by: number | bigint = 1,
+    options?: WriteOptions,
+  ) {
     return this.#writeSync("increment", { path, value: data(by) }, options);
   }
 
@@ -195,11 +231,11 @@ export class Document<T = Untyped> {
   }
 
   /** Replaces the whole value. This works on a damaged file too, whose bytes go to quarantine. */
-  async put(value: T, options?: WriteOptions) {
+  async put(value: Whole<T, Input>, options?: WriteOptions) {
     return this.#write("put", { value: data(value) }, options);
   }
 
-  putSync(value: T, options?: WriteOptions) {
+  putSync(value: Whole<T, Input>, options?: WriteOptions) {
     return this.#writeSync("put", { value: data(value) }, options);
   }
 
@@ -213,11 +249,11 @@ export class Document<T = Untyped> {
   }
 
   /** Applies a JSON Merge Patch. */
-  async merge(patch: MergePatch<T>, options?: WriteOptions) {
+  async merge(patch: MergePatch<Whole<T, Input>>, options?: WriteOptions) {
     return this.#write("merge", { value: data(patch) }, options);
   }
 
-  mergeSync(patch: MergePatch<T>, options?: WriteOptions) {
+  mergeSync(patch: MergePatch<Whole<T, Input>>, options?: WriteOptions) {
     return this.#writeSync("merge", { value: data(patch) }, options);
   }
 
@@ -275,8 +311,11 @@ export class Document<T = Untyped> {
     this.#channel.writeSync("document.copy", { ...this.#address, to });
   }
 
-  #read<R>(verb: string, fields?: Fields): R {
-    return this.#channel.peek(`document.${verb}`, encode({ ...this.#address, ...fields }));
+  readonly #read: Reader = (verb, fields) =>
+    this.#channel.peek(`document.${verb}`, encode({ ...this.#address, ...fields }));
+
+  #shown(view: View<T>): View<T> {
+    return this.#model?.shown(view) ?? view;
   }
 
   #write(...call: Write<T>): Promise<Written> {
@@ -287,10 +326,14 @@ export class Document<T = Untyped> {
     return this.#channel.writeSync(...this.#prepare(...call));
   }
 
-  #prepare(...[verb, fields, options, change]: Write<T>) {
+  #prepare(...[verb, fields, options, change]: Write<T>): [string, Fields, Responder?] {
     if (verb === "update") checkCallback(change);
-    const all = { ...this.#address, ...fields, ...known(options, "ifRevision") };
-    return [`document.${verb}`, all, change && ((json: string) => changed(json, change))] as const;
+    const address = { ...this.#address, ...known(options, "ifRevision") };
+    const update = change
+      ? updater(change, this.#model)
+      : this.#model?.instead(this.#read, verb, fields);
+    if (update) return ["document.update", address, update];
+    return [`document.${verb}`, { ...address, ...fields }];
   }
 }
 

@@ -26,4 +26,6 @@ export type { Sandbox, SandboxOptions } from "./sandbox";
 export type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";
 export type * from "./store";
 export type * from "./transaction";
-export type * from "./values";
+export type { Declared, StandardSchema } from "./standard-schema";
+export type { At, Change, Commit, KeyPath, MergePatch, PatchOperation } from "./values";
+export type { StoreChange, Untyped } from "./values";

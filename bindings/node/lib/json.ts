@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 
 import { StatekeepError } from "./errors";
+import type { Warning } from "./results";
 
 const MAX_DEPTH = 128;
 
@@ -45,14 +46,42 @@ function endOfString(text: string, from: number): number {
   return text.length;
 }
 
-/** Refuses what JSON.stringify would drop or turn into something else. */
-export function stringify(value: unknown): string {
-  return typeof value === "string" ? JSON.stringify(value) : write(value, [], []);
+/**
+ * Leaves out an object's `undefined` members, unless it is to be `exact`. It refuses all else that
+ * JSON.stringify would drop or turn into something else.
+ */
+export function stringify(value: unknown, exact = false): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  const walk: Walk = { parents: [], keys: [], exact };
+  const text = write(value, walk);
+  if (walk.buffer !== undefined) bufferPlace = walk.buffer;
+  return text;
 }
+
+let bufferPlace: string | undefined;
+
+/** A warning, once, if a value that was just made text held a `Buffer`. */
+export function takeBufferWarning(): Warning | undefined {
+  if (bufferPlace === undefined) return undefined;
+  const message = `the Buffer${bufferPlace && ` at ${bufferPlace}`} is stored as a list of numbers`;
+  bufferPlace = undefined;
+  return { code: "invalid", message: `${message}, and will not read back as one`, hint: FOR_BYTES };
+}
+
+const FOR_BYTES = "keep bytes in store.file(name), or convert them to base64";
 
 type Key = string | number;
 
-function write(value: unknown, parents: object[], keys: Key[], isConverted = false): string {
+interface Walk {
+  parents: object[];
+  keys: Key[];
+  exact: boolean;
+  /** The place of the first `Buffer`. */
+  buffer?: string;
+}
+
+function write(value: unknown, walk: Walk, isConverted = false): string {
+  const { parents, keys } = walk;
   switch (typeof value) {
     case "string":
       return JSON.stringify(value);
@@ -75,38 +104,45 @@ function write(value: unknown, parents: object[], keys: Key[], isConverted = fal
     if (converted === null && kindOf(value) === "Date") {
       throw refusal("an invalid Date", keys, "check how it was made");
     }
-    return write(converted, parents, keys, true);
+    if (Buffer.isBuffer(value)) walk.buffer ??= pointerTo(keys);
+    return write(converted, walk, true);
   }
   if (parents.includes(value)) throw refusal("a cycle", keys, "store a key in its place");
   if (parents.push(value) > MAX_DEPTH) {
     const message = `the value is nested more than ${MAX_DEPTH} levels deep`;
     throw new StatekeepError({ code: "too_deep", message, hint: "flatten it" });
   }
-  const text = Array.isArray(value) ? items(value, parents, keys) : members(value, parents, keys);
+  const text = Array.isArray(value) ? items(value, walk) : members(value, walk);
   parents.pop();
   return text;
 }
 
-function items(array: unknown[], parents: object[], keys: Key[]): string {
+function items(array: unknown[], walk: Walk): string {
+  const { keys } = walk;
   let text = "[";
   for (let index = 0; index < array.length; index++) {
     keys.push(index);
-    text += (index ? "," : "") + write(array[index], parents, keys);
+    text += (index ? "," : "") + write(array[index], walk);
     keys.pop();
   }
   return text + "]";
 }
 
-function members(object: object, parents: object[], keys: Key[]): string {
+function members(object: object, walk: Walk): string {
+  const { keys } = walk;
   // A Map, a Promise and their like keep their content where JSON cannot see it.
   if (Object.getPrototypeOf(object) !== Object.prototype && kindOf(object) !== "Object") {
-    throw refusal(`of the type ${kindOf(object)}`, keys, "convert it to plain data first");
+    const isBytes = ArrayBuffer.isView(object) || object instanceof ArrayBuffer;
+    const hint = isBytes ? FOR_BYTES : "convert it to plain data first";
+    throw refusal(`of the type ${kindOf(object)}`, keys, hint);
   }
   let text = "{";
   let separator = "";
   for (const key of Object.keys(object)) {
+    const member = (object as Record<string, unknown>)[key];
+    if (member === undefined && !walk.exact) continue;
     keys.push(key);
-    const value = write((object as Record<string, unknown>)[key], parents, keys);
+    const value = write(member, walk);
     text += `${separator}${JSON.stringify(key)}:${value}`;
     separator = ",";
     keys.pop();
@@ -118,9 +154,12 @@ function kindOf(value: object): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
+export function pointerTo(keys: readonly Key[]): string {
+  return keys.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}
+
 function refusal(what: string, keys: Key[], hint: string): StatekeepError {
-  const escape = (key: Key) => String(key).replaceAll("~", "~0").replaceAll("/", "~1");
-  const where = keys.map((key) => `/${escape(key)}`).join("");
+  const where = pointerTo(keys);
   const message = `the value${where && ` at ${where}`} is ${what}, which JSON cannot hold`;
   return new StatekeepError({
     code: "invalid",

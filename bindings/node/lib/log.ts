@@ -1,10 +1,10 @@
 import type { StoreChannel } from "./channel";
 import { usage } from "./errors";
-import { stringify } from "./json";
-import { AsyncRecords, openInTurn, records } from "./reader";
-import { data, encode, type Fields, known } from "./request";
+import { RecordModel } from "./models";
+import { AsyncRecords, openInTurn, type Pager, records } from "./reader";
+import { conditions, data, encode, type Encoded, type Fields, known } from "./request";
 import type { Appended, Deleted, Positioned, Pruned, Repaired, Verification } from "./results";
-import type { Untyped } from "./values";
+import type { Untyped, Whole } from "./values";
 
 const CHUNK_LENGTH = 256 << 10;
 
@@ -35,26 +35,38 @@ const QUERY = ["where", "after", "before", "tail", "limit", "newestFirst", "curs
 /**
  * One append-only JSON Lines file, plus its sealed segments. Without a file it reads as empty.
  *
- * Readers skip damage, and report it as warnings.
+ * Readers skip damage, and report it as warnings. With a Standard Schema, `T` is its output and
+ * `Input` is what it accepts, and readers skip a record that does not fit it likewise.
  */
-export class Log<T = Untyped> {
+export class Log<T = Untyped, Input = Untyped> {
   /** The name, with its extension. */
   readonly name: string;
   /** The active file. */
   readonly path: string;
   readonly #channel: StoreChannel;
+  readonly #model?: RecordModel;
 
   /** @internal */
   constructor(channel: StoreChannel, name: string) {
-    const described = channel.peek<Log>("log.describe", encode({ name }));
+    const described = channel.peek<Log & { schema: unknown }>("log.describe", encode({ name }));
     this.name = described.name;
     this.path = described.path;
     this.#channel = channel;
+    const checker = channel.context.checkers.get(described.schema);
+    if (checker) this.#model = new RecordModel(checker, channel, this.path);
   }
 
   /** @internal */
   get address() {
     return { channel: this.#channel, fields: { name: this.name } };
+  }
+
+  /** @internal The record as it is to be stored, in the place of the one with `id` if that is given. */
+  encode(record: unknown, id?: unknown): Encoded {
+    if (!this.#model) return data(record);
+    return id === undefined
+      ? this.#model.encode(record)
+      : this.#model.replacing(this.#stored(id), record);
   }
 
   /**
@@ -63,35 +75,35 @@ export class Log<T = Untyped> {
    *
    * In a log with an `id`, an exact retry is a duplicate, and other content is `id_conflict`.
    */
-  async append(record: T, options?: { buffered?: boolean }): Promise<Appended> {
+  async append(record: Whole<T, Input>, options?: { buffered?: boolean }): Promise<Appended> {
     return this.#channel.write(...this.#one(record, options));
   }
 
-  appendSync(record: T, options?: { buffered?: boolean }): Appended {
+  appendSync(record: Whole<T, Input>, options?: { buffered?: boolean }): Appended {
     return this.#channel.writeSync(...this.#one(record, options));
   }
 
-  #one(record: T, options?: { buffered?: boolean }) {
+  #one(record: Whole<T, Input>, options?: { buffered?: boolean }) {
     const { buffered = false } = known(options, "buffered");
     if (typeof buffered !== "boolean") throw usage("buffered must be a boolean");
     const method = buffered ? "log.append_buffered" : "log.append";
-    return [method, { name: this.name, record: data(record) }] as const;
+    return [method, { name: this.name, record: this.encode(record) }] as const;
   }
 
   /** Appends all the records or none. An iterator is read in its turn, in constant memory. */
-  async appendAll(records: Iterable<T>): Promise<Appended> {
+  async appendAll(records: Iterable<Whole<T, Input>>): Promise<Appended> {
     return this.#channel.write(...this.#many(records));
   }
 
-  appendAllSync(records: Iterable<T>): Appended {
+  appendAllSync(records: Iterable<Whole<T, Input>>): Appended {
     return this.#channel.writeSync(...this.#many(records));
   }
 
-  #many(records: Iterable<T>): [string, Fields, (() => string)?] {
+  #many(records: Iterable<Whole<T, Input>>): [string, Fields, (() => string)?] {
     if (typeof records !== "object" || typeof records?.[Symbol.iterator] !== "function") {
       throw usage("records must be an array or a synchronous iterable");
     }
-    const all = chunks(records);
+    const all = chunks(records, (record) => this.encode(record));
     // An array is copied now, as every other argument is.
     const source = Array.isArray(records) ? [...all].values() : all;
     return ["log.append_stream", { name: this.name }, () => source.next().value ?? ""];
@@ -99,6 +111,11 @@ export class Log<T = Untyped> {
 
   /** The record with this id, found through the index. The log must declare an `id`. */
   get(id: string | number | bigint): T | undefined {
+    const record = this.#stored(id);
+    return (record !== undefined && this.#model ? this.#model.read(record) : record) as T;
+  }
+
+  #stored(id: unknown): unknown {
     return this.#channel.read("log.get", { name: this.name, id: data(id) });
   }
 
@@ -113,8 +130,7 @@ export class Log<T = Untyped> {
   read(options?: ReadOptions): AsyncIterableIterator<unknown> {
     const { signal, ...query } = known(options, ...QUERY, "follow", "signal");
     const opened = openInTurn(this.#channel, "log.read", this.#query(query));
-    const page = { name: this.name, cursors: query.cursors, follow: query.follow };
-    return new AsyncRecords(this.#channel, ["log.next_page", page], opened, signal);
+    return new AsyncRecords(this.#channel, this.#pager(query), opened, signal);
   }
 
   /** Streams records from the log as it is now. */
@@ -122,8 +138,13 @@ export class Log<T = Untyped> {
   readSync(query?: Query): IterableIterator<T>;
   readSync(query?: Query): IterableIterator<unknown> {
     const id = this.#channel.read<number>("log.read", this.#query(known(query, ...QUERY)));
-    const page = { name: this.name, cursors: query?.cursors };
-    return records(this.#channel, ["log.next_page", page], id);
+    return records(this.#channel, this.#pager(query), id);
+  }
+
+  #pager({ cursors, follow }: ReadOptions = {}): Pager {
+    const model = this.#model;
+    const shown = model && ((page: unknown[]) => model.page(page, cursors));
+    return ["log.next_page", { name: this.name, cursors, follow }, { shown }];
   }
 
   [Symbol.asyncIterator](): AsyncIterator<T> {
@@ -135,8 +156,12 @@ export class Log<T = Untyped> {
   }
 
   #query({ where, ...rest }: Query): Fields {
-    const conditions = where === undefined ? where : data(where);
-    return { name: this.name, where: conditions, ...rest };
+    return { name: this.name, where: conditions(where), ...rest };
+  }
+
+  /** Whether the log has a file, if only an empty one. */
+  exists(): boolean {
+    return this.paths().length > 0;
   }
 
   /** The log's files as they are now, oldest first, for a tool such as DuckDB. */
@@ -182,12 +207,20 @@ export class Log<T = Untyped> {
   }
 
   /** Puts `record` in the place of the one that has this id, or else is `not_found`. */
-  async replace(id: string | number | bigint, record: T): Promise<void> {
-    await this.#channel.write("log.replace", { name: this.name, id, record: data(record) });
+  async replace(id: string | number | bigint, record: Whole<T, Input>): Promise<void> {
+    await this.#channel.write("log.replace", {
+      name: this.name,
+      id,
+      record: this.encode(record, id),
+    });
   }
 
-  replaceSync(id: string | number | bigint, record: T): void {
-    this.#channel.writeSync("log.replace", { name: this.name, id, record: data(record) });
+  replaceSync(id: string | number | bigint, record: Whole<T, Input>): void {
+    this.#channel.writeSync("log.replace", {
+      name: this.name,
+      id,
+      record: this.encode(record, id),
+    });
   }
 
   /** Gives the log the name `to`, which must be free. This handle keeps the old name. */
@@ -218,10 +251,20 @@ export class Log<T = Untyped> {
   }
 }
 
-function* chunks(records: Iterable<unknown>): Generator<string, undefined> {
+/** @internal A record as it is to be stored in a log, which is given by handle or by name. */
+export function recordOf(channel: StoreChannel, log: unknown, record: unknown, id?: unknown) {
+  if (log instanceof Log) return log.encode(record, id);
+  const mayHaveSchema = typeof log === "string" && channel.context.checkers.size > 0;
+  return mayHaveSchema ? new Log(channel, log).encode(record, id) : data(record);
+}
+
+function* chunks(
+  records: Iterable<unknown>,
+  encode: (record: unknown) => Encoded,
+): Generator<string, undefined> {
   let chunk = "";
   for (const record of records) {
-    chunk += `${stringify(record)}\n`;
+    chunk += `${encode(record).text}\n`;
     if (chunk.length < CHUNK_LENGTH) continue;
     yield chunk;
     chunk = "";

@@ -2,19 +2,23 @@ import type { Responder } from "./call";
 import { callNow, checkCallback, migrated } from "./callbacks";
 import { parse, stringify } from "./json";
 import type { Issue } from "./results";
+import { Checker, checkSchemaKind, isStandardSchema, issuesOf } from "./standard-schema";
 import type { PatchOperation, Untyped } from "./values";
 
-/** Where an app's state lives and what is in it: the JSON manifest, with room for functions. */
-export interface Manifest {
+/**
+ * Where an app's state lives and what is in it: the JSON manifest, with room for functions and
+ * Standard Schemas. `D` and `L` are inferred: the schema of each document, and of each log.
+ */
+export interface Manifest<D = Record<string, unknown>, L = Record<string, unknown>> {
   $schema?: string;
   name: string;
   dirs?: Partial<Record<"data" | "config", DirectoryRules>>;
   id_env?: string;
   env?: EnvRules;
   /** By name, or by a glob such as `chats/*`. */
-  documents?: Record<string, DocumentRules>;
+  documents?: { [Name in keyof D]: DocumentRules & { schema?: D[Name] } };
   collections?: Record<string, CollectionRules>;
-  logs?: Record<string, LogRules>;
+  logs?: { [Name in keyof L]: LogRules & { schema?: L[Name] } };
   /** Globs of names that are plain files whatever they end in, such as `attachments/**`. */
   files?: readonly string[];
   secrets?: readonly string[];
@@ -55,7 +59,7 @@ interface EnvRules {
 export interface DocumentRules {
   /** They lie under the stored value, and are not written. */
   defaults?: unknown;
-  /** JSON Schema 2020-12. */
+  /** JSON Schema 2020-12, or a Standard Schema, such as one of zod. */
   schema?: object | boolean;
   validate?: Validator;
   migrations?: readonly (readonly PatchOperation[] | Migration)[];
@@ -94,6 +98,7 @@ export interface CollectionRules extends Omit<DocumentRules, "defaults" | "layer
 export interface LogRules {
   /** The path of a record's id, which switches deduplication on. */
   id?: string;
+  /** JSON Schema 2020-12, or a Standard Schema, such as one of zod. */
   schema?: object | boolean;
   segment_mb?: number;
   retain_days?: number;
@@ -115,10 +120,28 @@ export type Verdict =
 export function separate(manifest: object) {
   const places: { name: string; step?: number }[] = [];
   const functions: Responder[] = [];
+  const checkers = new Map<unknown, Checker>();
 
-  function separateRules(name: string, rules: unknown): unknown {
-    if (!isObject(rules)) return rules;
-    const { validate, ...plain } = rules as DocumentRules;
+  function separateSchema(section: string, name: string, rules: DocumentRules): DocumentRules {
+    const { schema, secret, migrations, version_field: field = "$version" } = rules;
+    checkSchemaKind(schema, name);
+    if (!isStandardSchema(schema)) return rules;
+    const checker = new Checker(schema, name, { secret, versionField: migrations && field });
+    if (section !== "logs") {
+      places.push({ name });
+      functions.push((json) => stringify(issuesOf(checker.check(parse(json)).misfits)));
+    }
+    // The store's copy of the manifest shows this, and a handle finds its checker by it.
+    const mark = { $comment: `The app checks ${section} ${JSON.stringify(name)} in its own code.` };
+    checkers.set(stringify(mark), checker);
+    return { ...rules, schema: mark };
+  }
+
+  function separateRules(section: string, name: string, given: unknown): unknown {
+    if (!isObject(given)) return given;
+    const rules = separateSchema(section, name, given);
+    if (section === "logs") return rules;
+    const { validate, ...plain } = rules;
     if (validate !== undefined) {
       checkCallback(validate, `the validator of ${name}`);
       places.push({ name });
@@ -136,14 +159,14 @@ export function separate(manifest: object) {
   }
 
   const plain: Record<string, unknown> = { ...manifest };
-  for (const section of ["documents", "collections"]) {
+  for (const section of ["documents", "collections", "logs"]) {
     const declared = plain[section];
     if (!isObject(declared)) continue;
     plain[section] = Object.fromEntries(
-      Object.entries(declared).map(([name, rules]) => [name, separateRules(name, rules)]),
+      Object.entries(declared).map(([name, rules]) => [name, separateRules(section, name, rules)]),
     );
   }
-  return { plain, places, functions };
+  return { plain, places, functions, checkers };
 }
 
 /** @internal */

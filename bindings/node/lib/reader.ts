@@ -16,7 +16,18 @@ const abandoned = new FinalizationRegistry<() => void>((release) => release());
 type Page<T> = T[] | undefined;
 
 /** The method that gives a reader's next page, and its arguments but for the reader's id. */
-export type Pager = readonly [method: string, fields: Fields];
+export type Pager = readonly [method: string, fields: Fields, options?: PagerOptions];
+
+interface PagerOptions {
+  /** What the app sees of a page. */
+  shown?: (page: unknown[]) => unknown[];
+  /** How long to wait after an empty page. */
+  intervalMs?: number;
+}
+
+function shown<T>(pager: Pager, page: T[]): T[] {
+  return (pager[2]?.shown?.(page) as T[] | undefined) ?? page;
+}
 
 export function records<T>(channel: StoreChannel, pager: Pager, id: number): IterableIterator<T> {
   const [method, page] = pager;
@@ -27,7 +38,8 @@ export function records<T>(channel: StoreChannel, pager: Pager, id: number): Ite
 
   function* pages() {
     try {
-      for (let all; (all = channel.read<Page<T>>(method, { ...page, id }));) yield* all;
+      for (let all; (all = channel.read<Page<T>>(method, { ...page, id }));)
+        yield* shown(pager, all);
     } finally {
       release();
     }
@@ -91,10 +103,10 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
       const isOver = this.channel.isClosed && this.pager[1].follow === true;
       if (!isOver && !this.#hasEnded) throw error;
     }
-    this.#page = page ?? [];
+    this.#page = shown(this.pager, page ?? []);
     this.#taken = 0;
     if (!page) await this.return();
-    else if (page.length === 0) await sleep(FOLLOW_INTERVAL_MS);
+    else if (page.length === 0) await sleep(this.pager[2]?.intervalMs ?? FOLLOW_INTERVAL_MS);
   }
 }
 

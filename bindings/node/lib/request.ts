@@ -15,6 +15,11 @@ export function data(value: unknown): Encoded {
   return new Encoded(stringify(value));
 }
 
+/** As {@link data}, for a filter: without an `undefined` member it would match more records. */
+export function conditions(where: unknown): Encoded | undefined {
+  return where === undefined ? where : new Encoded(stringify(where, true));
+}
+
 export type Fields = Record<string, unknown>;
 
 export function encode(fields: Fields): string {
@@ -29,7 +34,7 @@ export function encode(fields: Fields): string {
 function argument(key: string, value: unknown): string {
   if (value instanceof Encoded) return value.text;
   try {
-    return stringify(value);
+    return stringify(value, true);
   } catch (cause) {
     throw usage(`${key} cannot be used: ${(cause as Error).message}`);
   }
@@ -50,7 +55,8 @@ export function known<T extends object>(options: T | undefined, ...keys: (keyof 
 }
 
 export function filePath<T>(path: T | URL): T | string {
-  return path instanceof URL ? fileURLToPath(path) : path;
+  if (!(path instanceof URL)) return path;
+  return path.protocol === "s3:" ? decodeURIComponent(path.href) : fileURLToPath(path);
 }
 
 export function checkFunction(value: unknown, name: string): void {

@@ -497,6 +497,20 @@ export interface RemoteVerified {
   objects: number;
 }
 
+/** An issue, and its place in a text. It serializes as the issue, with `line` and `column`. */
+export interface Remark {
+  /** Only an error blocks a write. */
+  level: "error" | "warning";
+  /** The place in the value, as a JSON Pointer unless a kit has a notation of its own. */
+  where: string;
+  /** What is wrong, and what to do. */
+  message: string;
+  /** The line of the value, or of the nearest one around it that is there, counted from 1. */
+  line: number;
+  /** The column likewise, in characters. */
+  column: number;
+}
+
 /** The prompts of one agent phase. */
 export interface RenderedPhase {
   /** The phase's name. */

@@ -3,7 +3,7 @@
 import type { StoreChannel } from "./channel";
 import type { Where } from "./log";
 import { AsyncRecords, openInTurn, type Pager, records } from "./reader";
-import { data, type Fields, known } from "./request";
+import { conditions, type Fields, known } from "./request";
 
 export interface DetailsOptions {
   /** Only the logs that match, such as `chats/*`. */
@@ -59,5 +59,5 @@ export function hitsSync<T>(
 }
 
 function fields({ where, ...rest }: SearchOptions, text?: string): Fields {
-  return { text, where: where === undefined ? where : data(where), ...rest };
+  return { text, where: conditions(where), ...rest };
 }

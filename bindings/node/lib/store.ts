@@ -6,16 +6,20 @@ import { Collection } from "./collection";
 import { Document } from "./document";
 import { usage } from "./errors";
 import { PlainFile } from "./file";
+import { stringify } from "./json";
 import { type Claim, claim, lock, type LockOptions, lockSync, tryLock } from "./locks";
-import { Log } from "./log";
+import { Log, recordOf } from "./log";
+import { isObject } from "./manifest";
+import { AsyncRecords } from "./reader";
 import { Remote, type RemoteKey } from "./remote";
-import { checkFunction, data, type Fields, known } from "./request";
+import { checkFunction, data, Encoded, type Fields, known } from "./request";
 import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
 import type { FileInfo, Hit, LogDetails, Scanned, State, Status, Verification } from "./results";
 import { DETAILS, hits, hitsSync } from "./search";
 import type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";
+import type { Declared, Lookup, NameIn } from "./standard-schema";
 import { Scope, Snapshot, Transaction } from "./transaction";
-import type { Commit, Untyped } from "./values";
+import type { Commit, StoreChange, Untyped } from "./values";
 
 declare global {
   // Node has these, and a project's TypeScript settings may not say so.
@@ -24,6 +28,9 @@ declare global {
     readonly asyncDispose: unique symbol;
   }
 }
+
+/** Each look costs a `stat` for every file. */
+const CHANGES_INTERVAL_MS = 200;
 
 export interface CommitOptions {
   /** Applies the transaction once, however often it is sent with this key within a day. */
@@ -36,8 +43,10 @@ export interface CommitOptions {
  * Whatever takes the store's lock gives a promise, and has a blocking twin that ends in `Sync`.
  * Both kinds apply in call order. An open store does not keep the process alive, and a queued
  * write does.
+ *
+ * `Schemas` is inferred from the manifest's Standard Schemas, and gives handles their types.
  */
-export class Store {
+export class Store<Schemas extends Declared = Untyped> {
   /** The data directory. */
   readonly dir: string;
   readonly #channel: StoreChannel;
@@ -68,12 +77,23 @@ export class Store {
   }
 
   /** A document, which needs no declaration and no file yet. Its ending may be left out. */
-  document<T = Untyped>(name: string): Document<T> {
+  document<Name extends NameIn<Schemas, "document">>(
+    name: Name,
+  ): Document<
+    Lookup<Schemas, "document", Name>["output"],
+    Lookup<Schemas, "document", Name>["input"]
+  >;
+  document<T = Untyped>(name: string): Document<T>;
+  document(name: string): unknown {
     return new Document(this.#channel, name);
   }
 
   /** A log, which needs no declaration and no file yet. Its ending may be left out. */
-  log<T = Untyped>(name: string): Log<T> {
+  log<Name extends NameIn<Schemas, "log">>(
+    name: Name,
+  ): Log<Lookup<Schemas, "log", Name>["output"], Lookup<Schemas, "log", Name>["input"]>;
+  log<T = Untyped>(name: string): Log<T>;
+  log(name: string): unknown {
     return new Log(this.#channel, name);
   }
 
@@ -142,6 +162,21 @@ export class Store {
     return this.#channel.read("store.collections");
   }
 
+  /**
+   * Follows the documents, the logs, the state and the clock from now on, whoever changes them, until
+   * the loop is left or the store closed. Quick changes to one file may arrive as one.
+   */
+  changes(options?: Abortable): AsyncIterableIterator<StoreChange> {
+    const { signal } = known(options, "signal");
+    const opened = Promise.resolve(this.#channel.read<number>("changes.follow"));
+    const pager = [
+      "changes.next_page",
+      { follow: true },
+      { intervalMs: CHANGES_INTERVAL_MS },
+    ] as const;
+    return new AsyncRecords(this.#channel, pager, opened, signal);
+  }
+
   status(): Status {
     return this.#channel.read("store.status");
   }
@@ -197,11 +232,14 @@ export class Store {
 
   /** One transaction from a list of operations, as the CLI's `commit` takes them. */
   async commit(operations: readonly Operation[], options?: CommitOptions): Promise<Commit> {
-    return this.#channel.write("store.commit", commitFields(operations, options));
+    return this.#channel.write("store.commit", commitFields(this.#channel, operations, options));
   }
 
   commitSync(operations: readonly Operation[], options?: CommitOptions): Commit {
-    return this.#channel.writeSync("store.commit", commitFields(operations, options));
+    return this.#channel.writeSync(
+      "store.commit",
+      commitFields(this.#channel, operations, options),
+    );
   }
 
   /**
@@ -293,7 +331,7 @@ export class Store {
     return this.#channel.writeSync("store.verify");
   }
 
-  /** Writes one cut of the data, without secrets, to a file or folder, while writers go on. */
+  /** Writes one cut of the data, without secrets, to a file, a folder or S3, while writers go on. */
   async backup(location: string | URL, options?: BackupOptions): Promise<Created> {
     return this.#channel.afterWrites("backup.create", backupFields(location, options));
   }
@@ -352,6 +390,26 @@ export class Store {
   }
 }
 
-function commitFields(operations: readonly Operation[], options?: CommitOptions): Fields {
-  return { operations: data(operations), ...known(options, "once") };
+function commitFields(
+  channel: StoreChannel,
+  given: readonly Operation[],
+  options?: CommitOptions,
+): Fields {
+  // Only the app's own data may have `undefined` members. Elsewhere, one would change the meaning.
+  const member = (operation: Fields, key: string) => {
+    if (key === "record")
+      return recordOf(channel, operation.log, operation.record, operation.id).text;
+    return stringify(operation[key], key !== "value");
+  };
+  const textOf = (operation: unknown) => {
+    if (!isObject(operation)) return stringify(operation);
+    const members = Object.keys(operation).map(
+      (key) => `${stringify(key)}:${member(operation as Fields, key)}`,
+    );
+    return `{${members.join(",")}}`;
+  };
+  const operations = Array.isArray(given)
+    ? new Encoded(`[${Array.from(given, textOf).join(",")}]`)
+    : data(given);
+  return { operations, ...known(options, "once") };
 }

@@ -1,13 +1,16 @@
-import { changed, checkCallback } from "./callbacks";
+import type { Responder } from "./call";
+import { checkCallback } from "./callbacks";
 import type { StoreChannel } from "./channel";
 import { Collection, wholeReset } from "./collection";
 import { Document } from "./document";
 import { usage } from "./errors";
 import { bytesOf, type Content, PlainFile } from "./file";
-import { Log, type Query, type Where } from "./log";
+import { Log, type Query, recordOf, type Where } from "./log";
+import { type DocumentModel, type Reader, updater } from "./models";
 import { data, Encoded, type Fields } from "./request";
 import type { Appended, Upgraded } from "./results";
-import type { At, Change, KeyPath, MergePatch, PatchOperation, Untyped } from "./values";
+import type { Accepted, Change, Found, KeyPath, Known, MergePatch } from "./values";
+import type { PatchOperation, Readable, Untyped, Whole } from "./values";
 
 /** What can be removed, renamed or copied. A name is a log's if it ends in `.jsonl`. */
 export type Entry = Document | Log | PlainFile | string;
@@ -33,11 +36,30 @@ export class Scope {
   }
 
   /** In two calls, so that `change` may use the transaction too. */
-  update<T>(subject: string, target: unknown, fields: Fields, change: Change<T>): T {
-    checkCallback(change);
+  update<T>(subject: string, target: unknown, fields: Fields, change: Responder): T {
     const before = this.call<string>(`tx.${subject}.begin_update`, target, fields);
-    const after = new Encoded(changed(before, change));
+    const after = new Encoded(change(before));
     return this.call(`tx.${subject}.end_update`, target, { ...fields, before, after });
+  }
+
+  /** `prefix` is that of a transaction's methods, or none for a snapshot. */
+  get(prefix: string, document: unknown, path?: KeyPath): unknown {
+    const read: Reader = (verb, fields) => this.call(`${prefix}document.${verb}`, document, fields);
+    const model = this.modelOf(document);
+    return model ? model.get(read, path) : read("get", { path });
+  }
+
+  write(verb: string, document: unknown, fields: Fields): void {
+    const read: Reader = (verb, fields) => this.call(`tx.document.${verb}`, document, fields);
+    const change = this.modelOf(document)?.instead(read, verb, fields);
+    if (change) this.update("document", document, {}, change);
+    else read(verb, fields);
+  }
+
+  modelOf(document: unknown): DocumentModel | undefined {
+    if (document instanceof Document) return document.address.model;
+    if (typeof document !== "string" || this.channel.context.checkers.size === 0) return undefined;
+    return new Document(this.channel, document).address.model;
   }
 
   address(target: unknown): Fields {
@@ -67,25 +89,25 @@ export class Transaction {
     this.#scope = scope;
   }
 
-  get<T = Untyped>(document: Document<T> | string): T;
-  get<T = Untyped, const Path extends KeyPath = string>(
-    document: Document<T> | string,
-    path: Path,
-  ): At<T, Path> | undefined;
+  get<T = Untyped, Input = Untyped>(document: Document<T, Input> | string): T;
+  get<T = Untyped, const Path extends KeyPath = string, Input = Untyped>(
+    document: Document<T, Input> | string,
+    path: Path & Known<Readable<T, Input>, Path>,
+  ): Found<T, Input, Path>;
   get(document: Document | string, path?: KeyPath): unknown {
-    return this.#scope.call("tx.document.get", document, { path });
+    return this.#scope.get("tx.", document, path);
   }
 
   exists(document: Document | string): boolean {
     return this.#scope.call("tx.document.exists", document);
   }
 
-  set<T = Untyped, const Path extends KeyPath = string>(
-    document: Document<T> | string,
-    path: Path,
-    value: At<T, Path>,
+  set<T = Untyped, const Path extends KeyPath = string, Input = Untyped>(
+    document: Document<T, Input> | string,
+    path: Path & Known<Input, Path>,
+    value: Accepted<T, Input, Path>,
   ): void {
-    this.#scope.call("tx.document.set", document, { path, value: data(value) });
+    this.#scope.write("set", document, { path, value: data(value) });
   }
 
   unset(document: Document | string, path: KeyPath): void {
@@ -93,18 +115,28 @@ export class Transaction {
   }
 
   increment(document: Document | string, path: KeyPath, by: number | bigint = 1): void {
-    this.#scope.call("tx.document.increment", document, { path, value: data(by) });
+    this.#scope.write("increment", document, { path, value: data(by) });
   }
 
-  update<T = Untyped>(document: Document<T> | string, change: Change<T>): void {
-    this.#scope.update("document", document, {}, change);
+  update<T = Untyped, Input = Untyped>(
+    document: Document<T, Input> | string,
+    change: Change<T>,
+  ): void {
+    checkCallback(change);
+    this.#scope.update("document", document, {}, updater(change, this.#scope.modelOf(document)));
   }
 
-  put<T = Untyped>(document: Document<T> | string, value: T): void {
-    this.#scope.call("tx.document.put", document, { value: data(value) });
+  put<T = Untyped, Input = Untyped>(
+    document: Document<T, Input> | string,
+    value: Whole<T, Input>,
+  ): void {
+    this.#scope.write("put", document, { value: data(value) });
   }
 
-  merge<T = Untyped>(document: Document<T> | string, patch: MergePatch<T>): void {
+  merge<T = Untyped, Input = Untyped>(
+    document: Document<T, Input> | string,
+    patch: MergePatch<Whole<T, Input>>,
+  ): void {
     this.#scope.call("tx.document.merge", document, { value: data(patch) });
   }
 
@@ -143,8 +175,15 @@ export class Transaction {
     this.#scope.call("tx.log.delete", log, { where });
   }
 
-  replaceRecord<T = Untyped>(log: Log<T> | string, id: string | number | bigint, record: T): void {
-    this.#scope.call("tx.log.replace", log, { id, record: data(record) });
+  replaceRecord<T = Untyped, Input = Untyped>(
+    log: Log<T, Input> | string,
+    id: string | number | bigint,
+    record: Whole<T, Input>,
+  ): void {
+    this.#scope.call("tx.log.replace", log, {
+      id,
+      record: recordOf(this.#scope.channel, log, record, id),
+    });
   }
 
   /**
@@ -156,8 +195,13 @@ export class Transaction {
   }
 
   /** If all of a transaction's records are exact retries, nothing in it is applied again. */
-  append<T = Untyped>(log: Log<T> | string, record: T): Appended {
-    return this.#scope.call("tx.log.append", log, { record: data(record) });
+  append<T = Untyped, Input = Untyped>(
+    log: Log<T, Input> | string,
+    record: Whole<T, Input>,
+  ): Appended {
+    return this.#scope.call("tx.log.append", log, {
+      record: recordOf(this.#scope.channel, log, record),
+    });
   }
 
   items<T = Untyped>(collection: Collection<T> | string): Items<T> {
@@ -184,12 +228,21 @@ export class Items<T = Untyped> {
     return this.#call("get", { key });
   }
 
+  hasOwnList(): boolean {
+    return this.#call("has_own_list");
+  }
+
+  outdated(): string[] {
+    return this.#call("outdated");
+  }
+
   save(item: T): T {
     return this.#call("save", { item: data(item) });
   }
 
   update(key: string, change: Change<T>): T {
-    return this.#scope.update("collection", this.#collection, { key }, change);
+    checkCallback(change);
+    return this.#scope.update("collection", this.#collection, { key }, updater(change));
   }
 
   remove(key: string): T {
@@ -230,13 +283,17 @@ export class Snapshot {
     this.#scope = scope;
   }
 
-  get<T = Untyped>(document: Document<T> | string): T;
-  get<T = Untyped, const Path extends KeyPath = string>(
-    document: Document<T> | string,
-    path: Path,
-  ): At<T, Path> | undefined;
+  get<T = Untyped, Input = Untyped>(document: Document<T, Input> | string): T;
+  get<T = Untyped, const Path extends KeyPath = string, Input = Untyped>(
+    document: Document<T, Input> | string,
+    path: Path & Known<Readable<T, Input>, Path>,
+  ): Found<T, Input, Path>;
   get(document: Document | string, path?: KeyPath): unknown {
-    return this.#scope.call("document.get", document, { path });
+    return this.#scope.get("", document, path);
+  }
+
+  exists(document: Document | string): boolean {
+    return this.#scope.call("document.exists", document);
   }
 
   list<T = Untyped>(collection: Collection<T> | string): T[] {
@@ -244,7 +301,10 @@ export class Snapshot {
   }
 
   /** The reader ends where the log does now, so it can be returned and read later. */
-  read<T = Untyped>(log: Log<T> | string, query?: Omit<Query, "cursors">): IterableIterator<T> {
+  read<T = Untyped, Input = Untyped>(
+    log: Log<T, Input> | string,
+    query?: Omit<Query, "cursors">,
+  ): IterableIterator<T> {
     const { name } = this.#scope.address(log);
     return new Log<T>(this.#scope.channel, name as string).readSync(query);
   }

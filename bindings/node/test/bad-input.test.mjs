@@ -10,7 +10,7 @@ import { all, fileText, fresh, start } from "./sandbox.mjs";
 const cycle = {};
 cycle.again = [cycle];
 const deep = [...Array(5000)].reduce((inner) => [inner], []);
-const NO_JSON = [undefined, NaN, Infinity, () => {}, Symbol(), new Map(), new Date(NaN), cycle];
+const NO_JSON = [NaN, Infinity, () => {}, Symbol(), new Map(), new Date(NaN), cycle];
 
 async function leavesNoTrace(t, mistakes, manifest) {
   const store = fresh(t, manifest);
@@ -26,6 +26,13 @@ async function leavesNoTrace(t, mistakes, manifest) {
 
 test("values that JSON cannot hold", (t) =>
   leavesNoTrace(t, ({ store, doc, log }) => [
+    [() => doc.set("a", undefined), "invalid"],
+    [() => doc.putSync({ a: [undefined] }), { code: "invalid", message: /at \/a\/0/ }],
+    [() => doc.set("a", new Uint8Array(1)), { code: "invalid", hint: /store\.file/ }],
+    // Left out, the member would make the filter match every record.
+    [() => log.delete({ kind: undefined }), "invalid"],
+    [() => store.transaction((tx) => tx.deleteRecords(log, { kind: undefined })), "usage"],
+    [() => store.commit([{ op: "delete", log: "events", where: { kind: undefined } }]), "invalid"],
     ...NO_JSON.flatMap((value) => [
       [() => doc.set("a", value), "invalid"],
       [() => doc.putSync({ a: [value] }), { code: "invalid", message: /at \/a\/0/ }],

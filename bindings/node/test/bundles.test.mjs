@@ -64,6 +64,25 @@ test("esbuild's bundles run elsewhere, in either format", needs("esbuild"), () =
   }
 });
 
+test("the drop-ins run in a bundle", needs("esbuild"), () => {
+  const [dir, out] = [app(), folder()];
+  const code = `
+    import "statekeep";
+    import "statekeep/dotenv/config";
+    import Conf from "statekeep/conf";
+    import Configstore from "statekeep/configstore";
+    const options = { cwd: "data", configName: "count", schema: { n: { default: 1 } } };
+    const n = new Conf(options).get("n") + Number(process.env.MORE);
+    new Configstore("", {}, { configPath: "data/count.json" }).set("n", n);`;
+  writeFileSync(join(dir, "app.mjs"), code);
+  writeFileSync(join(out, ".env"), "MORE=1");
+  for (const [format, name] of Object.entries({ esm: "app.mjs", cjs: "app.cjs" })) {
+    const flags = [`--format=${format}`, "--loader:.node=copy", `--outfile=${join(out, name)}`];
+    run(dir, "esbuild", "app.mjs", "--bundle", "--platform=node", ...flags);
+    assertWorks(out, process.execPath, name);
+  }
+});
+
 test("Bun runs the package, and compiles it into one program", needs("bun"), () => {
   const [dir, program] = [app(), join(folder(), "app.exe")];
   assertWorks(dir, "bun", "app.mjs");

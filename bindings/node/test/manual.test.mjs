@@ -1,39 +1,31 @@
 // The README's examples, and the declarations, as an app that installed the package meets them.
 
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { folder, project } from "./sandbox.mjs";
-
-const tools = process.env.STATEKEEP_NODE_TOOLS;
-const installed = join(project, "node_modules/statekeep");
-
-function run(cwd, ...words) {
-  const done = spawnSync(process.execPath, words, { cwd, encoding: "utf8", timeout: 120_000 });
-  assert.deepEqual([done.status, done.stderr], [0, ""], `${words}\n${done.stdout}${done.stderr}`);
-}
+import { appWith, installed, node, tsc } from "./sandbox.mjs";
 
 test("the README's examples run, in order, and the TypeScript ones compile", () => {
-  const app = folder();
-  mkdirSync(join(app, "node_modules"));
-  symlinkSync(installed, join(app, "node_modules/statekeep"));
-  for (const name of ["conf", "dotenv", "@types"]) {
-    symlinkSync(join(tools, name), join(app, "node_modules", name));
-  }
+  const app = appWith("conf", "dotenv", "zod", "valibot", "arktype", "@types");
   const readme = readFileSync(join(installed, "README.md"), "utf8");
-  const examples = [...readme.matchAll(/^```(\w*)\n(.*?)^```/gms)].map(([, kind, code], index) => {
-    const file = `${index}.${{ js: "mjs", ts: "mts", cjs: "cjs" }[kind]}`;
-    writeFileSync(join(app, file), code);
-    return file;
-  });
+  const examples = [...readme.matchAll(/^```(js|ts|cjs)\n(.*?)^```/gms)].map(
+    ([, kind, code], index) => {
+      const file = `${index}.${{ js: "mjs", ts: "mts", cjs: "cjs" }[kind]}`;
+      writeFileSync(join(app, file), code);
+      return file;
+    },
+  );
   assert.ok(examples.length > 5);
 
   const usage = readFileSync(new URL("types.ts", import.meta.url));
   const typed = ["types.mts", "types.cts"];
   for (const file of typed) writeFileSync(join(app, file), usage);
+  for (const file of ["schema-types.mts", "drop-in-types.mts"]) {
+    writeFileSync(join(app, file), readFileSync(new URL(file, import.meta.url)));
+    typed.push(file);
+  }
   typed.push(...examples.filter((file) => file.endsWith(".mts")));
   const strictly = [
     "--strict",
@@ -43,6 +35,6 @@ test("the README's examples run, in order, and the TypeScript ones compile", () 
     "es2022",
     "--skipDefaultLibCheck",
   ];
-  run(app, join(tools, "typescript/bin/tsc"), ...strictly, "--types", "node", ...typed);
-  for (const file of examples) run(app, file.replace(".mts", ".mjs"));
+  tsc(app, ...strictly, "--types", "node", ...typed);
+  for (const file of examples) node(app, file.replace(".mts", ".mjs"));
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -8,7 +8,7 @@ import { test } from "node:test";
 import * as statekeep from "statekeep";
 import { App, inspect, loadEnv, parseEnv } from "statekeep";
 
-import { folder, fresh } from "./sandbox.mjs";
+import { folder, fresh, start } from "./sandbox.mjs";
 
 test("import and require give the same objects", () => {
   const required = createRequire(import.meta.url)("statekeep");
@@ -135,4 +135,30 @@ test("the agents kit edits, renders and parses", async (t) => {
   const reply = { status: "success", summary: "Planned.", commit_message: "Plan", r: 2 };
   assert.equal(envelope.parse(`Done. ${JSON.stringify(reply)}`).r, 2);
   assert.throws(() => fresh(t).agents(), { code: "invalid" });
+});
+
+test("changes tells of each document, log and state, until the store closes", async (t) => {
+  const store = fresh(t);
+  const changes = store.changes();
+  assert.ok(await start(t, store, 'store.log("l").appendSync({}); store.holdSync()').succeeds);
+  const seen = [(await changes.next()).value, (await changes.next()).value];
+  assert.deepEqual(seen, [
+    { kind: "state", state: "held" },
+    { kind: "log", name: "l.jsonl", exists: true },
+  ]);
+  const end = changes.next();
+  store.close();
+  assert.ok((await end).done);
+});
+
+test("a process that calls exit checkpoints its stores", async (t) => {
+  const isCheckpointed = async (end) => {
+    const store = fresh(t);
+    await start(t, store, `store.log("l").appendSync({}); ${end}`).succeeds;
+    const marks = join(store.dir, ".statekeep/logs");
+    const [mark] = readdirSync(marks).map((name) => JSON.parse(readFileSync(join(marks, name))));
+    return mark.content.len > 0;
+  };
+  assert.ok(await isCheckpointed("process.exit()"));
+  assert.ok(!(await isCheckpointed('process.kill(process.pid, "SIGKILL")')));
 });

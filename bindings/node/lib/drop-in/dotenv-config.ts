@@ -1,0 +1,5 @@
+// `import "statekeep/dotenv/config"` reads `.env` into `process.env`.
+
+import { config } from "./dotenv";
+
+config();

@@ -1,0 +1,173 @@
+// One file that several processes read and replace, for the drop-ins. Its format is theirs.
+
+import { createHash } from "node:crypto";
+import { chmodSync, mkdirSync, readFileSync, type Stats, statSync } from "node:fs";
+import { dirname } from "node:path";
+
+import { describe, emitWarning } from "../app.js";
+import type { Channel } from "../channel.js";
+import { StatekeepError } from "../errors.js";
+import { Encoded } from "../request.js";
+
+/** How often a write starts over because a program that takes no lock got in first. */
+const ATTEMPTS = 10;
+
+let channel: Channel | undefined;
+
+function call(verb: string, fields: Record<string, unknown>, work: () => void): void {
+  channel ??= describe("statekeep");
+  channel.direct(`standalone.${verb}`, fields, () => (work(), "null"));
+}
+
+export interface Modes {
+  /** Without it, a new file is as the umask says, and an existing one stays as it is. */
+  file?: number;
+  folder?: number;
+}
+
+export class SharedFile {
+  /** The same `Buffer` for as long as the content is the same. */
+  #bytes?: Buffer;
+  /** The file's signature, once any later change is sure to alter it. */
+  #settled?: Stats;
+  #isLocked = false;
+  /** Set while writes are held back. `over` is what the first of them replaced. */
+  #draft?: { bytes?: Buffer; over?: Buffer };
+  #conflict?: Error;
+
+  constructor(
+    readonly path: string,
+    readonly modes: Modes,
+  ) {}
+
+  /** The content now, if there is a file. An unchanged file costs one `stat`. */
+  read(): Buffer | undefined {
+    if (this.#draft?.bytes) return this.#draft.bytes;
+    if (this.#isLocked) return this.#load();
+    const stats = statSync(this.path, { throwIfNoEntry: false });
+    if (stats && this.#settled && isSame(stats, this.#settled)) return this.#bytes;
+    const isSettled = stats && Date.now() - stats.ctimeMs > (stats.ctimeMs % 1000 ? 20 : 2000);
+    const bytes = stats && this.#load();
+    this.#settled = isSettled ? stats : undefined;
+    return bytes;
+  }
+
+  #load(): Buffer | undefined {
+    this.#settled = undefined;
+    let bytes;
+    try {
+      bytes = readFileSync(this.path);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    }
+    if (!areEqual(bytes, this.#bytes)) this.#bytes = bytes;
+    return this.#bytes;
+  }
+
+  makeFolder(): void {
+    mkdirSync(dirname(this.path), { recursive: true, mode: this.modes.folder });
+  }
+
+  /** Runs `work` while other writers wait. Calls may nest. */
+  #locked(work: () => void): void {
+    if (this.#isLocked) return work();
+    this.makeFolder();
+    this.#isLocked = true;
+    try {
+      call("lock", { path: this.path }, work);
+    } finally {
+      this.#isLocked = false;
+    }
+  }
+
+  /** Durably replaces the content with what `change` makes of it. That may run more than once. */
+  update(change: (bytes: Buffer | undefined) => Buffer): void {
+    this.#locked(() => {
+      for (let attempt = 1; ; attempt++) {
+        const before = this.read();
+        const after = change(before);
+        const draft = this.#draft;
+        if (draft) {
+          this.#draft = { bytes: after, over: draft.bytes ? draft.over : before };
+          return;
+        }
+        try {
+          return this.#replace(before, after);
+        } catch (error) {
+          if (error !== this.#conflict || attempt === ATTEMPTS) throw error;
+        }
+      }
+    });
+  }
+
+  /** Holds back the updates of `work`, which reach the file together when it calls `commit`. */
+  drafting(work: (commit: () => void) => void): void {
+    this.#locked(() => {
+      this.#draft = {};
+      try {
+        work(() => {
+          const { bytes, over } = this.#draft!;
+          this.#draft = {};
+          if (bytes) this.#replace(over, bytes);
+        });
+      } finally {
+        this.#draft = undefined;
+      }
+    });
+  }
+
+  #replace(before: Buffer | undefined, after: Buffer): void {
+    const mode = this.modes.file;
+    // The new file takes the permissions of the old one, and must never have wider ones.
+    if (before && mode !== undefined) setMode(this.path, mode);
+    if (areEqual(before, after)) return;
+    write(this.path, after, mode !== undefined && (mode & 0o077) === 0, () => {
+      if (areEqual(this.#load(), before)) return;
+      throw (this.#conflict = new StatekeepError({
+        code: "conflict",
+        message: "another program changed the file during this write",
+        path: this.path,
+        hint: "its change was kept; try again",
+      }));
+    });
+    this.#bytes = after;
+    if (!before) setMode(this.path, mode ?? 0o666);
+  }
+
+  /** Inside `update`, saves content that cannot be read and is about to be replaced. */
+  keepInvalid(bytes: Buffer): void {
+    if (bytes.every((byte) => byte <= 0x20)) return;
+    const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 8);
+    const copy = `${this.path}.invalid-${hash}`;
+    write(copy, bytes, true, () => {});
+    const message = "the file was invalid, and has been started afresh";
+    emitWarning({ code: "damaged", message, path: this.path, hint: `its content is in ${copy}` });
+  }
+}
+
+function write(path: string, bytes: Buffer, isPrivate: boolean, lastCheck: () => void): void {
+  const base64 = new Encoded(`"${bytes.toString("base64")}"`);
+  call("replace", { path, base64, private: isPrivate }, lastCheck);
+}
+
+function setMode(path: string, mode: number): void {
+  if (process.platform === "win32") return;
+  const { uid, mode: found } = statSync(path);
+  const wanted = mode & 0o077 ? mode & ~process.umask() : mode;
+  // Only a file's owner may do this, and a group may share the file.
+  const mayChange = [0, uid].includes(process.geteuid!());
+  if (mayChange && (found & 0o777) !== wanted) chmodSync(path, wanted);
+}
+
+function isSame(a: Stats, b: Stats): boolean {
+  return a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.ino === b.ino;
+}
+
+function areEqual(a?: Buffer, b?: Buffer): boolean {
+  return a && b ? a.equals(b) : a === b;
+}
+
+/** An editor on Windows may have put a byte order mark first. */
+export function textOf(bytes: Buffer): string {
+  return bytes.toString().replace(/^\uFEFF/, "");
+}
