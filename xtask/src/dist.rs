@@ -107,6 +107,11 @@ impl Packer {
         let addons = format!("optionalDependencies={}", Value::from_iter(addons));
         // npm makes these edits, since a `Value` would sort `exports`, whose order counts.
         fs::copy(root().join("package.json"), stage.path().join("package.json"))?;
+        // The tarball holds the drop-ins' dependencies, so that it installs without a network.
+        fs::copy(root().join("package-lock.json"), stage.path().join("package-lock.json"))?;
+        let mut install = command(NPM);
+        install.current_dir(stage.path()).args(["ci", "--omit=dev", "--ignore-scripts"]);
+        output(install.args(["--prefer-offline", "--no-audit", "--no-fund"]))?;
         for edit in
             [&["delete", "scripts", "devDependencies", "prettier"][..], &["set", "--json", &addons]]
         {
@@ -143,6 +148,7 @@ impl Packer {
         output(describe.arg(stage.path()))?;
         let package = stage.path().join("statekeep");
         copy_folder(&root().join("bindings/python/statekeep"), &package)?;
+        copy_folder(&root().join("bindings/python/statekeep/aio"), &package.join("aio"))?;
         let module = if cfg!(windows) { "_native.pyd" } else { "_native.abi3.so" };
         fs::copy(self.library("python"), package.join(module))?;
 

@@ -13,6 +13,7 @@ pub fn check(run: &mut Run) -> Outcome {
     for program in ["bun", "deno", "esbuild"] {
         run.needs(&format!("the Node package with {program}"), program)?;
     }
+    run.needs("the packages' backups to S3", "weed")?;
     let Some(project) = installed(run)? else { return Ok(()) };
     let node = project.test_node(&root().join("bindings/node"), "node", &[]);
     project.test_python(&root().join("bindings/python"), "python", &[]).and(node)
@@ -57,6 +58,7 @@ impl Project {
         let tests = self.copy(package, folder, "test")?.join("test");
         let mut test = command("node");
         test.current_dir(&self.dir).env("STATEKEEP_NODE_TOOLS", root().join("node_modules"));
+        test.env("STATEKEEP_SOURCE", root());
         test.args(["--test", "--test-reporter=spec", "--test-timeout=180000"]);
         if !excluded.is_empty() {
             // Node 20 cannot skip by name, so the pattern matches every other name.
@@ -72,7 +74,7 @@ impl Project {
         let mut test = command(self.packer.python_tools.join("pytest"));
         test.current_dir(self.copy(package, folder, "tests")?);
         test.env("PYTHONPATH", self.dir.path().join("site-packages"));
-        test.env("STATEKEEP_BIN", self.packer.command());
+        test.env("STATEKEEP_BIN", self.packer.command()).env("STATEKEEP_SOURCE", root());
         test.args(["-q", "-W", "error", "-o", "faulthandler_timeout=180"]);
         test.args(excluded.iter().map(|name| format!("--deselect=tests/{name}")));
         succeed(test.args(["-o", "faulthandler_exit_on_timeout=true", "tests"]))

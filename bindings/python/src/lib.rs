@@ -12,7 +12,9 @@ use statekeep_bridge as bridge;
 /// Answers the questions of one direct call.
 struct Host {
     answer: Py<PyAny>,
-    /// What a signal's handler raised, such as `KeyboardInterrupt`.
+    /// Raises to end a wait, as when the asyncio task that made the call is cancelled.
+    may_wait: Py<PyAny>,
+    /// What either raised, or a signal's handler, such as `KeyboardInterrupt`.
     raised: OnceLock<PyErr>,
 }
 
@@ -34,7 +36,8 @@ impl bridge::Caller for Attached {
     }
 
     fn is_interrupted(&self) -> bool {
-        self.run(|py| py.check_signals()).is_none()
+        self.run(|py| py.check_signals().and_then(|()| self.0.may_wait.call0(py)).map(drop))
+            .is_none()
     }
 }
 
@@ -76,8 +79,15 @@ impl Session {
         Session(Owned::new(self.0.value.renewed()))
     }
 
-    fn call(&self, py: Python, method: &str, request: &str, answer: Py<PyAny>) -> PyResult<String> {
-        let host = Arc::new(Host { answer, raised: OnceLock::new() });
+    fn call(
+        &self,
+        py: Python,
+        method: &str,
+        request: &str,
+        answer: Py<PyAny>,
+        may_wait: Py<PyAny>,
+    ) -> PyResult<String> {
+        let host = Arc::new(Host { answer, may_wait, raised: OnceLock::new() });
         let call = || self.0.value.call(method, request, Rc::new(Attached(host.clone())));
         // That one copies the environment, which only the GIL keeps other threads from changing.
         let reply = if method == "app.describe" { call() } else { py.detach(call) };
@@ -107,12 +117,12 @@ impl WorkerThread {
         self.0.value.answer(answer);
     }
 
-    /// Waits for the next event, or for a signal whose handler raises.
-    fn next(&self, py: Python) -> PyResult<String> {
+    /// Waits for the next event, or until `may_wait` or a signal's handler raises.
+    fn next(&self, py: Python, may_wait: Py<PyAny>) -> PyResult<String> {
         loop {
             match py.detach(|| self.0.value.next(Duration::from_millis(20))) {
                 Some(event) => return Ok(event),
-                None => py.check_signals()?,
+                None => _ = py.check_signals().and_then(|()| may_wait.call0(py))?,
             }
         }
     }

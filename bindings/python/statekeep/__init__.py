@@ -1,7 +1,10 @@
 """An app's local state with the guarantees of a database, in files that people can open.
 
-Start at `open` or `load_env`. The shapes of results are in `statekeep.types`.
+Start at `open` or `load_env`. The shapes of results are in `statekeep.types`, and
+`statekeep.aio` has all of it for asyncio.
 """
+
+from typing import TYPE_CHECKING
 
 from . import types
 from ._agents import Agents, Envelope, KitList, Projects
@@ -28,6 +31,17 @@ from ._remote import Pushing, Remote
 from ._sandbox import Sandbox, sandbox
 from ._store import Claim, Store
 from ._transaction import Snapshot, Transaction
+
+if TYPE_CHECKING:
+    from . import aio as aio
+else:
+
+    def __getattr__(name: str) -> object:
+        # Importing asyncio takes longer than importing all the rest.
+        if name != "aio":
+            raise AttributeError(f"module 'statekeep' has no attribute {name!r}")
+        return __import__("statekeep.aio", fromlist=["open"])
+
 
 __all__ = [
     "Agents",

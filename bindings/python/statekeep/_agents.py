@@ -57,6 +57,17 @@ class Agents(_Part):
         phases = self._call("dry_run", key=pipeline, request=request, project=project)
         return cast(list[RenderedPhase], phases)
 
+    def dry_run_draft(
+        self, pipeline: Item, request: str, project: FilePath | None = None
+    ) -> list[RenderedPhase]:
+        """As `dry_run`, for a pipeline that is not saved."""
+        fields = {"pipeline": data(pipeline), "request": request, "project": project}
+        return cast(list[RenderedPhase], self._call("dry_run_draft", **fields))
+
+    def gates(self) -> list[str]:
+        """The names of the gates that a phase can have."""
+        return cast(list[str], self._call("gates"))
+
     def resolve(self, pipeline: str, project: FilePath) -> Resolved:
         """One consistent snapshot of what an engine needs to run a pipeline."""
         return cast(Resolved, self._call("resolve", key=pipeline, project=project))

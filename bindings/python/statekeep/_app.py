@@ -12,6 +12,7 @@ from ._channel import Channel, StoreChannel
 from ._document import Document
 from ._env import Env
 from ._errors import StatekeepWarning
+from ._exit import open_stores
 from ._json import Fields, data
 from ._native import Session
 from ._remote import Remote
@@ -63,7 +64,9 @@ class App:
             described: Fields = {"app": data(plain), "functions": places}
         else:
             described, functions = {"app": data(None) if app is None else app}, []
-        self._channel = Channel(Context(functions, on_warning), Session())
+        self._channel = Channel(
+            Context(functions, on_warning, 30 if lock_timeout is None else lock_timeout), Session()
+        )
         self.name: str = self._channel.direct("app.describe", {**described, **options})
 
     def __repr__(self) -> str:
@@ -109,6 +112,7 @@ class App:
 
     def _store(self, method: str, fields: Fields | None = None) -> Store:
         channel = StoreChannel(self._channel, method, fields)
+        open_stores.add(channel)
         reopen = inspect if channel.is_inspected else open
         # Another process may have another working directory, or other variables.
         options = {**self._options, "dir": channel.dir}
@@ -119,7 +123,7 @@ class App:
     def backups(
         self, location: FilePath, *, identity: str | None = None, passphrase: str | None = None
     ) -> Backups:
-        """The backups in a file or a folder. To make one, see `Store.backup`.
+        """The backups in a file, a folder or `s3://bucket/key`. To make one, see `Store.backup`.
 
         An encrypted one needs its age secret key (`AGE-SECRET-KEY-…`) or its passphrase.
         """
@@ -237,4 +241,6 @@ def parse_env(text: str, *, expand: bool = False, on_warning: OnWarning = None) 
     """The keys and values of one `.env` file's text."""
     channel = App("env", on_warning=on_warning)._channel
     channel.direct("env.parse", {"text": text, "expand": expand})
+    for fields in channel.direct("env.warnings") if on_warning else ():
+        channel.context.warn(StatekeepWarning(**fields))
     return cast(dict[str, str], channel.direct("env.values"))

@@ -4,14 +4,15 @@ import itertools
 import json
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
 from ._callbacks import Responder
 from ._errors import StatekeepWarning, error
 from ._json import parse
+from ._waiting import may_wait
 
 _failures = itertools.count(1)
 
@@ -20,8 +21,17 @@ _failures = itertools.count(1)
 class Context:
     """What all the calls of one app share."""
 
-    functions: Sequence[Responder]
+    functions: list[Responder]
     on_warning: Callable[[StatekeepWarning], object] | None
+    lock_timeout: float
+    _numbers: dict[object, int] = field(default_factory=dict)
+
+    def number_of(self, key: object, function: Responder) -> int:
+        """Adds a function that the bridge can ask for, unless there is one for this key."""
+        if key not in self._numbers:
+            self.functions.append(function)
+            self._numbers[key] = self.functions.index(function)
+        return self._numbers[key]
 
     def warn(self, warning: StatekeepWarning) -> None:
         if self.on_warning is None:
@@ -43,13 +53,17 @@ def _level_of_app() -> int:
 
 
 class Call:
-    def __init__(self, context: Context, callback: Responder | None = None) -> None:
+    def __init__(
+        self, context: Context, callback: Responder | None = None, warns: bool = True
+    ) -> None:
+        self._warns = warns
         self._context = context
         self._callback = callback
         # What the app's functions raised, by the label that the bridge repeats in its error.
         self._raised: dict[str, Exception] = {}
 
     def answer(self, question: str) -> str:
+        may_wait()
         subject, _, value = question.partition(":")
         try:
             respond = self._context.functions[int(subject)] if subject.isdigit() else self._callback
@@ -65,7 +79,7 @@ class Call:
         if not reply.startswith("?"):
             return reply
         found, _, rest = reply[1:].partition("\n")
-        for fields in json.loads(found):
+        for fields in json.loads(found) if self._warns else ():
             self._context.warn(StatekeepWarning(**fields))
         return rest
 

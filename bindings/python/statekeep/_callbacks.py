@@ -10,6 +10,9 @@ from ._json import data, parse
 Responder = Callable[[str], str]
 """Answers a question of the bridge, given the JSON that came with it."""
 
+Editor = Callable[[str], tuple[Any, Callable[[Any], str]]]
+"""Gives the value for a block to alter, and what makes the text to store from it afterwards."""
+
 _SYNCHRONOUS = "await before the call or after it"
 
 
@@ -27,6 +30,18 @@ def call_now(callback: Callable[[Any], object], value: object) -> object:
             result.close()
         raise usage("the callback must be synchronous, and not return an awaitable", _SYNCHRONOUS)
     return result
+
+
+def editable(json: str) -> tuple[Any, Callable[[Any], str]]:
+    value = parse(json)
+    if not isinstance(value, (dict, list)):
+        raise usage("only an object or an array can be edited in place", "use update or put")
+    return value, data
+
+
+def updater(change: Callable[[Any], object], run: Callable[..., str] | None = None) -> Responder:
+    check_callback(change)
+    return lambda json: (run or changed)(json, change)
 
 
 def changed(json: str, change: Callable[[Any], object]) -> str:

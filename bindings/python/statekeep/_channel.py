@@ -1,17 +1,18 @@
 """The ways to call a session, and the choice among them that keeps a thread from deadlocking."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from ._call import Call, Context
-from ._callbacks import Responder, changed, check_callback
+from ._callbacks import Editor, Responder
 from ._errors import usage
 from ._fork import note_open
-from ._json import Fields, data, parse, request
+from ._json import Fields, request
 from ._native import Session
+from ._waiting import may_wait
 from ._worker_thread import WorkerThread
 
 
@@ -39,19 +40,20 @@ class Channel:
         *,
         callback: Responder | None = None,
         default: object = None,
+        warns: bool = True,
     ) -> Any:
-        call = Call(self.context, callback)
+        call = Call(self.context, callback, warns)
         text = request(fields) if fields else "{}"
         if WorkerThread.is_any_engaged() and (worker := self._engaged_worker()):
             return call.result(worker.call(call, self.session, method, text), default)
-        return call.result(self.session.call(method, text, call.answer), default)
+        return call.result(self.session.call(method, text, call.answer, may_wait), default)
 
     def direct(
         self, method: str, fields: Fields | None = None, session: Session | None = None
     ) -> Any:
         """For a call that takes no lock of the store."""
         call, session = Call(self.context), session or self.session
-        return call.result(session.call(method, request(fields or {}), call.answer))
+        return call.result(session.call(method, request(fields or {}), call.answer, may_wait))
 
     def _engaged_worker(self) -> WorkerThread | None:
         return WorkerThread.engaged(os.path.realpath(self.direct("app.paths")["data"]["path"]))
@@ -100,6 +102,11 @@ class StoreChannel(Channel):
         self.is_closed = True
         self.direct("store.close")
 
+    def before_exit(self) -> None:
+        # A forked child that has not used the store has nothing to checkpoint.
+        if not self.is_closed and os.getpid() in self._sessions:
+            self.call("store.before_exit", warns=False)
+
     @contextmanager
     def block(self, method: str, fields: Fields | None = None) -> Iterator[Block]:
         """Makes a call that waits, holding the lock, until the `with` block has ended."""
@@ -123,20 +130,13 @@ class StoreChannel(Channel):
                 worker.cancel()
 
     @contextmanager
-    def edit(self, method: str, fields: Fields) -> Iterator[Any]:
+    def edit(self, method: str, fields: Fields, editor: Editor) -> Iterator[Any]:
         with self.block(method, fields) as block:
-            yield (value := editable(block.json))
-            block.json = data(value)
+            value, finish = editor(block.json)
+            yield value
+            block.json = finish(value)
 
-    def update(self, method: str, fields: Fields, change: Callable[[Any], object]) -> Any:
-        check_callback(change)
+    def update(self, method: str, fields: Fields, change: Responder) -> Any:
         with self.block(method, fields) as block:
-            block.json = changed(block.json, change)
+            block.json = change(block.json)
         return block.result
-
-
-def editable(json: str) -> Any:
-    value = parse(json)
-    if not isinstance(value, (dict, list)):
-        raise usage("only an object or an array can be edited in place", "use update or put")
-    return value

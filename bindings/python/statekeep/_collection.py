@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, Generic, TypeVar, cast
 
+from ._callbacks import editable, updater
 from ._channel import StoreChannel
 from ._document import Document
 from ._errors import usage
@@ -53,12 +54,12 @@ class Items(Generic[T]):
 
     def edit(self, key: str) -> AbstractContextManager[T]:
         """Gives one item to a `with` block while other writers wait, and stores the difference."""
-        return self._route.edit("collection.update", {**self._fields, "key": key})
+        return self._route.edit("collection.update", {**self._fields, "key": key}, editable)
 
     def update(self, key: str, change: Callable[[T], object]) -> T:
         """As `edit`, with a function that alters the item or returns a replacement."""
         fields = {**self._fields, "key": key}
-        return cast(T, self._route.update("collection.update", fields, change))
+        return cast(T, self._route.update("collection.update", fields, updater(change)))
 
     def remove(self, key: str) -> T:
         """A built-in returns, unless the manifest says `"missing": "stay_deleted"`."""

@@ -41,6 +41,10 @@ class NotFoundError(Error, LookupError):
     """`not_found`."""
 
 
+class MissingKeyError(NotFoundError, KeyError):
+    """`not_found`, from `document[path]`."""
+
+
 class UsageError(Error, TypeError, ValueError):
     """`usage`: the call is malformed, or its store is closed."""
 

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import Error, error, usage
@@ -66,7 +66,7 @@ def _plain(value: object, parents: list[int], keys: list[str | int]) -> object:
             return value
         raise _refusal(f"is {value}", keys, "JSON has only finite numbers")
     if not isinstance(value, (dict, list, tuple, Mapping)):
-        hint = "convert it first, as with isoformat(), list() or dataclasses.asdict()"
+        hint = "convert it first, as with isoformat() or list(), or give the handle a model"
         raise _refusal(f"is of the type {type(value).__name__}", keys, hint)
     if id(value) in parents:
         raise _refusal("is a cycle", keys, "store a key in its place")
@@ -87,8 +87,12 @@ def _plain(value: object, parents: list[int], keys: list[str | int]) -> object:
     return list(members.values()) if is_list else members
 
 
+def pointer_to(keys: Iterable[str | int]) -> str:
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
+
+
 def _refusal(fault: str, keys: list[str | int], hint: str) -> Error:
-    where = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
+    where = pointer_to(keys)
     message = f"the value{where and f' at {where}'} {fault}, which JSON cannot hold"
     issue = {"level": "error", "where": where, "message": message}
     return error("invalid", message, hint=hint, issues=[issue])

@@ -1,13 +1,15 @@
 """Logs, and their readers."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Generic, Literal, TypeVar, cast, overload
 
 from ._channel import StoreChannel
 from ._errors import usage
-from ._json import Fields, data
-from ._resource import Resource
+from ._json import Encoded, Fields, data
+from ._models import RecordModel, encode
+from ._resource import POLL_SECONDS, Resource
 from .types import Appended, Deleted, Positioned, Pruned, Repaired, Verification, Where
 
 _CHUNK_LENGTH = 256 << 10
@@ -18,15 +20,17 @@ T = TypeVar("T")
 class Log(Generic[T]):
     """One append-only JSON Lines file, plus its sealed segments. Without a file it is empty.
 
-    Readers skip damage, and report it as warnings.
+    Readers skip damage, and report it as warnings. With a model, they give its instances, and skip
+    a record that does not fit it likewise.
     """
 
-    def __init__(self, channel: StoreChannel, name: str) -> None:
+    def __init__(self, channel: StoreChannel, name: str, model: object = None) -> None:
         self._channel = channel
         self._fields: Fields = {"name": name}
         described = self._call("describe")
         self.name: str = described["name"]
         self.path: str = described["path"]
+        self._model = None if model is None else RecordModel(model, channel, self.path)
 
     def __repr__(self) -> str:
         return f"<statekeep.Log {self.path!r}>"
@@ -41,13 +45,13 @@ class Log(Generic[T]):
         if not isinstance(buffered, bool):
             raise usage("buffered must be a boolean")
         verb = "append_buffered" if buffered else "append"
-        return cast(Appended, self._call(verb, record=data(record)))
+        return cast(Appended, self._call(verb, record=self._data(record)))
 
     def append_all(self, records: Iterable[T]) -> Appended:
         """Appends all the records or none, in constant memory."""
         if not isinstance(records, Iterable) or isinstance(records, (str, bytes, Mapping)):
             raise usage("records must be a list, or another iterable of records")
-        rest = iter(records)
+        rest = map(self._data, records)
         appended = self._channel.call(
             "log.append_stream", self._fields, callback=lambda _: _next_chunk(rest)
         )
@@ -55,7 +59,18 @@ class Log(Generic[T]):
 
     def get(self, id: object) -> T | None:
         """The record with this id, found through the index. The log must declare an `id`."""
-        return cast("T | None", self._call("get", id=data(id)))
+        record = self._call("get", id=self._id(id))
+        return cast(
+            "T | None", self._model.read(record) if self._model and record is not None else record
+        )
+
+    def __len__(self) -> int:
+        # `list(log)` asks for this too, and then its reader gives the same warnings.
+        return cast(int, self._channel.call("log.count", self._fields, warns=False)["count"])
+
+    def __bool__(self) -> bool:
+        """A handle is true even if its log is empty."""
+        return True
 
     def count(
         self, where: Where | None = None, *, after: str | None = None, before: str | None = None
@@ -107,10 +122,14 @@ class Log(Generic[T]):
         or the store is closed. `cursors` gives each record with its cursor.
         """
         query = {key: value for key, value in locals().items() if key != "self"}
-        return Records(self._channel, {**self._fields, **query})
+        return Records(self._channel, {**self._fields, **query}, model=self._model)
 
     def __iter__(self) -> "Records[T]":
         return self.read()
+
+    def exists(self) -> bool:
+        """Whether the log has a file, if only an empty one."""
+        return bool(self.paths())
 
     def paths(self) -> list[str]:
         """The log's files as they are now, oldest first, for a tool such as DuckDB or polars."""
@@ -134,7 +153,7 @@ class Log(Generic[T]):
 
     def replace(self, id: object, record: T) -> None:
         """Puts `record` in the place of the one with this id, or else is a `NotFoundError`."""
-        self._call("replace", id=data(id), record=data(record))
+        self._call("replace", id=self._id(id), record=self._data(record, id))
 
     def rename(self, to: str) -> None:
         """Gives the log the name `to`, which must be free. This handle keeps the old name."""
@@ -148,6 +167,15 @@ class Log(Generic[T]):
         """Removes the log, with all its segments."""
         self._call("remove")
 
+    def _id(self, id: object) -> Encoded:
+        return encode(id) if self._model else data(id)
+
+    def _data(self, record: object, replaces: object = None) -> Encoded:
+        if not self._model:
+            return data(record)
+        old = None if replaces is None else self._call("get", id=encode(replaces))
+        return self._model.encode(record, old)
+
     def _call(self, verb: str, **fields: object) -> Any:
         return self._channel.call(f"log.{verb}", {**self._fields, **fields})
 
@@ -155,31 +183,44 @@ class Log(Generic[T]):
 class Records(Resource, Iterator[T]):
     """A reader. Its files close at its end, or when it is closed or dropped."""
 
-    def __init__(self, channel: StoreChannel, query: Fields, method: str = "log.read") -> None:
+    def __init__(
+        self,
+        channel: StoreChannel,
+        query: Fields,
+        method: str = "log.read",
+        model: RecordModel | None = None,
+        interval: float = POLL_SECONDS,
+    ) -> None:
         super().__init__(channel, method, query)
         self._next_page = f"{method.partition('.')[0]}.next_page"
         self._follows = query.get("follow") is True
         self._with_cursors = query.get("cursors")
+        self._model = model
+        self._interval = interval
         self._page: deque[T] = deque()
 
     def __next__(self) -> T:
-        while self._release.alive:
+        while self._is_open:
             if self._page:
                 return self._page.popleft()
-            page = self._poll(self._next_page, self._follows, cursors=self._with_cursors)
-            if page is None:
-                self.close()
-            elif page:
-                self._page.extend(page)
-            else:
-                self._pause()
+            if not self._load():
+                time.sleep(self._interval)
         raise StopIteration
 
+    def _load(self) -> bool:
+        """Fetches a page. It is false while a followed log is quiet."""
+        page = self._poll(self._next_page, self._follows, cursors=self._with_cursors)
+        if page is None:
+            self.close()
+        else:
+            self._page.extend(self._model.page(page, self._with_cursors) if self._model else page)
+        return bool(page != [])
 
-def _next_chunk(records: Iterator[object]) -> str:
+
+def _next_chunk(records: Iterator[str]) -> str:
     lines, length = [], 0
     for record in records:
-        lines.append(data(record) + "\n")
+        lines.append(record + "\n")
         length += len(lines[-1])
         if length >= _CHUNK_LENGTH:
             break

@@ -1,7 +1,6 @@
 """What the bridge holds for the app until it is closed or dropped."""
 
 import os
-import time
 import weakref
 from typing import Any, TypeVar
 
@@ -9,7 +8,8 @@ from ._channel import StoreChannel
 from ._errors import UsageError
 from ._json import Fields
 
-_POLL_SECONDS = 0.025
+POLL_SECONDS = 0.025
+"""Waiting in Python, and not in the bridge, lets Ctrl-C and `close` in."""
 
 R = TypeVar("R", bound="Resource")
 
@@ -19,6 +19,10 @@ class Resource:
         self._channel = channel
         self._fields = {"name": fields.get("name"), "id": channel.call(method, fields)}
         self._release = weakref.finalize(self, _release, channel, self._fields, os.getpid())
+
+    @property
+    def _is_open(self) -> bool:
+        return self._release.alive
 
     def close(self) -> None:
         """Ends it. Any thread may call this, also while another is waiting for more."""
@@ -35,15 +39,10 @@ class Resource:
         try:
             return self._channel.call(method, {**self._fields, **fields})
         except UsageError:
-            if self._release.alive and not (ends_with_store and self._channel.is_closed):
+            if self._is_open and not (ends_with_store and self._channel.is_closed):
                 raise
             self.close()
             return None
-
-    @staticmethod
-    def _pause(at_most: float = _POLL_SECONDS) -> None:
-        """Waiting here, and not in the bridge, lets Ctrl-C and `close` in."""
-        time.sleep(min(at_most, _POLL_SECONDS))
 
 
 def _release(channel: StoreChannel, fields: Fields, process: int) -> None:

@@ -517,6 +517,21 @@ class RemoteVerified(TypedDict):
     """How many objects they need."""
 
 
+class Remark(TypedDict):
+    """An issue, and its place in a text. It serializes as the issue, with `line` and `column`."""
+
+    level: Literal["error", "warning"]
+    """Only an error blocks a write."""
+    where: str
+    """The place in the value, as a JSON Pointer unless a kit has a notation of its own."""
+    message: str
+    """What is wrong, and what to do."""
+    line: int
+    """The line of the value, or of the nearest one around it that is there, counted from 1."""
+    column: int
+    """The column likewise, in characters."""
+
+
 class RenderedPhase(TypedDict):
     """The prompts of one agent phase."""
 

@@ -1,14 +1,14 @@
 """Calls inside a transaction or a snapshot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from ._call import Call
-from ._callbacks import changed, check_callback
-from ._channel import StoreChannel, editable
+from ._callbacks import Editor, Responder
+from ._channel import StoreChannel
 from ._errors import usage
-from ._json import Encoded, Fields, data, request
+from ._json import Encoded, Fields, request
 from ._worker_thread import WorkerThread
 
 
@@ -45,15 +45,15 @@ class Scope:
         return call.result(reply, default)
 
     @contextmanager
-    def edit(self, method: str, fields: Fields) -> Iterator[Any]:
+    def edit(self, method: str, fields: Fields, editor: Editor) -> Iterator[Any]:
         before = self._begin(method, fields)
-        yield (value := editable(before))
-        self._finish(method, fields, before, data(value))
+        value, finish = editor(before)
+        yield value
+        self._finish(method, fields, before, finish(value))
 
-    def update(self, method: str, fields: Fields, change: Callable[[Any], object]) -> Any:
-        check_callback(change)
+    def update(self, method: str, fields: Fields, change: Responder) -> Any:
         before = self._begin(method, fields)
-        return self._finish(method, fields, before, changed(before, change))
+        return self._finish(method, fields, before, change(before))
 
     def _begin(self, method: str, fields: Fields) -> str:
         return str(self.call(method.replace(".", ".begin_"), fields))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, TypeVar, cast, overload
 
 from ._agents import Agents
 from ._channel import StoreChannel
@@ -29,9 +29,15 @@ from .types import (
     Scanned,
     State,
     Status,
+    StoreChange,
     Verification,
     Where,
 )
+
+T = TypeVar("T")
+
+_CHANGES_SECONDS = 0.2
+"""Each look costs a `stat` for every file."""
 
 
 class Store:
@@ -80,13 +86,27 @@ class Store:
         """How long the store has been active under an owner, if the manifest gives it a clock."""
         return cast(int | None, self._call("clock_ms"))
 
-    def document(self, name: str) -> Document[Any]:
-        """A document, which needs no declaration and no file yet. Its ending may be left out."""
-        return Document(self._channel, name)
+    @overload
+    def document(self, name: str) -> Document[Any]: ...
+    @overload
+    def document(self, name: str, model: type[T]) -> Document[T]: ...
+    def document(self, name: str, model: object = None) -> Document[Any]:
+        """A document, which needs no declaration and no file yet. Its ending may be left out.
 
-    def log(self, name: str) -> Log[Any]:
-        """A log, which needs no declaration and no file yet. Its ending may be left out."""
-        return Log(self._channel, name)
+        With a pydantic model or a dataclass, it is read and written as instances of that.
+        """
+        return Document(self._channel, name, model=model)
+
+    @overload
+    def log(self, name: str) -> Log[Any]: ...
+    @overload
+    def log(self, name: str, model: type[T]) -> Log[T]: ...
+    def log(self, name: str, model: object = None) -> Log[Any]:
+        """A log, which needs no declaration and no file yet. Its ending may be left out.
+
+        With a pydantic model or a dataclass, its records are instances of that.
+        """
+        return Log(self._channel, name, model)
 
     def file(self, name: str) -> PlainFile:
         """Any other file, text or binary, by its exact path under the data directory."""
@@ -155,6 +175,13 @@ class Store:
     def collections(self) -> list[str]:
         """The names of the declared collections."""
         return cast(list[str], self._call("collections"))
+
+    def changes(self) -> Records[StoreChange]:
+        """Follows the documents, the logs, the state and the clock from now on.
+
+        It sees any process's changes, until it or the store is closed. Quick ones may come as one.
+        """
+        return Records(self._channel, {"follow": True}, "changes.follow", interval=_CHANGES_SECONDS)
 
     def status(self) -> Status:
         return cast(Status, self._call("status"))
@@ -248,7 +275,7 @@ class Store:
         recipients: Sequence[str] = (),
         passphrase: str | None = None,
     ) -> Created:
-        """Writes one cut of the data, without secrets, to a file or folder, while writers go on.
+        """Writes one cut of the data, without secrets, to a file, a folder or S3, beside writers.
 
         In a folder, only the newest `keep` of this store stay. It is encrypted to the age public
         keys in `recipients` (`age1…`), or with the passphrase.

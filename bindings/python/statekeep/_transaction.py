@@ -8,12 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar, cast
 
+from ._callbacks import editable, updater
 from ._collection import Collection, Items
 from ._document import Document
 from ._errors import usage
 from ._file import PlainFile, bytes_of
 from ._json import data
 from ._log import Log, Records
+from ._models import Reader, encode
 from ._scope import Scope
 from .types import Appended, Commit, Content, KeyPath, Where
 
@@ -35,11 +37,16 @@ class _Reads:
     def get(
         self, document: Document[Any] | str, path: KeyPath | None = None, default: object = None
     ) -> Any:
+        if isinstance(document, Document) and document._model:
+            return document._model.get(self._reader(document), path, default)
         fields = {**self._scope.address(document), "path": path}
         return self._scope.call("document.get", fields, default=default)
 
     def exists(self, document: Document[Any] | str) -> bool:
         return cast(bool, self._call("document.exists", document))
+
+    def _reader(self, document: object) -> Reader:
+        return lambda verb, /, **fields: self._call(f"document.{verb}", document, **fields)
 
     def _call(self, method: str, target: object, **fields: object) -> Any:
         return self._scope.call(method, {**self._scope.address(target), **fields})
@@ -63,34 +70,36 @@ class Transaction(_Reads):
         return self._result
 
     def set(self, document: Document[Any] | str, path: KeyPath, value: object) -> None:
-        self._call("document.set", document, path=path, value=data(value))
+        self._write("set", document, value, path=path)
 
     def unset(self, document: Document[Any] | str, path: KeyPath) -> None:
         self._call("document.unset", document, path=path)
 
     def increment(self, document: Document[Any] | str, path: KeyPath, by: float = 1) -> None:
-        self._call("document.increment", document, path=path, value=data(by))
+        self._write("increment", document, by, path=path)
 
     def edit(self, document: Document[T] | str) -> AbstractContextManager[T]:
-        return self._scope.edit("document.update", self._scope.address(document))
+        editor = document._editor if isinstance(document, Document) else editable
+        return self._scope.edit("document.update", self._scope.address(document), editor)
 
     def update(self, document: Document[T] | str, change: Callable[[T], object]) -> None:
-        self._scope.update("document.update", self._scope.address(document), change)
+        respond = document._updater(change) if isinstance(document, Document) else updater(change)
+        self._scope.update("document.update", self._scope.address(document), respond)
 
     def put(self, document: Document[T] | str, value: T) -> None:
-        self._call("document.put", document, value=data(value))
+        self._write("put", document, value)
 
     def merge(self, document: Document[Any] | str, patch: Mapping[str, object]) -> None:
-        self._call("document.merge", document, value=data(patch))
+        self._write("merge", document, patch)
 
     def patch(
         self, document: Document[Any] | str, operations: Sequence[Mapping[str, object]]
     ) -> None:
-        self._call("document.patch", document, value=data(operations))
+        self._write("patch", document, operations)
 
     def test(self, document: Document[Any] | str, path: KeyPath, value: object) -> None:
         """Changes nothing, and is a `ConflictError` unless the value at `path` equals `value`."""
-        self._call("document.test", document, path=path, value=data(value))
+        self._write("test", document, value, path=path)
 
     def remove(self, document: Entry) -> None:
         self._call(f"{_subject_of(document)}.remove", document)
@@ -112,7 +121,12 @@ class Transaction(_Reads):
         self._call("log.delete", log, where=where)
 
     def replace_record(self, log: Log[T] | str, id: object, record: T) -> None:
-        self._call("log.replace", log, id=data(id), record=data(record))
+        texts = (
+            (log._id(id), log._data(record, id))
+            if isinstance(log, Log)
+            else (data(id), data(record))
+        )
+        self._call("log.replace", log, id=texts[0], record=texts[1])
 
     def once(self, key: str, request: object = None) -> bool:
         """Applies the transaction once for `key`.
@@ -124,10 +138,19 @@ class Transaction(_Reads):
 
     def append(self, log: Log[T] | str, record: T) -> Appended:
         """If all of a transaction's records are exact retries, nothing in it is applied again."""
-        return cast(Appended, self._call("log.append", log, record=data(record)))
+        text = log._data(record) if isinstance(log, Log) else data(record)
+        return cast(Appended, self._call("log.append", log, record=text))
 
     def items(self, collection: Collection[T] | str) -> Items[T]:
         return Items(self._scope, self._scope.address(collection))
+
+    def _write(self, verb: str, document: object, value: object, **fields: object) -> None:
+        model = document._model if isinstance(document, Document) else None
+        fields["value"] = encode(value) if model else data(value)
+        if change := model and model.instead(self._reader(document), verb, fields):
+            self._scope.update("document.update", self._scope.address(document), change)
+        else:
+            self._call(f"document.{verb}", document, **fields)
 
 
 class Snapshot(_Reads):
@@ -139,4 +162,5 @@ class Snapshot(_Reads):
     def read(self, log: Log[T] | str, where: Where | None = None, **query: Any) -> Records[T]:
         """As `Log.read`. The reader ends where the log does now, so it can be read later."""
         name = cast(str, self._scope.address(log)["name"])
-        return cast("Records[T]", Log(self._scope.channel, name).read(where, **query))
+        model = log._model.kind if isinstance(log, Log) and log._model else None
+        return cast("Records[T]", Log(self._scope.channel, name, model).read(where, **query))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from . import _native
 from ._call import Call
 from ._errors import usage
+from ._waiting import may_wait
 
 _engaged: dict[tuple[int, str], "WorkerThread"] = {}
 """By thread and store. A block may end on another thread than it began on."""
@@ -55,7 +56,7 @@ class WorkerThread:
             try:
                 send()
                 self.depth -= is_leaving
-                while (event := self._native.next()).startswith("@"):
+                while (event := self._native.next(may_wait)).startswith("@"):
                     self.depth += 1
                     _engaged[self._key] = self
                     if event.startswith(("@change:", "@scope:")):
@@ -63,7 +64,7 @@ class WorkerThread:
                     self._native.answer(call.answer(event[1:]))
                     self.depth -= 1
             except BaseException:
-                # Ctrl-C: the thread's next event would be taken for another call's reply.
+                # Ctrl-C or cancelling: the next event would be taken for another call's reply.
                 self.cancel()
                 raise
             if not self.depth:

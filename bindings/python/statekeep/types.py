@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from ._results import *  # noqa: F403
+from ._results import State as State
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -26,6 +27,27 @@ Content: TypeAlias = bytes | bytearray | memoryview | str
 
 Where: TypeAlias = Mapping[str, object] | str | Sequence["Where"]
 """Paths with the values that they must have, a comparison such as `"n>=3"`, or all of a list."""
+
+
+class FileChange(TypedDict):
+    """A document or a log was written. `exists` is false after a removal."""
+
+    kind: Literal["document", "log"]
+    name: str
+    exists: bool
+
+
+class StateChange(TypedDict):
+    kind: Literal["state"]
+    state: State
+
+
+class ClockChange(TypedDict):
+    kind: Literal["clock"]
+    clock_ms: int
+
+
+StoreChange: TypeAlias = FileChange | StateChange | ClockChange
 
 
 class Resolved(TypedDict):

@@ -1,18 +1,38 @@
 """The README's examples, as an app that installed the package meets them."""
 
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+SOURCE = Path(os.environ["STATEKEEP_SOURCE"])
 MISTAKES = """
+import dataclasses
 import statekeep
 
 events: statekeep.Log[dict[str, int]] = statekeep.open("app").log("events")
 events.append({"n": "text"})  # type: ignore[dict-item]
 events.append({"n": 1})["apended"]  # type: ignore[typeddict-item]
 events.read(tail="3")  # type: ignore[call-overload]
+
+@dataclasses.dataclass
+class Event:
+    n: int
+
+async def use(store: statekeep.aio.Store) -> int:
+    log = store.log("events", Event)
+    await log.append({"n": 1})  # type: ignore[arg-type]
+    log.remove()  # type: ignore[unused-coroutine]
+    await store.document("s").set("n")  # type: ignore[call-arg]
+    (await store.document("s", Event).get()).m  # type: ignore[attr-defined]
+    async with store.transaction() as tx:
+        await tx.set(store.document("s"), "n", 1)
+        await tx.unset(5, "n")  # type: ignore[arg-type]
+    async for hit in store.search("text", limit=1):
+        hit["log"] + 1  # type: ignore[operator]
+    return sum([event.n async for event in log])
 """
 
 
@@ -27,3 +47,13 @@ def test_the_examples_run_in_order_and_pass_mypy():
     Path("mistakes.py").write_text(MISTAKES)
     files = [file.name for file in Path().glob("*.py")]
     subprocess.run([sys.executable, "-m", "mypy", "--strict", *files], check=True)
+
+
+def test_the_analysis_examples_print_what_their_page_says():
+    page = (SOURCE / "docs/analysis.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(python|output)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    code, output = (
+        "".join(text for it, text in blocks if it == kind) for kind in ("python", "output")
+    )
+    assert "duckdb" in code and "polars" in code
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == output

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -130,3 +131,17 @@ def test_the_agents_kit_edits_renders_and_parses(opened, home):
     )
     reply = 'Done. {"status": "success", "summary": "Planned.", "commit_message": "Plan", "r": 2}'
     assert envelope.parse(reply)["r"] == 2
+
+
+def test_a_process_that_ends_checkpoints_a_store_that_it_never_drops(store, start):
+    # A thread that is still running keeps the store from being dropped.
+    keep = "threading.Thread(target=lambda it: time.sleep(60), args=[store], daemon=True).start()"
+    assert start(f"import threading, time; store.log('l').append({{}}); {keep}").wait() == 0
+    [mark] = Path(store.dir).glob(".statekeep/logs/*.mark")
+    assert json.loads(mark.read_text())["content"]["len"] > 0
+
+
+def test_parse_env_reports_a_skipped_line():
+    warnings = []
+    assert statekeep.parse_env("A=1\nset B=2", on_warning=warnings.append) == {"A": "1"}
+    assert [warning.line for warning in warnings] == [2]
