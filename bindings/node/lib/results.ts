@@ -185,6 +185,18 @@ export interface EnvFile {
   skipped: Warning[];
 }
 
+/** What `Store.erase` did, or would do. None of it holds the text. */
+export interface Erased {
+  /** How often the text was replaced in `files`. */
+  replaced: number;
+  /** The documents, logs and text files that held it. */
+  files: string[];
+  /** The files under `.statekeep` that held it, such as a history. */
+  copies: string[];
+  /** What may still hold it, each as a place, a colon and the remedy. */
+  elsewhere: string[];
+}
+
 /** Which layer gives a key its value, and why each of the others does not. */
 export interface Explanation {
   key: string;
@@ -282,6 +294,8 @@ export interface LogDetails<T = unknown> {
   first: T;
   /** Its last record, likewise. */
   last: T;
+  /** Whether it is packed. Its size is then the archive's, and its segments are not counted. */
+  packed?: boolean;
 }
 
 /** One entry of `Store.logs`. */
@@ -294,6 +308,8 @@ export interface LogInfo {
   modified_at: string;
   /** How many sealed segments it has. */
   segments: number;
+  /** Whether it is packed. Its size is then the archive's, and its segments are not counted. */
+  packed?: boolean;
 }
 
 /** One step of a transaction. */
@@ -317,6 +333,16 @@ export type Operation =
   | { op: "remove"; doc: string }
   | { op: "remove"; log: string }
   | { op: "remove"; file: string };
+
+/** What `Log.pack` did. */
+export interface Packed {
+  /** The archive's path under the data directory. */
+  packed: string;
+  /** The archive's size. */
+  bytes: number;
+  /** How much less space the log takes. It is 0 if the log was packed already. */
+  freed_bytes: number;
+}
 
 /** An app's two directories. They need not exist yet. */
 export interface Paths {
@@ -348,12 +374,17 @@ export interface PointRestored {
   at: string;
   /** The name of the machine that sent it. */
   machine: string;
-  /** How many files it holds, statekeep's own aside. */
+  /**
+   * How many files it holds, statekeep's own aside. After a restore of a part, how many
+   * matched.
+   */
   files: number;
   /** Whether the store may now send the remote's next point. */
   joined: boolean;
   /** The folder that holds the replaced files, if there were any. It opens as a store. */
   previous: string | null;
+  /** After a restore of a part: the documents, logs and files that were missing or differed. */
+  restored?: string[];
 }
 
 /** A record, and its place in its log. */
@@ -427,6 +458,20 @@ export interface Quarantined {
   bytes: number;
 }
 
+/** An issue, and its place in a text. It serializes as the issue, with `line` and `column`. */
+export interface Remark {
+  /** Only an error blocks a write. */
+  level: "error" | "warning";
+  /** The place in the value, as a JSON Pointer unless a kit has a notation of its own. */
+  where: string;
+  /** What is wrong, and what to do. */
+  message: string;
+  /** The line of the value, or of the nearest one around it that is there, counted from 1. */
+  line: number;
+  /** The column likewise, in characters. */
+  column: number;
+}
+
 /** What `Remote.add` did. */
 export interface RemoteAdded {
   /** The remote's URL or path. */
@@ -497,20 +542,6 @@ export interface RemoteVerified {
   objects: number;
 }
 
-/** An issue, and its place in a text. It serializes as the issue, with `line` and `column`. */
-export interface Remark {
-  /** Only an error blocks a write. */
-  level: "error" | "warning";
-  /** The place in the value, as a JSON Pointer unless a kit has a notation of its own. */
-  where: string;
-  /** What is wrong, and what to do. */
-  message: string;
-  /** The line of the value, or of the nearest one around it that is there, counted from 1. */
-  line: number;
-  /** The column likewise, in characters. */
-  column: number;
-}
-
 /** The prompts of one agent phase. */
 export interface RenderedPhase {
   /** The phase's name. */
@@ -563,6 +594,8 @@ export interface Restored {
   backup: Backup;
   /** The folder that holds the replaced files, if there were any. It opens as a store. */
   previous: string | null;
+  /** After a restore of a part: the documents, logs and files that were missing or differed. */
+  restored?: string[];
 }
 
 /** What `Backups.restore_credentials` did. */
@@ -618,6 +651,16 @@ export interface Status {
   logs: LogInfo[];
   /** How the store stands with its remote, if it has one. */
   remote?: Replication;
+}
+
+/** What `Store.tidy` did, or would do. */
+export interface Tidied {
+  /** The logs that were packed. */
+  packed: string[];
+  /** The logs and the sealed segments that were removed. */
+  removed: string[];
+  /** How much less space the logs take. A dry run counts only what it would remove. */
+  freed_bytes: number;
 }
 
 /** An item after `Collection.upgrade`. */

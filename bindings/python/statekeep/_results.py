@@ -200,6 +200,19 @@ class EnvFile(TypedDict):
     """The lines that gave no value."""
 
 
+class Erased(TypedDict):
+    """What `Store.erase` did, or would do. None of it holds the text."""
+
+    replaced: int
+    """How often the text was replaced in `files`."""
+    files: list[str]
+    """The documents, logs and text files that held it."""
+    copies: list[str]
+    """The files under `.statekeep` that held it, such as a history."""
+    elsewhere: list[str]
+    """What may still hold it, each as a place, a colon and the remedy."""
+
+
 class Explanation(TypedDict):
     """Which layer gives a key its value, and why each of the others does not."""
 
@@ -288,7 +301,12 @@ class LayerValue(_LayerValue):
     """The value, as JSON."""
 
 
-class LogDetails(TypedDict):
+class _LogDetails(TypedDict, total=False):
+    packed: bool
+    """Whether it is packed. Its size is then the archive's, and its segments are not counted."""
+
+
+class LogDetails(_LogDetails):
     """One entry of `Store.log_details`."""
 
     name: str
@@ -307,7 +325,12 @@ class LogDetails(TypedDict):
     """Its last record, likewise."""
 
 
-class LogInfo(TypedDict):
+class _LogInfo(TypedDict, total=False):
+    packed: bool
+    """Whether it is packed. Its size is then the archive's, and its segments are not counted."""
+
+
+class LogInfo(_LogInfo):
     """One entry of `Store.logs`."""
 
     name: str
@@ -318,6 +341,17 @@ class LogInfo(TypedDict):
     """When any of them last changed, as RFC 3339 in UTC."""
     segments: int
     """How many sealed segments it has."""
+
+
+class Packed(TypedDict):
+    """What `Log.pack` did."""
+
+    packed: str
+    """The archive's path under the data directory."""
+    bytes: int
+    """The archive's size."""
+    freed_bytes: int
+    """How much less space the log takes. It is 0 if the log was packed already."""
 
 
 class Paths(TypedDict):
@@ -342,7 +376,12 @@ class PointInfo(TypedDict):
     """The files that were written or removed since the point before it."""
 
 
-class PointRestored(TypedDict):
+class _PointRestored(TypedDict, total=False):
+    restored: list[str]
+    """After a restore of a part: the documents, logs and files that were missing or differed."""
+
+
+class PointRestored(_PointRestored):
     """What `Remote.restore` did."""
 
     location: str
@@ -354,7 +393,9 @@ class PointRestored(TypedDict):
     machine: str
     """The name of the machine that sent it."""
     files: int
-    """How many files it holds, statekeep's own aside."""
+    """How many files it holds, statekeep's own aside. After a restore of a part, how many
+    matched.
+    """
     joined: bool
     """Whether the store may now send the remote's next point."""
     previous: str | None
@@ -442,6 +483,21 @@ class Quarantined(TypedDict):
     """Its size."""
 
 
+class Remark(TypedDict):
+    """An issue, and its place in a text. It serializes as the issue, with `line` and `column`."""
+
+    level: Literal["error", "warning"]
+    """Only an error blocks a write."""
+    where: str
+    """The place in the value, as a JSON Pointer unless a kit has a notation of its own."""
+    message: str
+    """What is wrong, and what to do."""
+    line: int
+    """The line of the value, or of the nearest one around it that is there, counted from 1."""
+    column: int
+    """The column likewise, in characters."""
+
+
 class RemoteAdded(TypedDict):
     """What `Remote.add` did."""
 
@@ -517,21 +573,6 @@ class RemoteVerified(TypedDict):
     """How many objects they need."""
 
 
-class Remark(TypedDict):
-    """An issue, and its place in a text. It serializes as the issue, with `line` and `column`."""
-
-    level: Literal["error", "warning"]
-    """Only an error blocks a write."""
-    where: str
-    """The place in the value, as a JSON Pointer unless a kit has a notation of its own."""
-    message: str
-    """What is wrong, and what to do."""
-    line: int
-    """The line of the value, or of the nearest one around it that is there, counted from 1."""
-    column: int
-    """The column likewise, in characters."""
-
-
 class RenderedPhase(TypedDict):
     """The prompts of one agent phase."""
 
@@ -581,7 +622,12 @@ class Replication(TypedDict):
     """Why pushes fail, or else what a check found damaged. It is `None` once that is mended."""
 
 
-class Restored(TypedDict):
+class _Restored(TypedDict, total=False):
+    restored: list[str]
+    """After a restore of a part: the documents, logs and files that were missing or differed."""
+
+
+class Restored(_Restored):
     """What `Backups.restore` did."""
 
     backup: Backup
@@ -647,6 +693,17 @@ class Status(_Status):
     """The documents that have a file."""
     logs: list[LogInfo]
     """The logs that have a file."""
+
+
+class Tidied(TypedDict):
+    """What `Store.tidy` did, or would do."""
+
+    packed: list[str]
+    """The logs that were packed."""
+    removed: list[str]
+    """The logs and the sealed segments that were removed."""
+    freed_bytes: int
+    """How much less space the logs take. A dry run counts only what it would remove."""
 
 
 class Upgraded(TypedDict):

@@ -119,9 +119,7 @@ impl Backups {
             Item::Header(header) => import.check_origin(header.app.as_deref()),
             Item::File(it, content) => import.add(&it.path, it.mode, it.modified, content),
             Item::Link(link, _) if import.wants(&link.path) => {
-                let warning = Warning::new("skipped", "a restore of a part makes no symlink");
-                let hint = "make it by hand, or restore into another directory";
-                self.app.warn(warning.with_path(&link.path).with_hint(hint));
+                self.app.warn(link_skipped(&link.path));
                 Ok(())
             }
             Item::Link(..) | Item::Folder(_) | Item::Unfit(_) => Ok(()),
@@ -129,6 +127,12 @@ impl Backups {
         let imported = import.commit(&location)?;
         Ok(Restored { backup, previous: imported.previous, restored: Some(imported.names) })
     }
+}
+
+pub(crate) fn link_skipped(path: &Path) -> Warning {
+    Warning::new("skipped", "a restore of a part makes no symlink")
+        .with_path(path)
+        .with_hint("make it by hand, or restore into another directory")
 }
 
 fn of_credentials(location: &str) -> Error {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use statekeep::{App, Result};
 use statekeep_backup::{Backups, Key, Restore};
-use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown};
+use statekeep_protocol::{Arguments, Fields, Reply, reply, unknown, usage};
 
 use crate::session::Session;
 
@@ -17,7 +17,10 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
         "list" => reply(&backups.list()?),
         "verify" => reply(&backups.verify()?),
         "restore" if let Some(glob) = request.optional_text("only")? => {
-            reply(&backups.restore_only(&glob, replace)?)
+            match request.flag("new_id")? {
+                false => reply(&backups.restore_only(&glob, replace)?),
+                true => Err(usage("a restore of a part keeps the store's id")),
+            }
         }
         "restore" => reply(
             &backups.restore(Restore::new().replace(replace).new_id(request.flag("new_id")?))?,

@@ -30,7 +30,13 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
             let (point, at) = (request.optional_text("point")?, request.optional_text("at")?);
             let options = Restore::new().replace(request.flag("replace")?);
             let moment = Moment::of(point.as_deref(), at.as_deref())?;
-            reply(&remote.restore(moment, options.new_id(request.flag("new_id")?))?)
+            match (request.optional_text("only")?, request.flag("new_id")?) {
+                (None, new_id) => reply(&remote.restore(moment, options.new_id(new_id))?),
+                (Some(glob), false) => {
+                    reply(&remote.restore_only(moment, &glob, request.flag("replace")?)?)
+                }
+                (Some(_), true) => Err(usage("a restore of a part keeps the store's id")),
+            }
         }
         "prune" => {
             let options = Prune::new().all_but_newest(request.flag("all_but_newest")?);

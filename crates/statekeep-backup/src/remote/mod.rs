@@ -29,6 +29,7 @@
 
 mod format;
 mod history;
+mod import;
 mod joining;
 mod keys;
 mod listing;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::Serialize;
 use statekeep::{Code, Error, Result, Warning};
@@ -13,7 +13,7 @@ use super::format::{Body, Entry, EntryPath, Head, Kind, Name, Piece, millisecond
 use super::history::History;
 use super::keys::{Opened, Seen};
 use super::repository::Repository;
-use crate::archive::{Attributes, Item, is_counted, unfitness};
+use crate::archive::{Item, is_counted, unfitness};
 use crate::recognition::Recognizer;
 use crate::restore::Restore;
 use crate::unpack::Unpacker;
@@ -70,13 +70,23 @@ pub struct PointRestored {
     pub at: String,
     /// The name of the machine that sent it.
     pub machine: String,
-    /// How many files it holds, statekeep's own aside.
+    /// How many files it holds, statekeep's own aside. After a restore of a part, how many matched.
     pub files: u64,
     /// Whether the store may now send the remote's next point.
     pub joined: bool,
     /// The folder that holds the replaced files, if there were any. It opens as a store.
     #[serde(serialize_with = "crate::restore::lossy")]
     pub previous: Option<PathBuf>,
+    /// After a restore of a part: the documents, logs and files that were missing or differed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restored: Option<Vec<String>>,
+}
+
+impl PointRestored {
+    /// For the audit log.
+    pub(super) fn source(&self) -> String {
+        format!("point {} of {}", self.point, self.location)
+    }
 }
 
 impl Remote {
@@ -111,13 +121,13 @@ impl Remote {
                     files: listing.entries.iter().filter(is_file).count() as u64,
                     joined: is_newest && !options.new_id,
                     previous: None,
+                    restored: None,
                 };
                 Ok((restoration, skipped, restored))
             })?;
         let quiet = self.app.clone().on_warning(|_| {});
         let backups = quiet.inspect().map(|store| Recognizer::of(&store)).unwrap_or_default();
-        let source = format!("point {} of {}", restored.point, restored.location);
-        restored.previous = restoration.commit(&source, |relative| {
+        restored.previous = restoration.commit(&restored.source(), |relative| {
             let path = data.join(relative);
             path.is_file() && backups.is_backup(&path)
         })?;
@@ -259,17 +269,14 @@ impl Repository {
         let (location, mut files) = (self.location(), Vec::new());
         let mut unpacker = Unpacker::new(root, &location);
         for (name, entry) in entries {
-            let (path, modified) = (name.to_path(), self.app.now());
-            let mut attributes = Attributes { path, mode: entry.mode, modified };
+            let attributes = entry.attributes(name.to_path(), self.app.now());
             match (unfitness(name.bytes(), &attributes.path), &entry.body) {
                 (Some(warning), _) => unpacker.take(Item::Unfit(&warning))?,
                 (None, Body::Folder) => unpacker.take(Item::Folder(&attributes))?,
                 (None, Body::Link(target)) => {
                     unpacker.take(Item::Link(&attributes, &target.to_path()))?
                 }
-                (None, Body::File { modified: (seconds, nanoseconds), .. }) => {
-                    let since = Duration::new((*seconds).into(), *nanoseconds);
-                    attributes.modified = SystemTime::UNIX_EPOCH + since;
+                (None, Body::File { .. }) => {
                     unpacker.begin_file(&attributes.path)?;
                     files.push((attributes, entry));
                 }

@@ -53,7 +53,7 @@ impl Store {
     /// and removes it from all that is kept under `.statekeep`. Writers may be running.
     ///
     /// Secret files are left alone. Read [`Erased::elsewhere`] afterwards: it names binary files,
-    /// files that could not be changed, and backups. It is audited, without the text.
+    /// files that could not be changed, backups and the remote. It is audited, without the text.
     ///
     /// # Errors
     ///
@@ -78,6 +78,7 @@ impl Store {
             let mut erasure = Erasure::new(&store, &eraser, options);
             erasure.run()?;
             erasure.note_backups()?;
+            erasure.note_remote();
             Ok(erasure.into_result())
         };
         erase().map_err(|error: Error| error.map_texts(|text| eraser.mask(text)))
@@ -168,6 +169,14 @@ impl<'a> Erasure<'a> {
             }
         }
         Ok(())
+    }
+
+    fn note_remote(&mut self) {
+        if let Ok(Some(link)) = self.store.link() {
+            let remedy =
+                "the remote's points may hold it; run `statekeep remote prune --all-but-newest`";
+            self.left.insert(link.location, remedy.to_owned());
+        }
     }
 
     /// Notes how the work on one place went. Only an error that concerns the store is passed on.

@@ -38,7 +38,7 @@ impl Store {
     /// Makes the checkpoint that closing would, for a package whose process is ending.
     #[doc(hidden)]
     pub fn before_exit(&self) {
-        self.tidy(LOCK_PATIENCE);
+        self.checkpoint_if_due(LOCK_PATIENCE);
     }
 
     fn checkpoint_within(&self, timeout: Duration) -> Result<()> {

@@ -68,7 +68,7 @@ impl Import {
         match app.zip(identity.as_ref().and_then(|it| it.app.as_deref())) {
             Some((theirs, ours)) if theirs != ours => Err(mismatch(
                 self.store.dir(),
-                format!("the backup belongs to the app {theirs:?}, not to {ours:?}"),
+                format!("the files belong to the app {theirs:?}, not to {ours:?}"),
             )),
             _ => Ok(()),
         }
@@ -107,7 +107,7 @@ impl Import {
         let is_secret_document = !is_log && store.contents().document(&given).secret;
         if resolved.is_secret || is_secret_document || store.contents().is_ignored(given.as_str()) {
             let warning = Warning::new("skipped", "this is secret or ignored now, so it stays");
-            let hint = "for the backup's version, restore into another directory";
+            let hint = "for that version, restore into another directory";
             store.warn(warning.with_path(folder.file(&file)).with_hint(hint));
             return Ok(());
         }
@@ -151,7 +151,7 @@ impl Import {
                 format!("nothing there matches {:?}", self.glob),
             )
             .with_path(source)
-            .with_hint("only `**` crosses a `/`; `statekeep backup list` shows other backups"));
+            .with_hint("only `**` crosses a `/`; an earlier backup or point may have it"));
         }
         let (mut locked, mut plan) = (store.lock_for_writing()?, Plan::default());
         locked.checkpoint()?;
@@ -195,9 +195,12 @@ impl Import {
             return Ok(None);
         }
         if !old.is_empty() && !self.replace {
-            return Err(Error::new(Code::Exists, format!("{name} differs from the backup's"))
-                .with_path(folder.file(name))
-                .with_hint("pass --replace, which keeps what it replaces; nothing was changed"));
+            return Err(Error::new(
+                Code::Exists,
+                format!("{name} differs from the one to restore"),
+            )
+            .with_path(folder.file(name))
+            .with_hint("pass --replace, which keeps what it replaces; nothing was changed"));
         }
         self.check_is_no_open_database(name)?;
         let mut new = item.files;

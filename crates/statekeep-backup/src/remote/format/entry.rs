@@ -1,6 +1,7 @@
 //! What a point says of one file, folder or link.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
@@ -8,7 +9,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Name;
-use crate::archive::path_of;
+use crate::archive::{Attributes, path_of};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -35,6 +36,17 @@ pub(crate) enum Body {
 }
 
 impl Entry {
+    /// Only a file has a time of its own.
+    pub fn attributes(&self, path: PathBuf, now: SystemTime) -> Attributes {
+        let modified = match self.body {
+            Body::File { modified: (seconds, nanoseconds), .. } => {
+                SystemTime::UNIX_EPOCH + Duration::new(seconds.into(), nanoseconds)
+            }
+            Body::Folder | Body::Link(_) => now,
+        };
+        Attributes { path, mode: self.mode, modified }
+    }
+
     pub fn pieces(&self) -> &[Piece] {
         match &self.body {
             Body::File { pieces, .. } => pieces,

@@ -249,3 +249,47 @@ fn a_purge_says_that_it_does_not_reach_the_remote() {
     refused(Code::NotFound, f.remote().push());
     assert_eq!(tick(&f.restore_point(Moment::Newest, "copy")), 1);
 }
+
+#[test]
+fn a_part_of_a_point_comes_back_into_a_running_store() {
+    let f = Fixture::replicated(json!({}));
+    let (store, large) = (f.app.open().unwrap(), noise(1, 5 << 20));
+    store.file("notes/large.bin").unwrap().put(&large).unwrap();
+    store.file("notes/empty.md").unwrap().put(b"").unwrap();
+    store.file("notes/z.md").unwrap().put(b"first").unwrap();
+    let first = Moment::Point(f.remote().push().unwrap().point);
+    store.file("notes/z.md").unwrap().put(b"second").unwrap();
+    store.file("notes/large.bin").unwrap().remove().unwrap();
+    f.advance_and_push();
+
+    refused(Code::Exists, f.remote().restore_only(first.clone(), "notes/*", false));
+    refused(Code::NotFound, f.remote().restore_only(first.clone(), "nothing", true));
+    assert!(!f.path("data/notes/large.bin").exists());
+    let restored = f.remote().restore_only(first, "notes/*", true).unwrap();
+    assert_eq!(restored.restored.unwrap(), ["notes/large.bin", "notes/z.md"]);
+    assert!(fs::read(f.path("data/notes/large.bin")).unwrap() == large);
+    assert_eq!(fs::read(f.path("data/notes/z.md")).unwrap(), b"first");
+    assert_eq!(fs::read(restored.previous.unwrap().join("notes/z.md")).unwrap(), b"second");
+    assert_eq!(tick(&store), 2);
+    f.remote().push().unwrap();
+    f.assert_newest_is_current();
+}
+
+#[test]
+fn an_erased_text_leaves_the_remote_by_the_remedy_that_erase_names() {
+    let (f, key) = (Fixture::declaring(json!({})), "sk-leaked-0123456789");
+    let store = f.app.init(None).unwrap();
+    Remote::at(&f.app, "remote").unwrap().without_encryption().add().unwrap();
+    store.log("chat").unwrap().append(&json!({"text": key})).unwrap();
+    f.remote().push().unwrap();
+    let holds_it = || {
+        let mut opened = f.objects().into_values().filter_map(|it| zstd::decode_all(&it[..]).ok());
+        opened.any(|bytes| String::from_utf8_lossy(&bytes).contains(key))
+    };
+    let erased = store.erase(key, &statekeep::Maintenance::new()).unwrap();
+    assert!(erased.elsewhere[0].ends_with("`statekeep remote prune --all-but-newest`"));
+    f.remote().push().unwrap();
+    assert!(holds_it());
+    f.remote().prune(Prune::new().all_but_newest(true)).unwrap();
+    assert!(!holds_it());
+}

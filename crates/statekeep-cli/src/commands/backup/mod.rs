@@ -2,7 +2,7 @@ mod create;
 mod credentials;
 pub mod keys;
 mod list;
-mod restore;
+pub mod restore;
 mod verify;
 
 use std::path::Path;

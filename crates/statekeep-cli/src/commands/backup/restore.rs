@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use statekeep_backup::{Restore, Restored};
@@ -47,22 +47,31 @@ impl Args {
         let status = app.inspect()?.status()?;
         cx.out.result(&Report { status: &status, restored: &restored }, || {
             let Restored { backup, previous, restored: names, .. } = &restored;
-            let what = names.as_ref().map_or(String::new(), |names| match names.len() as u64 {
-                0 => "nothing, since nothing that matches differs in ".to_owned(),
-                count => format!("{} of ", counted(count, "item")),
-            });
-            cx.out.note(format_args!(
-                "Restored {what}{}, from {}",
-                backup.location, backup.created_at
-            ));
-            if let Some(previous) = previous {
-                cx.out.note(format_args!("The replaced files are in {}", previous.display()));
-            }
-            match names {
-                Some(names) => names.iter().try_for_each(|name| cx.out.line(name)),
-                None => status::describe(cx, &status),
-            }
+            let source = format!("{}, from {}", backup.location, backup.created_at);
+            describe(cx, &source, names.as_deref(), previous.as_deref(), &status)
         })?;
         Ok(Status::SUCCESS)
+    }
+}
+
+/// `names` are those of a restore of a part.
+pub fn describe(
+    cx: &Context,
+    source: &str,
+    names: Option<&[String]>,
+    previous: Option<&Path>,
+    status: &statekeep::Status,
+) -> statekeep::Result<()> {
+    let what = names.map_or(String::new(), |names| match names.len() as u64 {
+        0 => "nothing, since nothing that matches differs in ".to_owned(),
+        count => format!("{} of ", counted(count, "item")),
+    });
+    cx.out.note(format_args!("Restored {what}{source}"));
+    if let Some(previous) = previous {
+        cx.out.note(format_args!("The replaced files are in {}", previous.display()));
+    }
+    match names {
+        Some(names) => names.iter().try_for_each(|name| cx.out.line(name)),
+        None => status::describe(cx, status),
     }
 }

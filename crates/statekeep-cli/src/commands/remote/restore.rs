@@ -5,11 +5,11 @@ use statekeep_backup::Restore;
 use statekeep_backup::remote::{Moment, PointRestored};
 
 use super::Access;
-use crate::commands::status;
+use crate::commands::backup::restore::describe;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Put a point in the data directory; the app must be stopped
+/// Put a point in the data directory; without --only, the app must be stopped
 ///
 /// A store that is restored from the newest point joins the remote, and can push from then on.
 #[derive(clap::Args)]
@@ -28,6 +28,9 @@ pub struct Args {
     /// Make a new, active store of the point, with an id of its own and no remote
     #[arg(long)]
     new_id: bool,
+    /// Bring back only the documents, logs and files that match, such as 'chats/monday'
+    #[arg(long, value_name = "GLOB", conflicts_with = "new_id")]
+    only: Option<String>,
     #[command(flatten)]
     access: Access,
 }
@@ -44,16 +47,16 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let (app, options) = (cx.app()?, Restore::new().replace(self.replace).new_id(self.new_id));
         let moment = Moment::of(self.point.as_deref(), self.at.as_deref())?;
-        let restored =
-            self.access.remote(&app, self.location.as_deref())?.restore(moment, options)?;
+        let remote = self.access.remote(&app, self.location.as_deref())?;
+        let restored = match &self.only {
+            Some(glob) => remote.restore_only(moment, glob, self.replace)?,
+            None => remote.restore(moment, options)?,
+        };
         let status = app.inspect()?.status()?;
         cx.out.result(&Report { status: &status, restored: &restored }, || {
-            let PointRestored { point, at, machine, previous, .. } = &restored;
-            cx.out.note(format_args!("Restored point {point}, from {at} on {machine}"));
-            if let Some(previous) = previous {
-                cx.out.note(format_args!("The replaced files are in {}", previous.display()));
-            }
-            status::describe(cx, &status)
+            let PointRestored { point, at, machine, previous, restored: names, .. } = &restored;
+            let source = format!("point {point}, from {at} on {machine}");
+            describe(cx, &source, names.as_deref(), previous.as_deref(), &status)
         })?;
         Ok(Status::SUCCESS)
     }
