@@ -1,5 +1,7 @@
 // Documents and records as their Standard Schema shows them. The file keeps what that leaves out.
 
+import { isDeepStrictEqual } from "node:util";
+
 import type { Responder } from "./call";
 import { changed } from "./callbacks";
 import type { StoreChannel } from "./channel";
@@ -47,7 +49,10 @@ export class DocumentModel {
     return (json) => {
       const { value } = this.#fit(parse(json), true);
       const before = stringify(value);
-      return carry(this.channel, json, before, changed(before, change, value));
+      const again = stringify(this.#fit(parse(json), true).value);
+      const stored =
+        again === before ? json : stringify(pinned(parse(json), parse(before), parse(again)));
+      return carry(this.channel, stored, before, changed(before, change, value));
     };
   }
 
@@ -254,6 +259,18 @@ function filled(input: unknown, output: unknown): unknown {
     else if (!Array.isArray(input)) put(input, key, value);
   }
   return input;
+}
+
+/** Gives `stored` each default that differs between two reads, such as a random id. */
+function pinned(stored: unknown, read: unknown, again: unknown): unknown {
+  if (!isContainer(stored) || !isContainer(read) || !isContainer(again)) return stored;
+  for (const [key, value] of Object.entries(read)) {
+    if (Object.hasOwn(stored, key)) pinned(stored[key], value, again[key]);
+    else if (!Array.isArray(stored) && !isDeepStrictEqual(value, again[key])) {
+      put(stored, key, value);
+    }
+  }
+  return stored;
 }
 
 function isContainer(value: unknown): value is Container {

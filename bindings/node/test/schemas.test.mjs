@@ -224,3 +224,13 @@ test("undefined members are left out, and a Buffer warns", async (t) => {
     ["/bytes", "/more"],
   );
 });
+
+test("an update stores the random default that it saw", async (t) => {
+  const item = z.object({ id: z.number().default(Math.random), n: z.number().default(1) });
+  const schema = item.extend({ items: z.array(item) });
+  const settings = fresh(t, { documents: { settings: { schema } } }).document("settings");
+  writeFileSync(settings.path, '{"items": [{"mine": 1}, {"mine": 2}]}');
+  let seen;
+  await settings.update((it) => void (seen = it).items.shift());
+  assert.deepEqual(stored(settings), { items: [{ mine: 2, id: seen.items[0].id }], id: seen.id });
+});

@@ -79,7 +79,10 @@ class Document(Generic[T]):
         self.set(path, value)
 
     def __delitem__(self, path: KeyPath) -> None:
-        self.unset(path)
+        if not self.unset(path)["changed"]:
+            raise MissingKeyError(
+                f"nothing is stored at {path!r}", code="not_found", path=self.path
+            )
 
     # Python would otherwise iterate by asking for 0, 1, 2 and so on.
     __iter__ = None

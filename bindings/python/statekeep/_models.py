@@ -78,6 +78,20 @@ def _checked(load: Loader, value: Any) -> Any:
     return load(value, ())
 
 
+def _pinned(stored: Any, read: Any, again: Any) -> Any:
+    """Gives `stored` each default that differs between two reads, such as a random id."""
+    if all(isinstance(it, list) for it in (stored, read, again)):
+        for items in zip(stored, read, again, strict=False):
+            _pinned(*items)
+    elif all(isinstance(it, dict) for it in (stored, read, again)):
+        for key, value in read.items():
+            if key in stored:
+                _pinned(stored[key], value, again.get(key))
+            elif value != again.get(key):
+                stored[key] = value
+    return stored
+
+
 class DocumentModel(_Model):
     def __init__(
         self, kind: Any, channel: StoreChannel, path: str, secret: bool, fields: Fields
@@ -113,7 +127,9 @@ class DocumentModel(_Model):
     def edit(self, json: str) -> tuple[Any, Callable[[Any], str]]:
         """The instance, and what makes the text to store from its next state."""
         value = self._fit(parse(json), may_be_new=True)
-        before = encode(value)
+        before, again = encode(value), encode(self._fit(parse(json), may_be_new=True))
+        if before != again:
+            json = data(_pinned(parse(json), parse(before), parse(again)))
         return value, lambda after: self._carry(json, before, encode(after))
 
     def changed(self, json: str, change: Callable[[Any], object]) -> str:

@@ -112,6 +112,21 @@ def test_defaults_show_and_a_write_builds_on_them(store, warnings, Settings, Ser
 
 
 @each_kind
+def test_an_edit_stores_the_random_default_that_it_saw(store, Settings, Server, Event):
+    one, many = store.document("one", Event), store.document("many", list[Event])
+    with one.edit() as event:
+        pass
+    assert stored(one) == {"id": str(event.id)}
+    Path(many.path).write_text('[{"mine": 1}, {"mine": 2}]')
+    with many.edit() as events:
+        del events[0]
+    assert stored(many) == [{"mine": 2, "id": str(events[0].id)}]
+    del one["id"]
+    with pytest.raises(KeyError):
+        del one["id"]
+
+
+@each_kind
 def test_each_kind_of_write_is_checked(store, Settings, Server, Event):
     settings, events = store.document("settings", Settings), store.log("events", Event)
 
