@@ -99,7 +99,8 @@ export class Checker {
 
   /** A schema's message may quote the value, which an error or a warning must not. */
   #misfit(keys: string[], said: string, value: unknown): Misfit {
-    const unquoted = typeof value === "string" ? said.replaceAll(`"${value}"`, "a string") : said;
+    const quotes = typeof value === "string" ? [`"${value}"`, JSON.stringify(value)] : [];
+    const unquoted = quotes.reduce((text, quote) => text.replaceAll(quote, "a string"), said);
     const message = this.rules.secret ? UNSAID : unquoted;
     return { level: "error", where: pointerTo(keys), message, keys };
   }
