@@ -18,7 +18,15 @@ export interface RestoreOptions {
   replace?: boolean;
   /** Gives the restored store an id of its own. */
   newId?: boolean;
+  /**
+   * Brings back only the documents, logs and files that match this glob, as one transaction. The
+   * store may then be open, and `replace` is needed only for one that differs.
+   */
+  only?: string;
 }
+
+/** @internal */
+export const RESTORE = ["replace", "newId", "only"] as const;
 
 /** A backup's file, or a folder of them, where `verify` and `restore` take the newest. */
 export class Backups {
@@ -49,13 +57,13 @@ export class Backups {
     return this.#channel.direct("backup.verify", this.#fields);
   }
 
-  /** Verifies, then restores into the data directory, which no process may have open. */
+  /** Verifies, then restores. Without `only`, no process may have the store open. */
   async restore(options?: RestoreOptions): Promise<Restored> {
-    return this.#channel.aside("backup.restore", this.#with(options, "replace", "newId"));
+    return this.#channel.aside("backup.restore", this.#with(options, ...RESTORE));
   }
 
   restoreSync(options?: RestoreOptions): Restored {
-    return this.#channel.blocking("backup.restore", this.#with(options, "replace", "newId"));
+    return this.#channel.blocking("backup.restore", this.#with(options, ...RESTORE));
   }
 
   /** Restores the secret files from a backup of credentials. */

@@ -3,7 +3,8 @@ import { usage } from "./errors";
 import { RecordModel } from "./models";
 import { AsyncRecords, openInTurn, type Pager, records } from "./reader";
 import { conditions, data, encode, type Encoded, type Fields, known } from "./request";
-import type { Appended, Deleted, Positioned, Pruned, Repaired, Verification } from "./results";
+import type { Appended, Deleted, Packed, Positioned, Pruned, Repaired } from "./results";
+import type { Verification } from "./results";
 import type { Untyped, Whole } from "./values";
 
 const CHUNK_LENGTH = 256 << 10;
@@ -186,6 +187,15 @@ export class Log<T = Untyped, Input = Untyped> {
   pruneSync(options?: { keepSegments?: number }): Pruned {
     const fields = { name: this.name, ...known(options, "keepSegments") };
     return this.#channel.writeSync("log.prune", fields);
+  }
+
+  /** Compresses the log to `NAME.jsonl.zst`. It is read as before, and any change unpacks it. */
+  async pack(): Promise<Packed> {
+    return this.#channel.write("log.pack", { name: this.name });
+  }
+
+  packSync(): Packed {
+    return this.#channel.writeSync("log.pack", { name: this.name });
   }
 
   /** Rewrites the log without its damaged lines, which go to quarantine. */

@@ -69,6 +69,8 @@ export interface DocumentRules {
   check_formats?: boolean;
   /** For a file whose ending does not tell it. The name is then the file's whole name. */
   format?: "json" | "json5" | "toml" | "yaml";
+  /** How many revisions the history keeps, from 0 to the default of 50. */
+  history?: number;
   hot?: boolean;
   secret?: boolean;
   /** Highest first. The one without a `file` is the store's own document. */
@@ -102,6 +104,10 @@ export interface LogRules {
   schema?: object | boolean;
   segment_mb?: number;
   retain_days?: number;
+  /** How long after its last change `tidy` packs the log. */
+  pack_after_days?: number;
+  /** How long after its last change `tidy` removes the log. */
+  remove_after_days?: number;
   rewritten?: boolean;
   check_formats?: boolean;
 }

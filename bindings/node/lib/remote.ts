@@ -1,6 +1,6 @@
 // A store's remote: continuous replication, and restoring to any moment.
 
-import type { RestoreOptions } from "./backups";
+import { RESTORE, type RestoreOptions } from "./backups";
 import { type Channel, StoreChannel } from "./channel";
 import { usage } from "./errors";
 import { type Fields, filePath, known } from "./request";
@@ -105,9 +105,9 @@ export class Remote {
     return { stop, [Symbol.asyncDispose]: async () => void (await stop()) };
   }
 
-  /** Restores a point into the data directory, which no process may have open. */
+  /** Restores a point. Without `only`, no process may have the store open. */
   async restore(options?: PointOptions): Promise<PointRestored> {
-    const { at, ...rest } = known(options, "point", "at", "replace", "newId");
+    const { at, ...rest } = known(options, "point", "at", ...RESTORE);
     if (at instanceof Date && Number.isNaN(at.getTime())) throw usage("at is not a valid date");
     return this.#call("restore", { ...rest, at: at instanceof Date ? at.toISOString() : at });
   }

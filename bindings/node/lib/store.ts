@@ -15,6 +15,7 @@ import { Remote, type RemoteKey } from "./remote";
 import { checkFunction, data, Encoded, type Fields, known } from "./request";
 import type { AuditEntry, Created, DocumentInfo, LogInfo, Operation, Purged } from "./results";
 import type { FileInfo, Hit, LogDetails, Scanned, State, Status, Verification } from "./results";
+import type { Erased, Tidied } from "./results";
 import { DETAILS, hits, hitsSync } from "./search";
 import type { Abortable, DetailsOptions, ScanOptions, SearchOptions } from "./search";
 import type { Declared, Lookup, NameIn } from "./standard-schema";
@@ -35,6 +36,11 @@ const CHANGES_INTERVAL_MS = 200;
 export interface CommitOptions {
   /** Applies the transaction once, however often it is sent with this key within a day. */
   once?: string;
+}
+
+export interface MaintenanceOptions {
+  /** Changes nothing, and only says what would change. */
+  dryRun?: boolean;
 }
 
 /**
@@ -320,6 +326,27 @@ export class Store<Schemas extends Declared = Untyped> {
 
   purgeSync(confirm: string, reason?: string): Purged {
     return this.#channel.writeSync("store.purge", { confirm, reason });
+  }
+
+  /** Packs and removes old logs, as the manifest's retention says. Later writes go on meanwhile. */
+  async tidy(options?: MaintenanceOptions): Promise<Tidied> {
+    return this.#channel.afterWrites("store.tidy", known(options, "dryRun"));
+  }
+
+  tidySync(options?: MaintenanceOptions): Tidied {
+    return this.#channel.writeSync("store.tidy", known(options, "dryRun"));
+  }
+
+  /**
+   * Replaces a text of at least 8 characters with `[erased]`, in every file that is not secret and
+   * in every copy that the store keeps. `elsewhere` lists what may still hold it.
+   */
+  async erase(text: string, options?: MaintenanceOptions): Promise<Erased> {
+    return this.#channel.afterWrites("store.erase", { text, ...known(options, "dryRun") });
+  }
+
+  eraseSync(text: string, options?: MaintenanceOptions): Erased {
+    return this.#channel.writeSync("store.erase", { text, ...known(options, "dryRun") });
   }
 
   /** Reads every document and log, and reports what is wrong. It changes nothing. */

@@ -36,6 +36,16 @@ test("a point has the writes that were asked for before it, and restores by id o
   assert.equal((await remote.verify()).points, 1);
 });
 
+test("one log comes back into the open store", async (t) => {
+  const store = fresh(t);
+  const [log, settings] = [store.log("chats/a"), store.document("settings")];
+  await store.remote(folder(), { noEncryption: true }).add();
+  await Promise.all([log.append({ n: 1 }), store.remote().push()]);
+  await Promise.all([log.remove(), settings.set("n", 2)]);
+  assert.deepEqual((await store.remote().restore({ only: "chats/*" })).restored, [log.name]);
+  assert.deepEqual([log.count(), settings.get("n")], [1, 2]);
+});
+
 test("a second writer is refused until it takes over", async (t) => {
   const [store, location, key] = [fresh(t), folder(), { noEncryption: true }];
   await store.remote(location, key).add();

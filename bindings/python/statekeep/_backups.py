@@ -25,12 +25,16 @@ class Backups:
         """Reads the whole backup. A bad one is a `DamagedError`."""
         return cast(Backup, self._call("verify"))
 
-    def restore(self, *, replace: bool = False, new_id: bool = False) -> Restored:
+    def restore(
+        self, *, replace: bool = False, new_id: bool = False, only: str | None = None
+    ) -> Restored:
         """Verifies, then restores into the data directory, which no process may have open.
 
-        Without `replace`, restoring over data fails with the code `exists`.
+        Without `replace`, restoring over data fails with the code `exists`. `only` brings back
+        just the documents, logs and files that match a glob, as one transaction, and the store may
+        then be open.
         """
-        return cast(Restored, self._call("restore", replace=replace, new_id=new_id))
+        return cast(Restored, self._call("restore", replace=replace, new_id=new_id, only=only))
 
     def restore_credentials(self, *, replace: bool = False) -> RestoredCredentials:
         """Restores the secret files from a backup of credentials."""

@@ -10,7 +10,7 @@ from ._errors import usage
 from ._json import Encoded, Fields, data
 from ._models import RecordModel, encode
 from ._resource import POLL_SECONDS, Resource
-from .types import Appended, Deleted, Positioned, Pruned, Repaired, Verification, Where
+from .types import Appended, Deleted, Packed, Positioned, Pruned, Repaired, Verification, Where
 
 _CHUNK_LENGTH = 256 << 10
 
@@ -142,6 +142,10 @@ class Log(Generic[T]):
     def prune(self, *, keep_segments: int | None = None) -> Pruned:
         """Removes sealed segments: those past `retain_days`, and all but `keep_segments`."""
         return cast(Pruned, self._call("prune", keep_segments=keep_segments))
+
+    def pack(self) -> Packed:
+        """Compresses the log to `NAME.jsonl.zst`. It reads as before, and a change unpacks it."""
+        return cast(Packed, self._call("pack"))
 
     def repair(self) -> Repaired:
         """Rewrites the log without its damaged lines, which go to quarantine."""

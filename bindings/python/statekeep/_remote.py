@@ -64,15 +64,17 @@ class Remote:
         at: datetime | str | None = None,
         replace: bool = False,
         new_id: bool = False,
+        only: str | None = None,
     ) -> PointRestored:
         """Restores a point into the data directory, which no process may have open.
 
         With `at`, that is the newest at or before the time. Text is like `2026-03-01T10:00Z` or
-        `2h ago`, and a `datetime` without a zone is local time.
+        `2h ago`, and a `datetime` without a zone is local time. The other options are as for
+        `Backups.restore`.
         """
         time = at.astimezone().isoformat() if isinstance(at, datetime) else at
-        restored = self._call("restore", point=point, at=time, replace=replace, new_id=new_id)
-        return cast(PointRestored, restored)
+        options = {"replace": replace, "new_id": new_id, "only": only}
+        return cast(PointRestored, self._call("restore", point=point, at=time, **options))
 
     def takeover(self) -> Pushed:
         """Makes this store's content the newest point, whoever sent the last. Others stay."""

@@ -20,6 +20,7 @@ from .types import (
     Commit,
     Created,
     DocumentInfo,
+    Erased,
     FileInfo,
     FilePath,
     Hit,
@@ -30,6 +31,7 @@ from .types import (
     State,
     Status,
     StoreChange,
+    Tidied,
     Verification,
     Where,
 )
@@ -240,9 +242,16 @@ class Store:
         """Makes this the one owning process, which runs the clock. A second gets `in_use`."""
         return Claim(self._channel, "store.release", self._call("own"))
 
-    def remote(self) -> Remote:
-        """The store's remote. To add one, see `App.remote`."""
-        return Remote(self._channel)
+    def remote(
+        self,
+        location: FilePath | None = None,
+        *,
+        passphrase: str | None = None,
+        identity: str | None = None,
+        no_encryption: bool = False,
+    ) -> Remote:
+        """As `App.remote`."""
+        return Remote(self._channel, location, passphrase, identity, no_encryption)
 
     def hold(self, reason: str | None = None) -> None:
         """Refuses writes until `resume`, also through the handles that are open in any process."""
@@ -258,6 +267,18 @@ class Store:
     def purge(self, confirm: str, reason: str | None = None) -> Purged:
         """Removes the documents and logs of a held or archived store. `confirm` must be its id."""
         return cast(Purged, self._call("purge", confirm=confirm, reason=reason))
+
+    def tidy(self, *, dry_run: bool = False) -> Tidied:
+        """Packs and removes old logs, as the manifest's retention says."""
+        return cast(Tidied, self._call("tidy", dry_run=dry_run))
+
+    def erase(self, text: str, *, dry_run: bool = False) -> Erased:
+        """Replaces a text of at least 8 characters with `[erased]`, while writers go on.
+
+        It reaches every file that is not secret, and every copy that the store keeps. `elsewhere`
+        lists what may still hold the text.
+        """
+        return cast(Erased, self._call("erase", text=text, dry_run=dry_run))
 
     def verify(self) -> Verification:
         """Reads every document and log, and reports what is wrong. It changes nothing."""

@@ -211,6 +211,38 @@ async def test_asynchronous_sources_are_stored_whole_or_not_at_all(store):
 
 
 @on_loop
+async def test_long_work_comes_after_the_writes_that_have_begun(store):
+    log, key = store.log("chats/a"), "sk-0123456789"
+    appends = (log.append({"text": key}) for _ in range(5))
+    *_, erased = await asyncio.gather(*appends, store.erase(key))
+    assert erased["replaced"] == 5
+    assert (await log.pack())["packed"] == "chats/a.jsonl.zst"
+    assert (await store.tidy())["removed"] == []
+
+
+@on_loop
+async def test_a_cancelled_task_stops_pushing_with_a_last_point(store):
+    await store.remote("remote", no_encryption=True).add()
+    written = asyncio.Event()
+
+    async def serve():
+        async with store.remote().watch(every=1000):
+            await store.document("s").set("n", 1)
+            written.set()
+            await asyncio.Event().wait()
+
+    task = asyncio.create_task(serve())
+    await written.wait()
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled() and not (await store.remote().status())["pending"]
+    app = aio.App(MANIFEST, dir="copy/data", config_dir="copy/config")
+    await app.remote("remote", no_encryption=True).restore()
+    async with app.open() as copy:
+        assert await copy.document("s").get("n") == 1
+
+
+@on_loop
 async def test_the_rest_of_the_api(store):
     items, kit = store.collection("items"), store.agents()
     await items.save({"id": "a"})

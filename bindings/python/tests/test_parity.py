@@ -26,6 +26,7 @@ CLASSES = {
     "kit": "Agents",
     "lifecycle": "Store",
     "logs": "Log",
+    "remote": "Remote",
     "store": "Store",
 }
 """By the start of an operation's id. The rest of the id is the method, unless it is named below."""
@@ -125,6 +126,14 @@ def test_aio_mirrors_each_class():
     assert set(classes_of(statekeep)) - set(mirrors) == {"Env", "Sandbox"}
     for name, mirror in mirrors.items():
         assert methods_of(mirror) - {"aclose"} == methods_of(getattr(statekeep, name)), name
+
+
+def test_the_manifests_type_has_each_key():
+    schema = json.loads((SOURCE / "crates/statekeep/manifest.schema.json").read_text("utf-8"))
+    source = (SOURCE / "bindings/node/lib/manifest.ts").read_text("utf-8")
+    parts = [schema, *(it for name, it in schema["$defs"].items() if name != "operation")]
+    keys = {key for part in parts for key in part.get("properties", ())}
+    assert keys - set(re.findall(r"^ +([$\w]+)\??:", source, re.MULTILINE)) == set()
 
 
 def test_node_has_each_method_of_python(node):

@@ -37,6 +37,17 @@ def test_a_point_restores_by_id_or_time(store):
     assert (pruned["keep"]["daily"], remote.verify()["points"]) == (5, 1)
 
 
+def test_one_log_comes_back_into_the_open_store(store):
+    log, settings = store.log("chats/a"), store.document("settings")
+    store.remote("remote", no_encryption=True).add()
+    log.append({"n": 1})
+    store.remote().push()
+    log.remove()
+    settings.set("n", 2)
+    assert store.remote().restore(only="chats/*")["restored"] == [log.name]
+    assert (len(log), settings["n"]) == (1, 2)
+
+
 def test_a_second_writer_is_refused_until_it_takes_over(store):
     statekeep.App("test").remote("remote", no_encryption=True).add()
     store.remote().push()

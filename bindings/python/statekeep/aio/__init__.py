@@ -7,6 +7,7 @@ a block or a lock, and `async for` for a reader or a watch. Errors and results a
 from ._agents import Agents, Envelope, KitList, Projects
 from ._app import App, Backups, inspect, load_env, open, standalone
 from ._content import Collection, Document, Items, Log, PlainFile
+from ._remote import Pushing, Remote
 from ._store import Claim, Store
 from ._streams import Records, Watch
 from ._transaction import Snapshot, Transaction
@@ -24,7 +25,9 @@ __all__ = [
     "Log",
     "PlainFile",
     "Projects",
+    "Pushing",
     "Records",
+    "Remote",
     "Snapshot",
     "Store",
     "Transaction",

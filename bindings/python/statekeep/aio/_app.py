@@ -9,6 +9,7 @@ from .._env import Env
 from ..types import AppSource, FilePath
 from ._content import Document
 from ._mirror import Mirror, Opening, lengthy, reading, writing
+from ._remote import giving_remote
 from ._store import Store
 from ._threads import Route, run
 
@@ -60,6 +61,7 @@ class App(Mirror[_app.App]):
         inner = self._inner.backups(location, identity=identity, passphrase=passphrase)
         return Backups(inner, self._route)
 
+    remote = giving_remote(_app.App.remote)
     paths = reading(_app.App.paths)
     env = reading(_app.App.env)
     doctor = lengthy(_app.App.doctor)

@@ -133,6 +133,7 @@ class Log(Mirror[_log.Log[T]]):
     paths = reading(_log.Log.paths)
     verify = lengthy(_log.Log.verify)
     prune = writing(_log.Log.prune)
+    pack = writing(_log.Log.pack)
     repair = writing(_log.Log.repair)
     delete = writing(_log.Log.delete)
     rename = writing(_log.Log.rename)

@@ -51,8 +51,7 @@ def writing(method: Blocking[P, R]) -> Awaited[P, R]:
 
 
 def lengthy(method: Blocking[P, R]) -> Awaited[P, R]:
-    """For long work, which must not hold up the writes."""
-    return _awaited("aside", method)
+    return _awaited("lengthy", method)
 
 
 def for_handles(

@@ -12,6 +12,7 @@ from ..types import State
 from ._agents import Agents
 from ._content import Collection, Document, Log, PlainFile
 from ._mirror import Closing, Opening, lengthy, reading, writing
+from ._remote import giving_remote
 from ._streams import Records
 from ._threads import Route, line, run
 from ._transaction import Snapshot, Transaction
@@ -48,10 +49,7 @@ class Store(Closing[_store.Store]):
 
     async def close(self) -> None:
         """Closes the files, after the writes that have begun. Any later call is a `UsageError`."""
-        try:
-            await self._route.write(lambda: None)
-        finally:
-            await self._route.aside(self._inner.close, must_finish=True)
+        await self._route.last(self._inner.close)
 
     _end = close
 
@@ -162,6 +160,7 @@ class Store(Closing[_store.Store]):
 
         return Opening(take)
 
+    remote = giving_remote(_store.Store.remote)
     search = _streaming(_store.Store.search)
     scan = _streaming(_store.Store.scan)
     changes = _streaming(_store.Store.changes)
@@ -178,6 +177,8 @@ class Store(Closing[_store.Store]):
     archive = writing(_store.Store.archive)
     purge = writing(_store.Store.purge)
     flush = writing(_store.Store.flush)
+    tidy = lengthy(_store.Store.tidy)
+    erase = lengthy(_store.Store.erase)
     verify = lengthy(_store.Store.verify)
     backup = lengthy(_store.Store.backup)
     backup_credentials = lengthy(_store.Store.backup_credentials)

@@ -6,7 +6,13 @@ import os
 import threading
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -90,8 +96,28 @@ class Route:
 
     async def write(self, work: Callable[[], R]) -> R:
         """Runs after the writes that were begun earlier."""
-        async with nullcontext() if self._block() else line(self.directory):
+        async with self._turn():
             return await self.aside(work)
+
+    async def lengthy(self, work: Callable[[], R]) -> R:
+        """Runs after the writes that were begun earlier, and holds up no later one."""
+        await self._earlier_writes()
+        return await self.aside(work)
+
+    async def last(self, work: Callable[[], R]) -> R:
+        """As `lengthy`, for work that ends something, and so runs even in a cancelled task."""
+        try:
+            await self._earlier_writes()
+        finally:
+            result = await self.aside(work, must_finish=True)
+        return result
+
+    async def _earlier_writes(self) -> None:
+        async with self._turn():
+            pass
+
+    def _turn(self) -> AbstractAsyncContextManager[None]:
+        return nullcontext() if self._block() else line(self.directory)
 
     async def aside(
         self,
@@ -119,7 +145,7 @@ class Route:
 
         try:
             # The next in line waits for the store's lock itself, and so has its timeout.
-            async with nullcontext() if outer else line(self.directory):
+            async with self._turn():
                 value = await run(
                     manager.__enter__, block.thread, undo=abandon, must_finish=bool(outer)
                 )
