@@ -70,7 +70,7 @@ function startOptions(pick, note) {
   return {
     ...pick([{}, { defaults: { a: 1, list: [1], ui: { size: 2 } } }, { defaults: { n: 2 } }]),
     ...pick([{}, {}, { schema: structuredClone(SCHEMA) }]),
-    ...pick([{}, {}, {}, { accessPropertiesByDotNotation: false }]),
+    ...pick([{}, {}, {}, { accessPropertiesByDotNotation: pick([false, undefined]) }]),
     ...pick([{}, migrating]),
   };
 }

@@ -236,9 +236,12 @@ test("a watch tells of other writers, outlasts half a save, and lets the process
 
 test("permissions are as asked, are never widened unasked, and a link stays one", posix, () => {
   const modeOf = (path) => statSync(path).mode & 0o777;
-  for (const options of [{}, { configFileMode: 0o600 }, { configFileMode: 0o666 }]) {
-    const made = (Kind) => new Kind({ cwd: folder(), defaults: { a: 1 }, ...options }).path;
-    assert.equal(modeOf(made(Conf)), modeOf(made(RealConf)));
+  for (const configFileMode of [undefined, 0o600, 0o666, 0o660, 0o400]) {
+    const modes = (Kind) => {
+      const config = new Kind({ cwd: folder(), configFileMode });
+      return [1, 2, 2].map((n) => (config.set("n", n), [modeOf(config.path), stored(config)]));
+    };
+    assert.deepEqual(modes(Conf), modes(RealConf));
   }
   const { path } = new Configstore("private", {});
   assert.deepEqual([modeOf(path), modeOf(dirname(path))], [0o600, 0o700]);

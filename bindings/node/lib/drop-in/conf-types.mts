@@ -40,7 +40,7 @@ export interface Options<T extends Record<string, unknown>> {
   readonly accessPropertiesByDotNotation?: boolean;
   /** Tells the listeners of other processes' changes too. */
   readonly watch?: boolean;
-  /** The file's permissions, less the umask. */
+  /** The file's permissions. The default is `0o666`, less the umask. */
   readonly configFileMode?: number;
 }
 

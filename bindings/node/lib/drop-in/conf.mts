@@ -38,7 +38,10 @@ export default class Conf<
     const options = partialOptions as Options<Data>;
     this.#file = new ConfFile(options);
     this.path = this.#file.shared.path;
-    this.#isDotted = options.accessPropertiesByDotNotation ?? true;
+    // To conf, `undefined` here means `false`, and so its file has the dots in the keys.
+    this.#isDotted = Boolean(
+      { accessPropertiesByDotNotation: true, ...options }.accessPropertiesByDotNotation,
+    );
     const schemas = Object.entries(options.schema ?? {}) as [string, Data | undefined][];
     const described = schemas.map(([key, schema]) => [key, schema?.default]);
     this.#defaults = bare(Object.fromEntries(described), options.defaults);

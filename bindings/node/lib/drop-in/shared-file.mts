@@ -11,6 +11,9 @@ import { Encoded } from "../request.js";
 
 /** How often a write starts over because a program that takes no lock got in first. */
 const ATTEMPTS = 10;
+/** As in conf, the umask narrows this mode and no other. */
+const USUAL_MODE = 0o666;
+const OWNER_WRITES = 0o200;
 
 let channel: Channel | undefined;
 
@@ -20,7 +23,7 @@ function call(verb: string, fields: Record<string, unknown>, work: () => void): 
 }
 
 export interface Modes {
-  /** Without it, a new file is as the umask says, and an existing one stays as it is. */
+  /** Without it, a new file has `USUAL_MODE`, and an existing one stays as it is. */
   file?: number;
   folder?: number;
 }
@@ -119,19 +122,24 @@ export class SharedFile {
   #replace(before: Buffer | undefined, after: Buffer): void {
     const mode = this.modes.file;
     // The new file takes the permissions of the old one, and must never have wider ones.
-    if (before && mode !== undefined) setMode(this.path, mode);
-    if (areEqual(before, after)) return;
-    write(this.path, after, mode !== undefined && (mode & 0o077) === 0, () => {
-      if (areEqual(this.#load(), before)) return;
-      throw (this.#conflict = new StatekeepError({
-        code: "conflict",
-        message: "another program changed the file during this write",
-        path: this.path,
-        hint: "its change was kept; try again",
-      }));
-    });
-    this.#bytes = after;
-    if (!before) setMode(this.path, mode ?? 0o666);
+    if (before && mode !== undefined) setMode(this.path, mode, OWNER_WRITES);
+    if (!areEqual(before, after)) {
+      const isPrivate = mode !== undefined && (mode & 0o077) === 0;
+      write(this.path, after, isPrivate, () => this.#checkUnchanged(before));
+      this.#bytes = after;
+    }
+    const wanted = mode ?? USUAL_MODE;
+    if (!before || !(wanted & OWNER_WRITES)) setMode(this.path, wanted);
+  }
+
+  #checkUnchanged(before: Buffer | undefined): void {
+    if (areEqual(this.#load(), before)) return;
+    throw (this.#conflict = new StatekeepError({
+      code: "conflict",
+      message: "another program changed the file during this write",
+      path: this.path,
+      hint: "its change was kept; try again",
+    }));
   }
 
   /** Inside `update`, saves content that cannot be read and is about to be replaced. */
@@ -150,10 +158,10 @@ function write(path: string, bytes: Buffer, isPrivate: boolean, lastCheck: () =>
   call("replace", { path, base64, private: isPrivate }, lastCheck);
 }
 
-function setMode(path: string, mode: number): void {
+function setMode(path: string, mode: number, added = 0): void {
   if (process.platform === "win32") return;
   const { uid, mode: found } = statSync(path);
-  const wanted = mode & 0o077 ? mode & ~process.umask() : mode;
+  const wanted = (mode === USUAL_MODE ? mode & ~process.umask() : mode) | added;
   // Only a file's owner may do this, and a group may share the file.
   const mayChange = [0, uid].includes(process.geteuid!());
   if (mayChange && (found & 0o777) !== wanted) chmodSync(path, wanted);
