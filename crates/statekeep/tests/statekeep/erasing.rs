@@ -68,7 +68,7 @@ fn no_copy_of_ours_keeps_it() {
     let place = Place::with_log(json!({"id": "/id", "segment_mb": 0.0001}));
     let (store, log) = (place.open(), place.log());
     let document = store.document::<Value>("index").unwrap();
-    ["first", KEY, "third", "last"].iter().for_each(|it| drop(document.set("title", it).unwrap()));
+    ["first", KEY, "third", "last"].iter().for_each(|it| _ = document.set("title", it).unwrap());
     (0..9).for_each(|n| _ = log.append(&json!({"id": n, "n": n, "text": KEY})).unwrap());
     place.append("l.jsonl", format!("{{\"torn\":\"{KEY}"));
     log.append(&json!({"id": 9, "n": 9})).and_then(|_| log.pack()).unwrap();

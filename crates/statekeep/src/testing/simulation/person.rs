@@ -37,7 +37,7 @@ pub(super) const KEY: &str = "sk-leaked-by-them";
 pub(super) fn wrote(record: &Value) -> bool {
     let serial = record["theirs"].as_str().and_then(Serial::from_text);
     let unerased = record.to_string().replace("[erased]", KEY);
-    serial.is_some_and(|serial| unerased == record_of(serial).to_string())
+    serial.map(|serial| record_of(serial).to_string()).is_some_and(|line| line == unerased)
 }
 
 /// Its id comes first and is a number, so even a torn copy shows that no deletion means it.
