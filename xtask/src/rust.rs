@@ -3,6 +3,8 @@
 use crate::Outcome;
 use crate::run::{Run, root, succeed, target_dir};
 
+const SIMULATION: &str = "testing::simulation";
+
 pub fn format(run: &mut Run) -> Outcome {
     run.execute("cargo fmt --all --check")?;
     run.execute("cargo fmt --manifest-path fuzz/Cargo.toml --check")
@@ -27,7 +29,14 @@ pub fn clippy(run: &mut Run) -> Outcome {
 
 /// Unit tests, integration tests and doctests. Later steps use the binaries that this builds.
 pub fn tests(run: &mut Run) -> Outcome {
-    run.execute("cargo test --workspace --all-features --locked --no-fail-fast")
+    let flags = "--workspace --all-features --locked --no-fail-fast";
+    run.execute(&format!("cargo test {flags} -- --skip {SIMULATION}"))
+}
+
+/// Optimised, since building it so takes less time than running it otherwise.
+pub fn simulation(run: &mut Run) -> Outcome {
+    let flags = "--profile simulation --package statekeep --lib --locked";
+    run.execute(&format!("cargo test {flags} -- {SIMULATION}"))
 }
 
 /// The other steps turn every feature on.

@@ -15,6 +15,7 @@ const STEPS: &[Step] = &[
     ("workflows", crate::dist::check_workflows),
     ("clippy", crate::rust::clippy),
     ("rust", crate::rust::tests),
+    ("simulation", crate::rust::simulation),
     ("features", crate::rust::without_default_features),
     ("packages", crate::packages::check),
     ("compat", crate::compat::check),
