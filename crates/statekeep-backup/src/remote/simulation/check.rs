@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 use statekeep::Result;
 
-use super::site::{BUFFERED, Files, OUTSIDE, SECRET, Site, is_content};
+use super::site::{BUFFERED, Files, OUTSIDE, SECRET, Site, is_content, without_torn_line};
 use super::world::World;
 use crate::remote::format::{Body, Name, milliseconds};
 use crate::remote::keys::Opened;
@@ -117,7 +117,7 @@ impl World {
             files
         });
         assert!(
-            sent == now,
+            sent == now || sent == without_torn_line(now.clone()),
             "point {point} is\n{}, and the store\n{}",
             summary(&sent),
             summary(&now)

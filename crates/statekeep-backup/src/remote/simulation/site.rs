@@ -48,6 +48,14 @@ pub fn is_content(name: &str) -> bool {
     !name.starts_with(".statekeep") && !name.ends_with(".statekeep-tmp")
 }
 
+/// A power cut can leave a part of a buffered line, which a push holds back while it is recent.
+pub fn without_torn_line(mut files: Files) -> Files {
+    if let Some(log) = files.get_mut(BUFFERED) {
+        log.truncate(log.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+    }
+    files
+}
+
 impl Site {
     pub fn new(name: String, seed: u64) -> Site {
         Site { name, machine: Machine::new(seed), app: Mutex::default(), past: Mutex::default() }
@@ -83,7 +91,7 @@ impl Site {
         let (outside, committed): (Files, Files) =
             files.clone().into_iter().partition(|(name, _)| name.starts_with(OUTSIDE));
         let mut past = self.past.lock().unwrap();
-        past.moments.insert(committed);
+        past.moments.extend([without_torn_line(committed.clone()), committed]);
         past.outside.extend(outside);
     }
 
