@@ -30,7 +30,7 @@ struct Meter<'a> {
 
 fn costs(ground: &Ground, times: usize) -> Outcome<Vec<(&'static str, Cost)>> {
     let mut meter = Meter { ground, costs: Vec::new() };
-    meter.one_log(ground.sized(1_000_000) * times, times == 1)?;
+    meter.one_log(ground.sized(1_000_000) * times)?;
     meter.one_document(ground.sized(1 << 20) * times)?;
     meter.other_formats(ground.sized(100_000) * times)?;
     meter.many_logs(ground.sized(1000) * times)?;
@@ -51,16 +51,19 @@ fn without_braces(object: &str) -> String {
 }
 
 impl Meter<'_> {
-    fn one_log(&mut self, records: usize, is_usual: bool) -> Outcome {
+    fn one_log(&mut self, records: usize) -> Outcome {
         let ground = self.ground;
         fs::create_dir(ground.path("foreign"))?;
         fs::create_dir(ground.path("backups"))?;
         let input = ground.path("foreign/events.jsonl");
         Records::seeded(1).write_to(&input, records)?;
-        // A batch holds its ids in memory, so only the usual size has a bound.
-        let bound = if is_usual { MAX_LOADING_MIB } else { f64::INFINITY };
         let load = ground.statekeep("store", &["log", "append", "events"])?;
-        self.measure("Load 1M records with ids", &load, File::open(input)?.into(), bound)?;
+        self.measure(
+            "Load 1M records with ids",
+            &load,
+            File::open(input)?.into(),
+            MAX_LOADING_MIB,
+        )?;
 
         let first = Records::seeded(1).several(1)?.remove(0);
         let get = ["log", "get", "events", id_of(&first)];

@@ -52,16 +52,22 @@ impl Lines {
     }
 
     /// Passes on each line, without its LF.
-    pub fn each(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        if let Some(spool) = &self.spool {
-            let mut lines = LineReader::new(0..spool.len);
+    pub fn each(&self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.each_from(0, take)
+    }
+
+    /// As `each`, from the line that starts at `offset`.
+    pub fn each_from(&self, offset: u64, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        if let Some(spool) = self.spool.as_ref().filter(|spool| offset < spool.len) {
+            let mut lines = LineReader::new(offset..spool.len);
             while let Some(line) = lines.next(&*spool.file).or_cannot("read", &spool.path)? {
                 take(line.bytes)?;
             }
         }
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &self.buffer) {
-            take(&self.buffer[start..end])?;
+        let spooled = self.spool.as_ref().map_or(0, |spool| spool.len);
+        let (rest, mut start) = (&self.buffer[offset.saturating_sub(spooled) as usize..], 0);
+        for end in memchr::memchr_iter(b'\n', rest) {
+            take(&rest[start..end])?;
             start = end + 1;
         }
         Ok(())

@@ -1,9 +1,10 @@
 //! The records that one commit adds to one log, less the exact retries.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::edits::Fate;
-use super::index::{Index, Known, Table, hash_of};
+use super::index::{Index, Known, PendingIds, hash_of};
 use super::parts::Place;
 use super::record::id_of;
 use super::restructure::Base;
@@ -45,8 +46,8 @@ pub(super) struct PendingAppend {
     /// One of many in a commit, so it lets go of its files between steps.
     is_crowded: bool,
     accepted: Lines,
-    /// The accepted records' ids, with their offsets in `accepted`.
-    ids: Table,
+    /// The ids of the accepted records, as far as `hash_accepted` has come.
+    ids: PendingIds,
     /// The seed of the index for which `ids` were hashed, if they were for one.
     seed: Option<u64>,
     /// Where the accepted lines go, and how long they are.
@@ -120,7 +121,7 @@ impl PendingAppend {
     }
 
     pub fn take_lines(&mut self) -> Lines {
-        self.opened = None;
+        (self.opened, self.ids) = Default::default();
         std::mem::take(&mut self.accepted)
     }
 
@@ -147,9 +148,10 @@ impl PendingAppend {
         Ok(self.base.get_or_insert_with(own))
     }
 
-    pub fn pending_with_id(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
+    pub fn pending_with_id(&mut self, id: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.hash_accepted()?;
         let hash = hash_of(id, self.seed.unwrap_or(0), &mut Vec::new());
-        with_id(&self.ids, &self.accepted, self.log.id_pointer()?, (id, hash))
+        with_id(&mut self.ids, &self.accepted, self.log.id_pointer()?, (id, hash))
     }
 
     /// The record as the files have it, before any edit.
@@ -186,40 +188,45 @@ impl PendingAppend {
 
     fn accept(&mut self, batch: &mut Batch, consume: bool) -> Result<Appended> {
         let (ids, retries) = self.deduplicate(batch)?;
-        let duplicates = retries.len() as u64;
+        let duplicates = retries.iter().map(|run| run.end - run.start).sum();
         let counts = Appended { appended: batch.records - duplicates, duplicates };
-        let start = Place(self.accepted.len());
-        if consume && start.0 == 0 && retries.is_empty() {
-            self.accepted = std::mem::take(&mut batch.lines);
-        } else {
-            let (mut retries, mut nth) = (retries.into_iter().peekable(), 0);
-            let copied = batch.lines.each(|line| {
-                nth += 1;
-                match retries.next_if_eq(&(nth - 1)) {
-                    Some(_) => Ok(()),
-                    None => self.accepted.push(self.log.store.folder(), line),
-                }
-            });
-            copied.inspect_err(|_| self.accepted.truncate(start.0))?;
+        let start = self.accepted.len();
+        if consume && start == 0 && retries.is_empty() {
+            (self.accepted, self.ids) = (std::mem::take(&mut batch.lines), ids);
+            return Ok(counts);
         }
-        let dropped = &ids.dropped;
-        let shift = |place: Place| {
-            let before = dropped.partition_point(|(offset, _)| *offset < place.0);
-            Place(place.0 - before.checked_sub(1).map_or(0, |last| dropped[last].1))
-        };
-        self.ids.absorb(ids.table, |place| start.plus(shift(place).0));
+        let (mut retries, mut nth) = (retries.into_iter().peekable(), 0);
+        let copied = batch.lines.each(|line| {
+            retries.next_if(|run| run.end == nth);
+            let is_retry = retries.peek().is_some_and(|run| run.contains(&nth));
+            nth += 1;
+            if is_retry { Ok(()) } else { self.accepted.push(self.log.store.folder(), line) }
+        });
+        copied.inspect_err(|_| self.accepted.truncate(start))?;
         Ok(counts)
     }
 
+    /// Brings `ids` up to the end of the accepted lines.
+    fn hash_accepted(&mut self) -> Result<()> {
+        let Some(pointer) = &self.log.spec.id else { return Ok(()) };
+        let mut scratch = Vec::new();
+        self.accepted.each_from(self.ids.end(), |line| {
+            let id = id_of(line, pointer).unwrap_or_default();
+            let hash = hash_of(id, self.seed.unwrap_or(0), &mut scratch);
+            self.ids.push(self.log.store.folder(), Some(hash), line)
+        })
+    }
+
     /// Finds the batch's new ids, and the numbers of its records that are exact retries.
-    fn deduplicate(&mut self, batch: &Batch) -> Result<(BatchIds, Vec<u64>)> {
-        let (mut ids, mut retries) = (BatchIds::default(), Vec::new());
+    fn deduplicate(&mut self, batch: &Batch) -> Result<(PendingIds, Vec<Range<u64>>)> {
+        self.hash_accepted()?;
+        let (mut ids, mut retries) = (PendingIds::default(), Vec::<Range<u64>>::new());
         let PendingAppend { log, base, opened, .. } = self;
         let Some(pointer) = &log.spec.id else { return Ok((ids, retries)) };
         let origin = base.as_ref().and_then(|base| base.origin.as_ref()).unwrap_or(log);
         let stored = opened.as_mut().and_then(|it| Some((it.index.as_ref()?, &mut it.state)));
         let mut stored = stored.map(|(index, state)| (index.lock(), state));
-        let (mut nth, mut offset, mut dropped_bytes, mut scratch) = (0, 0, 0, Vec::new());
+        let (mut nth, mut scratch) = (0, Vec::new());
         batch.lines.each(|record| {
             let id = id_of(record, pointer).unwrap_or_default();
             let hash = hash_of(id, self.seed.unwrap_or(0), &mut scratch);
@@ -228,8 +235,8 @@ impl PendingAppend {
                     if json::equal(&other, record) { Known::Exactly } else { Known::OnlyItsId }
                 })
             };
-            let pending = match with_id(&ids.table, &batch.lines, pointer, (id, hash))? {
-                None => with_id(&self.ids, &self.accepted, pointer, (id, hash))?,
+            let pending = match with_id(&mut ids, &batch.lines, pointer, (id, hash))? {
+                None => with_id(&mut self.ids, &self.accepted, pointer, (id, hash))?,
                 found => found,
             };
             let known = match (compare(pending), &mut stored) {
@@ -244,18 +251,14 @@ impl PendingAppend {
                         .unwrap_or(Known::Nothing)
                 }
             };
-            let len = record.len() as u64 + 1;
-            match known {
-                Known::Nothing => ids.table.insert(hash, Place(offset)),
-                Known::Exactly => {
-                    dropped_bytes += len;
-                    ids.dropped.push((offset, dropped_bytes));
-                    retries.push(nth);
-                }
-                Known::OnlyItsId => return Err(batch.blame(log.id_conflict(id), nth)),
+            match (known, retries.last_mut()) {
+                (Known::Nothing, _) => {}
+                (Known::Exactly, Some(run)) if run.end == nth => run.end += 1,
+                (Known::Exactly, _) => retries.push(nth..nth + 1),
+                (Known::OnlyItsId, _) => return Err(batch.blame(log.id_conflict(id), nth)),
             }
-            (nth, offset) = (nth + 1, offset + len);
-            Ok(())
+            nth += 1;
+            ids.push(log.store.folder(), (known == Known::Nothing).then_some(hash), record)
         })?;
         Ok((ids, retries))
     }
@@ -267,6 +270,7 @@ impl PendingAppend {
             return Ok(());
         }
         self.open(locked)?;
+        self.hash_accepted()?;
         let Some(Opened { mut state, index }) = self.opened.take() else { return Ok(()) };
         if !state.ends_with_whole_line() {
             state = self.log.reconcile(locked, true)?;
@@ -292,24 +296,25 @@ impl PendingAppend {
             return;
         };
         // If another program's line came first, ours lie elsewhere, and are indexed when read.
-        let landed = match locked.moment(&self.log.name).appended {
+        let journalled = locked.moment(&self.log.name).appended;
+        let landed = match journalled {
             Some(appended) => appended.is_undisturbed(),
             None => self.log.state_locked(locked, false).is_ok_and(|now| now.untouched),
         };
         if landed {
-            index.lock().add(std::mem::take(&mut self.ids), start, len);
+            index.lock().add(std::mem::take(&mut self.ids), start, journalled.is_none());
         }
     }
 }
 
-/// The one of `lines` that has an id, which comes with its hash in `table`.
+/// The one of `lines` that has an id, which comes with its hash in `ids`.
 fn with_id(
-    table: &Table,
+    ids: &mut PendingIds,
     lines: &Lines,
     pointer: &Pointer,
     (id, hash): (&[u8], u64),
 ) -> Result<Option<Vec<u8>>> {
-    for place in table.find(hash) {
+    for place in ids.find(hash)? {
         let line = lines.line_at(place.0)?;
         if id_of(&line, pointer).is_some_and(|other| json::equal(other, id)) {
             return Ok(Some(line));
@@ -324,13 +329,6 @@ fn edited(base: Option<&Base>, stored: Vec<u8>) -> Option<Vec<u8>> {
         Fate::Replaced(line) => Some(line.to_vec()),
         Fate::Deleted => None,
     }
-}
-
-#[derive(Default)]
-struct BatchIds {
-    table: Table,
-    /// Each retry's offset in the batch, and the bytes of all the retries up to it.
-    dropped: Vec<(u64, u64)>,
 }
 
 impl RawLog {

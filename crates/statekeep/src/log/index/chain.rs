@@ -48,6 +48,16 @@ impl Chain {
         self.runs.iter_mut().try_for_each(|run| run.find(hash, places))
     }
 
+    pub fn note_fetch(&mut self) -> Result<()> {
+        self.runs.iter_mut().try_for_each(Run::note_fetch)
+    }
+
+    /// The runs of a batch's chain, for the log that has the batch at `base`.
+    pub fn into_runs_at(mut self, base: Place) -> Vec<Run> {
+        self.runs.iter_mut().for_each(|run| run.base = base);
+        self.runs
+    }
+
     pub fn is_worth_extending(&self, end: Place, parts: &Parts) -> bool {
         let start = self.end().max(self.failed_at);
         start < end
@@ -56,18 +66,27 @@ impl Chain {
                 >= self.folder.disk().sizes().unindexed
     }
 
-    /// Adds the entries before `end`, and says how far the chain reaches now.
+    /// Adds the entries before `end` and those of a `batch`, and says how far the chain reaches now.
     ///
     /// A full or read-only disk is no error: the entries then stay in memory.
-    pub fn extend(&mut self, entries: &Table, end: Place, has_retries: bool) -> Result<Place> {
+    pub fn extend(
+        &mut self,
+        entries: &Table,
+        batch: Vec<Run>,
+        end: Place,
+        has_retries: bool,
+    ) -> Result<Place> {
         self.load();
         let start = self.end();
-        if start >= end || self.failed_at.plus(1 << 20) > end && self.failed_at > start {
+        // Another process may have begun to index the batch.
+        let overlaps = batch.iter().any(|run| run.base < start);
+        if start >= end || overlaps || self.failed_at.plus(1 << 20) > end && self.failed_at > start
+        {
             return Ok(start);
         }
         let mut fresh: Vec<_> = entries.iter().filter(|it| (start..end).contains(&it.1)).collect();
         fresh.sort_unstable();
-        let mut count = fresh.len() as u64;
+        let mut count = fresh.len() as u64 + batch.iter().map(|run| run.entries).sum::<u64>();
         let mut kept = self.runs.len();
         while kept > 0 && self.runs[kept - 1].entries <= count.max(1) * GROWTH {
             kept -= 1;
@@ -75,7 +94,8 @@ impl Chain {
         }
         let range = self.runs.get(kept).map_or(start, |run| run.range.start)..end;
         for named in [true, false].into_iter().filter(|named| self.may_write || !named) {
-            match self.write(&self.runs[kept..], &fresh, range.clone(), has_retries, named) {
+            let older = Vec::from_iter(self.runs[kept..].iter().chain(&batch));
+            match self.write(&older, &fresh, range.clone(), has_retries, named) {
                 Ok(run) => {
                     self.runs.truncate(kept);
                     self.runs.push(run);
@@ -106,7 +126,7 @@ impl Chain {
 
     fn write(
         &self,
-        older: &[Run],
+        older: &[&Run],
         fresh: &[(u64, Place)],
         range: Range<Place>,
         has_retries: bool,

@@ -5,6 +5,7 @@
 //! runs are never synced, every page has a checksum, and every hit is checked against the log.
 
 mod chain;
+mod ids;
 mod run;
 mod summaries;
 mod table;
@@ -15,8 +16,9 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use chain::Chain;
+pub(super) use ids::PendingIds;
 pub(super) use summaries::{Bookmark, Summaries, Summary};
-pub(super) use table::Table;
+use table::Table;
 
 use super::RawLog;
 use super::parts::{Parts, Place};
@@ -146,6 +148,7 @@ impl Index {
     ) -> Result<Option<Vec<u8>>> {
         let hash = self.hash(id);
         self.healing(log, state, |index, parts| {
+            index.chain.note_fetch()?;
             index.first_with_id(log, parts, id, hash, Place::END)
         })
     }
@@ -176,11 +179,22 @@ impl Index {
     }
 
     /// Takes the entries of lines that were just appended at `start`, which saves reading them.
-    pub fn add(&mut self, entries: Table, start: Place, len: u64) {
-        if self.covered == start {
-            self.recent.absorb(entries, |place| start.plus(place.0));
-            self.covered = start.plus(len);
+    pub fn add(&mut self, ids: PendingIds, start: Place, is_durable: bool) {
+        if self.covered != start || ids.spilled.is_some() && !is_durable {
+            return;
         }
+        let end = start.plus(ids.end());
+        self.recent.absorb(ids.table, |place| start.plus(place.0));
+        if let Some(spilled) = ids.spilled {
+            let batch = spilled.into_runs_at(start);
+            if self.chain.extend(&self.recent, batch, end, self.recent_retries).ok() != Some(end) {
+                // The lines are read after all.
+                (self.recent, self.covered) = (Table::default(), self.chain.end());
+                return;
+            }
+            self.recent = Table::default();
+        }
+        self.covered = end;
     }
 
     fn known(
@@ -318,7 +332,7 @@ impl Index {
     }
 
     fn write_out(&mut self, end: Place) -> Result<()> {
-        let written_to = self.chain.extend(&self.recent, end, self.recent_retries)?;
+        let written_to = self.chain.extend(&self.recent, Vec::new(), end, self.recent_retries)?;
         self.recent.drop_before(written_to);
         self.covered = self.covered.max(written_to);
         Ok(())

@@ -20,6 +20,8 @@ const PAGE_ENTRIES: usize = 31;
 const USUAL_PAGE_ENTRIES: u64 = 22;
 const PAGES_AT_ONCE: usize = 128;
 const MAX_FILTER_WORDS: u64 = 1 << 20;
+/// A run of up to 32 MiB, or 1.4 million entries, is kept in memory once it is much used.
+const MAX_CACHED_PAGES: u64 = 1 << 16;
 
 type Entry = (u64, Place);
 
@@ -35,6 +37,11 @@ pub(super) struct Run {
     /// Built once enough lookups have missed to pay for it.
     filter: Option<Filter>,
     misses: u64,
+    /// All of its pages, read once enough fetches have gone to the file to pay for that.
+    cached: Vec<u8>,
+    fetches: u64,
+    /// What its places count from. It is zero but for a batch's run on its way into a log's.
+    pub base: Place,
 }
 
 /// A Bloom filter with all of a hash's bits in one word.
@@ -79,6 +86,9 @@ impl Run {
             pages: 0,
             filter: None,
             misses: 0,
+            cached: Vec::new(),
+            fetches: 0,
+            base: Place::default(),
         }
     }
 
@@ -100,7 +110,7 @@ impl Run {
         path: &Path,
         seed: u64,
         range: Range<Place>,
-        older: &[Run],
+        older: &[&Run],
         fresh: &[Entry],
         has_retries: bool,
     ) -> Result<Run> {
@@ -109,7 +119,7 @@ impl Run {
         run.has_retries = has_retries || older.iter().any(|run| run.has_retries);
         let mut filter = Filter::for_entries(run.entries);
         let mut writer = PageWriter { run: &run, bytes: vec![0; PAGE_BYTES], page: 1, count: 0 };
-        let mut sources: Vec<_> = older.iter().map(Entries::of).collect();
+        let mut sources: Vec<_> = older.iter().copied().map(Entries::of).collect();
         let mut heads = sources.iter_mut().map(Entries::next).collect::<Result<Vec<_>>>()?;
         let mut fresh = fresh.iter().copied();
         heads.push(fresh.next());
@@ -138,11 +148,11 @@ impl Run {
             return Ok(());
         }
         let found_before = places.len();
-        let mut bytes = [0; PAGE_BYTES];
+        let mut buffer = [0; PAGE_BYTES];
         for page in self.home_page(hash)..self.pages {
-            self.read_pages(page, &mut bytes)?;
-            places.extend(entries_in(&bytes).filter(|entry| entry.0 == hash).map(|entry| entry.1));
-            if entries_in(&bytes).nth(PAGE_ENTRIES - 1).is_none_or(|last| last.0 > hash) {
+            let bytes = self.page(page, &mut buffer)?;
+            places.extend(entries_in(bytes).filter(|entry| entry.0 == hash).map(|entry| entry.1));
+            if entries_in(bytes).nth(PAGE_ENTRIES - 1).is_none_or(|last| last.0 > hash) {
                 break;
             }
         }
@@ -155,6 +165,24 @@ impl Run {
             self.filter = Some(filter);
         }
         Ok(())
+    }
+
+    /// Counts a fetch towards keeping the run in memory. Appends do not, as the filter serves them.
+    pub fn note_fetch(&mut self) -> Result<()> {
+        self.fetches += 1;
+        if self.fetches == 16 + self.pages / 4 && self.pages <= MAX_CACHED_PAGES {
+            let mut bytes = vec![0; self.pages as usize * PAGE_BYTES];
+            self.read_pages(0, &mut bytes)?;
+            self.cached = bytes;
+        }
+        Ok(())
+    }
+
+    fn page<'a>(&'a self, page: u64, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
+        match self.cached.chunks_exact(PAGE_BYTES).nth(page as usize) {
+            Some(bytes) => Ok(bytes),
+            None => self.read_pages(page, buffer).map(|()| &*buffer),
+        }
     }
 
     fn home_page(&self, hash: u64) -> u64 {
@@ -211,7 +239,7 @@ impl<'a> Entries<'a> {
             self.loaded =
                 bytes.chunks(PAGE_BYTES).flat_map(entries_in).collect::<Vec<_>>().into_iter();
         }
-        Ok(self.loaded.next())
+        Ok(self.loaded.next().map(|(hash, place)| (hash, Place(self.run.base.0 + place.0))))
     }
 }
 

@@ -227,11 +227,19 @@ pub(crate) struct Sizes {
     pub inline: usize,
     /// How much of a log may lie beyond its index.
     pub unindexed: u64,
+    /// How many ids of its new records a commit holds in memory.
+    pub pending_ids: usize,
 }
 
 impl Default for Sizes {
     fn default() -> Sizes {
-        Sizes { journal: 128 << 10, full_journal: 8 << 20, inline: 2 << 20, unindexed: 32 << 10 }
+        Sizes {
+            journal: 128 << 10,
+            full_journal: 8 << 20,
+            inline: 2 << 20,
+            unindexed: 32 << 10,
+            pending_ids: 1 << 20,
+        }
     }
 }
 

@@ -13,7 +13,13 @@ pub type Record = Box<RawValue>;
 pub fn machine() -> Machine {
     let machine = Machine::new(1);
     let (journal, full_journal) = (5 << 10, 12 << 10);
-    machine.set_sizes(Sizes { journal, full_journal, inline: 3 << 10, unindexed: 64 });
+    machine.set_sizes(Sizes {
+        journal,
+        full_journal,
+        inline: 3 << 10,
+        unindexed: 64,
+        pending_ids: 3,
+    });
     machine
 }
 

@@ -44,8 +44,13 @@ use sightings::Sighting;
 use world::{Change, World};
 
 /// Small enough for a few commits to fill the journal, spool and write an index.
-const SMALL: Sizes =
-    Sizes { journal: 5 << 10, full_journal: 12 << 10, inline: 3 << 10, unindexed: 1 << 10 };
+const SMALL: Sizes = Sizes {
+    journal: 5 << 10,
+    full_journal: 12 << 10,
+    inline: 3 << 10,
+    unindexed: 1 << 10,
+    pending_ids: 3,
+};
 
 /// The number of an operation that no step gets to, for a fault that is aimed.
 const NEVER: u64 = 1 << 32;
