@@ -66,6 +66,10 @@ impl Sqlite {
         Ok(lengths.sum::<Result<_, _>>()?)
     }
 
+    pub fn index_kind(&self) -> Outcome {
+        Ok(self.0.execute_batch("CREATE INDEX kinds ON events (json_extract(body, '$.kind'))")?)
+    }
+
     /// `LIKE` ignores the case of ASCII letters.
     pub fn count_like(&self, word: &str) -> Outcome<usize> {
         let sql = "SELECT count(*) FROM events WHERE body LIKE ?";

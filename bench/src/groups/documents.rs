@@ -40,5 +40,9 @@ pub fn set(ground: &Ground) -> Outcome<Figures> {
     )?;
     let hot = hot.against("SQLite", &theirs, "Set a value in a `hot` 4 KiB document");
     let ordinary = ordinary.against("SQLite", &theirs, "Set a value in any other 4 KiB document");
-    Ok([hot.must_reach(0.8).with_limit(&hot_limit), ordinary.with_limit(&ordinary_limit)].into())
+    Ok([
+        hot.must_reach(0.8).with_limit(&hot_limit),
+        ordinary.must_reach(0.4).with_limit(&ordinary_limit),
+    ]
+    .into())
 }

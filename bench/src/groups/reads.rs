@@ -21,11 +21,21 @@ pub fn all(ground: &Ground) -> Outcome<Figures> {
     let log = ground.open("store")?.log::<Record>("events")?;
     let sqlite = Sqlite::open(&ground.path("sqlite"))?;
     let [against_sqlite, against_redb] = fetch(ground, &records, &log, &sqlite)?;
-    let rare = format!("json_extract(body, '$.kind') = '{RARE_KIND}'");
-    let rare = filter("1%", &log, &format!("kind={RARE_KIND}"), &sqlite, &rare)?;
-    let half =
-        filter("50%", &log, "tokens>=500", &sqlite, "json_extract(body, '$.tokens') >= 500")?;
-    Ok([opening, against_sqlite, against_redb, rare.must_reach(8.0), half].into())
+    let rare_sql = format!("json_extract(body, '$.kind') = '{RARE_KIND}'");
+    let kind = format!("kind={RARE_KIND}");
+    let rare = filter("1%", &log, &kind, ("SQLite", &sqlite), &rare_sql)?;
+    let half = filter(
+        "50%",
+        &log,
+        "tokens>=500",
+        ("SQLite", &sqlite),
+        "json_extract(body, '$.tokens') >= 500",
+    )?;
+    sqlite.index_kind()?;
+    let indexed =
+        filter("1%", &log, &kind, ("SQLite with an index on that field", &sqlite), &rare_sql)?;
+    Ok([opening, against_sqlite, against_redb, rare.must_reach(8.0), indexed, half.must_reach(3.0)]
+        .into())
 }
 
 /// Times fetching random records. Every contestant is asked for the same ones.
@@ -82,14 +92,14 @@ fn fetch(
     let mut from_sqlite = fetching(records, count, |id| sqlite.get(id));
     let [ours, sqlite, redb] = race(9, [&mut ours, &mut from_sqlite, &mut from_redb])?;
     let work = "Fetch by id among 1M";
-    Ok([ours.against("SQLite", &sqlite, work).must_reach(1.0), ours.against("redb", &redb, work)])
+    Ok([ours.against("SQLite", &sqlite, work).must_reach(1.5), ours.against("redb", &redb, work)])
 }
 
 fn filter(
     share: &str,
     log: &Log<Record>,
     condition: &str,
-    sqlite: &Sqlite,
+    (peer, sqlite): (&str, &Sqlite),
     sql: &str,
 ) -> Outcome<Row> {
     let (query, wanted) = (Query::new().matching(condition)?, sqlite.bytes_where(sql)?);
@@ -104,5 +114,5 @@ fn filter(
         5,
         [&mut || timed(1, read), &mut || timed(1, || expect(sqlite.bytes_where(sql)?, wanted))],
     )?;
-    Ok(ours.against("SQLite", &theirs, &format!("Filter 1M, {share} match")))
+    Ok(ours.against(peer, &theirs, &format!("Filter 1M, {share} match")))
 }
