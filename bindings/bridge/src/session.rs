@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use statekeep::log::Records;
 use statekeep::{
-    App, Changes, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store,
-    Transaction, Warning, Watch,
+    App, Changes, Code, Document, Env, Error, FileReader, Log, NamedLock, Notifier, Owner, Result,
+    Store, Transaction, Warning, Watch,
 };
 use statekeep_protocol::requests::search::HitTexts;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};
@@ -45,7 +45,7 @@ pub struct Standalone {
 pub struct Open {
     pub readers: Table<Arc<Mutex<Records<Json>>>>,
     pub searches: Table<Arc<Mutex<HitTexts>>>,
-    pub changes: Table<Arc<Mutex<Changes>>>,
+    pub changes: Table<Arc<Mutex<(Changes, Notifier)>>>,
     pub files: Table<Arc<Mutex<FileReader>>>,
     pub watches: Table<Arc<Mutex<Watch>>>,
     pub owners: Table<Owner>,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 use statekeep::{Change, Changes, Result, Store};
-use tokio::sync::{Notify, broadcast};
+use tokio::sync::{Notify, broadcast, watch};
 
 /// A listener that falls further behind is told to read everything again.
 const BACKLOG: usize = 1024;
@@ -21,6 +21,8 @@ pub struct Events {
     /// Present while anyone listens.
     watch: Mutex<Option<Watch>>,
     listened: Notify,
+    /// Changes whenever it is time to look at the store again.
+    ticks: watch::Sender<()>,
 }
 
 struct Watch {
@@ -31,7 +33,12 @@ struct Watch {
 impl Events {
     pub fn new() -> Events {
         let sender = broadcast::Sender::new(BACKLOG);
-        Events { sender, watch: Mutex::default(), listened: Notify::new() }
+        Events {
+            sender,
+            watch: Mutex::default(),
+            listened: Notify::new(),
+            ticks: watch::Sender::new(()),
+        }
     }
 
     pub fn send(&self, kind: &'static str, data: &impl Serialize) {
@@ -48,12 +55,29 @@ impl Events {
         Ok(self.sender.subscribe())
     }
 
+    pub fn ticks(&self) -> watch::Receiver<()> {
+        self.ticks.subscribe()
+    }
+
     pub async fn watch(self: Arc<Events>, store: Store) {
+        let (mut notifier, events) = (store.notifier(), Arc::downgrade(&self));
+        // The runtime would wait for a thread of its own when it stops.
+        std::thread::spawn(move || {
+            while notifier.wait(Duration::MAX)
+                && let Some(events) = events.upgrade()
+            {
+                events.ticks.send_replace(());
+            }
+        });
+        let mut ticks = self.ticks();
         loop {
             let (events, store, started) = (self.clone(), store.clone(), Instant::now());
             match tokio::task::spawn_blocking(move || events.look(&store)).await {
                 Ok(false) => self.listened.notified().await,
-                _ => tokio::time::sleep(PAUSE.max(started.elapsed() * REST_PER_LOOK)).await,
+                _ => {
+                    tokio::time::sleep(PAUSE.max(started.elapsed() * REST_PER_LOOK)).await;
+                    let _ = ticks.changed().await;
+                }
             }
         }
     }

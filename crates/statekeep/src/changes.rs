@@ -1,7 +1,6 @@
 //! Following a whole store's changes, whoever makes them.
 //!
-//! It compares listings, at the cost of a `stat` a file, for the reasons that a document's watch
-//! polls. No file is opened.
+//! It compares listings, at the cost of a `stat` a file. No file is opened.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,11 +10,12 @@ use crate::error::Result;
 use crate::format::name::FileName;
 use crate::log::owner_of;
 use crate::platform::disk::Signature;
-use crate::store::{State, Store};
+use crate::store::{Notifier, State, Store};
 
-/// The changes to a store after [`Store::changes`]. It runs no thread of its own.
+/// The changes to a store after [`Store::changes`]. A [`Notifier`] says when to poll it.
 pub struct Changes {
     store: Store,
+    _watched: Notifier,
     seen: Listing,
 }
 
@@ -61,7 +61,14 @@ impl Store {
     ///
     /// It works in every state, and fails only if the store cannot be read.
     pub fn changes(&self) -> Result<Changes> {
-        Ok(Changes { seen: Listing::of(self)?, store: self.clone() })
+        let store = self.clone();
+        let _watched = self.notifier_of(move || {
+            let tree = store.visible_tree().unwrap_or_default();
+            let names = tree.folders.iter().chain(&tree.links).map(|name| store.dir().join(name));
+            let own = ["identity.json", "clock.json"].map(|name| store.folder().own(name));
+            names.chain(own).collect()
+        });
+        Ok(Changes { seen: Listing::of(self)?, store: self.clone(), _watched })
     }
 }
 

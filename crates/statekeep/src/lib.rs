@@ -134,7 +134,8 @@ pub use log::{Log, Query};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
 pub use store::{
-    Commit, HistoryEntry, Maintenance, Revision, Snapshot, State, Store, Transaction, Written,
+    Commit, HistoryEntry, Maintenance, Notifier, Revision, Snapshot, State, Store, Transaction,
+    Written,
 };
 #[cfg(feature = "simulation")]
 #[doc(hidden)]

@@ -4,7 +4,7 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::Path;
-use std::process::Child;
+use std::process::{Child, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -36,10 +36,12 @@ impl Drop for Running {
     }
 }
 
-/// Follows a log for 30 pauses, and gives the calls that came after the fifth.
+/// Follows a log for 30 pauses, and gives the calls that came after the fifth. It has to poll, as
+/// it does at the kernel's limit on watches.
 fn while_idle(shell: &Shell, args: &[&str]) -> Vec<String> {
     let stop = "inject=?nanosleep,clock_nanosleep:signal=KILL:when=30";
-    let tracer = ["strace", "-y", "-o", "trace", "-e", stop];
+    let tracer =
+        ["strace", "-y", "-o", "trace", "-e", stop, "-e", "inject=inotify_init1:error=EMFILE"];
     under(&tracer, &shell.command(args)).output().unwrap();
     let trace = shell.read("trace");
     let idle = trace.splitn(6, "nanosleep(").nth(5).expect(&trace);
@@ -112,6 +114,27 @@ fn an_idle_follower_does_not_read_a_torn_tail_again() {
     let torn = format!("{{}}\n{{\"a\":\"{}", "x".repeat(100_000));
     let log = shell.write(shell.data().join("l.jsonl"), torn);
     assert_eq!(bytes_of(&while_idle(&shell, &["log", "read", "l", "--follow"]), &log), 0);
+}
+
+#[test]
+fn an_idle_follower_stops_polling_and_still_gets_the_next_record() {
+    if lacks(&["strace"]) {
+        return;
+    }
+    let shell = Shell::new();
+    shell.run(&["log", "append", "l", "{}"]).ok();
+    shell.write("trace", "");
+    let follow = shell.command(&["log", "read", "l", "--follow", "--limit", "2"]);
+    let mut follower = under(&["strace", "-D", "-o", "trace", "-e", "trace=futex"], &follow);
+    let mut follower = Running(follower.stdout(Stdio::piped()).spawn().unwrap());
+    // Polling pauses with `nanosleep`, and only the wait for the kernel has a futex with a timeout.
+    let is_asleep = || shell.read("trace").contains("tv_sec");
+    (0..6000).take_while(|_| !is_asleep()).for_each(|_| thread::sleep(Duration::from_millis(10)));
+    assert!(is_asleep());
+
+    shell.run(&["log", "append", "l", r#"{"n":1}"#]).ok();
+    let printed = std::io::read_to_string(follower.0.stdout.take().unwrap()).unwrap();
+    assert_eq!(printed, "{}\n{\"n\":1}\n");
 }
 
 // Fault 60.

@@ -21,7 +21,6 @@ use crate::http::{Answer, Refusal};
 use crate::route::{Call, Route};
 use crate::service::Service;
 
-const FOLLOW_PAUSE: Duration = Duration::from_millis(50);
 const BATCH_BYTES: usize = 256 << 10;
 
 const ABOUT_CHANGES: &str = "The changes that any process makes.\n\n\
@@ -70,15 +69,16 @@ fn follow(call: &Call, log: Log<Json>, Following { r#where, after, tail }: Follo
         Some(cursor) => r#where.after(cursor.parse()?),
         None => r#where.tail(tail.unwrap_or(0)),
     };
-    let batches = stream::unfold(Some(log.query(&query.follow())?), async |records| {
-        let mut records = records?;
+    let ticks = call.on.events.ticks();
+    let batches = stream::unfold(Some((log.query(&query.follow())?, ticks)), async |following| {
+        let (mut records, mut ticks) = following?;
         let read = tokio::task::spawn_blocking(move || (next_batch(&mut records), records));
         match read.await.ok()? {
             (Ok(batch), records) => {
                 if batch.is_empty() {
-                    tokio::time::sleep(FOLLOW_PAUSE).await;
+                    ticks.changed().await.ok()?;
                 }
-                Some((batch, Some(records)))
+                Some((batch, Some((records, ticks))))
             }
             (Err(error), _) => Some((vec![event("error", &error)], None)),
         }

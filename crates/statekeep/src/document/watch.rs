@@ -1,8 +1,7 @@
 //! Following a document's changes, whoever makes them.
 //!
-//! It polls by name, at the cost of a `stat`. That sees an editor's save by rename, a symlink's
-//! target, a bind mount and a folder that does not exist yet, where a kernel watch on an inode
-//! misses each.
+//! Each look goes by name, at the cost of a `stat`. That sees an editor's save by rename, a
+//! symlink's target, a bind mount and a folder that does not exist yet.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,14 +14,13 @@ use super::stored::Stored;
 use super::view::View;
 use crate::error::{Code, Result};
 use crate::platform::disk::Signature;
-use crate::store::Revision;
+use crate::store::{Notifier, Revision};
 use crate::text::json::Pointer;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// An editor may empty the file or move it away while it saves, so such a state must last this long.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 
-/// The changes to a document after [`Document::watch`]. It runs no thread of its own.
+/// The changes to a document after [`Document::watch`]. It waits as a [`Notifier`] does.
 ///
 /// As an iterator it waits for each change, for ever. Changes in quick succession may arrive as
 /// one, and the last always arrives. Damage gives a warning and no change.
@@ -30,6 +28,7 @@ const SETTLING_TIME: Duration = Duration::from_millis(200);
 /// A change to another layer, or to the trust in one, arrives if it alters the merged value.
 pub struct Watch {
     handle: Arc<Handle>,
+    notifier: Notifier,
     /// What the caller was last given, and what the file was last seen to hold.
     given: Option<Revision>,
     seen: Option<Revision>,
@@ -68,7 +67,9 @@ impl<T> Document<T> {
             let seen = view.as_ref().and_then(look_of).unwrap_or(seen);
             OtherLayers { seen, given: view.as_ref().and_then(hash_of), unsettled_since: None }
         });
+        let paths = self.handle.sources();
         Ok(Watch {
+            notifier: self.handle.store.notifier_of(move || paths.clone()),
             handle: self.handle.clone(),
             given: now,
             seen: now,
@@ -94,7 +95,7 @@ impl Watch {
             }
             match deadline.saturating_sub(store.disk().uptime()) {
                 Duration::ZERO => return Ok(None),
-                left => store.disk().pause(left.min(POLL_INTERVAL)),
+                left => _ = self.notifier.wait(left),
             }
         }
     }

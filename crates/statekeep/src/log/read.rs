@@ -20,11 +20,11 @@ use crate::engine::{Moment, Position};
 use crate::error::{Error, Result};
 use crate::platform::disk::Signature;
 use crate::platform::mutex::Mutex;
+use crate::store::Notifier;
 use crate::text::{json, jsonl};
 use crate::warning::Warning;
 
 const SPARE_ANCHORS: usize = 8;
-const FOLLOW_PAUSE: Duration = Duration::from_millis(25);
 
 impl<T> Log<T> {
     /// Every record, oldest first. See [`Log::query`].
@@ -42,7 +42,11 @@ impl<T> Log<T> {
             self.raw.check_is_no_pattern()?;
         }
         reader.warn_of_gaps()?;
-        Ok(Records { reader, record: PhantomData })
+        let notifier = reader.follow.then(|| {
+            let path = (*self.raw.path).clone();
+            self.raw.store.notifier_of(move || vec![path.clone()])
+        });
+        Ok(Records { reader, notifier, record: PhantomData })
     }
 
     /// How many records `query` chooses. It fails as [`Log::query`] does.
@@ -88,6 +92,7 @@ fn non_finite() -> Warning {
 /// ends it. With [`Query::follow`], the iterator blocks for more; the methods here never do.
 pub struct Records<T> {
     reader: Reader,
+    notifier: Option<Notifier>,
     record: PhantomData<fn() -> T>,
 }
 
@@ -121,9 +126,9 @@ impl<T> Records<T> {
             if self.reader.look_again()? {
                 return Ok(true);
             }
-            match deadline.checked_sub(disk.uptime()).filter(|left| !left.is_zero()) {
-                Some(left) => disk.pause(left.min(FOLLOW_PAUSE)),
-                None => break,
+            match (deadline.saturating_sub(disk.uptime()), &mut self.notifier) {
+                (Duration::ZERO, _) | (_, None) => break,
+                (left, Some(notifier)) => _ = notifier.wait(left),
             }
         }
         Ok(false)

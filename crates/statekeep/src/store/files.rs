@@ -16,6 +16,8 @@ use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
 pub(crate) struct Tree {
     /// All that is no folder, in order.
     pub files: Vec<String>,
+    /// Those of the files that are symlinks.
+    pub links: Vec<String>,
     /// The folders that could be listed.
     pub folders: Vec<String>,
     pub unreadable: Vec<Error>,
@@ -26,8 +28,7 @@ impl Store {
     ///
     /// A symlink counts as the file or the folder that it leads to.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
-        let contents = self.contents();
-        let tree = self.tree(true, |name| !is_temporary(name) && !contents.is_ignored(name))?;
+        let tree = self.visible_tree()?;
         tree.unreadable.into_iter().for_each(|error| self.warn(error.into()));
         let mut files = Vec::new();
         for name in tree.files.into_iter().filter(|name| wanted(name)) {
@@ -38,6 +39,12 @@ impl Store {
             }
         }
         Ok(files)
+    }
+
+    /// The tree past symlinks, without ignored and temporary files.
+    pub(crate) fn visible_tree(&self) -> Result<Tree> {
+        let contents = self.contents();
+        self.tree(true, |name| !is_temporary(name) && !contents.is_ignored(name))
     }
 
     pub(crate) fn tree(&self, follows_links: bool, visible: impl Fn(&str) -> bool) -> Result<Tree> {
@@ -65,6 +72,7 @@ impl Store {
                     _ if entry.eq_ignore_ascii_case(OWN_DIR) || !visible(&name) => {}
                     Kind::Directory => pending.push(name + "/"),
                     Kind::Symlink if follows_links && enters(&name) => pending.push(name + "/"),
+                    Kind::Symlink => tree.links.push(tree.files.push_mut(name).clone()),
                     _ => tree.files.push(name),
                 }
             }

@@ -12,6 +12,7 @@ mod stack;
 mod writing;
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use explain::{LayerFile, LayerValue, Provenance};
@@ -138,6 +139,13 @@ impl Handle {
     /// The other layers now, if this handle reads the merged value.
     pub(super) fn look(&self) -> Option<Look> {
         self.position.as_ref().filter(|position| position.is_merged).map(Position::look)
+    }
+
+    /// The files that this handle's value comes from, and the folder of the list of trusted ones.
+    pub(super) fn sources(&self) -> Vec<PathBuf> {
+        let Some(position) = &self.position else { return vec![self.path.clone()] };
+        let files = position.layers.files.iter().map(|layer| layer.handle.path.clone());
+        files.chain(self.store.app().config_dir().map(PathBuf::from)).collect()
     }
 
     /// Refuses a layer's file if the way to it is a stranger's symlink.

@@ -5,6 +5,8 @@
 mod capabilities;
 mod excerpt;
 mod files;
+#[cfg(all(target_os = "linux", feature = "notify"))]
+mod inotify;
 #[cfg(target_os = "linux")]
 mod linux;
 mod real;
@@ -105,6 +107,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
     }
     /// The filesystem's name, if it is one whose locks and syncs cross a network.
     fn network_filesystem(&self, path: &Path) -> Option<String>;
+    /// Has the kernel report changes to these files and within these folders. `None` if it cannot.
+    fn watch(&self, _paths: &dyn Fn() -> Vec<PathBuf>, _: OnChange) -> Option<Watching> {
+        None
+    }
 
     /// The wall clock, which also stamps files.
     fn now(&self) -> SystemTime;
@@ -131,6 +137,10 @@ pub(crate) trait Disk: Debug + Send + Sync {
         Sizes::default()
     }
 }
+
+pub(crate) type OnChange = Box<dyn Fn() + Send>;
+/// The kernel's watches, which end when it is dropped.
+pub(crate) type Watching = Box<dyn Send>;
 
 /// An open file. Dropping it releases its lock.
 pub(crate) trait File: Debug + Send + Sync {

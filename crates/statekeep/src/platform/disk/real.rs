@@ -247,6 +247,15 @@ impl Disk for RealDisk {
         platform::network_filesystem(path)
     }
 
+    #[cfg(all(target_os = "linux", feature = "notify"))]
+    fn watch(
+        &self,
+        paths: &dyn Fn() -> Vec<PathBuf>,
+        on_change: super::OnChange,
+    ) -> Option<super::Watching> {
+        super::inotify::watch(self, &paths(), on_change)
+    }
+
     fn now(&self) -> SystemTime {
         SystemTime::now()
     }

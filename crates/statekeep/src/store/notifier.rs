@@ -1,0 +1,141 @@
+//! Telling watches and followers when to look at their files again.
+//!
+//! They find changes by comparing files, so an event of the kernel only ends their sleep. They poll
+//! while files are changing, since the kernel's events would then slow the writers, and wherever the
+//! kernel reports nothing. One set of kernel watches serves the whole store.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Condvar, Weak};
+use std::time::Duration;
+
+use super::Store;
+use crate::platform::disk::{Disk, Watching};
+use crate::platform::mutex::{Mutex, wait_while};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// Polling goes on for this long after an event, and again once the kernel is watching. It is longer
+/// than a watch waits for an editor to finish saving.
+const LINGER: Duration = Duration::from_millis(250);
+/// The kernel reports neither a write through a memory map nor a commit whose writer has died.
+const LONGEST_SLEEP: Duration = Duration::from_secs(3);
+
+/// Gives the files and folders to watch, as they are now.
+type Paths = dyn Fn() -> Vec<PathBuf> + Send + Sync;
+
+/// Paces a loop that polls a store's [`Changes`](crate::Changes), watches or followers.
+///
+/// On Linux it sleeps until the kernel reports a change to one of their files. Elsewhere, on a
+/// network filesystem, and at the kernel's limit on watches, it ticks every 25 ms. It does not keep
+/// the store open.
+pub struct Notifier {
+    shared: Arc<Shared>,
+    disk: Arc<dyn Disk>,
+    _paths: Option<Arc<Paths>>,
+    /// Which of the kernel's watches this one knows of, and since when.
+    known: Option<(u64, Duration)>,
+    ticked_at: Duration,
+}
+
+#[derive(Default)]
+struct Shared {
+    watches: Mutex<Watches>,
+    /// Apart from `watches`, which is locked while we wait for the thread that counts these.
+    events: Arc<Events>,
+}
+
+#[derive(Default)]
+struct Watches {
+    wanted: Vec<Weak<Paths>>,
+    /// The kernel's watches, and the count of events when they began. The next event ends them.
+    running: Option<(Watching, u64)>,
+    not_before: Duration,
+}
+
+#[derive(Default)]
+struct Events {
+    count: Mutex<u64>,
+    signal: Condvar,
+}
+
+impl Store {
+    /// Makes a [`Notifier`] for all the `Changes`, watches and followers of this store, later ones too.
+    pub fn notifier(&self) -> Notifier {
+        let (disk, ticked_at) = (self.folder().disk.clone(), self.disk().uptime());
+        Notifier { shared: self.extension(), disk, _paths: None, known: None, ticked_at }
+    }
+
+    /// A notifier that has the kernel watch `paths` too, until it is dropped.
+    pub(crate) fn notifier_of(
+        &self,
+        paths: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static,
+    ) -> Notifier {
+        let (notifier, paths): (_, Arc<Paths>) = (self.notifier(), Arc::new(paths));
+        let mut watches = notifier.shared.watches.lock();
+        watches.wanted.retain(|paths| paths.strong_count() > 0);
+        watches.wanted.push(Arc::downgrade(&paths));
+        drop(watches);
+        notifier.shared.events.add();
+        Notifier { _paths: Some(paths), ..notifier }
+    }
+}
+
+impl Notifier {
+    /// Waits until it is time to look again, which is at least every 3 seconds. False after `timeout`.
+    pub fn wait(&mut self, timeout: Duration) -> bool {
+        let deadline = self.disk.uptime().saturating_add(timeout);
+        loop {
+            let running = self.shared.running_watches(&*self.disk);
+            let now = self.disk.uptime();
+            let known = self.known.filter(|(count, _)| Some(*count) == running);
+            self.known = known.or(running.map(|count| (count, now)));
+            let quiet = self.known.filter(|(_, since)| self.ticked_at > *since + LINGER);
+            let due = self.ticked_at + if quiet.is_some() { LONGEST_SLEEP } else { POLL_INTERVAL };
+            if now >= due {
+                self.ticked_at = now;
+                return true;
+            }
+            match (due.min(deadline).saturating_sub(now), quiet) {
+                (Duration::ZERO, _) => return false,
+                (left, Some((count, _))) => self.shared.events.wait_past(count, left),
+                (left, None) => self.disk.pause(left),
+            }
+        }
+    }
+}
+
+impl Shared {
+    /// Starts or ends the kernel's watches if it is time. While they run, gives the count of events.
+    fn running_watches(&self, disk: &dyn Disk) -> Option<u64> {
+        let mut watches = self.watches.lock();
+        let (count, now) = (*self.events.count.lock(), disk.uptime());
+        if watches.running.take_if(|(_, began_at)| *began_at != count).is_some() {
+            watches.not_before = now + LINGER;
+        }
+        if watches.running.is_none() && now >= watches.not_before {
+            let wanted = || watches.wanted.iter().flat_map(Weak::upgrade).flat_map(|it| it());
+            let events = self.events.clone();
+            let watching = disk.watch(&|| wanted().collect(), Box::new(move || events.add()));
+            watches.running = watching.map(|watching| (watching, count));
+            watches.not_before = now + LONGEST_SLEEP;
+        }
+        watches.running.as_ref().map(|_| count)
+    }
+}
+
+impl Events {
+    fn add(&self) {
+        *self.count.lock() += 1;
+        self.signal.notify_all();
+    }
+
+    fn wait_past(&self, count: u64, timeout: Duration) {
+        drop(wait_while(&self.signal, self.count.lock(), timeout, |now| *now == count));
+    }
+}
+
+impl fmt::Debug for Notifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Notifier").finish_non_exhaustive()
+    }
+}
