@@ -79,6 +79,53 @@ test("a migration is whole or absent after a kill or a failure", () => {
   assert.ok(new Conf({ cwd, configName: "beside" }).get("moved"));
 });
 
+test("a migration may use a second handle on its file, and is still whole or absent", () => {
+  const migrate = (Kind, cwd, then) => {
+    const other = new Kind({ cwd });
+    const step = (it) => {
+      it.set("a", 1);
+      other.set("b", other.get("a") + 1);
+      then(it);
+    };
+    return new Kind({ cwd, projectVersion: "1.0.0", migrations: { "1.0.0": step } });
+  };
+  const text = (Kind) => fileText(migrate(Kind, folder(), (it) => it.set("c", it.get("b"))));
+  assert.equal(text(Conf), text(RealConf));
+  const cwd = holding("{}");
+  assert.throws(() => migrate(Conf, cwd, () => assert.fail("late")), /late/);
+  assert.equal(fileText(new Conf({ cwd })), "{}");
+});
+
+test("every call goes through a subclass's `store` and `set`, and stays locked", async () => {
+  const wrapped = (Kind) =>
+    class extends Kind {
+      get store() {
+        return JSON.parse(atob(super.store.packed ?? "e30="));
+      }
+      set store(data) {
+        super.store = { packed: btoa(JSON.stringify(data)) };
+      }
+      set(key, value) {
+        super.set(key.toLowerCase(), value);
+      }
+    };
+  const use = (Kind) => {
+    const config = new (wrapped(Kind))({ cwd: folder(), defaults: { a: 1, b: 2 } });
+    config.set("Token", "secret");
+    config.appendToArray("List", 1);
+    config.delete("b");
+    return [config.get("token"), config.has("list"), config.size, fileText(config)];
+  };
+  assert.deepEqual(use(Conf), use(RealConf));
+  const cwd = folder();
+  await inFour(
+    cwd,
+    `const config = new ((${wrapped})(Conf))({ cwd });
+     for (let n = 0; n < 20; n++) config.appendToArray("list", n);`,
+  );
+  assert.equal(new (wrapped(RealConf))({ cwd }).get("list").length, 80);
+});
+
 test("a file on which conf left a range as the version opens again", () => {
   const cwd = holding('{"__internal__": {"migrations": {"version": ">=1.5.0"}}}');
   const migrations = { "1.0.0": (it) => it.set("a", 1), "2.0.0": (it) => it.set("b", 1) };

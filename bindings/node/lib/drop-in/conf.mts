@@ -32,16 +32,16 @@ export default class Conf<
   readonly #file: ConfFile;
   readonly #defaults: Data;
   readonly #isDotted: boolean;
+  /** In conf every call goes through `store` and `set`, so a subclass may encode values there. */
+  readonly #isWrapped = overrides(this, "store") || overrides(this, "set");
   #watcher?: { timer: NodeJS.Timeout; seen?: Buffer };
 
   constructor(partialOptions: Readonly<Partial<Options<T>>> = {}) {
-    const options = partialOptions as Options<Data>;
+    const options = { accessPropertiesByDotNotation: true, ...partialOptions } as Options<Data>;
     this.#file = new ConfFile(options);
     this.path = this.#file.shared.path;
     // To conf, `undefined` here means `false`, and so its file has the dots in the keys.
-    this.#isDotted = Boolean(
-      { accessPropertiesByDotNotation: true, ...options }.accessPropertiesByDotNotation,
-    );
+    this.#isDotted = Boolean(options.accessPropertiesByDotNotation);
     const schemas = Object.entries(options.schema ?? {}) as [string, Data | undefined][];
     const described = schemas.map(([key, schema]) => [key, schema?.default]);
     this.#defaults = bare(Object.fromEntries(described), options.defaults);
@@ -74,14 +74,14 @@ export default class Conf<
   ): Value;
   get(key: string, defaultValue?: unknown): unknown {
     if (!this.#isPath(key) && defaultValue !== undefined) return defaultValue;
-    const found = this.#file.pick((data) => this.#find(data, key));
+    const found = this.#pick((data) => this.#find(data, key));
     return found === undefined ? defaultValue : found;
   }
 
   has<Key extends keyof T>(key: Key): boolean;
   has<Key extends Dotted<T>>(key: Key): boolean;
   has(key: string): boolean {
-    return this.#file.pick((data) => (this.#isDotted ? hasProperty(data, key) : key in data));
+    return this.#pick((data) => (this.#isDotted ? hasProperty(data, key) : key in data));
   }
 
   /** Sets one key, or each key of an object. */
@@ -104,15 +104,17 @@ export default class Conf<
   appendToArray<Key extends Dotted<T>>(key: Key, value: ItemOf<ValueAt<T, Key>>): void;
   appendToArray(key: string, value: unknown): void {
     checkValue(key, value);
-    this.#update((data) => {
+    const longer = (data: Data) => {
       const found = this.#isPath(key) ? this.#find(data, key) : undefined;
       if (found !== undefined && !Array.isArray(found)) {
         throw new TypeError(`The key \`${key}\` is already set to a non-array value`);
       }
       checkKey(key);
       checkNotReserved(key);
-      this.#store(data, key, [...(found ?? []), value]);
-    });
+      return [...(found ?? []), value];
+    };
+    if (this.#isWrapped) this.#file.shared.locked(() => this.set(key, longer(this.store)));
+    else this.#update((data) => this.#store(data, key, longer(data)));
   }
 
   /** Gives each of these keys its default, if it has one. */
@@ -150,7 +152,7 @@ export default class Conf<
   }
 
   get size(): number {
-    return this.#file.pick((data) => Object.keys(data).filter((key) => !isReserved(key)).length);
+    return this.#pick((data) => Object.keys(data).filter((key) => !isReserved(key)).length);
   }
 
   /** A copy of all the data. To assign to it replaces all the data. */
@@ -194,7 +196,17 @@ export default class Conf<
     }
   }
 
+  #pick<R>(find: (data: Data) => R): R {
+    return this.#isWrapped ? find(this.store) : this.#file.pick(find);
+  }
+
   #update(change: (data: Data) => Data | void): void {
+    if (this.#isWrapped) {
+      return this.#file.shared.locked(() => {
+        const data = this.store;
+        this.store = (change(data) ?? data) as T;
+      });
+    }
     this.#file.update(change);
     this.#announce();
   }
@@ -218,7 +230,7 @@ export default class Conf<
   }
 
   #writeDefaults(defaults: unknown): void {
-    const stored = this.store;
+    const stored = bare(this.store);
     const whole = bare(defaults, stored);
     this.#file.check(whole);
     if (!isDeepStrictEqual(stored, whole)) this.#update((data) => bare(defaults, data));
@@ -275,6 +287,11 @@ export default class Conf<
       return false;
     }
   }
+}
+
+function overrides(object: object, member: string): boolean {
+  if (object === Conf.prototype) return false;
+  return Object.hasOwn(object, member) || overrides(Object.getPrototypeOf(object), member);
 }
 
 function expected(name: string, types: string, given: unknown): TypeError {

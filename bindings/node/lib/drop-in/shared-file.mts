@@ -17,6 +17,12 @@ const OWNER_WRITES = 0o200;
 
 let channel: Channel | undefined;
 
+/**
+ * The writes that are held back, by path, since a migration may use a second handle on its file.
+ * `over` is what the first of them replaced.
+ */
+const drafts = new Map<string, { bytes?: Buffer; over?: Buffer }>();
+
 function call(verb: string, fields: Record<string, unknown>, work: () => void): void {
   channel ??= describe("statekeep");
   channel.direct(`standalone.${verb}`, fields, () => (work(), "null"));
@@ -34,8 +40,6 @@ export class SharedFile {
   /** The file's signature, once any later change is sure to alter it. */
   #settled?: Stats;
   #isLocked = false;
-  /** Set while writes are held back. `over` is what the first of them replaced. */
-  #draft?: { bytes?: Buffer; over?: Buffer };
   #conflict?: Error;
 
   constructor(
@@ -45,7 +49,8 @@ export class SharedFile {
 
   /** The content now, if there is a file. An unchanged file costs one `stat`. */
   read(): Buffer | undefined {
-    if (this.#draft?.bytes) return this.#draft.bytes;
+    const drafted = drafts.get(this.path)?.bytes;
+    if (drafted) return drafted;
     if (this.#isLocked) return this.#load();
     const stats = statSync(this.path, { throwIfNoEntry: false });
     if (stats && this.#settled && isSame(stats, this.#settled)) return this.#bytes;
@@ -72,9 +77,10 @@ export class SharedFile {
   }
 
   /** Runs `work` while other writers wait. Calls may nest. */
-  #locked(work: () => void): void {
+  locked(work: () => void): void {
     if (this.#isLocked) return work();
-    this.makeFolder();
+    // Should the folder vanish later, the addon makes it again.
+    if (!this.#bytes) this.makeFolder();
     this.#isLocked = true;
     try {
       call("lock", { path: this.path }, work);
@@ -85,13 +91,13 @@ export class SharedFile {
 
   /** Durably replaces the content with what `change` makes of it. That may run more than once. */
   update(change: (bytes: Buffer | undefined) => Buffer): void {
-    this.#locked(() => {
+    this.locked(() => {
       for (let attempt = 1; ; attempt++) {
         const before = this.read();
         const after = change(before);
-        const draft = this.#draft;
+        const draft = drafts.get(this.path);
         if (draft) {
-          this.#draft = { bytes: after, over: draft.bytes ? draft.over : before };
+          drafts.set(this.path, { bytes: after, over: draft.bytes ? draft.over : before });
           return;
         }
         try {
@@ -105,16 +111,17 @@ export class SharedFile {
 
   /** Holds back the updates of `work`, which reach the file together when it calls `commit`. */
   drafting(work: (commit: () => void) => void): void {
-    this.#locked(() => {
-      this.#draft = {};
+    if (drafts.has(this.path)) return work(() => {});
+    this.locked(() => {
+      drafts.set(this.path, {});
       try {
         work(() => {
-          const { bytes, over } = this.#draft!;
-          this.#draft = {};
+          const { bytes, over } = drafts.get(this.path)!;
+          drafts.set(this.path, {});
           if (bytes) this.#replace(over, bytes);
         });
       } finally {
-        this.#draft = undefined;
+        drafts.delete(this.path);
       }
     });
   }
