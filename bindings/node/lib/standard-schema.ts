@@ -57,9 +57,15 @@ type Exact<Found extends Declared> = Found extends unknown
   : never;
 
 type Step = PropertyKey | { key: PropertyKey };
-type Outcome =
-  | { value: unknown; issues?: undefined }
-  | { issues: readonly { message: string; path?: readonly Step[]; keys?: unknown }[] };
+type Outcome = { value: unknown; issues?: undefined } | { issues: readonly Finding[] };
+
+/** `keys` and `expected` are no part of the standard. */
+interface Finding {
+  message: string;
+  path?: readonly Step[];
+  keys?: unknown;
+  expected?: unknown;
+}
 
 export interface Misfit extends Issue {
   keys: string[];
@@ -88,11 +94,12 @@ export class Checker {
       throw usage(`the schema of ${this.name} is asynchronous`, hint);
     }
     if (!outcome.issues) return { value: outcome.value, misfits: [] };
-    const misfits = Array.from(outcome.issues).flatMap(({ message, path = [], keys: unknown }) => {
+    const misfits = Array.from(outcome.issues).flatMap((finding) => {
+      const { path = [], keys: unknown } = finding;
       const keys = Array.from(path, (step) => String(typeof step === "object" ? step.key : step));
       // zod names a strict object's unknown keys in one issue of the object.
       const places = Array.isArray(unknown) ? unknown.map((key) => [...keys, key]) : [keys];
-      return places.map((place) => this.#misfit(place, message, valueAt(given, place)));
+      return places.map((place) => this.#misfit(place, messageOf(finding), valueAt(given, place)));
     });
     return { misfits: misfits.length > 0 ? misfits : [this.#misfit([], UNSAID, undefined)] };
   }
@@ -107,6 +114,13 @@ export class Checker {
 }
 
 const UNSAID = "the value does not fit the schema";
+
+/** The schema sees what is stored, so it would refuse a real `Date` for no visible reason. */
+function messageOf({ message, expected }: Finding): string {
+  const kind = /^(?:a )?(date|bigint)$/i.exec(String(expected))?.[1]?.toLowerCase();
+  if (!kind) return message;
+  return `${message}; JSON has no ${kind}, so have the schema convert it, as z.coerce.${kind}() does`;
+}
 
 /** @internal */
 export function issuesOf(misfits: Misfit[]): Issue[] {

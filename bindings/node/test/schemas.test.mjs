@@ -234,3 +234,15 @@ test("an update stores the random default that it saw", async (t) => {
   await settings.update((it) => void (seen = it).items.shift());
   assert.deepEqual(stored(settings), { items: [{ mine: 2, id: seen.items[0].id }], id: seen.id });
 });
+
+test("a schema that wants a Date is told to convert the stored text", async (t) => {
+  const logWith = (schema) => fresh(t, { logs: { l: { schema } } }).log("l");
+  const at = new Date(0);
+  const wanting = [z.object({ at: z.date() }), v.object({ at: v.date() }), type({ at: "Date" })];
+  for (const schema of wanting) {
+    await assert.rejects(logWith(schema).append({ at }), /z\.coerce\.date\(\)/);
+  }
+  const log = logWith(z.object({ at: z.coerce.date() }));
+  await log.append({ at });
+  assert.deepEqual([...log.readSync()], [{ at }]);
+});
