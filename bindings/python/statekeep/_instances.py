@@ -76,8 +76,10 @@ def loader(kind: Any, made: dict[object, Loader]) -> Loader:
     origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
     if kind in (Any, object) or isinstance(kind, typing.TypeVar):
         return lambda value, _: value
-    if origin is typing.Annotated or hasattr(kind, "__supertype__"):
-        return loader(arguments[0] if arguments else kind.__supertype__, made)
+    if origin is typing.Annotated and any(map(_pydantic.is_constraint, arguments[1:])):
+        return _pydantic.loader(kind)
+    if origin is typing.Annotated or _is_qualifier(origin) or hasattr(kind, "__supertype__"):
+        return loader(arguments[0] if arguments else getattr(kind, "__supertype__", Any), made)
     if origin is typing.Literal:
         return _choice(arguments)
     if origin in (typing.Union, types.UnionType):
@@ -91,9 +93,15 @@ def loader(kind: Any, made: dict[object, Loader]) -> Loader:
         return _dict(_union([key, lambda text, keys: key(_integer(text), keys)]), value)
     if _pydantic.is_pydantic(kind):
         return _pydantic.loader(kind)
-    if dataclasses.is_dataclass(origin) or typing.is_typeddict(origin):
-        return made.get(origin) or _record(origin, made)
+    # typing.is_typeddict misses the TypedDict of typing_extensions, which pydantic asks for.
+    if dataclasses.is_dataclass(origin) or hasattr(origin, "__required_keys__"):
+        return made.get(kind) or _record(kind, made)
     return _scalar(type(None) if kind is None else kind)
+
+
+def _is_qualifier(origin: object) -> bool:
+    """By name, since older Pythons take these from typing_extensions."""
+    return getattr(origin, "_name", None) in ("Final", "Required", "NotRequired", "ReadOnly")
 
 
 def _refuse(keys: Keys, expected: str) -> Misfits:
@@ -204,7 +212,17 @@ def _dict(key: Loader, item: Loader) -> Loader:
     return load
 
 
-def _record(kind: Any, made: dict[object, Loader]) -> Loader:
+def _bound(hint: Any, variables: Mapping[object, object]) -> Any:
+    """A generic class's annotation, with the types that its variables stand for."""
+    if isinstance(hint, typing.TypeVar):
+        return variables.get(hint, hint)
+    free = getattr(hint, "__parameters__", ()) if typing.get_origin(hint) else ()
+    return hint[tuple(variables.get(it, it) for it in free)] if free else hint
+
+
+def _record(named: Any, made: dict[object, Loader]) -> Loader:
+    kind = typing.get_origin(named) or named
+    variables = dict(zip(getattr(kind, "__parameters__", ()), typing.get_args(named), strict=False))
     loaders: dict[str, Loader] = {}
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
     late = {it.name for it in fields if not it.init}
@@ -231,13 +249,13 @@ def _record(kind: Any, made: dict[object, Loader]) -> Loader:
             object.__setattr__(instance, name, given[name])
         return instance
 
-    made[kind] = load
+    made[named] = load
     try:
-        hints = typing.get_type_hints(kind)
+        hints = typing.get_type_hints(kind, include_extras=True)
     except NameError as cause:
         message = f"the annotations of {kind.__name__} cannot be read: {cause}"
         raise usage(message, "define or import that type at the top of its module") from None
     optional |= set(getattr(kind, "__optional_keys__", ()))
     for name in [it.name for it in fields] if dataclasses.is_dataclass(kind) else hints:
-        loaders[name] = loader(hints[name], made)
+        loaders[name] = loader(_bound(hints[name], variables), made)
     return load

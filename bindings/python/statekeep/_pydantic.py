@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,12 @@ def is_pydantic(kind: object) -> bool:
     return isinstance(kind, type) and hasattr(kind, "__pydantic_validator__")
 
 
+def is_constraint(metadata: object) -> bool:
+    """Whether this part of an `Annotated` type is for pydantic, as `Field(gt=0)` is."""
+    package = type(metadata).__module__.partition(".")[0]
+    return package in ("pydantic", "annotated_types") and "pydantic" in sys.modules
+
+
 @functools.lru_cache(maxsize=256)
 def _adapter(kind: Any) -> Any:
     from pydantic import TypeAdapter
@@ -22,9 +29,9 @@ def _adapter(kind: Any) -> Any:
 
 
 def loader(kind: type) -> Loader:
-    from pydantic import ValidationError
+    from pydantic import TypeAdapter, ValidationError
 
-    adapter = _adapter(kind)
+    adapter: Any = TypeAdapter(kind)
     _check_aliases(adapter.core_schema, kind)
 
     def load(value: Any, keys: Keys) -> Any:

@@ -9,17 +9,19 @@ from dataclasses import field
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Final, Generic, Literal, TypeVar
 from uuid import UUID, uuid4
 
 import pydantic
 import pytest
 from pydantic_settings import BaseSettings
+from typing_extensions import NotRequired, TypedDict
 
 import statekeep
 from statekeep import InvalidError, NotFoundError, UsageError
 from statekeep.pydantic_settings import DocumentSource, EnvSource
 
+T = TypeVar("T")
 NOON = datetime(2024, 5, 1, 12, tzinfo=timezone.utc)
 
 
@@ -251,6 +253,41 @@ trees.update(lambda value: value.append(Node([Node([])])))
 assert trees.get() == [Node([Node([])])] and "asyncio" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_generic_dataclass_reads_the_types_that_it_was_given(store):
+    @dataclasses.dataclass
+    class Page(Generic[T]):
+        items: list[T]
+        last: T | None = None
+        size: Final[int] = 10
+
+    class Book(TypedDict):
+        days: Page[date]
+        prices: NotRequired[Page[Decimal]]
+
+    book = {"days": Page([NOON.date()], NOON.date()), "prices": Page([Decimal("1.10")])}
+    books = store.log("books", Book)
+    books.append_all([book, {"days": Page([])}])
+    assert list(books) == [book, {"days": Page([])}]
+    with pytest.raises(InvalidError, match="/days/items/0"):
+        books.append({"days": Page(["soon"])})
+
+
+def test_pydantics_constraints_hold_outside_its_models(store):
+    @dataclasses.dataclass
+    class Limits:
+        port: Annotated[int, pydantic.Field(lt=65536)] = 80
+        sizes: list[pydantic.PositiveInt] = field(default_factory=list)
+        note: Annotated[str, "for people only"] = ""
+
+    limits = store.document("limits", Limits)
+    limits.put(Limits(8080, [1]))
+    for wrong, where in ((Limits(port=70000), "/port"), (Limits(sizes=[1, 0]), "/sizes/1")):
+        with pytest.raises(InvalidError) as refusal:
+            limits.put(wrong)
+        assert [it["where"] for it in refusal.value.issues] == [where]
+    assert limits.get() == Limits(8080, [1])
 
 
 def test_pydantic_settings_reads_the_env_and_a_document(statekeep_sandbox):
