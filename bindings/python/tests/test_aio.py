@@ -264,4 +264,6 @@ async def test_the_rest_of_the_api(store):
         assert await restored.collection("items").get("a") == item
     assert (await aio.load_env(MANIFEST))["TEST_KEY"] == "value"
     await aio.standalone("tool.json").set("n", 1)
-    assert statekeep.standalone("tool.json")["n"] == 1
+    assert await aio.standalone("tool.json")["n"] == statekeep.standalone("tool.json")["n"] == 1
+    with pytest.raises(KeyError):
+        await aio.standalone("tool.json")["absent"]

@@ -33,6 +33,12 @@ class Document(Mirror[_document.Document[T]]):
         """The value at `path`, else `default`. Or the whole value, over its defaults."""
         return await self._route.read(lambda: self._inner.get(path, default))
 
+    async def __getitem__(self, path: KeyPath) -> Any:
+        return await self._route.read(lambda: self._inner[path])
+
+    # Python would otherwise iterate by asking for 0, 1, 2 and so on.
+    __iter__ = None
+
     def layer(self, name: str) -> Document[T]:
         """A handle that reads and writes only this one of the manifest's `layers`."""
         return Document(self._inner.layer(name), self._route)
