@@ -113,7 +113,7 @@ pub fn results_dir() -> Outcome<PathBuf> {
     Ok(beside_us("")?.with_file_name("bench"))
 }
 
-fn beside_us(name: &str) -> Outcome<PathBuf> {
+pub fn beside_us(name: &str) -> Outcome<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(name))
 }
 

@@ -8,6 +8,7 @@ mod env;
 mod growth;
 mod limit;
 mod node;
+mod python;
 mod reads;
 mod remote;
 mod sessions;
@@ -33,6 +34,7 @@ pub const GROUPS: &[Group] = &[
     Group { name: "reads", writes: false, measure: reads::all },
     Group { name: "sessions", writes: false, measure: sessions::search_and_list },
     Group { name: "node", writes: false, measure: node::against_conf },
+    Group { name: "asyncio", writes: false, measure: python::loop_stall },
     Group { name: "env", writes: false, measure: env::parse },
     Group { name: "startup", writes: false, measure: commands::start_up },
     Group { name: "filter", writes: false, measure: commands::filter },

@@ -1,9 +1,12 @@
 """The event loop's longest stall while 100 tasks append behind another process's lock.
 
-With the package installed: python bindings/python/bench/stall.py
+It prints the row that `cargo xtask bench asyncio` reads, and needs the package installed.
+
+    python bindings/python/bench/stall.py
 """
 
 import asyncio
+import json
 import statistics
 import subprocess
 import sys
@@ -26,7 +29,7 @@ Append = Callable[[dict[str, int]], Awaitable[object]]
 
 
 async def longest_stall(dir: str, append: Append) -> float:
-    """In milliseconds, the longest time between two ticks of a task that sleeps for one."""
+    """In microseconds, the longest time between two ticks of a task that sleeps for 1 ms."""
     with subprocess.Popen([sys.executable, "-c", HOLDER, dir], stdout=subprocess.PIPE) as holder:
         assert holder.stdout and holder.stdout.readline()
         longest, last = 0.0, time.perf_counter()
@@ -35,7 +38,7 @@ async def longest_stall(dir: str, append: Append) -> float:
             await asyncio.sleep(0.001)
             longest, last = max(longest, time.perf_counter() - last), time.perf_counter()
         await appends
-    return longest * 1000
+    return longest * 1e6
 
 
 async def main() -> None:
@@ -45,16 +48,20 @@ async def main() -> None:
             blocking.log("events").append(record)
 
         async with statekeep.aio.open("bench", sandbox=sandbox) as store:
-            ways: dict[str, Append] = {
-                "statekeep.aio": store.log("events").append,
-                "the blocking API": append_blocking,
-            }
-            for name, append in ways.items():
-                stalls = [await longest_stall(store.dir, append) for _ in range(ROUNDS)]
-                print(
-                    f"{name}: median {statistics.median(stalls):.1f} ms, worst {max(stalls):.1f} ms"
-                )
+            ours, blocked = [], []
+            for _ in range(ROUNDS):
+                ours.append(await longest_stall(store.dir, store.log("events").append))
+                blocked.append(await longest_stall(store.dir, append_blocking))
         assert len(blocking.log("events")) == 2 * ROUNDS * TASKS
+    row = {
+        "work": f"asyncio: longest stall, {TASKS} appends behind a lock",
+        "peer": "the blocking API",
+        "ours_us": statistics.median(ours),
+        "peer_us": statistics.median(blocked),
+        "ratio": statistics.median(peer / own for own, peer in zip(ours, blocked, strict=True)),
+    }
+    print(json.dumps({"rows": [row]}))
+    print(f"the worst of {ROUNDS} rounds: {max(ours) / 1000:.1f} ms", file=sys.stderr)
 
 
 if __name__ == "__main__":
