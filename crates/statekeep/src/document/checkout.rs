@@ -15,7 +15,8 @@ pub struct Checkout {
     /// Its writes expect the revision that was copied.
     document: Document,
     path: PathBuf,
-    /// The bytes that the copy can be removed with, as nothing would be lost.
+    /// The content that was last copied out or saved. While the copy still holds it, removing the
+    /// copy loses nothing.
     safe_bytes: Vec<u8>,
 }
 
@@ -35,7 +36,8 @@ impl<T> Document<T> {
             }
         };
         let home = match handle.is_secret() {
-            // Nothing may be left beside the file, and any file may hold secrets.
+            // A standalone file must have nothing left beside it, and may hold secrets, so its copy
+            // goes to the config directory.
             _ if handle.is_standalone => handle.store.app().config_dir()?.join(QUARANTINE_DIR),
             true => handle.secret_copies(),
             false => handle.store.own_dir(),
@@ -98,7 +100,8 @@ impl Checkout {
 impl Drop for Checkout {
     fn drop(&mut self) {
         if !self.has_unsaved_text() {
-            // The folder takes the editor's own backups with it. A failure leaves only litter.
+            // Removing the whole folder removes the editor's backups too. A failure only leaves
+            // temporary files.
             let _ = self.document.handle.store.disk().remove_tree(parent_of(&self.path));
         }
     }

@@ -43,7 +43,7 @@ pub(crate) struct ItemIndex {
 }
 
 enum Next {
-    /// Edits leave the bytes for the end, so that many of them cost one pass.
+    /// Edited text, which is encoded only at the end, so that many edits cost one pass.
     Edited(Text),
     Exactly(Arc<Stored>),
 }
@@ -132,9 +132,10 @@ impl Draft {
         Ok(result)
     }
 
-    /// As `edit`, for `work` that changes one value at `place` and nothing if it fails.
+    /// As `edit`, for `work` that changes one value at `place`, and changes nothing if it fails.
     ///
-    /// It needs no copy to go back to, so a long transaction costs no more than its edits.
+    /// No copy of the text is needed for a rollback, so each edit of a long
+    /// transaction stays cheap.
     pub(super) fn edit_at(
         &mut self,
         handle: &Handle,
@@ -225,7 +226,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Goes back to bytes from the history, which no rule of today may stand in the way of.
+    /// Goes back to bytes from the history. They are not validated, so that a newer rule cannot
+    /// block an undo.
     pub(super) fn restore(&mut self, handle: &Handle, bytes: Vec<u8>, cause: Cause) -> Result<()> {
         self.replaceable(handle)?;
         self.set_next(Next::Exactly(Arc::new(Stored::of_bytes(handle, Arc::new(bytes)))));
@@ -264,7 +266,7 @@ impl Draft {
         self.bind_to(handle);
     }
 
-    /// Has the handle's rules hold for the result.
+    /// Adds the handle's rules to those that the result must meet.
     pub(super) fn bind_to(&mut self, handle: &Handle) {
         let has_rules = handle.has_rules();
         if has_rules && !self.writers.iter().any(|writer| writer.rules.is(&handle.rules)) {
@@ -297,9 +299,11 @@ impl Draft {
                 .error(Code::TooLarge, message)
                 .with_hint("split it, or keep what grows in a log"));
         }
-        // An undo goes back whatever today's rules say, and a seed must not fail an open.
+        // Only ordinary writes must be strict JSON. An undo must work whatever today's rules say,
+        // and seeding must not make an open fail.
         if self.cause == Cause::Write {
-            // If the file has the fault already, its own line is the one to name.
+            // If the stored file has the fault already, report its line there, which the
+            // user can open.
             let as_found = |fault| handle.check_strict(&self.found.stored).err().unwrap_or(fault);
             handle.check_strict(&stored).map_err(as_found)?;
         }

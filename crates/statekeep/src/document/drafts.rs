@@ -21,14 +21,15 @@ use crate::warning::Warning;
 pub(crate) struct Drafts {
     documents: BTreeMap<PathBuf, Opened>,
     own_files: BTreeMap<FileName, OwnFile>,
-    /// `None` under the lock of a secret or standalone document, which is the only place to write one.
+    /// `None` outside a transaction: a secret or standalone document is written alone,
+    /// under its own lock.
     names: Option<Names>,
 }
 
 pub(super) struct Opened {
     pub handle: Handle,
     pub draft: Draft,
-    /// Whether the commit should report its revision, as it does not for what was only read.
+    /// Whether the transaction wrote to the document, and so reports its revision.
     is_target: bool,
     /// The file that this one was renamed or copied from, whose mode it takes.
     source: Option<Arc<Resolved>>,

@@ -143,7 +143,8 @@ fn edit_at(
     aim: Aim,
     work: impl FnOnce(&mut Working, &Destination) -> Result<()>,
 ) -> Result<()> {
-    // The draft tells by the first key whether the edit may touch the version.
+    // `Draft::edit_at` goes by the path's first key to tell whether the version may change. That
+    // fails if the version field's name has a dot or a bracket, so the root is passed instead.
     let (root, mut note) = (Pointer::root(), None);
     let may_be_joined = handle.version_field().is_some_and(|field| field.contains(['.', '[']));
     let edit = |working: &mut Working| {

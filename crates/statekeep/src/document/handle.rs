@@ -102,7 +102,8 @@ impl Handle {
         Handle { file, rules: Rules { name, ..self.rules.clone() }, ..self.clone() }
     }
 
-    /// A handle for another file that the same label can mean, with the same condition on writes.
+    /// A handle for another file that the same name can mean, such as `config.yml` for `config`. It
+    /// keeps the expected revision.
     pub(super) fn renamed(&self, given: FileName) -> Result<Handle> {
         Ok(Handle::new(&self.store, given, &self.label)?.expecting(self.expected))
     }
@@ -116,7 +117,7 @@ impl Handle {
         self.file.is_secret
     }
 
-    /// Whether the file is written past the journal, and so has no transactions and no history.
+    /// Whether writes bypass the journal, so that the file has no transactions and no history.
     pub(super) fn is_written_alone(&self) -> bool {
         self.is_secret() || self.is_standalone
     }
@@ -133,7 +134,8 @@ impl Handle {
     /// What the manifest says, or else the name's ending, or else that of the file that it reaches.
     pub fn format(&self) -> Format {
         let named = Format::of_name(self.given.as_str());
-        // A layer with an ending of its own is in that format, though `.json` may hold JSON5.
+        // For an outside layer, a known ending wins over the declared format, except that `.json`
+        // may hold JSON5.
         let applies = |declared: &Format| {
             !self.is_standalone
                 || named.is_none_or(|it| (it, *declared) == (Format::Json, Format::Json5))
@@ -208,7 +210,8 @@ impl Handle {
     }
 }
 
-/// A file has the rules of its own name. Where that has none, those of the symlink to it count.
+/// The name whose rules apply: the file's own name if the manifest declares it, and otherwise that
+/// of a symlink to it.
 fn rules_name(store: &Store, contents: &Contents, given: &FileName, file: &Resolved) -> FileName {
     let as_secret = || name_under(&store.real(store.app().secret_dir().ok()?), &file.real);
     let secret = (file.is_secret && file.shared_lock.is_some()).then(as_secret).flatten();

@@ -109,7 +109,8 @@ fn find_names(store: &Store, top: &Path, folder: &str, depth: usize, into: &mut 
 }
 
 impl Handle {
-    /// Reads past the cache, which a pass over every file would only flush.
+    /// The document's problems. The read bypasses the cache, which a pass over every file
+    /// would only flush.
     pub(crate) fn problems(&self) -> Vec<Warning> {
         let look = || {
             let content = self.store.disk().read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
@@ -117,7 +118,7 @@ impl Handle {
             let stored = Stored::of_file(self, content.bytes)?;
             stored.text.as_ref().map_err(Clone::clone)?;
             let view = View::new(self, Reading::merged(self, &stored, self.look())?, None)?;
-            // A guard that does its work is no fault of the document.
+            // A blocked or skipped layer is the guard working as intended, and not a fault.
             let is_fault = |it: &Warning| !["blocked", "skipped"].contains(&it.code);
             let problems = view.problems().into_iter().filter(is_fault);
             Ok(self.strictness_warning(&stored).into_iter().chain(problems).collect())

@@ -29,8 +29,8 @@ impl Handle {
         Ok(frozen)
     }
 
-    /// As `migrate`, for an outside layer. It leaves out what the steps would add to any file,
-    /// since that would hide the lower layers' values although nobody wrote it.
+    /// As `migrate`, for an outside layer. Values that the steps would add even to an empty file
+    /// are left out. Nobody wrote them, and they would hide the lower layers' values.
     pub(super) fn migrate_layer(&self, text: &mut Text) -> Result<Option<Error>> {
         let Some(field) = self.version_field() else { return Ok(None) };
         let (written, version) = (text.clone(), Pointer::root().child(field));
@@ -84,7 +84,7 @@ impl Handle {
         Ok(self.check_versionable(text).err())
     }
 
-    /// Finishes an edit: what has no version is new, and so is at the newest.
+    /// Finishes an edit. A value without a version is new, so it gets the newest one.
     pub(super) fn settle_version(&self, text: &mut Text) -> Result<()> {
         let Some(field) = self.version_field() else { return Ok(()) };
         let places = if self.collection().is_some() {

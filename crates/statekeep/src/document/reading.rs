@@ -76,7 +76,8 @@ fn fall_back(handle: &Handle, stored: &Stored, damage: &Error) -> Result<Option<
     if damage.code() != Code::Damaged || handle.spec().on_damage == OnDamage::Refuse {
         return Err(damage.clone());
     }
-    // A hand edit that was only ever read is in no history, though this process may have seen it.
+    // A hand edit enters the history only at the next write. This process may have read a newer
+    // good version than the history has.
     let candidates = [last_in_history(handle)?, stored.seen_before.clone()];
     match candidates.into_iter().flatten().max_by_key(|(_, at_ns)| *at_ns) {
         None if handle.defaults().is_none() => Err(damage.clone()),

@@ -166,7 +166,8 @@ impl<T> Document<T> {
 }
 
 impl Handle {
-    /// This handle, or one for the removed file that its name meant, as `config` did `config.yml`.
+    /// This handle, or if its file never existed, a handle for a removed file that the same name
+    /// meant. So `undo` on `config` brings back `config.yml`.
     fn with_past(&self) -> Result<Cow<'_, Handle>> {
         let is_new = self.label != self.given.as_str()
             && !self.is_written_alone()
@@ -174,7 +175,8 @@ impl Handle {
             && self.history()?.is_none();
         for name in if is_new { self.store.other_documents(&self.label) } else { Vec::new() } {
             let other = self.renamed(name)?;
-            // A plain file has a history too, which may well be no document's.
+            // Plain files have histories too, so this one counts only if a revision parses
+            // as a document.
             let is_document = |_, bytes: Vec<u8>| other.decode(&bytes).ok().map(drop);
             if self.store.disk().stat_if_present(&other.path)?.is_none()
                 && other.search_entries(is_document)?.is_some()

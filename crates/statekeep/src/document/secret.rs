@@ -59,7 +59,8 @@ impl Handle {
         }
         opened.finish();
         drop(secret);
-        // The memory of a secret collection's built-ins holds nothing of the user's.
+        // These files only remember which built-ins were seeded, so they can go through the journal
+        // even for a secret collection.
         drafts.commit_own_files(&self.store).unwrap_or_else(|error| self.store.warn(error.into()));
         Ok(result)
     }

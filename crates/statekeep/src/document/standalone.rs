@@ -1,6 +1,6 @@
 //! A document that belongs to no store: a file on its own, or a layer outside the data directory.
 //!
-//! It is written as a secret document is, past any journal and under the lock of its folder.
+//! It is written like a secret document: without a journal, and under a lock on its folder.
 
 use std::cell::RefCell;
 use std::io::ErrorKind;
@@ -21,7 +21,8 @@ use crate::warning::Warning;
 const LOCK_ATTEMPTS: u32 = 20;
 
 thread_local! {
-    /// The folders whose lock this thread holds, through any handle: waiting for one cannot end.
+    /// The folders whose lock this thread holds, through any handle. Waiting for one of them
+    /// would deadlock.
     static HELD: RefCell<Vec<PathBuf>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -166,12 +167,14 @@ impl Handle {
         let made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
         let file = self.lock_folder(folder)?;
         let result = work(&file);
-        // A folder that holds the new file is not empty, and so stays.
+        // Remove the folders that were made for this write. If the file was written, they are not
+        // empty, so they stay.
         let _ = made.iter().try_for_each(|step| disk.remove_dir(step));
         result
     }
 
-    /// A writer that made the folder and wrote nothing removes it again, and its lock with it.
+    /// Creates and locks the folder. Another writer may remove an empty folder that it made, which
+    /// voids a lock on it, so this retries.
     fn lock_folder(&self, folder: &Path) -> Result<SecretFile<'_>> {
         let disk = self.store.disk();
         let inode = || Ok(disk.stat(folder).or_cannot("look at", folder)?.signature.inode);

@@ -38,7 +38,8 @@ pub(crate) struct OnDisk {
     pub content: Option<Content>,
     pub stored: Arc<Stored>,
     seen_at_ns: i64,
-    /// The commits before a read that found the store readable.
+    /// The applied position at the last read that checked the store's state. While the position is
+    /// the same, that check can be skipped.
     read_at: Option<Position>,
 }
 
@@ -64,8 +65,8 @@ impl Stored {
 
     /// As `of_bytes`, for what is in the file now.
     ///
-    /// No bytes are valid TOML and YAML, and are also what a crash leaves. So they are damage only
-    /// where the history shows that the file had others.
+    /// An empty file is valid TOML and YAML, but it is also what a crash leaves. So it counts as
+    /// damaged only if the history shows that it had content.
     pub fn of_file(handle: &Handle, bytes: Arc<Vec<u8>>) -> Result<Stored> {
         let had_bytes = |history: History| history.newest().is_some() && !history.is_newest(b"");
         if bytes.is_empty()
@@ -82,7 +83,8 @@ impl Stored {
         Some(*self.revision.get_or_init(|| Revision::of(bytes)))
     }
 
-    /// Whether the file holds nothing that anyone could have typed, as a power cut leaves it.
+    /// Whether the file is damaged and holds only NULs or blanks, as after a power cut. Replacing
+    /// it loses nobody's edit.
     pub fn is_blank(&self) -> bool {
         self.text.is_err() && self.bytes.as_ref().is_some_and(|bytes| is_blank(bytes))
     }
@@ -109,7 +111,7 @@ fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
         return Err(blank(what));
     }
     let text = handle.decode(bytes).map_err(|error| match error.code() {
-        // An error with an issue refuses a file that is well-formed.
+        // An error with issues means that the file parses but is unsupported, which is not damage.
         Code::Invalid if error.issues().is_empty() => error.with_code(Code::Damaged),
         _ => error,
     })?;
@@ -118,7 +120,8 @@ fn decode(handle: &Handle, bytes: &[u8]) -> Result<Text> {
 }
 
 pub(super) fn check_shape(handle: &Handle, text: &Text) -> Result<()> {
-    // Where other programs expect every key of the defaults, any other value is a ruin.
+    // If the defaults are written out for another program, or the document has layers, anything but
+    // an object is damage.
     let must_be_object = handle.spec().writes_defaults
         && handle.defaults().is_some_and(|it| Kind::of(it.as_bytes()) == Kind::Object)
         || handle.spec().layering.is_some();
@@ -178,7 +181,8 @@ impl Handle {
         if self.is_secret() || self.store.engine().is_none() {
             return self.before_read().and_then(|()| self.find_on_disk());
         }
-        // Only a commit changes the state, and another store would have another file.
+        // Only a commit can change the store's state, and a replaced store would have another file.
+        // So the identity need not be checked while the position and the file are the same.
         let position = Some(self.store.moment(None)?.position);
         let cache = self.store.extension::<Cache>();
         let cached = cache.0.lock().by_name.get(&self.given).cloned();
@@ -202,7 +206,8 @@ impl Handle {
         Ok(stat.is_some_and(|stat| content.is_current(&stat.signature)))
     }
 
-    /// A file that is written alone has no commits to wait for, and no store's state binds it.
+    /// Prepares a read. A secret or standalone file has no commits to wait for, and is readable in
+    /// every state of the store.
     pub fn before_read(&self) -> Result<()> {
         match self.is_written_alone() {
             true => self.check_guard(),
@@ -241,7 +246,8 @@ impl Handle {
         Ok(found)
     }
 
-    /// Keeps the spans of what was just written. The next read still compares the file's bytes.
+    /// Caches what was just written, so that it need not be parsed again. The next read still
+    /// compares the file's bytes.
     pub(super) fn remember(&self, stored: Arc<Stored>) {
         let seen_at_ns = nanoseconds(self.store.disk().now());
         let found = OnDisk { content: None, stored, seen_at_ns, read_at: None };

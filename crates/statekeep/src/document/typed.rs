@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::text::json::{self, Kind, Pointer, Text};
 use crate::warning::Warning;
 
-/// Each one costs another pass over the document.
+/// The most values to leave out of one read. Each costs another pass over the document.
 const MAX_MISFITS: usize = 32;
 
 pub(super) struct Fitted<T> {

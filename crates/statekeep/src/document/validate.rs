@@ -13,7 +13,7 @@ use crate::platform::mutex::Mutex;
 use crate::text::json::{self, Pointer, Text};
 use crate::text::schema::Schema;
 
-/// Each one costs another pass over the document.
+/// The most out-of-range numbers to replace in one document. Each costs another pass over it.
 const MAX_HUGE_NUMBERS: usize = 32;
 
 /// An issue, with enough about it to know it again after the value around it has changed.
@@ -121,7 +121,8 @@ impl Handle {
     }
 }
 
-/// A number past the range of `f64` stands as its nearest, so that the rest is still validated.
+/// Parses `json`. A number outside the range of `f64` becomes the nearest `f64`, so that the rest
+/// is still validated.
 fn value_of(json: &str) -> Result<Value> {
     let mut read = json::from_slice(json.as_bytes());
     let mut text = None;
@@ -168,7 +169,8 @@ impl Finding {
 
     /// Where in the whole document it is. A validator may name its place in any notation.
     pub fn pointer(&self) -> Pointer {
-        // `phases[2] build` is the third of `phases`, with its name for people.
+        // A place like `phases[2] build` means `/phases/2`. The name after the bracket is
+        // only for people.
         let place = &self.issue.place;
         let indexed = place.split_once(']').filter(|_| !place.starts_with('/'));
         let place = indexed.map_or(place.clone(), |(start, _)| start.replace('[', "."));
@@ -179,8 +181,8 @@ impl Finding {
 
     /// What must agree for two findings to be the same, or `None` if `likeness` cannot tell.
     fn identity(&self, likeness: Likeness) -> Option<(Option<&str>, &str, String, u64)> {
-        // A bad object stays the same violation while its other keys change. A bad scalar that
-        // was changed is a bad value that this write chose.
+        // An object that was already invalid may have its other keys changed. But if an invalid
+        // scalar has a new value, this write chose that value, so the violation is new.
         if !likeness.same_value && self.is_scalar {
             return None;
         }
@@ -200,10 +202,10 @@ struct Likeness {
     same_value: bool,
 }
 
-/// The findings `after` a change that no finding from `before` it accounts for.
+/// The findings that a change introduced: those in `after` that match none in `before`.
 ///
-/// Each old finding excuses one new one, the closest likeness first, so that a bad array item is
-/// not blamed for moving, and a second bad item is.
+/// Each old finding matches at most one new one, and the closest matches are made first. So a bad
+/// array item that only moves is not reported, and a second bad item is.
 pub(super) fn introduced(mut before: Vec<Finding>, mut after: Vec<Finding>) -> Vec<Finding> {
     for (same_place, same_value) in [(true, true), (false, true), (true, false), (false, false)] {
         let likeness = Likeness { same_place, same_value };

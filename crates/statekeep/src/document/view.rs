@@ -68,7 +68,8 @@ impl View {
             None => Vec::new(),
         };
         if handle.position.is_some() && reading.stack.is_none() {
-            // One layer need not be complete, so it is judged by its single values.
+            // One layer need not be complete, so findings about missing values and whole
+            // objects are dropped.
             let kind_at = |place| reading.text.as_ref()?.kind(&place);
             findings.retain(|it| kind_at(it.pointer()).is_some_and(|kind| kind != Kind::Object));
         }

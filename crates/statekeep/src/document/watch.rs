@@ -17,7 +17,8 @@ use crate::platform::disk::Signature;
 use crate::store::{Notifier, Revision};
 use crate::text::json::Pointer;
 
-/// An editor may empty the file or move it away while it saves, so such a state must last this long.
+/// How long a file must stay missing or damaged before the watch believes it. An editor may empty
+/// the file or move it away while it saves.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 
 /// The changes to a document after [`Document::watch`]. It waits as a [`Notifier`] does.
@@ -35,9 +36,11 @@ pub struct Watch {
     unsettled_since: Option<Duration>,
     /// The file's signature, and since when it has had it.
     signature: Option<(Signature, Duration)>,
-    /// The file was read a whole tick after that, so only another signature can mean a change.
+    /// The file was read more than a tick after it got that signature, so any further change must
+    /// alter the signature.
     ///
-    /// Its timestamps cannot tell this, since they may come from a clock that is ahead of ours.
+    /// This goes by uptime, since the file's timestamps may come from a clock that is ahead of
+    /// this machine's.
     is_settled: bool,
     layers: Option<OtherLayers>,
 }
@@ -163,7 +166,8 @@ impl Watch {
     }
 }
 
-/// Only a failure to read is the caller's to handle.
+/// The view, or `None` with a warning if the content is bad. Only an `io` error is returned
+/// to the caller.
 fn view_or_warn(handle: &Handle, stored: &Stored) -> Result<Option<View>> {
     match handle.view(stored) {
         Err(error) if error.code() != Code::Io => {

@@ -1,4 +1,5 @@
-//! The text that an edit works on. Edits see the defaults under it, and store only what they touch.
+//! The text that an edit works on. An edit sees the defaults for missing keys, and stores only
+//! what it touches.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,7 +25,8 @@ pub(crate) struct Working<'a> {
 impl<'a> Working<'a> {
     pub(super) fn new(handle: &'a Handle, stored: Option<Text>) -> Result<Working<'a>> {
         let is_new = stored.is_none();
-        // Only objects lie under a stored value, so any other default has to be copied.
+        // Only an object's defaults show through a stored value, so a default of any other kind has
+        // to be copied into the file.
         let writes_defaults = handle.spec().writes_defaults && !handle.is_standalone;
         let is_copied = |it: &&str| writes_defaults || Kind::of(it.as_bytes()) != Kind::Object;
         let layers = LayerEdit::begin(handle, stored.as_ref());
@@ -112,7 +114,8 @@ impl<'a> Working<'a> {
         match known {
             Ok(known) if !json::equal(known.as_bytes(), stored.as_bytes()) => {
                 self.apply_difference(place, &known, &json)?;
-                // What equals the type's own default made no difference, and is stored all the same.
+                // The difference skips values that equal the type's own defaults. A `put`
+                // stores those too.
                 let whole = json::overlay(&json, &self.text.get(place).unwrap_or_default());
                 self.set(place, &whole)
             }
@@ -197,7 +200,8 @@ impl<'a> Working<'a> {
     }
 }
 
-/// A path that is not there is a fault of the patch. `not_found` would speak of the document.
+/// Applies a JSON Patch. A missing path is `invalid`, since `not_found` would suggest that the
+/// document is missing.
 fn patch(text: &mut Text, operations: &str) -> Result<bool> {
     text.patch(operations, Absent::Fail).map_err(|error| match error.code() {
         Code::NotFound => error.with_code(Code::Invalid),

@@ -1,4 +1,5 @@
-//! Making the files durable in their own right, so that the journal can be emptied.
+//! Checkpoints: syncing the files that the journal's records changed, so that the journal
+//! can be emptied.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -14,9 +15,9 @@ use crate::platform::disk::{File, SyncSite, directories_up_to};
 /// What becomes of the bytes of the records that a checkpoint retires.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Retired {
-    /// A line that someone deletes from a file is then nowhere else.
+    /// Overwritten with zeros, so that a line which is later deleted from its log has no copy here.
     Erased,
-    /// For a full journal, whose next records are about to overwrite them.
+    /// Left as they are. The journal is full, so the next records are about to overwrite them.
     Kept,
 }
 
@@ -45,14 +46,15 @@ impl Guard<'_> {
         if !disturbed.is_empty()
             && let Ok(frames) = self.engine.journal.read_all(touched.position.start())
         {
-            // A checksum that stays behind is only a shorter claim.
+            // If this fails, the old checksum still holds for the start of the log, so the
+            // error is harmless.
             disturbed
                 .iter()
                 .for_each(|name| drop(extend_checksum(&self.engine.folder, name, &frames)));
         }
         self.begin_epoch()?;
         if retired == Retired::Erased {
-            // The records are retired either way.
+            // The new epoch has already retired the records, so failing to zero them is harmless.
             let _ = self.engine.journal.erase(touched.position.offset);
         }
         Ok(())
@@ -74,7 +76,8 @@ impl Guard<'_> {
         self.engine.journal.fill(FIRST_RECORD..self.engine.journal.capacity()?)
     }
 
-    /// Gives most of the journal's space to a full disk, or takes it back as far as there is room.
+    /// With `is_lent`, shrinks the journal to free space on a full disk. Without it, grows
+    /// the journal back.
     pub fn lend_space(&mut self, is_lent: bool) -> Result<()> {
         let (journal, size) = (&self.engine.journal, self.engine.folder.disk().sizes().journal);
         self.checkpoint()?;
@@ -86,8 +89,9 @@ impl Guard<'_> {
         }
     }
 
-    /// Until the new epoch is durable, whoever finds the lock free must write everything again:
-    /// one of our syncs may have failed, and a second try would succeed with the bytes gone.
+    /// Marks the epoch as in doubt, so that if this checkpoint does not finish, the next writer
+    /// writes everything again. Syncing again would not be enough: a failed sync may drop its
+    /// pages, and the retry would then succeed without them.
     pub(super) fn begin_checkpoint(&mut self) -> Result<()> {
         self.progress.in_doubt = true;
         self.save_progress()
@@ -107,14 +111,15 @@ impl Guard<'_> {
         }
         self.writer.open_logs.clear();
         if !self.progress.parked {
-            // What is left now is removed at the next checkpoint.
+            // If the sweep fails, the next checkpoint removes what is left.
             let _ = spool::sweep(folder);
         }
         Ok(())
     }
 }
 
-/// Gives the logs that another program has touched, whose checksums have therefore not advanced.
+/// Syncs the epoch's files and advances the logs' checksums. Returns the logs whose checksums could
+/// not advance, because another program has touched them.
 pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileName>> {
     let disk = folder.disk();
     let mut directories = BTreeSet::<PathBuf>::new();

@@ -1,4 +1,4 @@
-//! The two ways to disk: replacing a lone file, and the journal.
+//! Committing a plan, either by replacing a single file or through the journal.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +43,7 @@ impl Guard<'_> {
         committed
     }
 
-    /// Adds to `new` the files that the store has never written before.
+    /// Notes the plan's files as written by the store, and adds to `new` those that had no note.
     fn note_written(&self, plan: &Plan, new: &mut Vec<FileName>) -> Result<()> {
         for name in plan.filled() {
             let is_known = self.engine.epoch.lock().names(name);
@@ -58,11 +58,13 @@ impl Guard<'_> {
         if plan.is_empty() {
             return Ok(());
         }
-        // Recovery goes by names, and a removed file may come back in another letter case.
+        // Recovery matches records to files by name, so one epoch must not have two spellings of a
+        // file. That can happen if a removed file comes back in another letter case.
         if self.engine.folder.ignores_case && self.engine.epoch.lock().respells(plan.names()) {
             self.checkpoint()?;
         }
-        // A document that the journal names stays with the journal, which costs no more syncs.
+        // A document that already has a record in this epoch stays with the journal, or a replay
+        // could undo this write or take it for an outside edit. That costs no more syncs.
         if let ([write], 1) = (&plan.writes[..], plan.names().count())
             && !write.hot
             && !self.engine.epoch.lock().names(&write.name)
@@ -112,7 +114,9 @@ impl Guard<'_> {
         Ok(())
     }
 
-    /// The journal may have lines for this file under another name, which a failed sync would drop.
+    /// Syncs a file as another program left it. The file may be a log that has unsynced lines
+    /// in the journal under another name. A failed sync would drop those, so the epoch is in
+    /// doubt meanwhile.
     pub fn sync_as_found(&mut self, name: &FileName) -> Result<()> {
         if self.progress.in_doubt || self.engine.epoch.lock().logs.is_empty() {
             return self.engine.folder.sync_as_found(name);
@@ -150,7 +154,7 @@ impl Guard<'_> {
         };
         if !replaced.as_ref().is_err_and(|error| error.code() == Code::OutcomeUnknown) {
             self.progress.replacing = None;
-            // If this fails, the next writer merely replaces the file once more.
+            // If this save fails, the next writer replaces the file once more, which is harmless.
             let _ = self.save_progress();
         }
         replaced
@@ -213,7 +217,8 @@ impl Guard<'_> {
         let buffered = match plan.syncing {
             _ if wrapper.is_some() => false,
             Syncing::AtOnce => false,
-            // Recovery clears a lost record's NULs only from the logs that the journal names.
+            // After a power cut, recovery clears NULs only from the logs that the journal names. So
+            // a log's first record in an epoch is synced at once.
             Syncing::Shared => plan.names().all(|name| self.engine.epoch.lock().names(name)),
             Syncing::Later => true,
         };
@@ -229,14 +234,15 @@ impl Guard<'_> {
             }
             if wrapper.is_some() {
                 folder.update_notes(&operations)?;
-                // Nobody may build on a plan that recovery would publish again, so it counts as
-                // unfinished until its checkpoint.
+                // Recovery would publish this plan again, so no later commit may build on it yet.
+                // The plan counts as unfinished until its checkpoint.
                 self.progress.in_doubt = true;
             }
             let left: Vec<Signature> = (plan.appends.iter())
                 .map(|append| self.writer.open_logs.append(folder, append))
                 .collect::<Result<_>>()?;
-            // Readers on other threads must find the mark and our own notes in agreement.
+            // Held across both updates, so that readers on other threads see the applied position
+            // and the epoch agree.
             let mut epoch = self.engine.epoch.lock();
             self.progress.applied = end;
             left.iter().for_each(|left| self.progress.note_log(*left));
@@ -248,7 +254,7 @@ impl Guard<'_> {
             Ok(needs_checkpoint)
         });
         let needs_checkpoint = published.map_err(|error| {
-            // The record stands in the journal for the next holder of the lock to finish.
+            // The record may be in the journal, so the next holder of the lock must finish it.
             folder.disk().reached(Case::OutcomeUnknown);
             self.progress.in_doubt = true;
             outcome_unknown(error)
@@ -258,7 +264,8 @@ impl Guard<'_> {
                 spools.iter().for_each(|spool| spool.keep(false));
                 return Ok(());
             };
-            // A failed sync may have dropped the pages that other programs are about to read.
+            // The failed sync may have dropped the files' new pages. Write them again now, before
+            // another program reads the old content.
             self.resolve_doubt().map_err(outcome_unknown)?;
             plan.names()
                 .try_for_each(|name| self.blocked.check_free(name))
@@ -268,7 +275,8 @@ impl Guard<'_> {
         Ok(())
     }
 
-    /// Gives the end of the plan's last record, which is `second` if the stages overlap.
+    /// Publishes the plan's renames, removals and staged files. Returns the end of the plan's last
+    /// record, which is `second` if the stages overlap.
     fn publish_moves(
         &mut self,
         operations: &[Operation],
@@ -294,7 +302,8 @@ impl Guard<'_> {
     }
 
     fn sync_journal(&mut self) -> Result<()> {
-        // A failed sync may drop published records, and we may not live to say so afterwards.
+        // A failed sync may drop records that are already published. The doubt is saved first,
+        // since this process may die before it can report the failure.
         if self.progress.buffered {
             self.progress.in_doubt = true;
             self.save_progress()?;
@@ -322,7 +331,8 @@ impl Guard<'_> {
         {
             return Ok(());
         }
-        // If the sync fails, a second would succeed with the bytes gone: they are written anew.
+        // If this sync fails, it may drop the edit's pages, and a retry would succeed without them.
+        // Naming the document here makes the next writer write it again.
         self.progress.replacing = Some(write.name.clone());
         self.save_progress()?;
         folder.sync_as_found(&write.name).inspect_err(|_| write.put_back_found(folder))?;

@@ -20,9 +20,11 @@ pub(super) struct Epoch {
 
 #[derive(Clone, Copy)]
 pub(super) struct JournalledWrite {
-    /// Whether the bytes now in place were synced before they got there.
+    /// Whether the new bytes were synced before they were renamed into place. A `hot`
+    /// write's are not.
     pub synced: bool,
-    /// What the file holds now, unless a spool has it.
+    /// The digest of the last write's bytes. `None` if it removed the file, or its bytes
+    /// are in a spool.
     pub digest: Option<journal::Digest>,
 }
 
@@ -58,7 +60,7 @@ impl Epoch {
         self.documents.contains_key(name) || self.logs.contains_key(name)
     }
 
-    /// Whether a record has one of these names in another spelling.
+    /// Whether a record of this epoch has one of these names in another spelling.
     pub fn respells<'a>(&self, names: impl Iterator<Item = &'a FileName>) -> bool {
         let new: BTreeSet<_> =
             names.filter(|it| !self.names(it)).map(|it| fold(it.as_str())).collect();
@@ -66,7 +68,8 @@ impl Epoch {
         !new.is_empty() && known.any(|known| new.contains(&fold(known.as_str())))
     }
 
-    /// Reads on to the applied position. False if the journal ends anywhere else.
+    /// Reads the journal up to the applied position. Returns false unless the journal ends
+    /// exactly there.
     pub fn catch_up(&mut self, journal: &Journal, progress: &Progress) -> Result<bool> {
         let applied = progress.applied;
         if self.position.start() != applied.start() || self.position.offset > applied.offset {

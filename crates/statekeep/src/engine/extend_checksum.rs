@@ -1,6 +1,6 @@
-//! Carrying a log's checksum over the journal's lines when the file itself cannot be believed.
+//! Extending a log's checksum from the journal's lines, when another program has touched the file.
 //!
-//! Once the journal is retired, only the checksum can show `verify` that those lines were changed.
+//! Once the journal is emptied, only the checksum can show `verify` that those lines were changed.
 
 use std::collections::VecDeque;
 
@@ -13,9 +13,10 @@ use crate::format::name::FileName;
 use crate::platform::disk::Open;
 use crate::text::jsonl::{self, LineReader};
 
-/// Makes the checksum of a log, which has been synced, claim the lines that `frames` added to it.
+/// Extends the checksum of a synced log over the lines that `frames` added to it.
 ///
-/// Lines that another program's append merely pushed further down are left for the next adoption.
+/// If another program's append only pushed those lines further down, nothing was lost. The checksum
+/// then stays as it is, and the next writer takes in the whole change.
 pub(super) fn extend_checksum(folder: &Folder, name: &FileName, frames: &[Frame]) -> Result<()> {
     let Some(mut checksum) = LogChecksum::load(folder, name)? else { return Ok(()) };
     let (start, mut crc, mut payloads) =

@@ -13,7 +13,7 @@ use crate::platform::disk::{File, Open};
 /// How much of each end of a file is hashed, so that the cost does not follow its size.
 const END_BYTES: u64 = 64 << 10;
 
-/// A file, measured against the fingerprint that a plan has of it.
+/// How a file compares with the fingerprint that a plan recorded for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Likeness {
     Same,

@@ -56,7 +56,8 @@ impl Folder {
         })
     }
 
-    /// Syncs a document of ours, which another program may have edited in place.
+    /// Syncs a document that the store wrote. Another program may have edited it in place, so its
+    /// bytes are read first, and written back if the sync fails.
     pub(super) fn sync_document(&self, name: &FileName) -> Result<()> {
         let (disk, path) = (self.disk(), self.file(name));
         let Some(file) = disk.open_to_sync(&path)? else { return Ok(()) };
@@ -66,7 +67,7 @@ impl Folder {
         synced.inspect_err(|_| found.put_back_found(self))
     }
 
-    /// Warns if the file that was at `path` had other hard links, and is there no more.
+    /// Warns if the file that was at `path` has been replaced, and had other hard links.
     pub fn check_links(&self, path: &Path, before: Option<&Stat>) {
         if self.disk().has_split_link(path, before) {
             self.warn(Warning::link_split(path));

@@ -17,11 +17,13 @@ use crate::platform::mutex::TimedGuard;
 
 /// How long a handle may go on taking the lock without letting a waiting process in.
 const TURN: Duration = Duration::from_millis(4);
-/// A waiter that was stopped inside the turnstile delays the others by this much, and no more.
+/// How long a waiter tries for the turnstile before going on without it. This bounds the delay that
+/// a stopped process can cause by holding the turnstile.
 const TURNSTILE_PATIENCE: Duration = Duration::from_millis(50);
 
 thread_local! {
-    /// The stores whose lock this thread holds, through any handle: waiting for one cannot end.
+    /// The stores whose lock this thread holds, through any handle. Waiting for one of them
+    /// would deadlock.
     static HELD: RefCell<Vec<(u64, Arc<Path>)>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -30,11 +32,12 @@ pub(super) struct Writer {
     pub nonce: u32,
     pub journal_capacity: u64,
     pub open_logs: OpenLogs,
-    /// Documents as this handle left them, which need no sync before a record builds on them.
+    /// Each document's signature as this handle left it. A document that still matches holds no
+    /// outside edit, so it needs no sync before the next record.
     pub published: HashMap<FileName, Signature>,
     turn_ends: Duration,
     is_prepared: bool,
-    /// Another process had the lock for a while before this hold of it.
+    /// Whether this writer had to wait for another process before it got the lock.
     pub was_kept_waiting: bool,
 }
 
@@ -121,7 +124,8 @@ impl Engine {
         Ok(guard)
     }
 
-    /// A waiter holds the turnstile, so a busy writer cannot take the lock back for ever.
+    /// Waits for the lock while holding the turnstile. A busy writer must queue there too once its
+    /// turn ends, so it cannot starve the waiters.
     fn queue_for_lock(&self, writer: &mut Writer, timeout: Duration) -> Result<()> {
         let disk = self.folder.disk();
         let turnstile = self.turnstile.as_ref().filter(|turnstile| {
@@ -146,7 +150,8 @@ impl Engine {
         HELD.try_with(|held| held.borrow().iter().any(is_this)).unwrap_or(false)
     }
 
-    /// A simulation runs many processes on one thread, each with a disk of its own.
+    /// Tells simulated processes apart: they share one thread, and each has a disk of its own. It
+    /// is 0 on a real disk.
     fn process(&self) -> u64 {
         let disk = self.folder.disk();
         if disk.allows_threads() { 0 } else { std::ptr::from_ref(disk).addr() as u64 }
@@ -166,7 +171,8 @@ impl<'a> Guard<'a> {
         }
     }
 
-    /// Names this process to whoever gives up waiting. Quick appends in a row do without.
+    /// Writes this process's pid into the lock file, for the error of a waiter that times out.
+    /// Quick appends in a row skip this, to save the write.
     pub fn sign(&mut self) {
         if self.engine.signs_lock && !std::mem::replace(&mut self.is_signed, true) {
             self.engine.lock.sign();

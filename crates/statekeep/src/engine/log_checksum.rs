@@ -10,7 +10,8 @@ use crate::format::envelope;
 use crate::format::name::FileName;
 use crate::platform::disk::{Open, Signature};
 
-/// A claim about bytes that are already durable, so an older checksum is only a shorter claim.
+/// The checksum of the start of a log's active file. It covers only bytes that are already durable,
+/// so a stale checksum is still true, of fewer bytes.
 ///
 /// It is written without a sync. One that is lost or damaged costs a pass over the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,20 +21,21 @@ pub(crate) struct LogChecksum {
     pub generation: u64,
     /// The number that the active file gets when it is sealed.
     pub segment: u32,
-    /// Plan whenever earlier records may have, which retires the index.
+    /// Changes whenever earlier records may have changed, which makes the index on disk obsolete.
     pub lineage: u64,
-    /// Plan whenever outside changes are taken in, which retires what is indexed in memory.
+    /// Changes whenever outside changes are taken in, which makes the index in memory obsolete.
     pub adoption: u64,
     /// The file's first `len` bytes have this CRC-32.
     pub len: u64,
     pub crc: u32,
     /// Those bytes are known to hold nothing but records.
     pub clean: bool,
-    /// Committed lines beyond `len` were cut off from outside.
+    /// Another program has cut off committed lines that lay beyond `len`.
     pub cut_short: bool,
-    /// The file when it held exactly those bytes.
+    /// The file's signature when it held exactly those bytes.
     pub signature: Option<Signature>,
-    /// A shorter claim, from which `crc` can be checked without reading the whole file.
+    /// The checksum of a slightly shorter stretch. Continuing it to `len` checks the last bytes
+    /// against `crc`, without reading the whole file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub prefix: Option<Prefix>,
 }

@@ -71,13 +71,14 @@ pub(crate) struct Engine {
     lock: LockFile,
     /// Held shared by each handle that may write, so an opener can tell that it is alone.
     presence: Option<LockFile>,
-    /// Orders the waiters for `lock`. That is a courtesy, so it may be missing.
+    /// The lock on which waiters for `lock` queue. It only makes the waiting fair, so the engine
+    /// works without it.
     turnstile: Option<LockFile>,
-    /// Whether the holder's pid is recorded, which a handle that only reads must not do.
+    /// Whether this handle writes its pid into the lock file. A handle that only reads must not.
     signs_lock: bool,
     journal: Journal,
     progress: ProgressFile,
-    /// Stands in front of `lock`, which the threads of one handle share.
+    /// Keeps this handle's threads apart. They share one open `lock`, which cannot tell them apart.
     writer: TimedMutex<Writer>,
     epoch: Mutex<Epoch>,
     warned_of_recovery: AtomicBool,
@@ -89,7 +90,7 @@ pub(crate) struct Moment {
     pub position: Position,
     /// What the journal's records added to the log.
     pub appended: Option<JournalledLines>,
-    /// Where the lines start that a stalled or unfinished commit may have written in part.
+    /// The offset of the lines of an unfinished commit, which may be only partly in the file.
     pub unfinished_from: Option<u64>,
 }
 
@@ -163,7 +164,7 @@ impl Engine {
         })
     }
 
-    /// What a handle does once, as it first takes the lock to write. Reads need none of it.
+    /// Runs once for each handle, when it first takes the lock to write.
     fn prepare_to_write(&self) {
         keep_lock_file(&self.folder, true);
         if let Some((presence, note)) = self.presence.as_ref().zip(self.cache_note())
@@ -173,7 +174,8 @@ impl Engine {
         }
     }
 
-    /// Kept in the presence lock. While it stays the same, no unsynced write has been lost.
+    /// Identifies this boot and mount. If the presence lock holds the same note, the page cache has
+    /// survived, so no unsynced write has been lost.
     fn cache_note(&self) -> Option<String> {
         let lifetime = self.folder.disk().cache_lifetime(self.journal.path())?;
         Some(format!("{lifetime:032x}\n"))
@@ -183,7 +185,7 @@ impl Engine {
         self.presence.is_some()
     }
 
-    /// Whether our files are still the ones that other processes find.
+    /// Whether the lock file that this handle has open is still the one that other processes find.
     pub fn is_in_place(&self) -> bool {
         let is_in_place = || self.lock.is_in_place(self.folder.disk());
         is_in_place() || {
@@ -192,7 +194,8 @@ impl Engine {
         }
     }
 
-    /// Sees to it that no commit is half published, taking the lock only if its writer is dead.
+    /// Waits until no commit is half published. If a commit's writer has died, this takes the lock
+    /// and finishes the commit.
     pub fn settle(&self, log: Option<&FileName>) -> Result<Moment> {
         let mut failure = None;
         let patience = self.folder.stall.remaining(READ_PATIENCE, || self.holder());
@@ -233,7 +236,8 @@ impl Engine {
         })
     }
 
-    /// Lets `lock` wait for `patience`, less what earlier reads have waited for the same holder.
+    /// Calls `lock` with a timeout of `patience`, less the time that earlier reads have already
+    /// waited for the same holder.
     pub fn wait_once<T>(
         &self,
         patience: Duration,
@@ -259,7 +263,8 @@ impl Engine {
         (self.lock.holder(), position.salt, position.offset)
     }
 
-    /// How far commits have been published. While that stays the same, none has changed the state.
+    /// How far commits have been published. While this position stays the same, the store's
+    /// lifecycle state cannot have changed.
     pub fn published_to(&self) -> Option<Position> {
         Some(self.progress.read().ok()??.applied)
     }
@@ -282,11 +287,13 @@ impl Engine {
         }
     }
 
-    /// Catches up with other processes' commits. `None` if one is under way or was left undone.
+    /// Catches up with other processes' commits. `None` if a commit is under way or was
+    /// left unfinished.
     fn observe(&self) -> Result<Option<Progress>> {
         let mut epoch = self.epoch.lock();
         let mut progress = self.progress.read()?;
-        // Nobody may have recovered the store since a power cut, which can leave any old mark.
+        // After a power cut the applied position may be stale, and a handle that only reads cannot
+        // count on anyone having recovered the store.
         if !self.may_write()
             && let Some(start) = self.journal.start()?
             && progress.as_ref().is_none_or(|progress| progress.applied.start() != start)
@@ -299,8 +306,9 @@ impl Engine {
     }
 }
 
-/// Keeps a second name for the store's lock, and gives the lock its first one back if someone has
-/// deleted that. A new file there would let a second writer in beside those who have the old one.
+/// Keeps a hard link to the store's lock file, and restores the file from that link if someone has
+/// deleted it. A new lock file would let a second writer in beside the processes that still have
+/// the old one open.
 fn keep_lock_file(folder: &Folder, may_create: bool) {
     let (disk, lock, spare) = (folder.disk(), folder.own("write.lock"), folder.own("locks/write"));
     let inode = |path| disk.inode_and_len(path).ok().map(|(inode, _)| inode);

@@ -12,14 +12,15 @@ use crate::warning::Warning;
 /// Bytes that belong to no record, on lines that have NULs.
 struct Gap {
     range: Range<u64>,
-    /// A record comes before it on its line, and needs a line end.
+    /// The gap follows a record on the same line, so its first byte must become that record's LF.
     ends_line: bool,
 }
 
-/// Clears the lines from `start` on, which the journal does not have. The caller syncs the file.
+/// Clears the gaps from `start` on, which is where the journal's lines end. The caller
+/// syncs the file.
 ///
-/// Whole records stay where they are, since they may be another program's. So a gap before one
-/// becomes blanks, and only a gap at the end is cut off.
+/// Whole records stay where they are, since they may be another program's. So a gap before a record
+/// is overwritten with blanks, and only a gap at the end of the file is cut off.
 pub(super) fn clear(folder: &Folder, name: &FileName, file: &dyn File, start: u64) -> Result<()> {
     let path = &folder.file(name);
     let len = || file.stat().or_cannot("read", path).map(|stat| stat.signature.len);

@@ -1,8 +1,10 @@
-//! Operations that are committed and not published, set aside so as to block only their files.
+//! Operations that are committed but could not be published. They are set aside, so that they block
+//! only their own files.
 //!
-//! A plan that a format 1 record cannot hold is journalled as two writes that it can: one parks the
-//! plan, and one raises the store's format. Only a recovery ever makes those writes. So a release
-//! that knows format 1 alone works beside us, and after a crash refuses the store with `too_new`.
+//! A plan that does not fit a format 1 record is journalled as two ordinary writes: one parks the
+//! plan, and one raises the store's format. Only a recovery carries those writes out. So a
+//! release that knows only format 1 can share the store, and after a crash it refuses the store
+//! with `too_new`.
 
 use std::path::Path;
 
@@ -20,7 +22,7 @@ use crate::platform::disk::{Case, SyncSite, fold, is_temporary};
 #[derive(Clone, Default)]
 pub(crate) struct Blocked(Vec<(Option<FileName>, Error)>);
 
-/// Makes the records of one plan that a format 1 record cannot hold.
+/// Wraps a plan that does not fit a format 1 record in two writes that do.
 pub(super) struct Wrapper {
     name: FileName,
     raised_identity: Option<Vec<u8>>,
@@ -63,7 +65,8 @@ pub(super) fn unwrap<'a>(operations: &[Operation<'a>]) -> Option<(FileName, &'a 
 /// Parks a wrapped plan, for `retry` to publish.
 pub(super) fn park_plan(folder: &Folder, name: &FileName, plan: &[u8]) -> Result<()> {
     save(folder, &folder.file(name), plan)?;
-    // If this fails, an older release still refuses the parked file, only as damage.
+    // If this fails, an older release still refuses the store's writes, though with `damaged` and
+    // not `too_new`.
     let _ = set_need(folder, true);
     Ok(())
 }
@@ -167,18 +170,18 @@ impl Blocked {
         self.0.is_empty()
     }
 
-    /// Refuses a file that has an unfinished commit ahead of it, in any letter case. While that
-    /// commit has the file removed, no disk can say which spellings are the same file.
+    /// Refuses a file that has a parked operation, under any letter case. The operation may have
+    /// removed the file, and the disk then cannot tell which spellings are the same file.
     pub fn check_free(&self, name: &FileName) -> Result<()> {
         self.refuse(|blocked| blocked.is_none_or(|it| fold(it.as_str()) == fold(name.as_str())))
     }
 
-    /// Refuses if this very file is known to have one.
+    /// Refuses only if exactly this name has a parked operation.
     pub fn check_published(&self, name: impl Fn() -> FileName) -> Result<()> {
         self.refuse(|blocked| blocked == Some(&name()))
     }
 
-    /// Refuses if any file has.
+    /// Refuses if any file has a parked operation.
     pub fn check_none(&self) -> Result<()> {
         self.refuse(|_| true)
     }

@@ -20,12 +20,14 @@ pub(crate) struct Plan {
     pub(super) renames: Vec<Rename>,
     pub(super) removals: Vec<(FileName, Option<Fingerprint>)>,
     pub syncing: Syncing,
-    /// Whichever step the plan stops at, the store's content is the same, so it needs no record.
-    /// Its renames come first, then its staged files, which give way to any other, then its writes.
+    /// The store's content is the same after each step, so the plan needs no journal record. Its
+    /// renames come first, then its staged files, then its writes. A staged file is dropped if its
+    /// name is taken.
     pub is_safe_to_cut: bool,
-    /// Earlier records must leave the journal's file, since the plan deletes what they hold.
+    /// The plan deletes content that earlier records may hold, so their bytes must be zeroed.
     pub erases_journal: bool,
-    /// The journal must not keep the commit, since another store may write the same file next.
+    /// Another store may write the same file next, so the commit is checkpointed at once. A replay
+    /// could otherwise undo that store's write.
     pub is_shared: bool,
 }
 
@@ -34,7 +36,8 @@ pub(crate) struct Plan {
 pub(crate) enum Syncing {
     #[default]
     AtOnce,
-    /// Perhaps after the lock is let go: the caller then awaits the shared sync.
+    /// By a sync that processes share. It may come after the lock is released, so the caller
+    /// must await it.
     Shared,
     Later,
 }
@@ -42,7 +45,8 @@ pub(crate) enum Syncing {
 /// A write of content that is in memory.
 pub(crate) struct FileWrite {
     pub name: FileName,
-    /// What the change was built on. If the file is no longer so, the commit is a `conflict`.
+    /// The content that the change was built on. If the file differs by now, the commit
+    /// is a `conflict`.
     pub before: Option<Content>,
     /// `None` removes the file.
     pub after: Option<Arc<Vec<u8>>>,
@@ -58,7 +62,8 @@ pub(super) struct Install {
 
 pub(crate) struct Append {
     pub name: FileName,
-    /// The file, durable or in the journal up to its end, which is a line's end. `None` creates it.
+    /// The file before the append, or `None` to create it. It must end with a whole line, and all
+    /// its bytes must be durable or in the journal.
     pub before: Option<Signature>,
     pub lines: Lines,
 }
@@ -69,8 +74,9 @@ pub(super) struct Rename {
     pub moved: Option<Fingerprint>,
 }
 
-/// A fingerprint must be of durable bytes, or recovery would take older ones for an edit. Without
-/// one, a removal or a rename takes whatever has the name.
+/// Fingerprints must be taken of durable bytes. Otherwise a power cut could bring back older bytes,
+/// which recovery would take for an edit. A removal or a rename without a fingerprint takes
+/// whichever file has the name.
 impl Plan {
     pub fn write(&mut self, write: FileWrite) {
         self.writes.push(write);
@@ -126,7 +132,7 @@ impl Plan {
         self.vacated().cloned().collect()
     }
 
-    /// Whether a format 1 record can say all of it.
+    /// Whether a format 1 record can express the whole plan.
     pub(super) fn fits_record(&self) -> bool {
         self.installs.is_empty()
             && self.vacated().next().is_none()
@@ -140,13 +146,14 @@ impl FileWrite {
         if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
     }
 
-    /// A failed sync may have dropped another program's edit, of which we then hold the only copy.
+    /// Writes `before` over the file again after a failed sync. The sync may have dropped another
+    /// program's edit, and `before` is then the only copy.
     pub(super) fn put_back_found(&self, folder: &Folder) {
         let (disk, path) = (folder.disk(), folder.file(&self.name));
         if let (Some(before), Ok(file)) = (&self.before, disk.open(&path, Open::Write))
             && file.stat().is_ok_and(|now| now.signature == before.stat.signature)
         {
-            // The caller has an error to report already.
+            // The caller is already reporting the sync's error.
             let _ = file.write_at(&before.bytes, 0);
         }
     }

@@ -62,7 +62,8 @@ impl<'a> StagedDocument<'a> {
         let Some(bytes) = &write.after else {
             keep_late_edit(folder, write)?;
             if folder.disk().remove_if_present(&target)? {
-                // It may have taken an edit unseen, which a power cut must not bring back.
+                // The removal may have hit an edit that came after the last check. Without this
+                // sync, a power cut could bring that edit back over later commits.
                 folder.disk().sync_entry(&target)?;
             }
             return Ok(false);
@@ -73,7 +74,7 @@ impl<'a> StagedDocument<'a> {
             if published.len() >= MAX_REMEMBERED_DOCUMENTS {
                 published.clear();
             }
-            // The rename changes this one timestamp.
+            // The rename changed `changed_ns`, so that field is left out of the comparison.
             published.insert(write.name.clone(), Signature { changed_ns: 0, ..signature });
             return Ok(false);
         }
@@ -82,7 +83,8 @@ impl<'a> StagedDocument<'a> {
     }
 }
 
-/// An exchange shows what it displaced, so even an edit of the last instant is not lost.
+/// Puts the staged file in place. It prefers an exchange, which leaves the old file to be checked,
+/// so that even an edit of the last instant is not lost.
 fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) -> Result<Replaced> {
     let disk = folder.disk();
     if write.before.is_none() && disk.rename_new(&staged.path, target).is_ok() {
@@ -99,20 +101,23 @@ fn swap_in(folder: &Folder, write: &FileWrite, staged: Staged, target: &Path) ->
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::NotFound) => {
             disk.reached(Case::RenamedWithoutExchange);
             let replaced = staged.rename_over_if(target, || keep_late_edit(folder, write))?;
-            // It may have displaced an edit unseen, which a power cut must not bring back.
+            // The rename may have replaced an edit that came after the last check. Without this
+            // sync, a power cut could bring that edit back over later commits.
             return disk.sync_entry(target).map(|()| replaced);
         }
         Err(error) => return Err(Error::io("replace", target, error)),
     }
     let displaced_path = staged.disown();
     if keep_if_edited(folder, write, &displaced_path)? {
-        // Were a power cut to undo the exchange, recovery would take the edit for a later one.
+        // If a power cut undid the exchange, recovery would take the edit for one made
+        // after the commit.
         disk.sync_entry(target)?;
     }
     disk.remove_if_present(&displaced_path).map(|_| Replaced::Yes)
 }
 
-/// Looks once more at a file that is about to go unseen, since the record's sync took a while.
+/// Checks once more for an outside edit, before a step that would destroy it unseen. The last check
+/// was before the record's sync, which takes a while.
 fn keep_late_edit(folder: &Folder, write: &FileWrite) -> Result<()> {
     if !write.is_unchanged(folder)? {
         keep_if_edited(folder, write, &folder.file(&write.name))?;
@@ -136,7 +141,8 @@ fn keep_if_edited(folder: &Folder, write: &FileWrite, path: &Path) -> Result<boo
     Ok(true)
 }
 
-/// Where a file's old bytes wait while it is overwritten, so that recovery can know a mixture.
+/// Where a file's old bytes are kept while it is overwritten in place. Recovery needs them to tell
+/// a mixture of old and new bytes from a person's edit.
 pub(super) fn overwritten_path(folder: &Folder, name: &FileName) -> PathBuf {
     folder.own(&format!("spool/{}.overwritten", name.key()))
 }
@@ -170,7 +176,8 @@ struct OpenLog {
     path: PathBuf,
     file: Box<dyn File>,
     inode: u64,
-    /// An equal inode number shows that the name still leads to this file.
+    /// Whether inode numbers are stable here, so that an equal number proves that the name still
+    /// leads to this file.
     is_reliable: bool,
     reserved_to: u64,
 }
@@ -220,10 +227,11 @@ impl OpenLogs {
         Ok((now.inode, offset))
     }
 
-    /// Gives the file's signature afterwards.
+    /// Appends the lines, and returns the file's signature afterwards.
     pub fn append(&mut self, folder: &Folder, append: &Append) -> Result<Signature> {
         let OpenLog { file, path, .. } = self.open(folder, append, &append.name)?;
-        // Each write ends with a line, so that another program's append cannot land inside one.
+        // Each write ends at a line's end, so that another program's append cannot land
+        // inside a line.
         let mut held_back = Vec::new();
         spool::each_chunk(folder, &append.lines.payload(), |chunk| {
             let Some(last) = memchr::memrchr(b'\n', chunk) else {
@@ -274,7 +282,8 @@ impl OpenLogs {
         self.0.retain(|log| log.name != *name);
     }
 
-    /// Between commits, a successor could pass for such a log, and our lines go to the old file.
+    /// Closes the logs whose inode numbers are not stable. Between commits a new file could take
+    /// such a log's number, and the next lines would go to the old file.
     pub fn close_unreliable(&mut self) {
         self.0.retain(|log| log.is_reliable);
     }

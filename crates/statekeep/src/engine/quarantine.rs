@@ -75,7 +75,8 @@ impl<'a> Quarantine<'a> {
         Ok(copies)
     }
 
-    /// Readable for people, and distinct for each name.
+    /// The folder for a file's copies. Its name starts with the file's, for people, and ends with a
+    /// hash that keeps different files apart.
     pub fn folder(&self, name: &FileName) -> PathBuf {
         let base = name.as_str().rsplit('/').next().unwrap_or_default();
         let shown: String = base.trim_start_matches('.').chars().take(48).collect();

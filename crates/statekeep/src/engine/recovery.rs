@@ -1,4 +1,5 @@
-//! Finishing what a kill, a power cut or a failed sync left undone. It can be cut, and repeated.
+//! Finishing what a kill, a power cut or a failed sync left undone. Recovery is safe to
+//! interrupt and repeat.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,8 +15,9 @@ use crate::platform::lock::LockFile;
 use crate::warning::Warning;
 
 impl Engine {
-    /// With nobody else present there may have been a power cut. Unless the note in `presence` shows
-    /// that there was none, the applied position is ignored, and the whole epoch is replayed.
+    /// Recovers a store that nobody else has open, where there may have been a power cut.
+    /// Unless the note in `presence` rules that out, the applied position is ignored and the
+    /// whole epoch is replayed.
     pub(super) fn recover_alone(&self, presence: &LockFile) -> Result<()> {
         let (start, progress) = (self.journal.start()?, self.progress.read()?);
         let closed_cleanly = match (start, &progress) {
@@ -31,7 +33,8 @@ impl Engine {
         }
         self.folder.disk().reached(Case::RecoveredAlone);
         let mut guard = self.lock_as_found(self.folder.lock_timeout)?;
-        // What was published then stays as it is, so that a person's edit since is not undone.
+        // No write can have been lost, so published records are not replayed. A replay could undo a
+        // person's later edit.
         if self.cache_note().is_some_and(|note| presence.holds_note(&note))
             && self.is_epoch_on_one_mount()
         {
@@ -39,13 +42,15 @@ impl Engine {
             return Ok(());
         }
         guard.progress = progress.unwrap_or_default();
-        // Once this is noted we can join: each write tries the recovery first, and reads warn.
+        // Once the doubt is saved, opening can succeed even if recovery fails: each write retries
+        // the recovery first, and reads warn.
         guard.begin_checkpoint()?;
         let _ = guard.recover(None);
         Ok(())
     }
 
-    /// Whether the journal's files are on its own mount. Another may have lost writes by itself.
+    /// Whether all of the epoch's files are on the journal's mount. The cache note says nothing of
+    /// another mount, which may have lost writes.
     fn is_epoch_on_one_mount(&self) -> bool {
         let (disk, _) = (self.folder.disk(), self.observe());
         let mount_of = |path: &Path| path.ancestors().find_map(|step| disk.mount_of(step).ok());
@@ -112,7 +117,7 @@ impl Guard<'_> {
         for frame in &frames {
             let operations = decode(folder, frame)?;
             if let Some(wrapped) = parked::unwrap(&operations) {
-                // A plan has its epoch to itself, and its last record holds what is left of it.
+                // A plan is alone in its epoch, and its last record holds the steps that remain.
                 plan = Some(wrapped);
                 continue;
             }
@@ -140,13 +145,14 @@ impl Guard<'_> {
         self.progress.applied = start;
         self.progress.parked = parked::any(folder)?;
         self.begin_epoch()?;
-        // The records are retired either way.
+        // The new epoch has already retired the records, so failing to zero them is harmless.
         let _ = journal.erase(frames.last().map_or(start, |last| last.end).offset);
         Ok(())
     }
 
-    /// The applied position passes only synced records, buffered ones aside, so a journal that ends
-    /// before it has been damaged since.
+    /// Deals with a journal that ends before the applied position. If records were buffered, they
+    /// were lost before their sync. Otherwise the position had passed only synced records, so the
+    /// journal is damaged.
     fn note_lost_records(&self, end: Position) -> Result<()> {
         let Progress { applied, buffered, .. } = self.progress;
         let is_short = (end.epoch, end.offset) < (applied.epoch, applied.offset);
@@ -172,7 +178,8 @@ impl Guard<'_> {
         Ok(Position::start_of(0, 1))
     }
 
-    /// Replaces once more the document whose writer died or failed before its entry was durable.
+    /// Finishes a replace whose writer died or failed before the directory was synced, by replacing
+    /// the document again with its current content.
     fn finish_replace(&mut self) -> Result<()> {
         let Some(name) = self.progress.replacing.clone() else { return Ok(()) };
         let folder = &self.engine.folder;
@@ -183,7 +190,8 @@ impl Guard<'_> {
         if let Ok(Some(content)) = disk.read(&path, u64::MAX) {
             let after = Some(content.bytes.clone());
             let write = super::FileWrite { name, before: Some(content.clone()), after, hot: false };
-            // A file that cannot be replaced now was not replaced then.
+            // Only `outcome_unknown` is an error here. If the file cannot be replaced now, the
+            // first attempt cannot have replaced it either.
             let last_check = || write.check_unchanged(folder);
             match disk.replace_by_rename(Open::CreateNew, &target, &content.bytes, last_check) {
                 Err(error) if error.code() == Code::OutcomeUnknown => {
@@ -200,8 +208,11 @@ impl Guard<'_> {
     }
 }
 
-/// Buffered records that a failed sync dropped from the journal still stand in their logs, where
-/// the next flush must find them durable. Which logs those are went with the records.
+/// Syncs every log that has grown past its checksum.
+///
+/// A failed sync can drop buffered records from the journal while their lines are still in the
+/// logs, and the next flush promises that those lines are durable. The lost records were the only
+/// list of those logs, so all logs are checked.
 fn sync_grown_logs(folder: &Folder) -> Result<()> {
     let (disk, marks) = (folder.disk(), folder.own("logs"));
     for (entry, _) in disk.entries(&marks)?.iter().filter(|(entry, _)| entry.ends_with(".mark")) {
@@ -212,7 +223,8 @@ fn sync_grown_logs(folder: &Folder) -> Result<()> {
         if found.signature.len <= mark.len {
             continue;
         }
-        // If an earlier try's sync failed, a second would succeed with the bytes gone.
+        // An earlier attempt's sync may have failed and dropped these pages, so they are written
+        // again before this sync.
         match disk.open(&path, Open::Write).or_cannot("write", &path) {
             Err(error) if error.is_denial() => {}
             file => file?.write_again(mark.len..found.signature.len, &path)?,
@@ -234,7 +246,8 @@ pub(super) fn by_file<'a>(
     files
 }
 
-/// Publishes one file's writes or appends, however much of them it shows already, and syncs it.
+/// Publishes one file's writes or appends, and syncs the file. Any part of them may be in
+/// the file already.
 pub(super) fn replay(folder: &Folder, operations: &[Operation]) -> Result<()> {
     let Some(first) = operations.first() else { return Ok(()) };
     match first {
@@ -242,7 +255,8 @@ pub(super) fn replay(folder: &Folder, operations: &[Operation]) -> Result<()> {
         other => replay_document::replay(folder, other.name(), operations),
     }
     .map_err(|error| match error.code() {
-        // The commit that is being refused has not begun.
+        // This error will refuse a later commit, which has not begun, so its outcome
+        // is not unknown.
         Code::OutcomeUnknown => error.with_code(Code::Io),
         _ => error,
     })

@@ -1,8 +1,8 @@
 //! Renames, removals and staged files, before and after the commit point.
 //!
-//! They are published in two stages, each of which can be cut and repeated. The first vacates
-//! names. The second fills them. A file that is renamed to a vacated name waits under a temporary
-//! one in between.
+//! They are published in two stages, each safe to interrupt and repeat. The first vacates names,
+//! and the second fills them. If a file is renamed to a name that the plan vacates, it waits under
+//! a temporary name between the stages.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -34,7 +34,8 @@ pub(super) enum Occasion {
 /// Makes the staged files durable, and gives the plan's renames and removals as operations.
 pub(super) fn stage(folder: &Folder, plan: &mut Plan) -> Result<Vec<Operation<'static>>> {
     let (disk, vacated) = (folder.disk(), plan.vacated_set());
-    // The usual way to write a file goes by what has its name now.
+    // An ordinary write builds on the file that has the name now. If the plan vacates that name,
+    // the write must become a staged file instead.
     let mut staging = Staging::default();
     let late: Vec<_> = plan.writes.extract_if(.., |write| vacated.contains(&write.name)).collect();
     for (name, bytes) in late.into_iter().filter_map(|write| Some((write.name, write.after?))) {
@@ -109,7 +110,8 @@ fn check_is(folder: &Folder, name: &FileName, expected: Option<Fingerprint>) -> 
     }
 }
 
-/// Refuses a name that cannot be taken from its file, or given to another.
+/// Fails if a rename to or from `path` cannot work: its folder is read-only, or it is
+/// a mount point.
 pub(crate) fn check_movable(folder: &Folder, path: &Path) -> Result<()> {
     let (disk, parent) = (folder.disk(), parent_of(path));
     disk.check_writable(parent).or_cannot("change the folder", parent)?;
@@ -133,8 +135,8 @@ impl Folder {
     }
 }
 
-/// Whether the second stage gives out a name that the first looks at. A repeat of the first would
-/// then take the new file for the old, so the end of the first must be recorded.
+/// Whether the second stage fills a name that the first stage uses. If so, repeating the first
+/// stage would mistake the new file for the old one, so the end of that stage must be recorded.
 pub(super) fn stages_overlap(operations: &[Operation]) -> bool {
     let (first, second): (Vec<_>, Vec<_>) = operations.iter().partition(|it| it.is_first_stage());
     let touched: BTreeSet<_> = first.iter().flat_map(|operation| operation.names()).collect();
@@ -159,7 +161,7 @@ pub(super) fn take_steps(folder: &Folder, plan: &Plan) -> Result<()> {
     Folders(folders).sync(folder, SyncSite::ReplacedEntry)
 }
 
-/// The first stage, durably.
+/// Durably publishes the first stage: removals, and renames that vacate a name.
 pub(super) fn vacate(folder: &Folder, operations: &[Operation]) -> Result<()> {
     let mut folders = Folders::default();
     for operation in operations.iter().filter(|operation| operation.is_first_stage()) {
@@ -173,7 +175,7 @@ pub(super) fn vacate(folder: &Folder, operations: &[Operation]) -> Result<()> {
     folders.sync(folder, SyncSite::VacatedEntry)
 }
 
-/// The second stage, durably, but for its writes and appends.
+/// Durably publishes the second stage's renames. The caller does the writes and appends.
 pub(super) fn fill(folder: &Folder, operations: &[Operation], occasion: Occasion) -> Result<()> {
     let mut folders = Folders::default();
     for operation in operations.iter().filter(|operation| !operation.is_first_stage()) {
@@ -223,7 +225,8 @@ fn rename(
     if disk.stat_if_present(&source)?.is_none() {
         return Ok(());
     }
-    // The name was free at the commit, so this is our file, unless that is still at its source.
+    // The target was free at the commit. So a file there means that the rename is done, unless the
+    // file to be moved is still at the source, in which case another program made the target.
     if let Some(found) = disk.open_regular(&target, Open::Read)? {
         let (Some(moved), Some(left)) = (moved, disk.open_regular(&source, Open::Read)?) else {
             return Ok(());
@@ -269,7 +272,8 @@ pub(super) fn warn_of_edit(folder: &Folder, name: &FileName, hint: &str) -> Resu
     Ok(())
 }
 
-/// The folders on the way to some files. A killed process may have made any of them.
+/// The folders above some files. All are synced, since a killed process may have made any of them
+/// without a sync.
 #[derive(Default)]
 struct Folders(BTreeSet<PathBuf>);
 

@@ -114,7 +114,8 @@ impl Replacement<'_> {
         self.staged.with_extension(format!("old.{ending}"))
     }
 
-    /// Until the name's new owner is durable, the old file tells recovery why the name is free.
+    /// Removes the file that was set aside, once the new file's name is durable. Until then,
+    /// recovery needs the old file to know why the name is free.
     fn remove_aside(&self) -> Result<()> {
         self.folder.disk().sync_entry(&self.target)?;
         self.folder.disk().remove_if_present(&self.aside()).map(drop)
@@ -128,8 +129,8 @@ impl Replacement<'_> {
         disk.remove_if_present(&self.target).map(drop)
     }
 
-    /// Makes the staged file its first `len` bytes, and then those of the old file from `from` on.
-    /// Gives the end of what was copied.
+    /// Cuts the staged file back to `len` bytes, then appends the old file's bytes from `from` on.
+    /// Returns how far the old file was copied.
     fn carry_over(&self, old: &dyn File, from: Option<u64>, len: u64) -> Result<u64> {
         let (disk, path) = (self.folder.disk(), &self.staged);
         if from.is_none() && disk.inode_and_len(path).or_cannot("read", path)?.1 == len {
@@ -139,7 +140,8 @@ impl Replacement<'_> {
         let staged = disk.open(path, Open::Write).or_cannot("write", path)?;
         staged.set_len(len).or_cannot("write", path)?;
         let (mut copied, mut end) = (from.unwrap_or(0), len);
-        // A busy writer adds more during each sync, so a few rounds leave the least behind.
+        // A busy writer appends more during each sync. A few rounds catch most of that, and the
+        // caller sends the rest to quarantine.
         for _ in 0..4 {
             let grown = if from.is_some() { len_of(old, &self.target)? } else { copied };
             if grown <= copied && end > len {
@@ -155,7 +157,8 @@ impl Replacement<'_> {
         Ok(copied)
     }
 
-    /// A person's edit after a crash stays, and our version goes to quarantine.
+    /// Keeps a file that a person edited after a crash, and sends the commit's version
+    /// to quarantine.
     fn give_way(&self) -> Result<()> {
         let (disk, path) = (self.folder.disk(), &self.staged);
         let ours = disk.open(path, Open::Read).or_cannot("read", path)?;

@@ -1,4 +1,5 @@
-//! Recovery of one document: ours goes in, unless a person has edited the file since.
+//! Recovery of one document. The journal's version is written, unless a person has edited
+//! the file since.
 
 use super::publish::{overwrite, overwritten_path};
 use super::renames::warn_of_edit;
@@ -9,18 +10,19 @@ use crate::format::name::FileName;
 use crate::platform::disk::{Case, Open, Replaced, SyncSite, temporary_for};
 use crate::warning::Warning;
 
-/// What a file holds, measured against the journal's records.
+/// How a file's content compares with the journal's records.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
     Ours,
-    /// Nothing, NULs, or part of what we wrote: the work of a power cut.
+    /// What a power cut leaves: an empty file, NULs, or part of a journalled write.
     Remnant,
     /// Content that one of the records replaced.
     Earlier,
     Edited,
 }
 
-/// Every content that the records had in the file. `None` is its absence.
+/// Every version of the file that the records replaced or wrote. `None` means that
+/// there was no file.
 struct Images {
     before: Vec<Option<Digest>>,
     after: Vec<Option<Vec<u8>>>,
@@ -35,7 +37,8 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let ours = images.after.last().and_then(Option::as_deref);
     let target = disk.follow_links(&path)?;
 
-    // A writer that died right after an exchange had not yet looked at what it displaced.
+    // A writer that died right after an exchange left the displaced file here, without checking it
+    // for an outside edit.
     let temporary = temporary_for(&target);
     if let Some(left) = disk.read(&temporary, u64::MAX)? {
         if images.judge(Some(&left.bytes), true) == Verdict::Edited {
@@ -68,8 +71,9 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
         };
         warn_of_edit(folder, name, &hint)?;
     } else if let Some(ours) = ours {
-        // Even bytes that look right are written again: a failed sync may have left them in memory only.
-        // An edit meanwhile fails this try, and the next one finds it.
+        // Even bytes that look right are written again, since a failed sync may have left them in
+        // memory only. If someone edits the file meanwhile, this attempt fails and the next one
+        // sees the edit.
         let write = FileWrite { name: name.clone(), before: content, after: None, hot: false };
         let last_check = || write.check_unchanged(folder);
         if disk.replace_by_rename(Open::CreateNew, &target, ours, last_check)?
@@ -116,7 +120,8 @@ impl Images {
         Ok(images)
     }
 
-    /// `unsynced` says that the file may have got its name before it got its bytes.
+    /// With `unsynced`, the file may have been renamed into place before its bytes were durable, so
+    /// it may be missing or torn.
     fn judge(&self, found: Option<&[u8]>, unsynced: bool) -> Verdict {
         if self.after.last().is_some_and(|ours| ours.as_deref() == found) {
             return Verdict::Ours;

@@ -1,4 +1,4 @@
-//! Recovery of one log: our lines are all there afterwards, and so are everybody else's.
+//! Recovery of one log. Afterwards it has all of the journal's lines, and all of other programs'.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -21,7 +21,7 @@ struct Replay<'a> {
     folder: &'a Folder,
     name: &'a FileName,
     path: &'a Path,
-    /// For writes at offsets, which a file opened for appending would put at its end.
+    /// Opened for writes at offsets. `end` is opened for appending, so it cannot do those.
     file: Box<dyn File>,
     end: Box<dyn File>,
     restored: bool,
@@ -47,7 +47,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
     let end = disk.open(path, Open::Append).or_cannot("append to", path)?;
     let mut replay = Replay { folder, name, path, file, end, restored: false };
     if let Some(end) = replay.put_back(&appends)? {
-        // What cannot be cleared is damage like any other, which readers skip and report.
+        // If this fails, the NULs stay as ordinary damage, which readers skip and report.
         let _ = nul_gaps::clear(folder, name, &*replay.file, end);
     }
     replay.file.sync(SyncSite::Checkpointed).or_cannot("sync", path)?;
@@ -74,7 +74,8 @@ fn are_sealed(folder: &Folder, name: &FileName, operations: &[Operation]) -> Res
     let mut are_there = true;
     for operation in operations {
         let Operation::Append { inode, offset, lines, .. } = operation else { continue };
-        // After a power cut the log is the file that it was, whatever a namesake may hold.
+        // If the active file still has the record's inode, it was not sealed, whatever a file with
+        // the next segment's name holds.
         are_there &= *inode != active.signature.inode;
         let mut offset = *offset;
         spool::each_chunk(folder, lines, |ours| {
@@ -92,7 +93,8 @@ impl Replay<'_> {
         Ok(self.file.stat().or_cannot("read", self.path)?.signature.len)
     }
 
-    /// Gives where our lines end, if they could all be put in their order.
+    /// Writes the journal's lines back. Returns where they end, or `None` if some had to be
+    /// appended out of place.
     fn put_back(&mut self, appends: &[(u64, &Payload)]) -> Result<Option<u64>> {
         for (index, (offset, lines)) in appends.iter().enumerate() {
             if !self.has_place_for(*offset, lines)? {
@@ -106,7 +108,8 @@ impl Replay<'_> {
         Ok(appends.last().map(|(offset, lines)| offset + lines.len()))
     }
 
-    /// Another program's lines pushed ours down, in the commit or in a recovery that was cut.
+    /// As `put_back`, where another program's lines have pushed the journal's further down. That
+    /// happened during the commit, or during an interrupted recovery.
     fn put_below_other_lines(
         &mut self,
         start: u64,
@@ -159,8 +162,9 @@ impl Replay<'_> {
         Ok(fits)
     }
 
-    /// Where `ours` begin, going by the first of them that is left after `start`. If none is, that
-    /// is below the other lines that are whole and have no NULs.
+    /// Finds where the journal's lines, `ours`, now begin, from the first of them that
+    /// survives after `start`. If none survives, they belong after the other lines that are
+    /// whole and have no NULs.
     fn find_place(&self, start: u64, ours: &[(u64, &Payload)]) -> Result<u64> {
         let (mut distances, mut distance) = (HashMap::new(), 0);
         for (_, lines) in ours {
@@ -188,7 +192,8 @@ impl Replay<'_> {
         Ok(below_others)
     }
 
-    /// Mends our lines from `first` to the last one that is whole and in its place.
+    /// Writes the journal's lines over their NULs, from `first` up to the last line that is still
+    /// whole and in its place.
     fn fill_holes(&self, first: u64, appends: &[(u64, &Payload)]) -> Result<()> {
         let (mut offset, mut fits, mut end) = (first, true, first);
         for (_, lines) in appends {
@@ -246,7 +251,8 @@ impl Replay<'_> {
         self.end.append(beyond).or_cannot("append to", self.path).map(|()| true)
     }
 
-    /// Another program's lines stand where ours should be, so ours are looked for by content.
+    /// Appends those of the journal's lines that the log lacks. Another program's lines have
+    /// shifted the offsets, so they are looked for by content.
     fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
         let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
         self.folder.end_line(self.name, tail)?;

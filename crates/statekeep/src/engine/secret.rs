@@ -1,4 +1,4 @@
-//! Writing a secret file. It goes past the journal, under a lock on its folder.
+//! Writing a secret file. The write bypasses the journal, under a lock on the file's folder.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,8 @@ pub(crate) struct SecretFile<'a> {
 }
 
 impl Folder {
-    /// Every name of the file takes the same lock, which is that of the folder where it really is.
+    /// Locks the folder that the file really lies in, so that every symlink to the file takes
+    /// the same lock.
     pub fn lock_secret(&self, path: &Path) -> Result<SecretFile<'_>> {
         let disk = self.disk();
         let target = disk.follow_links(path)?;

@@ -1,6 +1,7 @@
-//! Group commit across processes: a lone record is published at once, and waits for a shared sync.
+//! Group commit across processes: a single record is published at once, and its writer then waits
+//! for a shared sync.
 //!
-//! The sync itself is an ordinary one, under the lock, by the last writer that is expected.
+//! The last writer that is expected makes that sync, in the ordinary way and under the lock.
 
 use std::time::Duration;
 
@@ -11,9 +12,10 @@ use crate::format::name::FileName;
 use crate::platform::disk::Case;
 use crate::platform::lock::poll;
 
-/// How long a writer waits for as many others as shared the last sync.
+/// How long a writer waits for others to join its sync. It expects as many as shared the last one.
 pub(crate) const LINGER: Duration = Duration::from_micros(200);
-/// A sync that takes longer than this may have lost its process.
+/// If a sync takes longer than this, its process may have died, so the waiter takes
+/// the lock itself.
 const SYNC_PATIENCE: Duration = Duration::from_millis(50);
 
 /// The sync that makes a record durable.
@@ -36,7 +38,8 @@ impl SharedSyncs {
 }
 
 impl Guard<'_> {
-    /// Counts this writer in. True if others are expected, so that its sync had better wait.
+    /// Counts this writer among those that wait for the next sync. Returns true if more writers are
+    /// expected, so that this one should put its sync off.
     pub fn join_shared_sync(&mut self) -> bool {
         let syncs = &mut self.progress.syncs;
         syncs.waiting = syncs.waiting.saturating_add(1);
@@ -75,7 +78,8 @@ impl Engine {
             disk.reached(Case::SharedSyncMade);
             return guard.sync_buffered();
         }
-        // A recovery may have ended the epoch, after a failed sync had dropped our records.
+        // The epoch has ended. If a recovery ended it, a failed sync may have dropped these records
+        // from the journal, so the logs themselves are synced.
         logs.into_iter().try_for_each(|name| {
             guard.blocked.check_free(name).and_then(|()| self.folder.sync_as_found(name))
         })

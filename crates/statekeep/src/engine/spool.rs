@@ -1,4 +1,4 @@
-//! Bytes on their way into a commit that are too many for memory and the journal.
+//! Spools: temporary files for a commit's bytes that are too many for memory and the journal.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ pub(crate) struct Lines {
     spool: Option<Spool>,
     /// What follows the spool's bytes.
     buffer: Vec<u8>,
-    /// Of the spool, once it is complete.
+    /// The spool's CRC-32, set by `make_durable`.
     crc: u32,
 }
 
@@ -103,7 +103,7 @@ impl Lines {
         Ok(())
     }
 
-    /// Makes the spool, if there is one, fit for a record to name.
+    /// Completes and syncs the spool, if there is one, so that a journal record can refer to it.
     pub(super) fn make_durable(&mut self) -> Result<()> {
         self.flush()?;
         let Some(spool) = &self.spool else { return Ok(()) };
@@ -142,7 +142,7 @@ impl Spool {
             let id = disk.random();
             let path = folder.own(&format!("spool/{id:032x}{suffix}"));
             let file = disk.open_disposable(&path, Open::CreateNew).or_cannot("write", &path)?;
-            // A sweep may have come between the two steps.
+            // A sweep may have removed the file between its creation and this lock.
             if file.try_lock(LockMode::Shared).or_cannot("lock", &path)?
                 && disk.stat_if_present(&path)?.is_some()
             {
@@ -155,7 +155,7 @@ impl Spool {
             .with_hint("stop whatever cleans this folder"))
     }
 
-    /// Adds bytes, and says how a record can name them.
+    /// Adds bytes, and returns the payload by which a journal record refers to them.
     pub fn add_payload(&mut self, bytes: &[u8]) -> Result<Payload<'static>> {
         let (offset, len) = (self.len, bytes.len() as u64);
         self.add(bytes)?;
@@ -174,7 +174,7 @@ impl Spool {
         self.folder.disk().sync_entries_up_to(&self.path, &top, SyncSite::SpoolEntry)
     }
 
-    /// Says whether recovery may need the file, in which case it outlives this value.
+    /// Sets whether recovery may need the file. If so, dropping this value does not remove it.
     pub fn keep(&self, needed: bool) {
         self.named_in_journal.store(needed, std::sync::atomic::Ordering::Relaxed);
     }
@@ -192,7 +192,8 @@ fn path_of(folder: &Folder, id: u128) -> PathBuf {
     folder.own(&format!("spool/{id:032x}"))
 }
 
-/// Removes the spools that nobody is filling. The journal must name none.
+/// Removes the spools that nobody is filling. Call it only when no journal record
+/// refers to a spool.
 pub(super) fn sweep(folder: &Folder) -> Result<()> {
     let (disk, directory) = (folder.disk(), folder.own("spool"));
     for (entry, _) in disk.entries(&directory)? {
@@ -223,7 +224,7 @@ pub(super) fn each_chunk(
     }
 }
 
-/// Refuses a spool that is not what its record named.
+/// Fails with `damaged` if a spooled payload is missing, or does not match its record's CRC-32.
 pub(super) fn check(folder: &Folder, payload: &Payload) -> Result<()> {
     let Payload::Spooled { spool, offset, len, crc } = *payload else { return Ok(()) };
     let path = path_of(folder, spool);

@@ -1,7 +1,7 @@
-//! Large new content, written beside the file that it is for. This needs no lock.
+//! Large new content, written to a temporary file beside its target. This needs no lock.
 //!
-//! A list under `spool/` names the staged files, so that a checkpoint can remove those that a dead
-//! process left.
+//! A list under `spool/` names the staged files, so that a checkpoint can remove those that a
+//! dead process left.
 
 use std::io;
 use std::ops::Range;
@@ -23,7 +23,8 @@ pub(super) const LIST_SUFFIX: &str = ".staged";
 #[derive(Clone, Default)]
 pub(crate) struct Staging(Arc<Mutex<Option<Arc<Mutex<Spool>>>>>);
 
-/// It is removed when dropped, unless a commit has taken it.
+/// A temporary file with a target's next content. Dropping it removes the file, unless a
+/// commit has taken it.
 pub(crate) struct StagedFile {
     folder: Folder,
     list: Arc<Mutex<Spool>>,
@@ -81,7 +82,7 @@ impl StagedFile {
         file.each_chunk(range, path, |chunk| self.write(chunk))
     }
 
-    /// Comes after the last write.
+    /// Sets the modification time. Call it after the last write, which would change the time again.
     pub fn set_modified(&mut self, time_ns: i64) -> Result<()> {
         self.file()?.set_modified(time_ns).or_cannot("set the time of", &self.path)
     }
@@ -127,7 +128,7 @@ impl StagedFile {
         })
     }
 
-    /// Says whether recovery may need the file, in which case it outlives this value.
+    /// Sets whether recovery may need the file. If so, dropping this value does not remove it.
     pub(super) fn keep(&mut self, is_needed: bool) {
         self.is_kept = is_needed;
         self.list.lock().keep(is_needed);
@@ -144,7 +145,7 @@ impl StagedFile {
     }
 }
 
-/// An error holds one of ours.
+/// Each `io::Error` wraps a statekeep `Error`, which the caller can downcast to.
 impl io::Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         StagedFile::write(self, bytes).map(|()| bytes.len()).map_err(io::Error::other)
@@ -164,14 +165,15 @@ impl Drop for StagedFile {
     }
 }
 
-/// Whether a file is named as a staged one is, or one that waits between the stages of a plan.
+/// Whether the name is that of a staged file, or of a file that waits between the stages of a plan.
 pub(crate) fn is_staged(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     is_temporary(&name) && name.bytes().skip(1).take_while(u8::is_ascii_hexdigit).count() == 32
 }
 
 impl Folder {
-    /// Whether a staged file's list is there. That is not synced, so a power cut can orphan the file.
+    /// Whether the list that names a staged file still exists. Lists are not synced, so a power cut
+    /// can leave a staged file without one.
     pub fn lists_staged(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let list = self.own(&format!("spool/{}{LIST_SUFFIX}", name.get(1..33).unwrap_or_default()));
@@ -184,7 +186,8 @@ pub(super) fn remove_listed(folder: &Folder, list_name: &str, list: &Path) -> Re
     let Some(id) = list_name.strip_suffix(LIST_SUFFIX) else { return Ok(()) };
     let Some(content) = folder.disk().read(list, u64::MAX)? else { return Ok(()) };
     for path in String::from_utf8_lossy(&content.bytes).lines().map(Path::new) {
-        // A store may have been copied from anywhere, so its list may name nothing else.
+        // The store may have come from a stranger, so the list is trusted only to name its
+        // own staged files.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let number = name.strip_prefix(&format!(".{id}-")).and_then(|rest| rest.split('.').next());
         if number.is_some_and(|number| name == temporary_named(&format!("{id}-{number}"))) {

@@ -1,16 +1,19 @@
-//! Appends in quick succession, which do not ask for the log's timestamps.
+//! Avoiding a `stat` of the log's timestamps between appends in quick succession.
 //!
-//! Since Linux 6.13, asking makes the next write take a finer timestamp, and every other file that
-//! is then written takes a new one too. Each append would so dirty three inodes, and sync one.
+//! Since Linux 6.13, asking for them makes the next write take a finer timestamp, and every
+//! other file that is then written takes a new one too. Each append would then dirty three
+//! inodes, and sync one.
 
 use std::path::Path;
 
 use super::JournalledLines;
 use crate::platform::disk::{Disk, File, Signature, nanoseconds};
 
-/// Within about one tick of the coarse timestamps, which could not show an edit either.
+/// Appends this close together skip the timestamps. It is about one tick of the kernel's coarse
+/// clock, within which timestamps could not reveal an edit anyway.
 const MAX_AGE_NS: i64 = 2_000_000;
-/// As a signature's `modified_ns`, it says that `changed_ns` is only the latest possible.
+/// The `modified_ns` of a signature whose timestamps were not asked for. Its `changed_ns` is then
+/// only an upper bound.
 const NOT_ASKED: i64 = i64::MIN;
 
 fn is_recent(disk: &dyn Disk, last: &Signature) -> bool {
@@ -18,7 +21,8 @@ fn is_recent(disk: &dyn Disk, last: &Signature) -> bool {
         && (0..MAX_AGE_NS).contains(&nanoseconds(disk.now()).saturating_sub(last.changed_ns))
 }
 
-/// What to remember of a log that was `before`, and has just been appended to.
+/// The signature to remember for a log that has just been appended to. `before` is its signature
+/// before the append.
 pub(super) fn signature_after(
     disk: &dyn Disk,
     file: &dyn File,

@@ -10,9 +10,11 @@ use crate::platform::disk::{File, Open, Writer, nanoseconds};
 use crate::text::jsonl::{MAX_COUNTED_BYTES, Tail};
 use crate::warning::Warning;
 
-/// Well within the time for which other writers wait for the lock.
+/// How long to wait for another program to finish its line. The store's lock is held meanwhile, so
+/// this is well below the other writers' timeout.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// A writer that opens the file for each piece of a line is between two pieces for less than this.
+/// A program may reopen the file for each piece of a line, and so look dead between pieces. Its
+/// pause is taken to be shorter than this.
 const BETWEEN_PIECES: Duration = Duration::from_millis(50);
 const MAX_ROUNDS: usize = 20;
 const MAX_MOVED_BYTES: u64 = 4 << 20;
@@ -73,10 +75,12 @@ impl Folder {
         Ok(())
     }
 
-    /// Follows an append of `ours` that was meant for `offset`, and met another program's write.
+    /// Repairs an append of `ours` that was meant for `offset`, but raced with another
+    /// program's write.
     ///
-    /// If it landed inside that program's line, the two change places, so that the rest of the line
-    /// joins its beginning. The length stays the same, so the program can write meanwhile.
+    /// If `ours` landed in the middle of that program's line, it is swapped with the line's
+    /// beginning, so that the rest of the line joins that beginning. The file's length stays the
+    /// same, so the program can go on appending meanwhile.
     pub(super) fn step_out_of_line(
         &self,
         path: &Path,

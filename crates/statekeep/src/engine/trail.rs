@@ -1,8 +1,10 @@
-//! The names of the files that commits change, for a process that replicates the store.
+//! The trail: a list of the files that commits have changed, for a process that
+//! replicates the store.
 //!
-//! With the trail, that process looks at only those files while it holds the lock. The trail is
-//! kept while the applied position has the flag `trailed`. Release 0.1.0 drops the flag as it
-//! commits, and so does whoever cannot write the trail, so a trail that has the flag is complete.
+//! With the trail, that process need look at only those files while it holds the lock. Commits
+//! extend the trail while the applied position has the flag `trailed`. A writer that cannot write
+//! the trail clears the flag, and so does any commit by release 0.1.0. So while the flag is set,
+//! the trail is complete.
 
 use std::io;
 use std::path::PathBuf;
@@ -12,10 +14,10 @@ use crate::error::{IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::Open;
 
-/// A trail this long has lost its reader.
+/// A trail that grows this long is given up, since its reader has probably gone.
 const MAX_BYTES: u64 = 4 << 20;
 
-/// Each name follows a NUL, so that one which a kill cut short cannot spoil the next.
+/// Puts a NUL before each name, so that a name which a kill cut short cannot spoil the next.
 fn encode<'a>(names: impl Iterator<Item = &'a FileName>) -> Vec<u8> {
     names.flat_map(|name| [0].into_iter().chain(name.as_str().bytes())).collect()
 }
@@ -41,7 +43,8 @@ impl Guard<'_> {
     pub fn restart_trail(&mut self, reader: u128) -> Result<Option<Vec<FileName>>> {
         let (names, path) = (self.engine.trail(reader), self.engine.trail_path());
         self.set_trailed(false)?;
-        // Commits leave out the names that the journal has, so a busy log costs them nothing.
+        // A commit adds only the names that are new to the epoch, so that a busy log costs nothing.
+        // The new trail must therefore start with the epoch's names.
         let journalled = {
             let epoch = self.engine.epoch.lock();
             encode(epoch.documents.keys().chain(epoch.logs.keys()))
@@ -55,12 +58,13 @@ impl Guard<'_> {
         self.set_trailed(true).map(|()| names)
     }
 
-    /// Spares commits the trail, unless another reader has taken it over.
+    /// Stops commits from extending the trail, unless another reader has taken it over.
     pub fn end_trail(&mut self, reader: u128) -> Result<()> {
         self.engine.trail(reader).map_or(Ok(()), |_| self.set_trailed(false))
     }
 
-    /// Comes before the plan changes anything, since recovery may be what finishes it.
+    /// Adds the plan's names to the trail. This comes before the commit, since after a crash
+    /// recovery finishes the commit without touching the trail.
     pub(super) fn extend_trail(&mut self, plan: &Plan) -> Result<()> {
         if !self.progress.trailed {
             return Ok(());

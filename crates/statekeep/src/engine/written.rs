@@ -1,7 +1,8 @@
 //! Which files the store has written, so that a purge can tell them from other programs' files.
 //!
-//! Each has a note under `written/`. A note is made empty, and gets the file's name as its content
-//! once it is durable. Until then a journal record names the file, and recovery makes the note again.
+//! Each such file has a note under `written/`. A note starts empty, and gets the file's name as its
+//! content once the note is durable. Until then a journal record names the file, so recovery can
+//! make the note again.
 //!
 //! Where case is ignored, an editor may save the file in another spelling. So a name with capitals
 //! has a second note, in lower case.
@@ -30,7 +31,8 @@ impl Folder {
         Ok(self.disk().entries(&self.own("written"))?.into_iter().map(|(key, _)| key).collect())
     }
 
-    /// The names in the notes. They lead also to files behind a folder that is a symlink.
+    /// The names in the notes. Unlike a walk of the directory, these include files behind a
+    /// symlinked folder.
     pub fn written_names(&self) -> Result<Vec<String>> {
         let folder = self.own("written");
         let mut names = Vec::new();
@@ -42,8 +44,8 @@ impl Folder {
         Ok(names)
     }
 
-    /// Follows a plan that has been published: its files get durable notes, and lose them with
-    /// their names.
+    /// Updates the notes after a plan was published. Each name that it filled gets a durable note,
+    /// and each name that it vacated loses its note.
     pub(super) fn update_notes(&self, operations: &[Operation]) -> Result<()> {
         let is_filled = |it: &&Operation| !matches!(it, Operation::Remove { .. });
         let mut filled: BTreeSet<_> =
@@ -62,9 +64,10 @@ impl Folder {
             .try_for_each(|it| self.disk().remove_if_present(&self.note_of(&it)).map(drop))
     }
 
-    /// Makes a note without a sync, so that a full disk fails the commit and not its checkpoint.
+    /// Creates a file's note, without a sync. Doing so now makes a full disk fail the commit, and
+    /// not the later checkpoint.
     ///
-    /// True if the note is new.
+    /// Returns true if the note is new.
     pub(super) fn note_written(&self, name: &FileName) -> Result<bool> {
         if name.is_own() || self.has_written(name)? {
             return Ok(false);
@@ -77,7 +80,7 @@ impl Folder {
         self.disk().open_disposable(&path, Open::Create).or_cannot("create", &path).map(drop)
     }
 
-    /// Makes the notes of these files durable. Those that are cost a `stat`.
+    /// Makes the notes of these files durable. A note that is already durable costs one `stat`.
     pub(super) fn make_notes_durable<'a>(
         &self,
         names: impl IntoIterator<Item = &'a FileName>,
@@ -94,7 +97,8 @@ impl Folder {
         let Some((_, any)) = pending.first() else { return Ok(()) };
         disk.sync_entries_up_to(any, &self.own_dir(), SyncSite::WrittenNote)?;
         for (name, path) in pending {
-            // A note that stays empty is merely synced again.
+            // If this write fails, the note stays empty and is synced again next time,
+            // which is harmless.
             let note = disk.open(&path, Open::Write);
             let _ = note.and_then(|note| note.write_at(name.as_str().as_bytes(), 0));
         }

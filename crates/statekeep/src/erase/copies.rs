@@ -18,7 +18,8 @@ impl Erasure<'_> {
                 let own = format!("{folder}{entry}");
                 let (top, name) = (own.split('/').next().unwrap_or_default(), FileName::own(&own));
                 match (top, kind) {
-                    // An index has only hashes. To close a lock's file would let go of it on NFS.
+                    // An index holds only hashes. Lock files are not opened, since on NFS closing
+                    // one would release the lock.
                     (swap::REPLACED | "index" | "locks", _) => {}
                     _ if entry.ends_with(".lock") => {}
                     (_, Kind::Directory) => folders.push(own + "/"),

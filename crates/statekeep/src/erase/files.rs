@@ -74,7 +74,7 @@ impl Erasure<'_> {
             Err(error) => Err(error),
         };
         if outcome.as_ref().is_err_and(|error| error.code() != Code::Invalid) {
-            // The next pass may fare better.
+            // Forget the search, so that the next pass tries these files again.
             files.iter().for_each(|file| self.searched.forget(&self.store.dir().join(file)));
         }
         self.note(name.as_str(), outcome)
@@ -102,7 +102,7 @@ impl Erasure<'_> {
             let was_ours = name.is_own() || folder.has_written(name)?;
             let is_packed = files.iter().any(|file| log_of_archive(file).is_some());
             match is_log.then(|| store.erase_in_log(name, self.eraser, &mut self.held)) {
-                // It is in UTF-16, or is not made of lines.
+                // The log is in UTF-16 or is not JSON Lines, so it is rewritten as a text file.
                 Some(Err(error)) if error.code() == Code::Damaged && !is_packed => {
                     self.rewrite(name)?;
                 }
@@ -128,7 +128,8 @@ impl Erasure<'_> {
             .with_hint("erase again, or a shorter part of it; or edit the file"))
     }
 
-    /// Another length would shift whatever follows in a binary file.
+    /// Refuses a binary file, in which a replacement of another length would shift
+    /// all that follows.
     fn check_is_text(&self, name: &FileName) -> Result<()> {
         let path = self.store.folder().file(name);
         let Some(file) = self.store.disk().open_regular(&path, Open::Read)? else { return Ok(()) };
@@ -211,12 +212,12 @@ impl Erasure<'_> {
     fn unnamed(&mut self, place: &str) -> Result<()> {
         let (store, path) = (self.store, self.store.dir().join(place));
         let is_litter = is_temporary(place);
-        // Until the lock is held, it may be a part of a commit.
+        // Without the lock, a temporary file may belong to a commit that is under way.
         if is_litter && self.held.is_none() && !self.options.is_dry_run {
             return Ok(());
         }
         let outcome = match self.count_in(&[place.to_owned()]) {
-            // It is the beginning of an archive.
+            // A half-written archive cannot be searched, so it is assumed to hold the text.
             Err(error) if is_litter && error.code() == Code::Damaged => Ok(Some(1)),
             counted => counted,
         };

@@ -71,7 +71,8 @@ impl Store {
             if !options.is_dry_run {
                 self.check_takes_writes()?;
             }
-            // A second handle would wait for this thread's own lock.
+            // The erasure uses a second handle, which would deadlock if this thread holds the lock.
+            // Taking the lock here turns that into a `usage` error.
             self.is_locked_by_this_thread().then(|| self.lock_for_writing()).transpose()?;
             let access = if options.is_dry_run { Access::Inspect } else { Access::Open };
             let store = Store::attach(&masked, access)?;
@@ -94,7 +95,8 @@ impl<'a> Erasure<'a> {
     fn run(&mut self) -> Result<()> {
         self.pass(self.options)?;
         if !self.options.is_dry_run {
-            // This one reads what the first has written, so that the last has little to do.
+            // The second pass searches the files that the first rewrote, so that the last pass,
+            // under the lock, has little to do.
             self.pass(&Maintenance::new())?;
             self.finish(self.store.lock_for_writing()?)?;
         }
@@ -107,7 +109,8 @@ impl<'a> Erasure<'a> {
     }
 
     fn finish(&mut self, mut locked: Locked<'a>) -> Result<()> {
-        // Its checkpoint also sweeps away what dead writers had spooled and staged.
+        // This commit zeroes the journal, and its checkpoint removes what dead writers had
+        // spooled and staged.
         let mut plan = Plan::default();
         plan.erases_journal = true;
         locked.plan_audit(&mut plan, "erase", None, None)?;
@@ -118,7 +121,8 @@ impl<'a> Erasure<'a> {
         passed
     }
 
-    /// Each is a store of its own, with its own checksums and journal.
+    /// Erases in the folders that restores replaced. Each is a store of its own, with its own
+    /// checksums and journal.
     fn replaced_directories(&mut self) -> Result<()> {
         for directory in swap::replaced(self.store.folder())? {
             let place = self.place_of(&directory);
@@ -151,7 +155,7 @@ impl<'a> Erasure<'a> {
         }
         let store = Store::attach(&app, Access::Open)?;
         let mut erasure = Erasure::new(&store, self.eraser, self.options);
-        // A store is often on hold when it is replaced.
+        // The lock is taken in any state, since a store is often on hold when it is replaced.
         erasure.finish(store.lock_in_any_state()?)?;
         erasure.replaced_directories()?;
         Ok((erasure.changed, erasure.left))

@@ -20,7 +20,8 @@ struct Seen {
     signature: Signature,
     is_settled: bool,
     count: u64,
-    /// By which a large log is known again after it has grown.
+    /// A hash of both ends of a large log. If they are unchanged after the log has grown, only the
+    /// new part is searched.
     hash: Option<u64>,
 }
 

@@ -40,7 +40,8 @@ struct Draft {
 /// What a file is to hold.
 pub(super) enum Next {
     Nothing,
-    /// What this file holds before the commit. It is another's after a rename.
+    /// The content that this file has on disk before the commit. After a rename, that is another
+    /// file than the draft's own.
     Stored(Arc<Resolved>),
     Bytes(Arc<Vec<u8>>),
     Staged(StagedFile, Revision),
@@ -292,7 +293,8 @@ impl Draft {
         }
     }
 
-    /// Leaves a small file alone that is to get the bytes it has. A large one is not read for that.
+    /// Drops the write of a small file that already has these bytes. A large file is not read to
+    /// find that out.
     fn drop_needless_write(&mut self) -> Result<()> {
         if let Next::Bytes(bytes) = &self.next
             && self.found.is_some_and(|found| found.len == bytes.len() as u64)
@@ -366,7 +368,8 @@ impl Draft {
         let history = || History::for_writing(store, &self.resolved);
         match &self.next {
             Next::Bytes(bytes) => history()?.record(bytes, self.cause),
-            // Staged content is the file's own by now, and renamed content has brought its history.
+            // By now `plan` has turned staged content into `Stored` of the file itself. Content
+            // from a rename is skipped, since it brought its history along.
             Next::Stored(_) if !self.is_changed() => {
                 history()?.record_file(&*open(store, path)?, path, self.cause)
             }
@@ -416,7 +419,8 @@ impl Participant for Drafts {
                 moved.insert(source.key.clone());
             }
         }
-        // A source that was given its own bytes again is still moved, so it needs them written.
+        // A rename's source may have been given its old bytes again, and so look unchanged. The
+        // rename still takes the file away, so those bytes must be written.
         for key in &moved {
             let draft = self.files.get_mut(key).expect("a source has a draft");
             if !draft.is_changed() {

@@ -55,7 +55,8 @@ pub struct FileReader {
 #[derive(Debug)]
 enum Body {
     Open(Box<dyn File>),
-    /// A small file is replaced by a plain rename, which an open handle may stop on Windows.
+    /// On Windows a small file is read into memory, since an open handle could block the plain
+    /// rename that replaces it.
     Read(Arc<Vec<u8>>),
 }
 
@@ -284,7 +285,7 @@ impl PlainFile {
         read.or_cannot("read the content for", &self.path).map(|_| bytes)
     }
 
-    /// Refuses to write a document or a log as bytes, which would go round its rules.
+    /// Refuses to write a document or a log as bytes, which would bypass its rules.
     fn check_plain(&self, resolved: &Resolved) -> Result<()> {
         let root = self.store.real_dir();
         // Outside the store, a target is judged by its own name.

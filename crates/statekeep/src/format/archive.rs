@@ -79,7 +79,8 @@ fn compress(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let mut encoder = zstd::Encoder::new(out, 6)?;
-    // An agent's log repeats its context in record after record. A reader needs 16 MiB for this.
+    // A 16 MiB window, since an agent's log repeats its context in record after record. A reader
+    // needs that much memory.
     encoder.window_log(24)?;
     encoder.long_distance_matching(len > 1 << 20)?;
     encoder.include_checksum(true)?;

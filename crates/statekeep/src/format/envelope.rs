@@ -20,7 +20,7 @@ use serde_json::value::RawValue;
 
 use crate::error::{Code, Error, Result};
 
-/// Our own files are far smaller, but for those that hold a document.
+/// The largest envelope that is read. Only those that hold a document's content come near it.
 pub(crate) const LIMIT: u64 = 256 << 20;
 
 /// What format 2 may ask of a reader.

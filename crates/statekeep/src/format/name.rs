@@ -74,7 +74,8 @@ impl FileName {
         FileName(format!("{OWN_DIR}/{name}").into())
     }
 
-    /// A name read back from our own files, which may have been copied from anywhere.
+    /// A name that was read from a file under `.statekeep`. It is checked, since the store may have
+    /// come from a stranger.
     pub fn stored(name: &str) -> Option<FileName> {
         let own = name.strip_prefix(OWN_DIR).and_then(|rest| rest.strip_prefix('/'));
         let parsed = fault_in(own.unwrap_or(name)).is_none().then(|| FileName(name.into()))?;
@@ -156,13 +157,15 @@ impl FileName {
         native(path)
     }
 
-    /// Names this file's companions under our own folder: flat, short and free of odd characters.
+    /// A hash of the name, which names this file's history, index and other files under
+    /// `.statekeep`. It is short, and has no slashes or odd characters.
     pub fn key(&self) -> String {
         blake3::hash(self.0.as_bytes()).to_hex()[..24].to_owned()
     }
 }
 
-/// Git runs what its own files name, so a journal that came with a repository must not reach them.
+/// Whether the name leads into `.git`. Git runs the commands that its config and hooks name, so a
+/// journal that came with a repository must not write there.
 fn is_in_repository(name: &str) -> bool {
     name.split(['/', '\\'])
         .any(|step| step.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git"))
@@ -182,7 +185,7 @@ fn fault_in(name: &str) -> Option<&'static str> {
     if name.contains(char::is_control) {
         return Some("has a control character");
     }
-    // A backslash separates on Windows, so it must not smuggle a step in there.
+    // Backslashes count as separators too, since on Windows one could hide a `..` step.
     name.split(['/', '\\']).find_map(|part| match part {
         ".." => Some("leads out of the data directory"),
         "" | "." => Some("has an empty step"),

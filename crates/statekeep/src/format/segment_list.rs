@@ -7,7 +7,8 @@ use crate::platform::disk::Signature;
 
 pub(crate) const MAX_SEGMENT: u32 = (1 << 24) - 1;
 
-/// A log that was never sealed or tampered with has none on disk, and this default.
+/// A log's sealed segments and losses. A log that was never sealed or changed from outside has no
+/// such file, and uses `SegmentList::empty`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SegmentList {
     pub name: String,

@@ -18,7 +18,7 @@ impl Store {
     /// Every change of state is durable when it returns, and is audited with `reason`. A step that
     /// the state does not allow fails with the state as its code, or `conflict` when active.
     pub fn hold(&self, reason: Option<&str>) -> Result<()> {
-        // A hold is the first step of a purge.
+        // A hold must work on a full disk, since a purge needs one first.
         self.freeing_space(|| {
             let (mut locked, identity) = self.lock_in(&[State::Active], None)?;
             locked.change_identity(Identity { state: State::Held, ..identity }, "hold", reason)

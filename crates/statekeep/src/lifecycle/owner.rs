@@ -104,7 +104,8 @@ impl Stopwatch {
     fn commit_elapsed(&self) -> Result<()> {
         let store = &self.store;
         let mut counted = self.counted.lock();
-        // A wait for the lock, however long, is no downtime.
+        // The time is read before taking the lock, so that a long wait for it does not
+        // count as downtime.
         let now = store.disk().uptime();
         let (since, was_active) = *counted;
         let mut locked = store.lock_in_any_state()?;
@@ -121,7 +122,8 @@ impl Stopwatch {
                 after: Some(envelope::encode(&Clock { elapsed_ms }).into()),
                 ..write
             });
-            // Whatever comes of the commit, this time must not be counted twice.
+            // Advance before committing, so that this time is not counted twice after an
+            // `outcome_unknown`.
             *counted = (now + waited, is_active);
             return locked.commit(&mut plan);
         }

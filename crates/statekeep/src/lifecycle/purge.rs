@@ -80,7 +80,7 @@ impl Store {
             .map_or(Ok(()), |tombstone| locked.remove_content((*tombstone).clone()).map(drop))
     }
 
-    /// Gives a purged store a new identity, which this handle then no longer has.
+    /// Gives a purged store a new identity. This handle belongs to the old one, so it is consumed.
     pub(crate) fn start_anew(self, id: Option<&str>) -> Result<()> {
         self.finish_purge()?;
         let (mut locked, old) = self.lock_in(&[State::Purged], None)?;
@@ -136,7 +136,8 @@ impl Locked<'_> {
         for file in files.collect::<BTreeSet<_>>() {
             let path = store.dir().join(&file);
             let (is_litter, name) = (is_temporary(&file), FileName::stored(&file));
-            // What a killed commit left may be all that there is of a document.
+            // Temporary files go too, since a killed commit may have left a document's
+            // content in one.
             let goes = if is_litter { !store.is_secret(&file) } else { store.is_content(&file)? };
             let Some(name) = name.filter(|_| goes) else {
                 purged.left.extend(disk.stat(&path).is_ok().then_some(file));
@@ -172,7 +173,7 @@ impl Locked<'_> {
         plan.write(store.own_write(Identity::file(), Some(finished))?);
         self.commit(&mut plan)?;
 
-        // What follows holds no content, so a crash may leave it undone.
+        // The rest only tidies up and removes no content, so a crash may leave it undone.
         folders
             .iter()
             .rev()

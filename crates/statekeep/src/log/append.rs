@@ -97,7 +97,7 @@ impl RawLog {
         &self,
         records: impl IntoIterator<Item = R>,
     ) -> Result<Batch> {
-        // A backup is audited through a handle that only inspects.
+        // The audit log is exempt, since a backup writes its entry through a handle from `inspect`.
         if !self.name.is_own() {
             self.store.check_writable()?;
         }

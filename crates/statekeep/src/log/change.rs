@@ -117,7 +117,7 @@ impl<T> Log<T> {
         drafts.prepare(&mut locked, &mut plan, &mut Report::default())?;
         locked.commit(&mut plan)?;
         drafts.committed(&mut locked);
-        // A last record may still lack its LF.
+        // Reconciling also adds the LF that the last record may still lack.
         log.reconcile(&mut locked, true).map(|_| drafts.restructuring.repaired)
     }
 
@@ -143,7 +143,8 @@ impl<T> Log<T> {
         job: Option<Job>,
         work: impl FnOnce(&mut Transaction) -> Result<()>,
     ) -> Result<Commit<()>> {
-        // Freeing a large file takes a while, so the old one is held until the lock has gone.
+        // Freeing a large file's blocks is slow. Holding the old file open puts that off until the
+        // lock is released.
         let _old = job.as_ref().map(|job| job.origin.open_file(&job.origin.path));
         let ahead = job.map(Rewrite::ahead).transpose()?.flatten();
         self.raw.store.transaction(|tx| {
@@ -233,7 +234,8 @@ impl<'a> Transaction<'a> {
         work: impl FnOnce(&mut Drafts, &mut Locked<'a>) -> Result<()>,
     ) -> Result<()> {
         let (drafts, locked) = self.participant_with_lock::<Drafts>();
-        // What could fail the entry fails here, before anything has changed.
+        // Open the audit log first, so that if it cannot be written, the call fails before
+        // changing anything.
         drafts.offer(locked, &RawLog::audit_of(locked.store()), &mut Default::default(), true)?;
         work(drafts, locked)?;
         drafts.audit(locked, action, None, Some(target))
@@ -266,7 +268,8 @@ impl RawLog {
         .with_hint(format!("open the store in {} instead", directory.display())))
     }
 
-    /// A pattern would cover a mistyped name too.
+    /// Whether the manifest declares this very name. A glob does not count, since it would match a
+    /// mistyped name too.
     fn is_declared_by_name(&self) -> bool {
         let contents = self.store.contents();
         contents.exact_logs().any(|name| name == *contents.declared_spelling(&self.name))
@@ -283,7 +286,8 @@ impl RawLog {
             .with_hint("give it the same id or none; to change an id, delete and append"))
     }
 
-    /// A log whose file was deleted from outside is still known.
+    /// Fails with `not_found` unless the log exists, is declared, or had a file that was
+    /// deleted from outside.
     fn check_known(&self, locked: &Locked) -> Result<()> {
         if self.has_files()? || self.is_declared_by_name() {
             return Ok(());
@@ -293,7 +297,8 @@ impl RawLog {
         if had_records || state.list.generation > 0 { Ok(()) } else { Err(self.not_found()) }
     }
 
-    /// Such a copy may hold the only record of what happened after the backup.
+    /// Warns of each folder from a restore that still has this log. Those folders are left alone,
+    /// since they may hold the only record of what happened after the backup.
     pub(super) fn warn_of_replaced_copies(&self) {
         for directory in swap::replaced(self.store.folder()).unwrap_or_default() {
             let names = [self.name.clone(), archive_name(&self.name)];

@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::store::{Locked, Participant, Plan, Report};
 use crate::text::json;
 
-/// Each draft holds files open.
+/// Each draft holds files open, so drafts beyond this many close theirs between steps.
 const MAX_OPEN_DRAFTS: usize = 8;
 
 /// By each file's key. Boxed, since a node of the map has room for eleven, and most commits have one.
@@ -24,11 +24,12 @@ pub(super) type Logs = BTreeMap<PathBuf, Box<PendingAppend>>;
 #[derive(Default)]
 pub(super) struct Drafts {
     logs: Logs,
-    /// What was offered to the app's logs, without ours.
+    /// The counts for the app's logs. Entries in the audit log and transaction keys are left out.
     pub total: Appended,
     /// The transaction's key is known, so it was applied before.
     pub has_known_key: bool,
-    /// The transaction has a key, which alone says whether it was.
+    /// The transaction has a key, so only the key decides whether it is a replay, and
+    /// duplicates do not.
     pub has_key: bool,
     pub restructuring: Restructuring,
 }
@@ -176,7 +177,8 @@ impl Participant for Drafts {
     }
 
     fn is_replay(&self, report: &mut Report) -> bool {
-        // Where logs are also edited or moved, the transaction itself may have made the duplicate.
+        // If the transaction also edits or moves logs, it may have made the duplicate itself, so
+        // duplicates prove nothing.
         let are_all_retries = !self.has_key
             && self.total.duplicates > 0
             && self.total.appended == 0
@@ -188,7 +190,7 @@ impl Participant for Drafts {
     }
 
     fn prepare(&mut self, locked: &mut Locked, plan: &mut Plan, report: &mut Report) -> Result<()> {
-        // These come first, since one may seal a log that another is a copy of.
+        // Plain appends are prepared first, since one may seal a log that another draft copies.
         let mut appended_to = self.logs.values_mut().filter(|draft| draft.base.is_none());
         appended_to.try_for_each(|draft| draft.prepare(locked, plan))?;
         self.restructuring.plan(locked, &mut self.logs, plan)?;

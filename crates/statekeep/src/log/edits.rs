@@ -11,24 +11,26 @@ use crate::text::eraser::Eraser;
 use crate::text::json::{self, KeyPath, Pointer};
 use crate::text::jsonl::{self, Split};
 
-/// With more, searching for each costs more than parsing every line.
+/// With more filters than this, searching for each costs more than parsing every line.
 const MAX_PREFILTERS: usize = 4;
 
-/// However many there are, they take one pass over the log.
+/// The edits of one log. However many there are, they are applied in one pass.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Edits {
     deletions: Vec<Vec<Condition>>,
-    /// Those that ask only for one value, by its path and its canonical text, so that many are cheap.
+    /// The deletions that test one path for equality, as a set of canonical values for each path.
+    /// Many of them then cost one lookup.
     deleted_values: Vec<(KeyPath, HashSet<Vec<u8>>)>,
-    /// The places in `deletions` of the others.
+    /// The indexes in `deletions` of all other deletions.
     other_deletions: Vec<usize>,
-    /// By the stored record's canonical text: what stands in its place, unless that was deleted.
+    /// Each replacement, by the canonical text of the stored record. `None` if the replacement
+    /// was then deleted.
     replaced: HashMap<Vec<u8>, Option<Vec<u8>>>,
     /// For each replacement, a condition that its stored record meets.
     replaced_ids: Vec<Condition>,
     /// Damaged lines are taken out.
     pub repairs: bool,
-    /// A text is taken out, which goes with no other edit.
+    /// A text to erase. It is never combined with another edit.
     pub eraser: Option<Arc<Eraser>>,
 }
 
@@ -90,7 +92,8 @@ impl Edits {
         }
     }
 
-    /// Searches of which at least one finds each line that changes. `None` if any line may.
+    /// Byte searches that together find every line that changes. `None` if every line
+    /// must be parsed.
     pub fn prefilters(&self) -> Option<Vec<Prefilter>> {
         if self.repairs || self.eraser.is_some() || self.filters().count() > MAX_PREFILTERS {
             return None;
@@ -106,7 +109,8 @@ impl Edits {
             return None;
         }
         let (mut deleted, mut from) = (0, 0);
-        // What shared a damaged line gets lines of its own, so that no fragments join into a record.
+        // Each piece of a damaged line gets a line of its own, so that the fragments around a
+        // deleted record cannot join into a new one.
         let mut add = |piece: &[u8]| {
             if !piece.trim_ascii().is_empty() {
                 out.extend(piece.iter().chain(b"\n"));
@@ -129,11 +133,12 @@ impl Edits {
 
     /// A quarantined copy without the edited records, or `None` if it has none of them.
     ///
-    /// A fragment goes too, unless what is left of it shows that it is part of another record.
+    /// A torn fragment is dropped too, unless its surviving fields prove that it belongs to
+    /// another record.
     pub fn apply_to_copy(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let mut kept = Vec::new();
         if is_compressed(bytes) {
-            // It is a damaged archive, which may hold any record.
+            // The copy is a damaged archive, which may hold any record, so none of it is kept.
             return Some(kept);
         }
         for line in bytes.split_inclusive(|byte| *byte == b'\n') {

@@ -45,7 +45,7 @@ impl Store {
             Ok(())
         })?;
         if archive.is_some() {
-            // The text is gone either way.
+            // If packing fails, the log stays unpacked, and the text is still gone.
             let _ = Packing::prepare(&log, &mut Staging::default())
                 .and_then(|ahead| self.with_lock(held, |locked| log.pack(locked, ahead)));
         }

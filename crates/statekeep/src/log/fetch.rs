@@ -9,7 +9,7 @@ impl RawLog {
             return Ok(Some(record));
         }
         self.read_current(|log| match log.fetch_afresh(id) {
-            // A segment was rewritten under the first look.
+            // A segment was rewritten during the first attempt, so try again with writers held off.
             Err(error) if error.code() == Code::Conflict => {
                 let _still = log.store.hold_still()?;
                 log.fetch_afresh(id)
@@ -25,15 +25,17 @@ impl RawLog {
         let mut index = index.lock();
         let record = index.get(self, &mut state, id)?;
         drop(index);
-        // Only the active file's signature is checked, and no other file may be held open.
+        // The state is cached, and only the active file's signature is checked before reuse. So it
+        // must not keep a sealed segment open.
         state.parts.close_sealed();
         self.tracked().lock().fetched_from = state.untouched.then_some((state, position));
         Ok(record)
     }
 
-    /// A record that is in an unchanged file is committed, whatever the journal holds by now.
+    /// The fast path, which reuses the state of the last fetch if the active file is unchanged.
     ///
-    /// Its absence proves nothing, and neither does an error: the full way has the last word.
+    /// A record that it finds is committed, whatever the journal holds by now. A miss or an error
+    /// proves nothing, so the caller then takes the slow path.
     fn fetch_as_before(&self, id: &[u8]) -> Option<Vec<u8>> {
         let ((mut state, position), index) = {
             let tracked = self.tracked();

@@ -29,7 +29,7 @@ enum Test {
 
 const MAX_MEMBERS_TRIED: usize = 16;
 
-/// The two-character operators come first, since the others begin them.
+/// The two-character operators come first, so that `<=` is not read as `<`.
 const OPERATORS: [(&str, Test); 7] = [
     ("!=", Test::Unequal),
     ("<=", Test::AtMost),
@@ -53,7 +53,7 @@ fn is_foreign_operator(key: &str) -> bool {
     key.strip_prefix('$').is_some_and(is_known)
 }
 
-/// Whether the operator between `path` and `value` is a part of one that another language has.
+/// Whether `operator` is really part of another language's operator, such as `~=`, `===` or `<>`.
 fn is_in_foreign_operator(path: &str, operator: &str, value: &str) -> bool {
     let is_number = |text: &str| text.trim().parse::<f64>().is_ok();
     let before_sign = path.strip_suffix(['~', '^', '$', '*']).filter(|_| !path.starts_with('/'));
@@ -116,7 +116,8 @@ impl Condition {
                  If the sign is part of the data, quote it: [\"KEY\"]=\"VALUE\""
             )));
         }
-        // Blanks before the operator show that those after it are spacing too.
+        // If there are blanks before the operator, those after it are spacing too, and not
+        // part of the value.
         let value = if text[path.len()..].starts_with(' ') { value.trim_start() } else { value };
         let value = match strict::scan_value(value.as_bytes(), 0) {
             Ok(end) if value[end..].trim().is_empty() => value.trim().to_owned(),
@@ -152,7 +153,8 @@ impl Condition {
 
     /// Whether it may hold for the record of which `fragment` is the beginning.
     pub fn may_hold_for(&self, fragment: &[u8]) -> bool {
-        // Each comma may end a member, and closing the object there gives a record's first part.
+        // Any comma may end a member. Closing the object there may give valid JSON, in which the
+        // path can be looked up.
         let commas = memchr::memchr_iter(b',', fragment).take(MAX_MEMBERS_TRIED);
         let mut beginnings = commas.map(|end| [&fragment[..end], b"}"].concat());
         let has_path =
@@ -190,7 +192,8 @@ fn end_of_quoted_keys(text: &str) -> usize {
     end
 }
 
-/// The longest stretch that can be spelled in only one other way, which is with `\u`.
+/// Needles for a string: its longest stretch without a character that has a short escape, and `\u`,
+/// which is the only other way to spell that stretch.
 ///
 /// `is_start` and `is_end` say whether `text` begins and ends the string that holds it.
 fn of_string(text: &str, [is_start, is_end]: [bool; 2]) -> Option<Vec<String>> {
@@ -208,7 +211,8 @@ fn of_string(text: &str, [is_start, is_end]: [bool; 2]) -> Option<Vec<String>> {
     Some(vec![longest, "\\u".to_owned()])
 }
 
-/// Every spelling has the significant digits in a row, but for a point, which spares one half.
+/// Needles for a number: the two halves of its significant digits. Every spelling has those digits
+/// in a row, and a decimal point can split only one half.
 fn of_number(number: &str) -> Option<Vec<String>> {
     let digits = number.split(['e', 'E']).next()?.replace(['-', '.'], "");
     let digits = digits.trim_matches('0');

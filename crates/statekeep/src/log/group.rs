@@ -52,7 +52,8 @@ impl Mailbox {
 }
 
 impl Waiting {
-    /// Takes a request back, unless a group has it or it is to lead the next.
+    /// Takes a request out of the queue. Returns false if a leader has taken it, or its thread
+    /// is to lead next.
     fn withdraw(&mut self, mailbox: &Arc<Mailbox>) -> bool {
         let found = self.requests.iter().position(|it| Arc::ptr_eq(&it.mailbox, mailbox));
         let found = found.filter(|_| mailbox.message.lock().is_none());
@@ -65,7 +66,8 @@ impl RawLog {
     pub(super) fn submit(&self, batch: Batch, buffered: bool) -> Result<Appended> {
         let (store, mailbox) = (&self.store, Arc::<Mailbox>::default());
         let mut request = Request { log: self.clone(), batch, mailbox: mailbox.clone() };
-        // Queueing behind a leader that waits for this very thread's lock would never end.
+        // If this thread holds the lock, queueing behind a leader that waits for that lock
+        // would deadlock.
         let is_nested = store.is_locked_by_this_thread();
         if buffered || is_nested || request.batch.lines.is_spooled() {
             let mut locked = store.lock_for_writing_within(store.folder().lock_timeout)?;
@@ -81,7 +83,7 @@ impl RawLog {
             let mut waiting = queue.0.lock();
             waiting.requests.push(request);
             if !std::mem::replace(&mut waiting.has_leader, true) {
-                // This thread is awake, and a signal costs a system call.
+                // Not `send`: this thread is awake, and a signal would cost a system call.
                 *mailbox.message.lock() = Some(Message::Lead);
             }
         }
@@ -143,9 +145,10 @@ impl Drop for Turn<'_> {
     }
 }
 
-/// Where other processes are appending too, the sync comes after the lock is let go.
+/// Commits the requests. If other processes are appending too, the sync is shared with them, after
+/// the lock is released.
 fn commit_durably(mut locked: Locked, requests: &mut [Request]) -> Vec<Result<Appended>> {
-    // A power cut before the sync could leave a part of a batch, but not of a record.
+    // Only single records may share a sync. A power cut before it could leave a part of a batch.
     let is_shared = requests.iter().all(|it| it.batch.records == 1) && locked.join_shared_sync();
     let syncing = if is_shared { Syncing::Shared } else { Syncing::AtOnce };
     let results = commit_together_or_alone(&mut locked, requests, syncing);
@@ -163,7 +166,8 @@ fn commit_durably(mut locked: Locked, requests: &mut [Request]) -> Vec<Result<Ap
     }
 }
 
-/// One log that cannot be written must not fail the appends to the others.
+/// Commits the requests together, or one by one if that fails, so that one unwritable log does not
+/// fail the others.
 fn commit_together_or_alone(
     locked: &mut Locked,
     requests: &mut [Request],
@@ -181,12 +185,14 @@ fn commit_together_or_alone(
     }
 }
 
-/// Another writer may have made the file, in its own spelling, while this one waited for the lock.
+/// Whether another writer created the file in another letter case while this one
+/// waited for the lock.
 fn is_respelt(log: &RawLog) -> Result<bool> {
     Ok(log.store.ignores_case() && log.store.resolve_recent(&log.given)?.name != log.name)
 }
 
-/// A commit may have removed the symlink since the batch was checked, or the lock's recovery may.
+/// Resolves the log's name again under the lock, and checks the batch again if it now reaches
+/// another log. A commit or a recovery may have removed the symlink meanwhile.
 fn follow_again(locked: &Locked, log: &mut RawLog, batch: &mut Batch) -> Result<()> {
     let now = log.in_transaction(locked)?;
     if now.name != log.name {

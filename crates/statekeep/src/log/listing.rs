@@ -93,7 +93,7 @@ impl Listed {
         }
     }
 
-    /// Whether its archive is all that there is of it.
+    /// Whether the archive is the log's only file.
     pub fn is_packed(&self) -> bool {
         self.has_archive && !self.has_active && self.segments == 0
     }

@@ -18,10 +18,12 @@ impl RawLog {
             self.warn_of_move("the cursor's segment is gone, so reading goes on from the next");
             return Ok(Some(place));
         }
-        // The active file's number starts over if the segment list is lost and all the segments pruned.
+        // The cursor's segment can be past the active file's, since numbering restarts if the
+        // segment list is lost and all segments are pruned.
         let segment = place.segment().min(parts.active.segment);
         let middle = parts.line_around(self, Place::new(segment, place.offset()))?.end;
-        // Of equal records, an earlier one repeats some of the log where a later one would skip it.
+        // Search backwards first. Among equal records, an earlier match only repeats some of the
+        // log, while a later one would skip some.
         let before = Scan::new(Place::new(segment, 0)..middle, true);
         let behind = Scan::new(middle..Place::new(segment, u64::MAX), false);
         for scan in [before, behind] {

@@ -1,4 +1,4 @@
-//! Logs: JSON Lines files that take retries, crashes and other programs' damage.
+//! Logs: JSON Lines files that survive retries, crashes and other programs' damage.
 //!
 //! Start at [`Store::log`].
 
@@ -90,7 +90,8 @@ struct RawLog {
     name: FileName,
     path: Arc<PathBuf>,
     spec: Arc<LogSpec>,
-    /// One of many that are read once, which must not push the logs in use out of the caches.
+    /// The log is read once in a pass over many, so it is not cached, which would evict
+    /// the logs in use.
     is_passing: bool,
 }
 
@@ -116,7 +117,8 @@ impl Store {
         Ok(Log { raw: RawLog::new(self, name), record: PhantomData })
     }
 
-    /// A shell completes a packed log's name with `.zst`. Release 0.1.0 took that for another log.
+    /// Drops the `.zst` that a shell's completion adds to a packed log's name. In release 0.1.0,
+    /// `a.jsonl.zst` meant the log `a.jsonl.zst.jsonl`, so it still does if that file exists.
     fn unpacked_name<'a>(&self, name: &'a str) -> &'a str {
         let exists = |name: FileName| self.disk().stat(&self.folder().file(&name)).is_ok();
         let is_other_log = || FileName::log(name).is_ok_and(exists);
@@ -177,7 +179,8 @@ impl<T> Log<T> {
 
     /// Fails with `not_found` if the log is not declared and has no file.
     ///
-    /// Such a log reads as empty, which suits a first run. This suits a name that a person typed.
+    /// Such a log otherwise reads as empty, which suits a first run. Call this for a name that a
+    /// person typed, and may have mistyped.
     pub fn check_exists(&self) -> Result<()> {
         let log = self.raw.current()?;
         let RawLog { store, name, .. } = &*log;
@@ -233,7 +236,8 @@ impl RawLog {
         let mut file = self.store.resolve_recent(&self.given)?;
         let is_unspelled = self.store.ignores_case() && self.store.disk().stat(&file.real).is_err();
         if (file.is_link || is_unspelled) && !file.is_secret {
-            // A dead writer's commit may remove the link or make the file, and is finished first.
+            // A dead writer's commit may remove the link or create the file, so finish it before
+            // resolving again.
             self.store.moment(None)?;
             file = self.store.resolve(&self.given)?;
         }

@@ -103,7 +103,7 @@ impl RawLog {
         FileName::stored(name.as_str()).ok_or_else(|| refusal("its name is too long", "rename it"))
     }
 
-    /// The index would take more room than the archive.
+    /// Drops the cached state and the index, which would take more room than the archive.
     pub(super) fn forget_packed(&self) {
         self.store.disk().reached(Case::Packed);
         self.forget_with_index();
@@ -156,14 +156,16 @@ impl Packing {
         Ok(Some(Packing { log: log.clone(), name, staged, signature, parts: read }))
     }
 
-    /// Adds the exchange to the plan. `None` if the log has changed since it was read.
+    /// Adds to the plan the swap of the log's files for the archive. `None` if the log has changed
+    /// since it was read.
     pub fn plan(self, locked: &mut Locked, plan: &mut Plan) -> Result<Option<Packed>> {
         let Packing { log, name, staged, signature, parts } = self;
         let folder = log.store.folder();
         if log.find_archive()?.is_some() {
             return Ok(None);
         }
-        // The checksum then covers all of the log, so `verify` can hold the archive against it.
+        // After a checkpoint the checksum covers the whole log, so `verify` can check the
+        // archive against it.
         locked.checkpoint()?;
         let mut state = log.reconcile(locked, false)?;
         let shape = |part: Part| (part.segment, part.len);
@@ -193,7 +195,7 @@ impl Packing {
     }
 }
 
-/// One of our errors, after its way through the compressor.
+/// Unwraps a statekeep error that came back through the compressor as an `io::Error`.
 fn unwrapped(cause: io::Error, log: &RawLog) -> Error {
     cause.downcast().unwrap_or_else(|cause: io::Error| {
         Error::new(Code::Invalid, format!("cannot pack the log: {cause}")).with_path(&**log.path)

@@ -1,8 +1,8 @@
 //! Reading a packed log, and unpacking it for a change.
 //!
-//! An archive stands for the files that were packed. Where the log has plain files too, they come
-//! from an unpacking that was cut, from `zstd -d`, or from another program's append. So what they
-//! repeat of the archive counts once, and the rest follows it.
+//! A packed log may have plain files too: from an interrupted unpacking, from `zstd -d`, or from
+//! another program's append. Whatever they repeat of the archive is read once, and the rest is read
+//! after the archive.
 
 use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
@@ -29,9 +29,9 @@ struct Decompressors([Mutex<()>; 4]);
 /// What a packed log holds.
 pub(super) struct Unpacked {
     pub path: PathBuf,
-    /// The archive's, and the plain active file's.
+    /// The signatures of the archive, and of the plain active file if there is one.
     pub signatures: (Signature, Option<Signature>),
-    /// No change to those files can hide in their signatures.
+    /// The files were old enough when read that any later change shows in their signatures.
     is_settled: bool,
     pub sealed: BTreeMap<u32, Arc<dyn File>>,
     active: Arc<dyn File>,
@@ -201,9 +201,11 @@ impl RawLog {
         file.each_chunk(repeated..len, path, |chunk| buffer.push(disk, chunk))
     }
 
-    /// Gives a packed log its plain files back, and says where a damaged archive was kept.
+    /// Gives a packed log its plain files back. Returns the path in quarantine of an archive
+    /// that was damaged.
     ///
-    /// The archive goes in a second commit, so no crash leaves the records in a temporary file alone.
+    /// The archive is removed in a second commit, so that no crash leaves a temporary file as the
+    /// only copy of the records.
     pub(super) fn unpack(
         &self,
         locked: &mut Locked,
@@ -264,7 +266,8 @@ impl RawLog {
         Ok(kept)
     }
 
-    /// The log's checksums go by its spelling, which another program's plain file need not have.
+    /// Renames the plain file to the log's own spelling, under which its checksums are kept.
+    /// Another program may have made the file in another letter case.
     fn take_spelling(&self, locked: &mut Locked) -> Result<()> {
         let (disk, folder) = (self.store.disk(), self.store.folder());
         let Some(file) = self.signature()?.filter(|_| self.store.ignores_case()) else {
@@ -283,7 +286,8 @@ impl RawLog {
         locked.commit_upkeep(&mut plan)
     }
 
-    /// A segment that is on disk counts, so the archive's version of it goes to quarantine.
+    /// Sends the archive's version of a segment to quarantine, because a different file on disk
+    /// takes precedence.
     fn keep_packed_segment(&self, place: &Path, packed: &dyn File, len: u64) -> Result<()> {
         let copy = self.store.quarantine().keep_range(&self.name, packed, 0..len)?;
         let warning = Warning::new("displaced", "the packed log had another version of this file");

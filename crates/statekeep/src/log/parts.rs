@@ -47,7 +47,8 @@ pub(super) struct Part {
     pub len: u64,
     /// It is known to hold nothing but records, so a filter may skip lines unread.
     pub clean: bool,
-    /// A sealed segment's, which shows if it has been rewritten by the time that it is opened.
+    /// The inode of a sealed segment, which shows whether the file was rewritten
+    /// before it is opened.
     pub inode: Option<u64>,
 }
 
@@ -58,7 +59,7 @@ pub(super) struct Parts {
     pub active: Part,
     pub active_file: Option<Arc<dyn File>>,
     last_opened: Option<(u32, Arc<dyn File>)>,
-    /// Where the files are that have not got their names yet.
+    /// The temporary paths of the segments that are still staged files.
     staged: Option<Arc<BTreeMap<u32, PathBuf>>>,
     /// The files that are only in the log's archive.
     unpacked: Option<Arc<Unpacked>>,

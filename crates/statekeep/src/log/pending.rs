@@ -43,7 +43,7 @@ pub(super) struct PendingAppend {
     /// `None` while the commit does nothing to the log but append.
     pub base: Option<Base>,
     opened: Option<Opened>,
-    /// One of many in a commit, so it lets go of its files between steps.
+    /// The commit has many logs, so this one closes its files between steps.
     is_crowded: bool,
     accepted: Lines,
     /// The ids of the accepted records, as far as `hash_accepted` has come.
@@ -81,7 +81,8 @@ impl PendingAppend {
             return Ok(());
         }
         self.log.check_not_secret()?;
-        // A pattern may be newer than the handle. It comes with a checkpoint, so one look is enough.
+        // A secret pattern may have been added since the handle was made. Adding one causes a
+        // checkpoint, so it is enough to check at a log's first append in each epoch.
         let (store, name) = (&self.log.store, &self.log.name);
         if locked.moment(name).appended.is_none()
             && !name.is_own()
@@ -139,7 +140,8 @@ impl PendingAppend {
         Ok((count, batch))
     }
 
-    /// Puts other lines in place of the accepted ones, and gives the base for changing too.
+    /// Replaces the accepted lines with `batch`, and returns the base so that the
+    /// caller can edit it.
     pub fn refill(&mut self, mut batch: Batch) -> Result<&mut Base> {
         let mut next = PendingAppend::new(&self.log, self.is_crowded);
         next.accept(&mut batch, true)?;
@@ -295,7 +297,8 @@ impl PendingAppend {
         let Some(Opened { index: Some(index), .. }) = self.opened.take().filter(|_| len > 0) else {
             return;
         };
-        // If another program's line came first, ours lie elsewhere, and are indexed when read.
+        // If another program's line came first, these lines are at other offsets, so the index must
+        // read them later.
         let journalled = locked.moment(&self.log.name).appended;
         let landed = match journalled {
             Some(appended) => appended.is_undisturbed(),
@@ -307,7 +310,7 @@ impl PendingAppend {
     }
 }
 
-/// The one of `lines` that has an id, which comes with its hash in `ids`.
+/// The line among `lines` that has this id, found by the id's hash in `ids`.
 fn with_id(
     ids: &mut PendingIds,
     lines: &Lines,
@@ -332,8 +335,8 @@ fn edited(base: Option<&Base>, stored: Vec<u8>) -> Option<Vec<u8>> {
 }
 
 impl RawLog {
-    /// Some disks give a new file a spelling of their own. A checksum under the other one would
-    /// outlive the log, which would then count as deleted from outside.
+    /// Drops the checksum if the disk gave the new file another spelling. Under the old spelling it
+    /// would outlive the log, which would then be reported as deleted from outside.
     fn forget_if_respelt(&self) {
         if self.store.resolve(&self.given).is_ok_and(|now| now.name != self.name) {
             LogChecksum::forget(self.store.folder(), &self.name);

@@ -7,8 +7,9 @@ use crate::format::name::FileName;
 use crate::store::{FileWrite, Plan};
 
 impl Job {
-    /// Gives the origin's quarantine to the target, without the records that are edited. Returns
-    /// the files that are dealt with. The others hold nothing else, and are left to be removed.
+    /// Moves the origin's quarantined copies to the target, without the edited records.
+    /// Returns the copies that it kept or rewrote. The others hold only edited records, and
+    /// the caller removes them.
     pub fn plan_quarantine(&self, plan: &mut Plan) -> Result<Vec<FileName>> {
         let (store, mut used) = (&self.origin.store, Vec::new());
         for from in self.origin.quarantined()? {

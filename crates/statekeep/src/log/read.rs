@@ -180,7 +180,8 @@ pub(super) struct Reader {
     last: Option<Cursor>,
     /// The last line, if it is to be read again once it is finished.
     unfinished: Option<Place>,
-    /// For a follower, the state's last record, wanted or not. It shows if the file is rewritten.
+    /// For a follower, the log's last record at the last look, whether or not it matched. If this
+    /// record moves, the file was rewritten.
     anchor: Option<Cursor>,
     /// Earlier records, the newest first, to go on from if the anchor is deleted or replaced.
     spare_anchors: Vec<Cursor>,
@@ -295,7 +296,8 @@ impl Reader {
                     report(&self.log, self.scan.warning(&self.log, &mut self.state.parts, line))
                 }
                 Scanned::Gone(segment) => {
-                    // A prune keeps the numbering, and a rename or a removal starts it over.
+                    // A prune keeps the segment numbers, while a rename or a removal restarts them.
+                    // So a lower next number means that the whole log went.
                     let was_listed = self.state.list.next_segment > segment;
                     if was_listed && self.log.load_segment_list()?.0.next_segment <= segment {
                         return Err(changed_under_read((*self.log.path).clone()));
@@ -312,7 +314,8 @@ impl Reader {
 
     fn is_wanted(&mut self, at: &Range<usize>) -> Result<bool> {
         let (record, place) = self.scan.record(at);
-        // Only a later commit can have put a record there, and its others may lie beyond our end.
+        // A record where the torn last line was must come from a later commit. It is skipped, since
+        // the rest of that commit may lie beyond this reader's end.
         let is_later = !self.follow
             && (self.state.fragment_start)
                 .is_some_and(|start| place >= Place::new(self.state.parts.active.segment, start));
@@ -361,7 +364,8 @@ impl Reader {
         if gaps.is_empty() || self.log.spec.segment_bytes.is_none() {
             return Ok(());
         }
-        // A prune may have come between the state and now.
+        // The list is loaded again, since a prune may have removed these segments after the
+        // state was taken.
         for segment in self.log.load_segment_list()?.0.never_pruned().filter(|it| gaps.contains(it))
         {
             let loss = Loss { segment, kind: LossKind::Deleted };
@@ -381,11 +385,12 @@ impl Reader {
         })
     }
 
-    /// What changes whenever the log's end does, at the cost of a `stat` of the active file.
+    /// A value that changes whenever the log's end does. It costs a `stat` of the active file.
     fn glance(&self) -> Result<(Option<Signature>, Moment)> {
         let mut moment = self.log.store.before_reading_log(Some(&self.log.name))?;
         let signature = self.log.signature()?;
-        // Without a file, only the store's position shows that segments may have come.
+        // The store's position changes with every commit, so it is used only if there is no active
+        // file. Nothing else would then show new segments.
         if signature.is_some() {
             moment.position = Position::default();
         }
@@ -415,7 +420,8 @@ impl Reader {
         let (log, parts) = (&self.log, &mut self.state.parts);
         let is_replaced = parts.active.segment <= end.segment()
             && (self.state.signature.map(|file| file.inode) != inode || parts.end() < from);
-        // A record that was handed out stands behind the anchor only if a writer replaced a fragment.
+        // The last record that was handed out lies after the anchor only if a writer
+        // replaced a torn line.
         let mut anchor = self.anchor.into_iter().chain(self.last).max_by_key(|cursor| cursor.place);
         let mut found = anchor.map(|anchor| log.locate(parts, anchor)).transpose()?.flatten();
         let is_lost = anchor.is_some() && found.is_none();

@@ -14,7 +14,7 @@ use crate::platform::disk::{File, SyncSite};
 use crate::store::{Locked, Plan};
 use crate::text::jsonl::{self, LineReader, Tail};
 
-/// More than this is not parsed, or hashed again, just to speed up filters.
+/// A log larger than this is not parsed or hashed again only to speed up filters.
 const QUICK_BYTES: u64 = 16 << 20;
 /// How much of a large log's old end is compared to tell an append from an edit.
 const COMPARED_BYTES: u64 = 64 << 10;
@@ -27,7 +27,8 @@ impl RawLog {
         self.state(&moment, scan_folder, signature)
     }
 
-    /// The log, accounted for by its checksum. With `to_append`, it also ends with a whole line.
+    /// Brings the log's checksum up to date with any outside changes, and returns its state. With
+    /// `to_append`, the log also ends with a whole line.
     pub(super) fn reconcile(&self, locked: &mut Locked, to_append: bool) -> Result<LogState> {
         if locked.has_parked() {
             locked.check_free(&self.name).and_then(|()| locked.check_free(&self.list_name()))?;
@@ -40,7 +41,8 @@ impl RawLog {
             self.unpack(locked, OnDamage::Refuse)?;
             state = self.plain_state(&locked.moment(&self.name))?;
         }
-        // The journal's lines for a log then always start where its checksum ends.
+        // Checkpoint first, so that the journal's lines for a log always start where its
+        // checksum ends.
         if state.appended.is_some() {
             locked.checkpoint()?;
         }
@@ -55,7 +57,8 @@ impl RawLog {
         let checksum = self.account_for(locked, &mut state)?;
         checksum.save(self.store.folder(), &self.name)?;
         if let Some(file) = &mut state.signature {
-            // Whatever follows now is another program's, and our lines will follow that.
+            // Any bytes past the checksum were just appended by another program. The commit's lines
+            // will follow them.
             file.len = if to_append { checksum.len } else { file.len };
             state.parts.active.len = file.len;
         }
@@ -75,7 +78,8 @@ impl RawLog {
         let mut earlier = state.checksum.as_deref().cloned();
         let file = state.parts.active_file.as_deref();
         if let Some(checksum) = &mut earlier {
-            // Without an index, the CRC can wait for `verify`: it goes on from the old value.
+            // A large log without an index is not hashed again. Its CRC continues from the old
+            // value, so `verify` still finds an edit.
             let is_extended = self.is_only_extended(state, checksum)?;
             let compare = self.spec.id.is_some() && !is_extended || checksum.len <= QUICK_BYTES;
             checksum.clean &= compare;
@@ -127,9 +131,10 @@ impl RawLog {
         Ok(checksum)
     }
 
-    /// Whether the same file has grown, and still ends where it did with the same bytes.
+    /// Whether the same file has grown, and the bytes just before its old end are unchanged.
     ///
-    /// An edit that moves any record shows here. One that keeps every length is left to `verify`.
+    /// This catches any edit that moves a record. An edit that keeps every length is
+    /// left to `verify`.
     fn is_only_extended(&self, state: &LogState, checksum: &LogChecksum) -> Result<bool> {
         let (Some(prefix), Some(file), Some(now)) =
             (checksum.prefix, &state.parts.active_file, state.signature)
@@ -191,10 +196,10 @@ impl RawLog {
         Ok(same_records && known.is_empty())
     }
 
-    /// What an outsider did to a segment that now has this length and CRC-32.
+    /// What another program did to a segment that now has this length and CRC-32.
     ///
-    /// Lines may arrive up to the instant of a seal or a rewrite. The commit then leaves the log
-    /// without a checksum, and they are no alteration.
+    /// Another program may append up to the instant of a seal or a rewrite. That commit then leaves
+    /// the log without a checksum, so in that case extra lines do not count as an alteration.
     pub(super) fn loss_in_segment(
         &self,
         state: &LogState,
@@ -225,7 +230,7 @@ impl RawLog {
         if let Some(before) = before.filter(|before| before.looks_like(&found)) {
             return Ok(Some(before.clone()));
         }
-        // The segment list must claim nothing that a power cut could take back.
+        // Sync first, so that the segment list never describes bytes that a power cut could undo.
         let disk = self.store.disk();
         if let Some(file) = disk.open_to_sync(&path)? {
             file.sync(SyncSite::Outside).or_cannot("sync", &path)?;

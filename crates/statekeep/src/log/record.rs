@@ -149,7 +149,8 @@ pub(super) fn id_of<'a>(record: &'a [u8], pointer: &Pointer) -> Option<&'a [u8]>
     strict::find(record, pointer).filter(|id| *id != b"null")
 }
 
-/// Some readers end a line at these three characters, which in JSON occur only inside strings.
+/// Escapes U+2028, U+2029 and U+0085, at which some readers end a line. In JSON they occur only
+/// inside strings. `None` if the record has none.
 fn escape_line_separators(record: &[u8]) -> Option<Vec<u8>> {
     const ESCAPES: [(&str, &str); 3] =
         [("\u{2028}", "\\u2028"), ("\u{2029}", "\\u2029"), ("\u{85}", "\\u0085")];

@@ -62,8 +62,8 @@ enum Relation {
     Copied,
 }
 
-/// The relation of each log that has an origin. An origin's files go to one log at most: to the
-/// origin itself under whatever name it now has, or to a copy if the origin is removed.
+/// The relation of each log that has an origin. At most one log takes over an origin's files: the
+/// origin itself, under whichever name it now has, or else a copy if the origin is removed.
 fn relations_of(logs: &Logs) -> BTreeMap<PathBuf, Relation> {
     let mut derived = Vec::from_iter(logs.iter().filter_map(|(key, draft)| {
         let base = draft.base.as_ref()?;
@@ -88,7 +88,7 @@ impl Restructuring {
         if logs.values().all(|draft| draft.base.is_none()) {
             return Ok(());
         }
-        // The files then hold all of every log, and the checksums cover them.
+        // After a checkpoint, every log's lines are in its files and covered by its checksum.
         locked.checkpoint()?;
         for draft in logs.values() {
             if let Some(Base { origin: Some(origin), .. }) = &draft.base {
@@ -228,7 +228,7 @@ impl Restructuring {
         Ok(true)
     }
 
-    /// Adds up what the rewrite found, and makes a durable copy of the lines that a repair drops.
+    /// Adds up the rewrite's counts, and makes a durable copy of the lines that a repair drops.
     fn count(&mut self, rewrite: &Rewrite, state: &mut LogState) -> Result<()> {
         let origin = &rewrite.job.origin;
         for (segment, output) in &rewrite.outputs {
@@ -304,7 +304,8 @@ impl Restructuring {
         let mut written = None;
         if let Some(staged) = &mut staged {
             lines.write_to(staged)?;
-            // A checksum ends with a line, so one of a torn file covers nothing yet.
+            // A checksum must end at a line's end. If the file ends in a torn line, the
+            // checksum starts empty.
             written = Some(match edits.repairs || state.ends_with_whole_line() {
                 true => (
                     staged.len(),
@@ -343,7 +344,8 @@ impl Restructuring {
                 if relation == Relation::Copied {
                     return Ok(());
                 }
-                // With the length that was read, so that a later line is not removed unseen.
+                // The fingerprint has the length that was read, so a line that arrives later is
+                // noticed, and not removed unseen.
                 fingerprint()?.inspect(|read| plan.remove(from.clone(), Some(*read)));
             }
             (None, Relation::Same) => {}
@@ -380,7 +382,8 @@ impl Restructuring {
         Ok(())
     }
 
-    /// Brings the checksums and indexes up to date. Whatever fails here only costs a pass later.
+    /// Brings the checksums and indexes up to date. Errors are ignored, since they only cost a
+    /// later pass over the log.
     pub fn committed(&mut self, locked: &mut Locked) {
         let (disk, folder) = (locked.store().disk(), locked.store().folder());
         // Two logs may have swapped names, so every index is set aside before any takes its place.
@@ -414,7 +417,8 @@ impl Store {
         RawLog::new(self, name.clone()).file_names()
     }
 
-    /// Has a plan that gives a log other files drop what was known of the old ones.
+    /// Adds to `plan` the removal of a log's checksum and segment list, because the plan
+    /// replaces its files.
     pub(crate) fn plan_to_forget_log(&self, name: &FileName, plan: &mut Plan) -> Result<()> {
         let log = RawLog::new(self, name.clone());
         log.check_is_ours()?;
@@ -445,7 +449,7 @@ impl RawLog {
         Ok(sealed.chain(archive).chain([self.name.clone()]).collect())
     }
 
-    /// Our own files that describe it.
+    /// The files under `.statekeep` that describe the log: its checksums and its segment list.
     fn metadata_names(&self) -> Result<Vec<FileName>> {
         let earlier = self.earlier_spellings()?;
         let checksums = [&self.name].into_iter().chain(&earlier).map(LogChecksum::name_for);
@@ -462,7 +466,8 @@ impl RawLog {
         self.load_segment_list().is_ok_and(|(list, _)| list.segments.iter().all(is_as_listed))
     }
 
-    /// The other spellings that have a checksum, from a commit that the file's creation overtook.
+    /// The other spellings of the name that have a checksum. One is left if another program created
+    /// the file, in its own spelling, during a commit.
     fn earlier_spellings(&self) -> Result<Vec<FileName>> {
         let mut names = match self.store.ignores_case() {
             true => self.store.checksummed_logs()?,

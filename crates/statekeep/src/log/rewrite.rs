@@ -59,7 +59,8 @@ impl Job {
             && self.edits == other.edits
     }
 
-    /// The records were never checked against the target's schema.
+    /// Whether the records must be validated, because the target has a schema that
+    /// the origin lacks.
     fn validates(&self) -> bool {
         self.target.spec.schema.is_some() && self.target.spec.schema != self.origin.spec.schema
     }
@@ -87,7 +88,8 @@ impl Rewrite {
         }
         job.origin.store.check_takes_writes()?;
         let mut rewrite = Rewrite::new(job, Staging::default());
-        // The second pass takes what arrived during the first, so that little is left for the lock.
+        // The second pass reads what arrived during the first, so that little is left to do
+        // under the lock.
         let done = (rewrite.read_snapshot())
             .and_then(|parts| rewrite.build_index(parts))
             .and_then(|()| rewrite.read_snapshot());
@@ -140,7 +142,8 @@ impl Rewrite {
                 && let Some(Output { staged: Some(staged), .. }) =
                     self.outputs.get_mut(&part.segment)
             {
-                // Its age decides its retention. A tool that goes by size and time must see a change.
+                // Keep the file's time, which decides its retention. If the size is unchanged, add
+                // two seconds, so that a tool which compares size and time sees the change.
                 let time_ns = file.stat().or_cannot("read", &path)?.signature.modified_ns;
                 staged
                     .set_modified(time_ns + i64::from(staged.len() == part.len) * 2_000_000_000)?;

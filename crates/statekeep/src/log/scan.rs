@@ -161,7 +161,8 @@ impl Scan {
         let bytes = self.blocks.bytes();
         self.not_strict.clear();
         let pattern = self.pattern.as_deref();
-        // A search does not parse lines that cannot match just to report damage inside them.
+        // A search skips lines that cannot match without parsing them, so damage inside them may
+        // go unreported.
         let is_passed_over = |lines: &[u8]| {
             pattern
                 .is_some_and(|it| !it.may_be_in(lines) && (part.clean || jsonl::looks_sound(lines)))
@@ -175,7 +176,8 @@ impl Scan {
         };
         let mut take = |line: Range<usize>| {
             let text = &bytes[line.clone()];
-            // Where every line is known to be a record, only those that match are checked again.
+            // If every line is known to be a record, test the filter first, and parse only the
+            // lines that match.
             let is_checked = part.clean && !self.conditions.is_empty() && text.starts_with(b"{");
             if is_passed_over(text) || is_checked && !matches(text.trim_ascii_end()) {
                 return;
@@ -214,7 +216,8 @@ impl Scan {
         }
     }
 
-    /// The number of the line at `place`, unless finding it would dwarf the reading itself.
+    /// The number of the line at `place`. `None` if counting the lines would cost far more than
+    /// the read itself.
     pub fn line_at(&mut self, log: &RawLog, parts: &mut Parts, place: Place) -> Option<u64> {
         if self.counted.0.segment() != place.segment() {
             self.counted = (Place::new(place.segment(), 0), 0);

@@ -11,7 +11,8 @@ use crate::platform::disk::{Signature, fold, nanoseconds, parent_of};
 use crate::platform::mutex::Mutex;
 
 const MAX_FOLDERS: usize = 64;
-/// Not every filesystem stamps a folder whose entries change, so its signature counts only so long.
+/// How long a listing is trusted. Some filesystems do not change a folder's timestamps when its
+/// entries change.
 const MAX_AGE: Duration = Duration::from_secs(1);
 
 /// The folders that a handle listed last.
@@ -21,9 +22,10 @@ struct Listings(Mutex<HashMap<PathBuf, Listing>>);
 struct Listing {
     /// The numbers of each log's segments, by the name of its active file.
     segments: HashMap<String, Vec<u32>>,
-    /// The journal's epoch. Within one, statekeep seals nothing.
+    /// Identifies the journal's epoch. A listing from an earlier epoch is never reused.
     salt: u64,
-    /// The folder's, unless it had changed too recently to show another change.
+    /// The folder's signature. `None` if the folder had changed so recently that another change
+    /// might not show.
     signature: Option<Signature>,
     taken_at: Duration,
 }
@@ -34,10 +36,11 @@ impl RawLog {
         Ok(self.list_folder()?.remove(&self.own_key()).unwrap_or_default())
     }
 
-    /// As `segments_on_disk`, from an earlier listing while the folder looks the same. So going
-    /// through all of a folder's logs lists it about once.
+    /// As `segments_on_disk`, but it reuses an earlier listing while the folder looks the same. So
+    /// a pass over all of a folder's logs lists the folder about once.
     ///
-    /// Making many logs changes the folder each time, so for a new one the same epoch is enough.
+    /// Creating many logs changes the folder each time. So for a log that `is_new`, any listing
+    /// from the same epoch is reused.
     pub(super) fn segments_as_listed(&self, salt: u64, is_new: bool) -> Result<Vec<u32>> {
         let (disk, folder) = (self.store.disk(), parent_of(&self.path));
         let now_ns = nanoseconds(disk.now());

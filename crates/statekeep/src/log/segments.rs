@@ -68,9 +68,10 @@ impl<T> Log<T> {
         plan.write(log.list_write(&mut list)?);
         locked.commit(&mut plan)?;
         if let Some(checksum) = state.valid_checksum() {
-            // An index files only the first record with an id under it, and that may be gone now.
+            // The index has only the first record under each id. If ids repeat, that record may be
+            // gone while a later one stays, so the index must be rebuilt.
             let lineage = if forgets_retries { disk.random() as u64 } else { checksum.lineage };
-            // Without a checksum, the log is merely read once more.
+            // If this save fails, the log is read once more, which is harmless.
             let _ = LogChecksum { generation: list.generation, lineage, ..checksum.clone() }
                 .save(folder, &log.name);
         }
@@ -101,7 +102,8 @@ impl RawLog {
             return Ok(state);
         }
         if disk.stat_if_present(&folder.file(&name))?.is_some() {
-            // Someone put a segment there. Take it in, and seal under the next number next time.
+            // Another program has put a file under the segment's name. Add it to the list, so that
+            // the next seal uses the next number.
             self.forget();
             LogChecksum { signature: None, ..checksum.clone() }.save(folder, &self.name)?;
             return self.reconcile(locked, true);
@@ -113,7 +115,8 @@ impl RawLog {
         empty.resemble(&self.path)?;
         let mut modified_ns = signature.modified_ns;
         if disk.read_link(&self.path).or_cannot("look at", &self.path)?.is_some() {
-            // The link stays, and segments stay in the store, so its target's content is copied.
+            // The symlink must stay, and segments belong in the store, so the target's content is
+            // copied and not renamed.
             let mut copy = staging.begin(folder, &folder.file(&name))?;
             copy.copy_from(&**file, 0..checksum.len, &self.path)?;
             copy.resemble(&self.path)?;
@@ -124,8 +127,9 @@ impl RawLog {
         } else {
             plan.rename(self.name.clone(), name, fingerprint);
             plan.install(self.name.clone(), empty, None);
-            // A segment that the list lacks is found again. So after a crash here, release 0.1.0
-            // can go on too, which it could not after a recorded plan.
+            // This needs no record, since the next look finds a segment that the list lacks.
+            // Release 0.1.0 can then go on after a crash here, which it cannot after a
+            // recorded plan.
             plan.is_safe_to_cut = true;
         }
         let LogChecksum { len, crc, clean, .. } = *checksum;
@@ -152,8 +156,8 @@ impl RawLog {
         }
         disk.reached(Case::Sealed);
 
-        // Another program may have appended up to the instant of the rename. Without a checksum,
-        // the next look accepts that.
+        // Another program may have appended up to the instant of the rename. In that case no
+        // checksum is saved, so that the next look accepts the longer segment.
         if disk
             .stat_if_present(&self.segment_path(number))?
             .is_some_and(|it| it.signature.len == len)

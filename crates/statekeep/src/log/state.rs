@@ -18,7 +18,8 @@ use crate::store::Store;
 use crate::text::jsonl::Tail;
 use crate::warning::Warning;
 
-/// Each holds a few files open, and a store may have tens of thousands of logs.
+/// How many logs a handle remembers. Each holds a few files open, and a store may have tens of
+/// thousands of logs.
 const MAX_TRACKED: usize = 12;
 /// A reader that finds the lock busy for longer builds an index of its own.
 const REFRESH_PATIENCE: Duration = Duration::from_millis(200);
@@ -37,7 +38,8 @@ pub(super) struct Tracked {
     pub index: Option<Arc<Mutex<Index>>>,
     /// The uptime before which no seal is tried.
     pub next_seal: Duration,
-    /// The log as the last fetch found it, which `index` covers, and the commits before that.
+    /// The log's state at the last fetch, which `index` covers, and the applied position
+    /// just before it.
     pub fetched_from: Option<(LogState, Option<Position>)>,
 }
 
@@ -46,7 +48,7 @@ struct Loaded {
     salt: u64,
     had_appends: bool,
     state: LogState,
-    /// The checksum belongs to the segment list, and the sealed segments are the segment list's.
+    /// The segment list is undamaged, and the sealed segments on disk match it.
     consistent: bool,
 }
 
@@ -131,7 +133,8 @@ impl RawLog {
         *self.tracked().lock() = Tracked::default();
     }
 
-    /// The log between two commits, for a reader. This takes the lock only if a commit intrudes.
+    /// The log's state between two commits, for a reader. It takes the lock only if commits
+    /// interrupt two attempts.
     ///
     /// `scan_folder` also looks for segments that the segment list lacks.
     pub(super) fn pin(&self, scan_folder: bool) -> Result<LogState> {
@@ -158,7 +161,8 @@ impl RawLog {
         Ok((is_calm && inode(self.signature()?) == inode(state.signature)).then_some(state))
     }
 
-    /// As `pin`, first taking in outside changes where that is allowed, so that the index lasts.
+    /// As `pin`, but it first takes in outside changes if it may write. The index can then be
+    /// saved, and need not be rebuilt by each process.
     pub(super) fn pin_for_index(&self, scan_folder: bool) -> Result<LogState> {
         let state = self.pin(scan_folder)?;
         let worth_it =
@@ -179,7 +183,7 @@ impl RawLog {
                 false => Err(changed_under_read((*self.path).clone())),
             }
         });
-        // Whatever stood in the way, an index of our own still gives the right answers.
+        // If that failed for any reason, an index in memory still gives the right answers.
         reconciled.or_else(|_| self.pin(scan_folder))
     }
 
@@ -244,7 +248,8 @@ impl RawLog {
         let mut sealed = Vec::new();
         if self.spec.segment_bytes.is_some() {
             let mut numbers: Vec<u32> = list.segments.iter().map(|known| known.number).collect();
-            // A missing file proves nothing: a seal that was cut may have renamed it.
+            // A missing active file never matches the checksum, since an interrupted seal may have
+            // renamed it to a segment.
             let as_marked = signature.is_some()
                 && checksum
                     .as_ref()
@@ -259,7 +264,8 @@ impl RawLog {
             }
             for segment in numbers {
                 let found = self.store.disk().stat_if_present(&self.segment_path(segment))?;
-                // A seal that is under way has given the file that we hold its new name.
+                // A seal that is under way may have renamed the open active file to this segment.
+                // It must not be read twice.
                 let found = found.filter(|found| {
                     Some(found.signature.inode) != signature.map(|active| active.inode)
                 });
@@ -337,7 +343,8 @@ impl Loaded {
     }
 }
 
-/// Writes out the indexes that a checkpoint has let grow.
+/// Saves the indexes after a checkpoint, which has made more of each log durable and so fit to
+/// index on disk.
 pub(super) fn save_indexes(store: &Store) {
     let names: Vec<_> =
         store.extension::<Recent>().0.lock().iter().map(|it| it.0.clone()).collect();

@@ -15,7 +15,8 @@ use crate::format::name::FileName;
 use crate::platform::disk::nanoseconds;
 use crate::store::{Maintenance, Plan, Store};
 
-/// A commit costs a dozen syncs however many logs it has, and holds the lock for each of them.
+/// How many logs one commit takes. A commit costs about a dozen syncs whatever its size, but holds
+/// the lock longer for each log.
 const BATCH_LOGS: usize = 64;
 const DAY_NS: i64 = 86_400_000_000_000;
 
@@ -115,7 +116,8 @@ impl Store {
         }
     }
 
-    /// One log that cannot be changed must not keep the others as they are.
+    /// Runs `work` on the whole batch, or log by log if that fails, so that one bad log does not
+    /// stop the others.
     fn together_or_alone(
         &self,
         batch: &[Due],
@@ -135,7 +137,7 @@ impl Store {
             self.transaction(|tx| {
                 let mut removed = Vec::new();
                 for (log, _) in batch {
-                    // Someone may have resumed it since it was listed.
+                    // Someone may have appended to the log since it was listed.
                     if log.is_older_than(log.spec.remove_after_days)? && log.has_files()? {
                         tx.remove_log(&handle(log))?;
                         removed.push(log.name.to_string());
@@ -192,7 +194,7 @@ impl Work {
             return Ok(());
         }
         let expired = if may_prune { log.expired_segments(listed)? } else { Vec::new() };
-        // A prune unpacks.
+        // A prune unpacks the log, so a packed log that is pruned must be packed again.
         let packs = if listed.is_packed() { !expired.is_empty() } else { is_idle };
         self.prunings.extend((!expired.is_empty()).then(|| (log.clone(), listed.bytes)));
         for (segment, bytes) in expired {

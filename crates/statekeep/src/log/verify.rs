@@ -97,7 +97,8 @@ impl RawLog {
                     let len = file.stat().or_cannot("read", &path)?.signature.len;
                     self.loss_in_segment(state, sealed, len, file.crc(0, 0..len, &path)?)?
                 }
-                // A prune may have come between the state and now.
+                // The list is loaded again, since a prune may have removed this segment after the
+                // state was taken.
                 None => (self.load_segment_list()?.0.segments.iter())
                     .any(|now| now.number == sealed.number && !now.pruning)
                     .then_some(LossKind::Deleted),

@@ -13,7 +13,8 @@ pub(crate) const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// About as long as another process takes to append without a sync.
 const BRIEF: Duration = Duration::from_micros(100);
-/// A wait begins by yielding, since on a fast disk a sync ends before a few short sleeps do.
+/// A wait yields for this long before it sleeps, since on a fast disk a sync is over sooner than a
+/// few short sleeps.
 const YIELDING: Duration = Duration::from_micros(600);
 const FIRST_PAUSE: Duration = Duration::from_micros(75);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
@@ -49,7 +50,8 @@ impl LockFile {
 
     pub fn try_acquire(&self, mode: LockMode) -> Result<bool> {
         match self.file.try_lock(mode) {
-            // NFS gives an exclusive lock only to a writer. A shared one keeps writers out too.
+            // NFS refuses an exclusive lock on a file that is open only for reading. A shared lock
+            // keeps writers out too.
             Err(_) if self.is_read_only => self.file.try_lock(LockMode::Shared),
             attempt => attempt,
         }
@@ -79,7 +81,8 @@ impl LockFile {
         self.write_note(&format!("{:<10}\n", self.opened_by));
     }
 
-    /// Leaves a text in the file, which nothing may depend on finding.
+    /// Writes a text into the lock file. The write may fail or be lost, so readers must treat the
+    /// text as a hint.
     pub fn write_note(&self, note: &str) {
         let _ = self.file.write_at(note.as_bytes(), 0);
     }
@@ -107,8 +110,9 @@ impl LockFile {
     }
 }
 
-/// A child process shares the open file until it execs, so closing alone could release it late.
-/// For the same reason, a forked child must not release its parent's lock.
+/// Releases the lock explicitly, since a child process shares the open file until it execs,
+/// and closing alone would release it late. A forked child must not release the lock, which
+/// is its parent's.
 impl Drop for LockFile {
     fn drop(&mut self) {
         if self.opened_by == std::process::id() {

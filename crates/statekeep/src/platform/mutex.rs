@@ -11,7 +11,8 @@ use std::time::Duration;
 use crate::error::Result;
 use crate::platform::lock::CHECK_INTERVAL;
 
-/// A running thread may pass a sleeping one, which saves a switch, but only so often in a row.
+/// How often in a row a running thread may take the mutex ahead of a sleeping waiter. Each time
+/// saves a context switch.
 const MAX_OVERTAKES: u32 = 8;
 
 #[derive(Debug, Default)]

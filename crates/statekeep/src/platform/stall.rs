@@ -14,7 +14,8 @@ pub(crate) struct Stall(Mutex<Option<(Holder, Duration)>>);
 impl Stall {
     /// What is left of `patience`. `holder` is asked only if there was a stall.
     pub fn remaining(&self, patience: Duration, holder: impl FnOnce() -> Holder) -> Duration {
-        // Asking reads the disk, and other readers must not wait for that.
+        // The value is copied out first, since `holder` reads the disk, and other readers must not
+        // wait for that.
         let Some((stalled, waited)) = *self.0.lock() else { return patience };
         if stalled == holder() {
             return patience.saturating_sub(waited);

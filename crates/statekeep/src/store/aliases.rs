@@ -91,7 +91,7 @@ impl Store {
         Ok(None)
     }
 
-    /// Where `name` leads, if a symlink is on its way. One that cannot be followed leads nowhere.
+    /// Where `name` leads, if a symlink is on its way. `None` also if the link cannot be followed.
     fn link_target(&self, directory: &Path, name: &str) -> Result<Option<PathBuf>> {
         let path = directory.join(name);
         for step in path.ancestors().take(name.split('/').count()) {

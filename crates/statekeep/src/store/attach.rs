@@ -17,7 +17,7 @@ use crate::platform::mutex::Mutex;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Access<'a> {
-    /// Creates and changes nothing, upkeep aside.
+    /// Creates and changes nothing, except for recovery and indexes.
     Inspect,
     /// Creates or adopts the store, unless the app asserts an id that it lacks.
     Open,
@@ -29,10 +29,11 @@ pub(crate) enum Access<'a> {
 pub(super) struct Known {
     pub identity: Option<Arc<Identity>>,
     signature: Option<Signature>,
-    /// Keeps the file's inode from being used again, so an equal signature means the same file.
-    /// On Windows that could keep the file from being replaced.
+    /// Holds the identity file open, so that its inode cannot be reused and an equal signature
+    /// means the same file. Not on Windows, where an open file may be impossible to replace.
     _pinned: Option<Box<dyn File>>,
-    /// The file is not pinned, and was so new that its successor may have the same signature.
+    /// The file is not held open, and was so new that a replacement could have the same signature.
+    /// So it is read again next time.
     is_doubtful: bool,
     pub contents: Arc<Contents>,
     /// Made when first needed.
@@ -83,7 +84,7 @@ impl Store {
             found.map_or(Ok(()), |identity| identity.check_app(app, &folder.path))
         };
         swap::finish_interrupted(&folder)?;
-        // A store that is refused stays untouched, so this comes before any lock.
+        // This check comes before any lock file is made, so that a refused store stays untouched.
         let found = read_identity(&folder)?.map(|(identity, ..)| identity);
         check(found.as_ref())?;
 
@@ -225,13 +226,15 @@ impl Folder {
     }
 }
 
-/// Tries another spelling of our own folder, or in a directory without one, of what it has.
+/// Whether the disk ignores letter case. It looks up `.statekeep` in another case, or in a
+/// directory that is not a store yet, one of the entries.
 fn ignores_case(folder: &Folder, is_store: bool) -> Result<bool> {
     let disk = folder.disk();
     if is_store {
         return disk.answers_to_other_case(&folder.own_dir());
     }
-    // A folder that is empty or missing, or has only links without targets, goes by those above it.
+    // If the folder is empty or missing, or has only dangling links, the folders above it are
+    // tested instead.
     let inside = |above: &Path| {
         let entries = disk.entries(above).unwrap_or_default();
         Vec::from_iter(entries.iter().map(|(entry, _)| above.join(entry)))
@@ -272,7 +275,8 @@ pub(crate) fn read_identity(folder: &Folder) -> Result<Option<IdentityFile>> {
     Ok(Some((identity, content.stat.signature, file)))
 }
 
-/// The identity comes last, so a directory that has one has the rest.
+/// Creates the store's own files. The identity is written last, so a directory that has
+/// one has the rest.
 fn create(app: &App, folder: &Folder, id: Option<String>) -> Result<()> {
     let (disk, ignore) = (folder.disk(), folder.own(".gitignore"));
     (disk.open(&ignore, Open::Create).and_then(|file| file.write_at(b"*\n", 0)))

@@ -1,4 +1,4 @@
-//! What a file outside any store has in place of one.
+//! The stand-in `Store` of a file that belongs to no store.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -31,9 +31,10 @@ impl Store {
         Store { shared: Arc::new(shared), _closer: None }
     }
 
-    /// Holds off the commits of the store that the file at `real` lies in, if it lies in one.
+    /// Takes the lock of the store that the file at `real` lies in, if any.
     ///
-    /// That store may be part of a stranger's repository, so its lock is neither created nor signed.
+    /// That store may be part of a stranger's repository, so its lock file is never
+    /// created or written.
     pub(crate) fn lock_store_around(&self, real: &Path) -> Result<Option<LockFile>> {
         let Some(SharedLock::Store(directory)) = self.shared_lock_of(Path::new(""), real)? else {
             return Ok(None);

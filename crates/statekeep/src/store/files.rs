@@ -24,7 +24,8 @@ pub(crate) struct Tree {
 }
 
 impl Store {
-    /// The wanted files by name, but for our own, ignored and temporary ones.
+    /// The files that `wanted` accepts, sorted by name. Ignored and temporary files are left out,
+    /// and so is `.statekeep`.
     ///
     /// A symlink counts as the file or the folder that it leads to.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
@@ -41,7 +42,7 @@ impl Store {
         Ok(files)
     }
 
-    /// The tree past symlinks, without ignored and temporary files.
+    /// The tree, following symlinked folders, without ignored and temporary files.
     pub(crate) fn visible_tree(&self) -> Result<Tree> {
         let contents = self.contents();
         self.tree(true, |name| !is_temporary(name) && !contents.is_ignored(name))
@@ -91,7 +92,8 @@ impl Store {
                 || self.engine().is_some_and(|engine| engine.check_finished().is_err()))
     }
 
-    /// As `may_need_staged`, going by this store's own writes alone. The caller holds the lock.
+    /// As `may_need_staged`, but it asks whether this store's lists name the file, instead of going
+    /// by its age. The caller holds the lock.
     pub(crate) fn has_use_for_staged(&self, path: &Path) -> bool {
         is_staged(path)
             && (self.folder().lists_staged(path)
@@ -118,7 +120,7 @@ impl Store {
         self.shared.known.lock().secret_patterns()
     }
 
-    /// The same for all spellings that reach one file on this disk.
+    /// The name in a form that is equal for all spellings that reach one file on this disk.
     pub(crate) fn folded<'a>(&self, name: &'a str) -> Cow<'a, str> {
         if self.ignores_case() { fold(name).into() } else { name.into() }
     }

@@ -23,7 +23,8 @@ const SLOTS: usize = MAX_REVISIONS;
 const SLOT_BYTES: usize = 64;
 const TABLE_BYTES: usize = MAGIC.len() + SLOTS * SLOT_BYTES;
 const BUDGET: u64 = 32 << 20;
-/// No entry ends past this, but for the newest two, which the last write needs to be undone.
+/// No entry ends past this offset, except the newest two, without which the last write could
+/// not be undone.
 const FILE_LIMIT: u64 = TABLE_BYTES as u64 + BUDGET;
 
 /// One revision in the history of a document or a plain file.
@@ -45,12 +46,14 @@ pub struct HistoryEntry {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cause {
     Write,
-    /// A write found these bytes, and they were not ours.
+    /// Another program wrote these bytes, and a write found them in the file.
     Outside,
     Revert,
-    /// Goes back to the entry that has this `undo_to`.
+    /// An undo. The number is the `undo_to` of the entry that was restored, so that the next undo
+    /// goes further back.
     Undo(u64),
-    /// Built-ins were added. Undoing that alone would only have them added again.
+    /// Built-ins were added. An undo does not stop at the revision before this one, since the
+    /// built-ins would only be added again.
     Seed,
 }
 
@@ -168,7 +171,8 @@ impl<'a> History<'a> {
         Ok(self.bytes(target)?.map(|bytes| (target.undo_to, bytes)))
     }
 
-    /// Records an open file. One past the budget gets a stand-in, at which an undo stops.
+    /// Records an open file. A file over the budget gets an entry without bytes, at which
+    /// an undo stops.
     pub fn record_file(&mut self, file: &dyn File, path: &Path, cause: Cause) -> Result<()> {
         let disk = self.store.disk();
         if file.stat().or_cannot("read", path)?.signature.len <= BUDGET {
@@ -191,7 +195,8 @@ impl<'a> History<'a> {
             Some(entry) => (self.file.write_at(&content.bytes, entry.offset))
                 .or_cannot("write the history", &self.path),
             None => {
-                // A file that was copied in may bring any time with it.
+                // A file that was copied in may have any modification time, so the entry's time is
+                // kept between the newest entry's and now.
                 let earliest = self.newest().map_or(0, |entry| entry.at_ns);
                 let at_ns = content.stat.signature.modified_ns.min(content.read_at_ns);
                 self.add(Some(&content.bytes), Cause::Outside, at_ns.max(earliest))
@@ -217,7 +222,8 @@ impl<'a> History<'a> {
         let len = bytes.len() as u64;
         let listed = if self.limit < SLOTS { self.newest_first() } else { Vec::new() };
         for dropped in listed.into_iter().skip(self.limit.saturating_sub(1)) {
-            // Whoever asks for a short history wants the rest gone, and not just unlisted.
+            // An app that asks for a short history wants the older bytes gone, and not
+            // just unlisted.
             let zeros = vec![0; dropped.len as usize];
             self.file
                 .write_at(&zeros, dropped.offset)
@@ -270,14 +276,15 @@ fn path_of(store: &Store, name: &FileName) -> PathBuf {
     store.own_dir().join("history").join(name.key())
 }
 
-/// Format 1 kept the history of a file that was written through a symlink under the link's name.
+/// Where the file's history is now. Format 1 kept it under the link's name if the file was written
+/// through a symlink.
 fn path_for(store: &Store, file: &Resolved) -> Result<PathBuf> {
     let own = path_of(store, &file.name);
     let is_under_link = file.entry != file.name && store.disk().stat_if_present(&own)?.is_none();
     Ok(if is_under_link { path_of(store, &file.entry) } else { own })
 }
 
-/// Removes what a file had recorded before it became secret, or lost its history.
+/// Removes a file's history, once the file has become secret or its `history` is 0.
 pub(crate) fn forget(store: &Store, name: &FileName) -> Result<()> {
     store.disk().remove_if_present(&path_of(store, name)).map(drop)
 }
@@ -298,14 +305,14 @@ pub(crate) fn retain(store: &Store, path: &Path, keep: impl Fn(&[u8]) -> bool) -
     store.disk().replace(path, &[table, kept].concat(), || Ok(()))
 }
 
-/// Has histories follow their files, which may have swapped names. The caller holds the lock.
+/// Moves histories to their files' new names, which may be swapped. The caller holds the lock.
 pub(crate) fn rename_all(store: &Store, renamed: &[(FileName, FileName)]) {
     let disk = store.disk();
     let waiting = |name| crate::platform::disk::temporary_for(&path_of(store, name));
-    // History is never synced, so one that fails to move is no worse than one that is lost.
+    // Errors are ignored. History is never synced, so it may be lost at any time anyway.
     renamed.iter().for_each(|(from, to)| drop(disk.rename(&path_of(store, from), &waiting(to))));
     for (_, to) in renamed {
-        // What an earlier file of this name left must not pass for this one's past.
+        // Remove the history of an earlier file with this name, which would pass for this file's.
         let _ = disk.remove_file(&path_of(store, to));
         let _ = disk.rename(&waiting(to), &path_of(store, to));
     }

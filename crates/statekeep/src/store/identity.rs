@@ -70,9 +70,10 @@ pub(crate) struct Identity {
     pub secrets: Vec<String>,
     /// A hash of the manifest's copy, so that open handles notice a new one.
     pub manifest: Option<String>,
-    /// The tombstone is set and files may remain.
+    /// A purge has begun, and files may remain.
     pub purging: bool,
-    /// A manifest has listed plain files, which a release without them would take for documents.
+    /// A manifest has listed `files`. A release that does not know that key would take those files
+    /// for documents.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_plain_files: bool,
 }

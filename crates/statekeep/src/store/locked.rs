@@ -9,7 +9,7 @@ use crate::engine::{Guard, Moment, Plan, READ_PATIENCE, SharedSync};
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 
-/// No commit is unfinished while this lives, but for those that are parked.
+/// The store's lock. While it is held, every commit is either finished or parked.
 pub(crate) struct Locked<'a> {
     store: &'a Store,
     /// Dropped first, so that the locks of shared files go before the store's.
@@ -38,7 +38,8 @@ impl Store {
         Ok(locked)
     }
 
-    /// For a short hold, which runs none of the caller's code.
+    /// As `lock_for_writing`, without recording the pid. It is for short holds, which run none of
+    /// the caller's code.
     pub(crate) fn lock_for_writing_within(&self, timeout: Duration) -> Result<Locked<'_>> {
         self.check_writable()?;
         let (locked, state) = self.lock_for_upkeep(timeout)?;
@@ -62,12 +63,14 @@ impl Store {
         self.lock_for_upkeep(self.folder().lock_timeout).map(|(locked, _)| locked)
     }
 
-    /// Also serves a handle that only reads, for what it may do inside `.statekeep`.
+    /// Takes the lock in any state. A handle from `inspect` may use it too, for changes inside
+    /// `.statekeep`, such as refreshing an index.
     pub(crate) fn lock_for_upkeep(&self, timeout: Duration) -> Result<(Locked<'_>, State)> {
         let engine =
             self.engine().filter(|engine| engine.may_write()).ok_or_else(|| self.read_only())?;
         let guard = engine.lock(timeout)?;
-        // A change of state binds from its commit on, though its file still has the old one.
+        // If a change of state is parked, the identity file still has the old state, which must
+        // not be trusted.
         guard.blocked().check_published(Identity::file)?;
         let state = self.state()?.ok_or_else(|| self.read_only())?;
         Ok((Locked { store: self, names: OnceCell::new(), guard }, state))
@@ -77,25 +80,28 @@ impl Store {
         if self.is_writable() { Ok(()) } else { Err(self.read_only()) }
     }
 
-    /// Fails as a write would, before slow work is done for one that is bound to be refused.
+    /// Fails as a write would. Call it before slow work, so that none is done for a write that
+    /// will be refused.
     pub(crate) fn check_takes_writes(&self) -> Result<()> {
         self.check_writable()?;
         self.moment(None)?;
         match self.state()? {
             Some(State::Active) | None => Ok(()),
             Some(state) if self.is_locked_by_this_thread() => Err(state.refusal(self.dir())),
-            // A commit that lifts the hold may be waiting for its recovery.
+            // A commit that lifts the hold may be unfinished. Taking the lock finishes it, and
+            // checks the state again.
             Some(_) => self.lock_for_writing().map(drop),
         }
     }
 
-    /// Runs `work`, which frees space but first needs a little. A full disk gets that from the journal.
+    /// Runs `work`, which frees space but needs a little first. If the disk is full, the journal is
+    /// shrunk to make room, and `work` runs again.
     pub(crate) fn freeing_space<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
         let lend = |is_lent| self.lock_in_any_state()?.guard.lend_space(is_lent);
         match work() {
             Err(error) if error.code() == Code::DiskFull => {
                 let done = lend(true).or(Err(error)).and_then(|()| work());
-                // A short journal grows again as it is used.
+                // If this fails, the short journal grows again as it is used.
                 let _ = lend(false);
                 done
             }
@@ -134,7 +140,8 @@ impl<'a> Locked<'a> {
         committed
     }
 
-    /// As `commit`, for a step that changes no content, on the way to a commit that has not begun.
+    /// As `commit`, for a preparatory step that changes no content, such as a seal. The caller's
+    /// own commit has not begun, so a failure here is never `outcome_unknown`.
     pub fn commit_upkeep(&mut self, plan: &mut Plan) -> Result<()> {
         self.commit(plan).map_err(|error| match error.code() {
             Code::OutcomeUnknown
@@ -179,7 +186,7 @@ impl<'a> Locked<'a> {
         Moment { position, appended, unfinished_from: None }
     }
 
-    /// Refuses a file that has an unfinished commit ahead of it.
+    /// Refuses a file that has a parked operation.
     pub fn check_free(&self, name: &FileName) -> Result<()> {
         self.guard.blocked().check_free(name)
     }
@@ -193,12 +200,13 @@ impl<'a> Locked<'a> {
         self.guard.discard_parked()
     }
 
-    /// Names this process to whoever gives up waiting for the lock.
+    /// Writes this process's pid into the lock file, for the error of a waiter that times out.
     pub fn sign(&mut self) {
         self.guard.sign();
     }
 
-    /// True if other processes are appending too, so that a sync had better be shared with them.
+    /// Returns true if other processes are appending too, so that this writer should
+    /// share their sync.
     pub fn join_shared_sync(&mut self) -> bool {
         self.guard.join_shared_sync()
     }

@@ -58,7 +58,8 @@ impl Store {
         files.filter(is_open).map(|(file, _)| file).collect()
     }
 
-    /// Whether a fault in this file is the store's. A stray `.yaml` may be another program's template.
+    /// Whether damage in this file should fail `verify`. A stray `.yaml` may be another
+    /// program's template.
     pub(crate) fn answers_for(&self, file: &FileName) -> bool {
         let contents = self.contents();
         let is_declared = || {
@@ -130,7 +131,7 @@ impl<'a> Lookup<'a> {
                 Ok(None) => continue,
                 Ok(Some(found)) => found,
                 Err(_) if chosen.is_some() || *claim == Claim::Resemblance => continue,
-                // The first use of the file then fails, and says why.
+                // Not an error yet: the first use of the file fails, and says why.
                 Err(_) if self.is_closed() => return Ok(self.usual.clone()),
                 Err(error) => return Err(error),
             };
@@ -153,7 +154,8 @@ impl<'a> Lookup<'a> {
         Ok(chosen)
     }
 
-    /// `file` as it is spelled, if it is there. Only a look that `decides` tries every way.
+    /// The file, in the spelling in which it exists. The slower checks are made only with
+    /// `decides`, when no other file has been chosen yet.
     fn find(&self, file: &FileName, claim: Claim, decides: bool) -> Result<Option<FileName>> {
         let is_guess = claim == Claim::Content || ![&self.usual, &self.bare].contains(&file);
         if is_guess && self.contents.check_not_plain(file).is_err() {
@@ -162,7 +164,8 @@ impl<'a> Lookup<'a> {
         if self.exists(file, decides)? {
             return Ok(Some(file.clone()));
         }
-        // Listing the folder would find `.Toml` too, at a cost for every new name.
+        // Only `.TOML` is tried. Finding `.Toml` too would take a listing of the folder for
+        // every new name.
         let in_capitals = (decides && *file != self.bare && !self.store.ignores_case())
             .then(|| self.ending_in(&file.ending().to_ascii_uppercase()));
         match in_capitals.flatten() {
@@ -179,7 +182,7 @@ impl<'a> Lookup<'a> {
             None if !is_thorough => Ok(false),
             None if disk.read_link(&path).or_cannot("look at", &path)?.is_some() => Ok(true),
             None if self.contents.archive_of(file).is_some_and(is_there) => Ok(true),
-            // A seal that was cut leaves a log with segments and no active file.
+            // An interrupted seal leaves a log with segments and no active file.
             None if file.is_log() && self.contents.log(file).segment_bytes.is_some() => {
                 let list = self.store.folder().file(&SegmentList::name_for(file));
                 Ok(disk.stat_if_present(&list)?.is_some())
@@ -202,14 +205,16 @@ impl<'a> Lookup<'a> {
         Some(file.under(directory))
     }
 
-    /// What is written under a secret's name must not reach a file that backups take for data.
+    /// Whether `file` is secret if the usual file is. What is written under a secret's name must
+    /// not reach a file that backups include.
     fn is_as_secret(&self, file: &FileName) -> bool {
         *file == self.usual
             || !self.store.is_secret(self.usual.as_str())
             || self.store.is_secret(file.as_str())
     }
 
-    /// A damaged object counts, and so does a file of ours that a power cut has emptied.
+    /// Whether the file starts like a JSON object, damaged or not. An empty file counts if the
+    /// store wrote it, since a power cut may have emptied it.
     fn holds_object(&self, file: &FileName) -> Result<bool> {
         let Some(path) = self.path_of(file) else { return Ok(false) };
         let head = self.head_of(&path)?;

@@ -123,7 +123,8 @@ impl Store {
         self.folder().ignores_case
     }
 
-    /// How far commits have been published. While that stays the same, none has changed the state.
+    /// How far commits have been published. While this position stays the same, the store's
+    /// lifecycle state cannot have changed.
     pub(crate) fn published_to(&self) -> Option<Position> {
         self.engine()?.published_to()
     }
@@ -144,7 +145,8 @@ impl Store {
         self.shared.engine.get()?.as_ref()
     }
 
-    /// State that a layer above keeps for each open store. It must not hold a `Store`.
+    /// State that a higher module keeps for each open store. It must not hold a `Store`, or the
+    /// store would never close.
     pub(crate) fn extension<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let find = |all: &[(TypeId, Arc<dyn Any + Send + Sync>)]| {
             let (_, found) = all.iter().find(|(id, _)| *id == TypeId::of::<T>())?;
@@ -161,7 +163,7 @@ impl Store {
         })
     }
 
-    /// Refuses a purged store, and sees to it that no commit is half published.
+    /// Refuses a purged store, and waits until no commit is half published.
     pub(crate) fn before_read(&self) -> Result<()> {
         self.before_reading_log(None).map(drop)
     }

@@ -40,9 +40,10 @@ impl Names {
         })))
     }
 
-    /// The file that `name` reaches, which no other store can now write.
+    /// The file that `name` reaches, locked against other stores.
     ///
-    /// Fails if an unfinished commit is ahead of the file, which would show only a part of it.
+    /// Fails if the file has a parked operation, since the file then shows only a part
+    /// of that commit.
     pub fn resolve(&self, store: &Store, name: &FileName) -> Result<Arc<Resolved>> {
         let known = self.0.borrow().resolved.get(name).cloned();
         let resolved = match known {
@@ -69,7 +70,8 @@ impl Names {
 
     /// Has the transaction remove a symlink, and leave its target.
     ///
-    /// True if the file went by the link's name, so that any draft of it must be dropped.
+    /// Returns true if the target was known by the link's name, in which case the caller must drop
+    /// any draft of it.
     pub fn unlink(&self, store: &Store, link: &Resolved) -> Result<bool> {
         let mut known = self.0.borrow_mut();
         let is_nameless = link.name == link.entry;
@@ -101,7 +103,8 @@ impl Names {
         self.0.borrow().unlinked.clone()
     }
 
-    /// Takes the lock of a file that other stores can reach too, until this store's is let go.
+    /// If other stores can reach the file too, takes the lock that they share, and holds it as long
+    /// as this store's.
     pub fn exclude_others(&self, store: &Store, file: &Resolved) -> Result<()> {
         let Some(shared) = file.shared_lock.as_ref().filter(|_| !file.is_secret) else {
             return Ok(());
@@ -111,7 +114,8 @@ impl Names {
         }
         let (disk, timeout) = (store.disk(), store.folder().lock_timeout);
         let lock = match shared {
-            // No file is there yet, and the commit notices one that appears.
+            // The folder does not exist, so neither does the file. The commit notices
+            // if one appears.
             SharedLock::Folder(path) if disk.stat_if_present(path)?.is_none() => return Ok(()),
             SharedLock::Folder(path) => LockFile::hold_directory(disk, path, timeout)?,
             SharedLock::Store(path) => {

@@ -1,8 +1,8 @@
 //! Telling watches and followers when to look at their files again.
 //!
-//! They find changes by comparing files, so an event of the kernel only ends their sleep. They poll
-//! while files are changing, since the kernel's events would then slow the writers, and wherever the
-//! kernel reports nothing. One set of kernel watches serves the whole store.
+//! They find changes by comparing files, so a kernel event only wakes them. They poll while files
+//! are changing, since kernel events would then slow the writers, and wherever the kernel reports
+//! nothing. One set of kernel watches serves the whole store.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -17,7 +17,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(25);
 /// Polling goes on for this long after an event, and again once the kernel is watching. It is longer
 /// than a watch waits for an editor to finish saving.
 const LINGER: Duration = Duration::from_millis(250);
-/// The kernel reports neither a write through a memory map nor a commit whose writer has died.
+/// Even an idle watch looks this often, since the kernel reports neither a write through a memory
+/// map nor a commit whose writer has died.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3);
 
 /// Gives the files and folders to watch, as they are now.
@@ -32,7 +33,8 @@ pub struct Notifier {
     shared: Arc<Shared>,
     disk: Arc<dyn Disk>,
     _paths: Option<Arc<Paths>>,
-    /// Which of the kernel's watches this one knows of, and since when.
+    /// The event count that identifies the running kernel watches, and when this notifier
+    /// first saw them.
     known: Option<(u64, Duration)>,
     ticked_at: Duration,
 }
@@ -40,7 +42,8 @@ pub struct Notifier {
 #[derive(Default)]
 struct Shared {
     watches: Mutex<Watches>,
-    /// Apart from `watches`, which is locked while we wait for the thread that counts these.
+    /// Has its own lock, because `watches` is locked while the thread that counts events is
+    /// being stopped.
     events: Arc<Events>,
 }
 

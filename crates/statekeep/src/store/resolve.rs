@@ -16,22 +16,22 @@ use crate::platform::mutex::Mutex;
 use crate::text::Format;
 
 const MAX_LINK_HOPS: u32 = 40;
-/// For this long a name that was no symlink is taken to be none, which spares quick reads and
-/// appends a system call. Transactions always look.
+/// For this long, a name that was not a symlink is assumed to stay so, which saves a system call in
+/// quick reads and appends. Transactions always check.
 const RECENT: Duration = Duration::from_millis(1);
 const MAX_RECENT: usize = 256;
 
 /// A file's identity. Drafts, rules, secrecy, history, indexes and locks all go by this.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Resolved {
-    /// The file's own name. A file outside the store goes by the last link on the way to it, and
-    /// one of another kind by `entry`.
+    /// The file's own name, after following symlinks. If the file is outside the store, this is the
+    /// last link inside it. If its ending is of another kind than the link's, this is `entry`.
     pub name: FileName,
     /// The name that was given, with its folders resolved. It may be a symlink.
     pub entry: FileName,
     /// Where the file is, or will be. It is the same for all names of one file.
     pub real: PathBuf,
-    /// As `real`, and the same too for all spellings of a file that does not exist yet.
+    /// As `real`, but also equal for all spellings of a file that does not exist yet.
     pub key: PathBuf,
     /// For a document that the manifest does not declare, a declared symlink to it.
     pub declared_as: Option<FileName>,
@@ -39,7 +39,8 @@ pub(crate) struct Resolved {
     /// `entry` is a symlink that this transaction has removed, so the name is free.
     pub was_link: bool,
     pub is_secret: bool,
-    /// The lock that all stores take for this file, unless it is the lock of this one.
+    /// The lock that every store takes to write this file. `None` if the file lies in this store,
+    /// whose own lock serves.
     pub shared_lock: Option<SharedLock>,
 }
 
@@ -127,7 +128,8 @@ impl Store {
         if let Some((_, found)) = recent.0.lock().get(name).filter(|(at, _)| now < *at + RECENT) {
             return Ok(found.clone());
         }
-        // The spelling of a file that does not exist yet is not settled. It may appear meanwhile.
+        // Where case is ignored, a missing file may yet appear in another spelling, so its name
+        // is not cached.
         let exists = || self.disk().inode_and_len(&name.under(self.dir())).is_ok();
         let is_settled = !self.ignores_case() || exists();
         let resolved = self.resolve(name)?;
@@ -141,7 +143,8 @@ impl Store {
         Ok(resolved)
     }
 
-    /// For a new handle. A name that cannot be followed fails when it is used.
+    /// As `resolve_recent`, for a new handle. A name that cannot be followed is kept as it is, and
+    /// fails when it is used.
     pub(crate) fn resolve_or_keep(&self, name: &FileName) -> Arc<Resolved> {
         self.resolve_recent(name).unwrap_or_else(|_| self.unresolved(name))
     }
@@ -288,7 +291,8 @@ impl Walk<'_> {
 
     fn respell(&self, path: &mut PathBuf) -> Result<()> {
         let disk = self.store.disk();
-        // Any other folder may be on a filesystem of its own.
+        // `ignores_case` is known only for the data directory. A subfolder may be on another
+        // filesystem, so it is tested.
         let may_differ = match parent_of(path) == self.root {
             true if !self.store.ignores_case() => false,
             // A symlink has a spelling even if its target is missing.
@@ -322,7 +326,7 @@ impl Walk<'_> {
         Ok(true)
     }
 
-    /// A seal that was cut leaves a log without its active file, so its segments have its spelling.
+    /// Takes the spelling from the log's segments, since an interrupted seal leaves no active file.
     fn respell_as_segments(&self, path: &mut PathBuf) -> Result<()> {
         let is_sealed =
             |log: &FileName| log.is_log() && self.store.contents().log(log).segment_bytes.is_some();

@@ -87,7 +87,8 @@ pub(crate) fn finish_interrupted(folder: &Folder) -> Result<()> {
                 .with_hint("mend the cause, then open the store with the right to write it")
         })?;
     }
-    // A restore that is still unpacking holds this lock. What is left now goes the next time.
+    // A restore that is still unpacking holds this lock, and its files must stay. If clearing
+    // fails, the next opener tries again.
     if let Ok(_alone) = LockFile::hold_directory(disk, &folder.own_dir(), Duration::ZERO) {
         let _ = clear_workplace(folder);
     }
@@ -104,7 +105,8 @@ pub(crate) fn clear_workplace(folder: &Folder) -> Result<()> {
     if is_committed(folder)? || disk.stat_if_present(&workplace)?.is_none() {
         return Ok(());
     }
-    // The plan must not come back after a power cut, with its files gone.
+    // Make the plan's removal durable first, or a power cut could bring the plan back
+    // without its files.
     disk.sync_entry(&plan_path(folder))?;
     disk.remove_tree(&workplace)
 }
@@ -156,7 +158,8 @@ impl Swap {
         self.carry_out(folder).map_err(unfinished)?
     }
 
-    /// An outer error leaves the plan pending. An inner one tells why it was rolled back.
+    /// Runs the remaining phases. After an outer error the plan is still pending. An inner error is
+    /// the reason why the swap was rolled back.
     fn carry_out(mut self, folder: &Folder) -> Result<Result<()>> {
         let (disk, live) = (folder.disk(), &folder.path);
         let (staged, previous) = (staging(folder), self.previous(folder));
@@ -205,7 +208,7 @@ impl Swap {
         let goes_by_content = |cause| match cause {
             // overlayfs cannot rename a folder of a lower layer, such as a container's image.
             ErrorKind::CrossesDevices => is_folder(disk, &source),
-            // Moving its content was cut short.
+            // An earlier attempt began to move the folder entry by entry.
             ErrorKind::AlreadyExists => is_folder(disk, &source) && is_folder(disk, &target),
             _ => false,
         };
@@ -215,7 +218,7 @@ impl Swap {
             Err(error) if is_old && goes_by_content(error.kind()) => {
                 self.move_content(folder, path, from, to)
             }
-            // What is in the data directory under this name is another program's, made since.
+            // Another program has made a new file with this name since the move, so it stays.
             Err(error) if error.kind() == ErrorKind::AlreadyExists && *from == folder.path => {
                 Ok(())
             }
@@ -260,7 +263,7 @@ impl Swap {
         let _ = disk.set_mode(&target, mode);
         [&target, &source].iter().try_for_each(|side| disk.sync_entry(&side.join("any")))?;
         match disk.remove_dir(&source) {
-            // What is left has a namesake in the target, and `move_one` has let it stay.
+            // The entries that are left also exist in the target, so `move_one` did not move them.
             Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
             removed => removed.or_cannot("move", &source),
         }
@@ -283,7 +286,8 @@ impl StoredPath {
         }
     }
 
-    /// A store may have been copied from anywhere, so its plan is not trusted.
+    /// The path, unless it leads out of the directory. The store may have come from a stranger, so
+    /// its plan is not trusted.
     fn get(&self) -> Result<&Path> {
         let path = self.as_path();
         match stays_inside(path) {
@@ -309,7 +313,8 @@ fn is_folder(disk: &dyn Disk, path: &Path) -> bool {
         && disk.stat(path).is_ok_and(|stat| stat.kind == Kind::Directory)
 }
 
-/// A folder that moves has its `..` rewritten, which a read-only mode forbids.
+/// Renames, making a read-only folder writable meanwhile. Moving a folder rewrites its `..` entry,
+/// which needs write permission.
 fn rename(disk: &dyn Disk, from: &Path, to: &Path) -> io::Result<()> {
     let rename = || disk.retrying(|| disk.rename_new(from, to));
     match disk.rename_new(from, to) {

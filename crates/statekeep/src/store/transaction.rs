@@ -10,7 +10,7 @@ use super::{Locked, Revision, Store};
 use crate::engine::Plan;
 use crate::error::{Code, Error, Result};
 
-/// EnginePlan to any documents, logs and plain files of one store, applied together or not at all.
+/// Changes to any documents, logs and plain files of one store, applied together or not at all.
 ///
 /// See [`Store::transaction`].
 pub struct Transaction<'a> {

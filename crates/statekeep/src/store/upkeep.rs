@@ -11,7 +11,8 @@ use crate::platform::disk::Case;
 use crate::platform::mutex::Mutex;
 
 const IDLE: Duration = Duration::from_secs(1);
-/// A lock that stays busy has a holder that will checkpoint, or an opener will recover.
+/// How long closing waits for the lock. Giving up is safe: the holder will checkpoint, or the next
+/// opener will recover.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -51,7 +52,7 @@ impl Store {
         Ok(())
     }
 
-    /// Names the work that a layer above wants done after these checkpoints.
+    /// Registers a function to run after each of these checkpoints.
     pub(crate) fn after_checkpoints(&self, follow_up: fn(&Store)) {
         self.shared.upkeep.after_checkpoint.get_or_init(|| follow_up);
     }
@@ -100,7 +101,7 @@ impl Store {
         match self.checkpoint_within(timeout) {
             Err(error) if !matches!(error.code(), Code::LockTimeout | Code::Usage) => {
                 upkeep.due.store(false, Ordering::SeqCst);
-                // A store that is gone, as a test's often is by now, has nothing to keep.
+                // No warning if the store has been deleted, as a test's often has by now.
                 if self.identity().is_ok() {
                     self.warn(error.into());
                 }
@@ -128,7 +129,7 @@ impl Closer {
 impl Drop for Closer {
     fn drop(&mut self) {
         let upkeep = &self.store.shared.upkeep;
-        // A forked child has neither the thread nor a claim to the parent's locks.
+        // In a forked child the thread does not exist, and the locks are the parent's.
         if self.opened_by != std::process::id() {
             return;
         }

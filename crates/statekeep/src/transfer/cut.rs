@@ -18,7 +18,7 @@ use crate::store::{Locked, State, Store};
 
 /// Few enough to leave the app most of a limit of 256 open files.
 pub(super) const MAX_OPEN_FILES: usize = 48;
-/// A smaller file is not worth one of those.
+/// Only a file larger than this is worth keeping open.
 pub(super) const LARGE_BYTES: u64 = 256 << 10;
 
 /// The files of a store as they were at one moment, from [`Store::cut`]. It holds no lock.
@@ -79,7 +79,8 @@ impl Store {
         let survey =
             Survey::of(self.app(), self.folder(), &patterns, |it| contents.is_ignored(it))?;
 
-        // Most of the work is done before the lock, where only what has changed is done again.
+        // The first pass does most of the work without the lock. The second, under the lock, redoes
+        // only the files that have changed.
         let (mut entries, mut first) = (Vec::new(), Listing::new(self, &survey, Pass::Unlocked));
         first.walk(|found| pinner.prepare(found))?;
 
@@ -116,7 +117,8 @@ struct Pinner<'a> {
     early: HashMap<[u8; 16], u64>,
 }
 
-/// A pinned file that has changed has another key. Any other entry is known by its path alone.
+/// The key of an entry. A pinned file's key includes its signature, so it differs once the file has
+/// changed. Any other entry's key is its path alone.
 fn key(path: &Path, signature: Option<Signature>) -> [u8; 16] {
     let Signature { inode, len, modified_ns, changed_ns } = signature.unwrap_or_default();
     let numbers = [inode, len, modified_ns as u64, changed_ns as u64].map(u64::to_le_bytes);
@@ -176,7 +178,8 @@ impl Pinner<'_> {
     }
 }
 
-/// Quarantined copies never change, and any torn copy of a history is a valid one.
+/// Whether a large file can be read after the lock is released, without being pinned. Quarantined
+/// copies never change, and a history is valid even if it is copied during a write.
 pub(super) fn is_read_late(entry: &Entry) -> bool {
     let is_in = |folder| entry.path.strip_prefix(OWN_DIR).is_ok_and(|own| own.starts_with(folder));
     entry.stat_len > LARGE_BYTES

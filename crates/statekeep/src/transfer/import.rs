@@ -85,7 +85,8 @@ impl Import {
         let (is_log, name) = (log.is_some(), log.unwrap_or_else(|| file.clone()));
         let is_wanted = [name.as_str(), file.as_str()].into_iter().any(|it| self.filter.admits(it))
             || !contents.is_plain_file(&name) && self.filter.admits(name.stem());
-        // One segment alone would take the place of the whole log.
+        // A glob that matches only a segment is ignored, since restoring one segment would replace
+        // the whole log.
         let is_whole = log_of_archive(file.as_str()).is_some()
             || [name.as_str(), name.stem()].into_iter().any(|it| self.filter.admits(it));
         (is_wanted && is_whole).then_some((name, file, is_log))
@@ -112,7 +113,8 @@ impl Import {
             return Ok(());
         }
         let (name, files) = (resolved.name.clone(), BTreeMap::new());
-        // A backup has a linked file under each of its names, and its own counts.
+        // A backup has a linked file under each of its names. The copy under the file's
+        // own name wins.
         if self.items.get(&name).is_none_or(|item| item.given != given && given == name) {
             self.items.insert(name.clone(), Item { given: given.clone(), is_log, files });
         }
@@ -234,7 +236,8 @@ impl Import {
         Ok(Some(!old.is_empty()))
     }
 
-    /// Of a log's content, however it is divided or packed.
+    /// A hash of the item's content. For a log it is the same however the log is split into
+    /// segments or packed.
     fn digest<'a>(
         &self,
         name: &FileName,
@@ -255,7 +258,8 @@ impl Import {
         Ok(hasher.finalize())
     }
 
-    /// With another's log beside it, a database is corrupt.
+    /// Refuses to replace a SQLite database that has a WAL or a journal beside it. That file would
+    /// corrupt the restored database.
     fn check_is_no_open_database(&self, name: &FileName) -> Result<()> {
         let beside =
             ["-wal", "-journal"].map(|ending| self.store.dir().join(format!("{name}{ending}")));

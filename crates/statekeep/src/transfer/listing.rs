@@ -39,7 +39,8 @@ pub enum EntryKind {
     Folder,
     /// A document, a log, or a file that the store wrote. [`Cut::read`](super::Cut::read) gives its bytes.
     Pinned,
-    /// A file that no commit binds, to be read where it lies. It may have changed or gone by then.
+    /// A file that no commit writes, which is read from its own path. It may have changed
+    /// or gone by then.
     Loose,
     /// A symlink with this target. One that is a document or a log counts as that file instead.
     Link(PathBuf),
@@ -51,7 +52,8 @@ impl Entry {
         Entry { path, kind, mode: stat.mode, stat_len, modified_ns, pin: None }
     }
 
-    /// A backup holds no ACL, and the mode alone could let in someone whom the ACL kept out.
+    /// Keeps only the owner's permissions if the file has an ACL. A backup holds no ACL, and the
+    /// mode alone could let in someone whom the ACL kept out.
     pub(super) fn without_acl(mut self, disk: &dyn Disk, top: &Path) -> Entry {
         let is_shared = self.mode & 0o077 != 0 && !matches!(self.kind, EntryKind::Link(_));
         if is_shared && disk.has_acl(&top.join(&self.path)) {
@@ -86,7 +88,8 @@ impl Entry {
     }
 }
 
-/// Whether an entry of `.statekeep` belongs to the directory, and so neither leaves nor arrives.
+/// Whether an entry of `.statekeep` stays with the directory: it is never backed up, and a restore
+/// never replaces it.
 pub(super) fn is_fixture(own_entry: &str) -> bool {
     let folders = ["locks", super::replication::FOLDER, swap::WORKPLACE, swap::REPLACED];
     own_entry.ends_with(".lock") || folders.contains(&own_entry)
@@ -127,7 +130,7 @@ pub(super) fn slashed(path: &Path) -> String {
 
 pub(super) enum Listed {
     Examined(Entry, Stat),
-    /// A file or link that no commit binds, in a pass that does not look at those.
+    /// A file or link that no commit writes, which the locked pass does not examine.
     Unbound(PathBuf),
 }
 
@@ -135,7 +138,7 @@ pub(super) enum Listed {
 pub(super) enum Pass {
     /// Looks at every file, while writers go on.
     Unlocked,
-    /// Looks only at the files that commits bind. The caller holds the store's lock.
+    /// Looks only at the files that commits may write. The caller holds the store's lock.
     Locked,
     /// Looks at every file. The caller holds the store's lock.
     Tracking,
@@ -229,7 +232,8 @@ impl<'a> Listing<'a> {
         })
     }
 
-    /// Whether a commit may write the file, which must then be of the backup's one moment.
+    /// Whether a commit may write the file. Such a file must be pinned at the same moment
+    /// as the others.
     fn is_bound(&self, path: &Path, name: &str, kind: Kind) -> bool {
         let has_written = |(top, keys): &(PathBuf, HashSet<String>)| {
             let name = path.strip_prefix(top).ok().and_then(|it| FileName::stored(&slashed(it)));
@@ -248,14 +252,16 @@ impl<'a> Listing<'a> {
                 && !self.is_database(path)
     }
 
-    /// SQLite may be writing a database that a commit once put there, so it has to make the copy.
+    /// Whether the file is a SQLite database. Even if a commit put it there, SQLite may be writing
+    /// it now, so the copy must go through SQLite.
     fn is_database(&self, path: &Path) -> bool {
         let (mut start, file) =
             ([0; 16], self.store.disk().open(&self.store.dir().join(path), Open::Read));
         file.and_then(|file| file.read_at(&mut start, 0)).is_ok() && start == *b"SQLite format 3\0"
     }
 
-    /// A store inside another has its own lock and journal, so it has to hold still by itself.
+    /// Walks a store that lies inside this one. It has its own lock and journal, so its own
+    /// lock is taken.
     fn walk_inner_store(&mut self, top: &Path, take: Take) -> Result<()> {
         let folder = self.store.folder();
         let app = App::unnamed()
@@ -338,7 +344,8 @@ impl<'a> Listing<'a> {
         Ok(listed)
     }
 
-    /// What a listing of its folder would say of the entry. One that is spelled otherwise is not it.
+    /// The entry's kind, as a listing of its folder would give it. `None` if it is missing, or
+    /// exists only in another spelling.
     fn kind_of(&self, full: &Path) -> Result<Option<Kind>> {
         let disk = self.store.disk();
         let kind = match disk.read_link(full).or_cannot("look at the file", full)? {
@@ -405,7 +412,8 @@ impl<'a> Listing<'a> {
     }
 }
 
-/// The store also knows a name's other spellings, and the secrets of stores that it links to.
+/// Asks the store whether a file is secret. Unlike the survey, it knows a name's other spellings,
+/// and the secrets of the stores that it links to.
 fn is_secret_to(store: &Store, path: &Path, kind: Kind) -> bool {
     let name = slashed(path);
     let link = (kind == Kind::Symlink && is_committable(&name)).then(|| FileName::stored(&name));
@@ -413,7 +421,8 @@ fn is_secret_to(store: &Store, path: &Path, kind: Kind) -> bool {
         || link.flatten().is_some_and(|link| store.resolve(&link).is_ok_and(|file| file.is_secret))
 }
 
-/// A backup that quietly lacked a file would be found out only when it is needed.
+/// Adds a hint to a permission error. An unreadable file fails the backup, since a gap would
+/// otherwise be found only when the backup is needed.
 pub(super) fn unreadable(error: Error) -> Error {
     match error.io_kind() {
         Some(io::ErrorKind::PermissionDenied) => {

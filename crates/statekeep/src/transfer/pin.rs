@@ -20,9 +20,10 @@ use crate::platform::disk::{
 };
 use crate::text::jsonl::Tail;
 
-/// Up to this, a log costs no more to copy than to note.
+/// A log up to this size is copied, which costs no more than noting its length.
 const SMALL_LOG_BYTES: u64 = 4 << 10;
-/// A plain file that has not changed for a minute is only noted too, as attachments are many.
+/// A plain file that has been unchanged for this long is noted and not copied, since a store may
+/// have many attachments.
 const AT_REST_NS: i64 = 60_000_000_000;
 /// How much of a noted log's end is hashed, since a new file may get a removed one's inode.
 const FINGERPRINT_BYTES: u64 = 4 << 10;
@@ -79,7 +80,8 @@ impl Pin {
         let is_at_rest = !is_committable(&path.to_string_lossy())
             && !is_own(path)
             && read_at_ns.saturating_sub(stat.signature.changed_ns) > AT_REST_NS;
-        // Where an open file may not be renamed over, only a plan can take its name from it.
+        // On Windows an open handle can block a rename over the file. Only a plan works around
+        // that, so a file that is replaced without one is not kept open.
         let would_hinder = disk.capabilities().has_share_modes
             && !is_log(path)
             && (is_committable(&path.to_string_lossy()) || len <= disk.sizes().inline as u64);
@@ -162,7 +164,8 @@ impl Pin {
         Err(changed(path))
     }
 
-    /// Whether the torn line has grown since, and so was only half written by another program.
+    /// Whether the torn line has grown since it was pinned, which means that another program was
+    /// still writing it.
     fn was_being_written(&self, disk: &dyn Disk, path: &Path, scratch: &Scratch) -> bool {
         if self.torn.is_empty() {
             return false;

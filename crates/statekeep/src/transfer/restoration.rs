@@ -164,7 +164,8 @@ impl Restoration {
         };
         let stays = |path: &Path, kind: Kind| {
             let name = slashed(path);
-            // Parted from its log, a database loses commits. With another's, it is corrupt.
+            // A SQLite database and its WAL or journal stay or go together. Without its own WAL it
+            // loses commits, and with another's it is corrupt.
             let leader = database_of(&name).filter(exists).unwrap_or(&name);
             is_ignored(leader)
                 || kind != Kind::Directory && (is_secret(path, kind) || also_stays(path))
@@ -176,7 +177,8 @@ impl Restoration {
                 _ => Ok(sorting),
             }
         };
-        // A refusal must leave no lock file in a directory that is not ours.
+        // Check before taking any lock, so that a refusal leaves no lock file in a directory that
+        // is not a store.
         if live.is_none() {
             sort()?;
         }
@@ -195,7 +197,8 @@ impl Restoration {
         Ok(replaces.then_some(previous))
     }
 
-    /// A journal, a `.env` or a link in a document's place would act beyond the restored files.
+    /// Removes from the unpacked files what a real backup never holds. A journal, a `.env` file or
+    /// a symlink with a document's name could affect files outside the restore.
     fn drop_what_no_backup_holds(&self, staged: &Folder) -> Result<()> {
         let (disk, always_secret) = (staged.disk(), SecretFiles::default());
         let relative = |path: &Path| path.strip_prefix(&staged.path).unwrap_or(path).to_owned();
@@ -213,7 +216,8 @@ impl Restoration {
             let is_own = steps.next().is_some_and(|top| top.eq_ignore_ascii_case(OWN_DIR));
             let is_unfit = match kind {
                 Kind::Symlink if is_own => true,
-                // An older backup holds a document of any other ending as the link that it was.
+                // Only JSON endings are refused, since an older backup holds a symlink with any
+                // other document ending as a link.
                 Kind::Symlink if has_json_ending(&name) => {
                     !will_loop(&links, self.folder.path.join(relative(path)))
                 }
@@ -264,7 +268,7 @@ impl Restoration {
 
 impl Drop for Restoration {
     fn drop(&mut self) {
-        // What is left, the next opener removes.
+        // If this fails, the next opener removes what is left.
         let _ = swap::clear_workplace(&self.folder);
         let _ = self.made.iter().try_for_each(|made| self.folder.disk().remove_dir(made));
     }
@@ -277,7 +281,8 @@ fn will_loop(links: &HashMap<PathBuf, PathBuf>, start: PathBuf) -> bool {
     let follow = |link: &PathBuf| {
         let (mut next, mut steps) =
             (link.parent()?.to_owned(), links.get(link)?.components().peekable());
-        // A later `..` may start from a linked folder. It stays in the path, which no link has.
+        // Only leading `..` steps are resolved. A later one may follow a linked folder, so it stays
+        // in the path, which then matches no link.
         while steps.next_if_eq(&Component::ParentDir).is_some() {
             next.pop();
         }
@@ -287,7 +292,7 @@ fn will_loop(links: &HashMap<PathBuf, PathBuf>, start: PathBuf) -> bool {
     std::iter::successors(Some(start), follow).nth(MAX_HOPS).is_some()
 }
 
-/// A damaged identity is just what a restore is for.
+/// The identity, or `None` if it is damaged, since a restore must be able to replace a damaged one.
 pub(super) fn readable_identity(folder: &Folder) -> Result<Option<Identity>> {
     match read_identity(folder) {
         Err(error) if error.code() == Code::Damaged => Ok(None),

@@ -134,7 +134,8 @@ impl SecretPlaces {
                 {
                     continue;
                 }
-                // The data backup leaves out what a secret folder's link leads to.
+                // A secret folder may be a symlink. The data backup leaves its target out, so this
+                // backup must follow it.
                 let is_linked_folder = kind == Kind::Symlink
                     && area == SecretArea::Data
                     && self.rules.contains(&format!("{name}/any"))

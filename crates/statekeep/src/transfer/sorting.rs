@@ -18,7 +18,8 @@ pub(super) struct Sorting<'a> {
     stays: &'a dyn Fn(&Path, Kind) -> bool,
     pub old: Vec<PathBuf>,
     pub new: Vec<PathBuf>,
-    /// One of the files that go, if any is more than a folder or the engine's own.
+    /// A file that the restore would replace, if there is any besides folders and the
+    /// engine's own files.
     pub data: Option<PathBuf>,
     pub warnings: Vec<Warning>,
 }
@@ -33,7 +34,8 @@ impl<'a> Sorting<'a> {
         Ok(sorting)
     }
 
-    /// Notes in `kept` what stays, and with `true` the folders that stay only for its sake.
+    /// Sorts the live files into `old` and `kept`. In `kept`, `true` marks a folder that stays only
+    /// because something in it stays.
     fn sort_live(&mut self, under: &Path, kept: &mut BTreeMap<PathBuf, bool>) -> Result<()> {
         let is_own = under == Path::new(OWN_DIR);
         for (name, kind) in self.list(&self.folder.path.join(under))? {
@@ -75,7 +77,8 @@ impl<'a> Sorting<'a> {
             match kept.get(&path) {
                 None => self.new.push(path),
                 Some(true) if kind == Kind::Directory => {
-                    // Its files are to leave it, which a read-only mode forbids.
+                    // The folder's entries will be moved out one by one, which needs write
+                    // permission on it.
                     let emptied = swap::staging(self.folder).join(&path);
                     let _ = self.folder.disk().set_mode(&emptied, 0o700);
                     self.sort_staged(&path, kept)?;

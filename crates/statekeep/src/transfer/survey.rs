@@ -86,7 +86,8 @@ impl Survey {
     }
 
     fn search_config(&mut self, real_config: &Path) {
-        // A directory that holds the data may be as large as a home, so only its own files count.
+        // A config directory that contains the data directory may be as large as a home, so its
+        // subfolders are not searched.
         let goes_deep = !self.real_data.starts_with(real_config);
         let mut folders = vec![real_config.to_owned()];
         while let Some(folder) = folders.pop().filter(|folder| *folder != self.real_data) {
@@ -160,7 +161,8 @@ impl Survey {
         })
     }
 
-    /// A link to a folder is stored as a link, which gives nothing away.
+    /// Whether a symlink's target is a secret file. A folder never counts, since a link to one is
+    /// stored as a link, without content.
     fn is_secret_target(&self, target: &Path) -> bool {
         if !self.app.disk().stat(target).is_ok_and(|stat| stat.kind == Kind::File) {
             return false;
@@ -173,7 +175,8 @@ impl Survey {
     }
 }
 
-/// An empty file hides nothing, and tools that save space link them all.
+/// The file's device and inode, or `None` if it is empty. An empty file holds no secret, and
+/// deduplicating tools link all empty files together.
 fn inode_of(stat: &Stat) -> Option<(u64, u64)> {
     (stat.signature.len > 0).then_some((stat.device, stat.signature.inode))
 }

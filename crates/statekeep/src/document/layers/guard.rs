@@ -55,9 +55,11 @@ impl Guard {
         self.is_peeked || !app.trusts(&self.template, path).unwrap_or(false)
     }
 
-    /// A repository can hold a symlink to any of the user's files, to have it shown or overwritten.
+    /// Refuses a symlink on the way to an untrusted file. A repository could link to any of the
+    /// user's files, to have it shown or overwritten.
     pub fn check_links(&self, app: &App, file: &Path) -> Result<()> {
-        // Trust in the folder that a link leads to is no trust in the project that holds the link.
+        // Trust is checked for the folder that holds the link, and not for the folder
+        // that it leads to.
         match app.link_on_way(&self.template, file).filter(|link| self.is_up(app, link)) {
             None => Ok(()),
             Some(link) => {

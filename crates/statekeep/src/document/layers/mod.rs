@@ -1,9 +1,9 @@
 //! Layered settings: one document whose value comes from several files.
 //!
 //! A handle knows its document's [`Layers`]. A [`Look`] at them costs a `stat` each, and tells
-//! whether anything has changed. A [`Stack`] holds what they supply, which `merge` makes one value
-//! of. `writing` takes a change of that value back to one layer, and `explain` says where a part
-//! of it comes from.
+//! whether anything has changed. A [`Stack`] holds the layers' values, and `merge` combines them.
+//! `writing` turns a change of the merged value into a change of one layer, and `explain` says
+//! which layer a value comes from.
 
 mod explain;
 mod guard;
@@ -40,7 +40,7 @@ struct Layers {
 
 struct Layer {
     name: String,
-    /// On this file alone, and so without a [`Position`].
+    /// A handle on this file alone, which has no [`Position`].
     handle: Handle,
     guard: Option<Guard>,
 }
@@ -156,7 +156,8 @@ impl Handle {
 }
 
 impl Layers {
-    /// Gives the layer's place. In the home directory, the project's file may well be the user's.
+    /// Adds a layer, and returns its index. A file that is already listed keeps its index: in the
+    /// home directory, the project's file may be the user's.
     fn add(&mut self, layer: Layer) -> usize {
         let Some(index) = self.files.iter().position(|higher| higher.is_same_file(&layer)) else {
             self.files.push(layer);

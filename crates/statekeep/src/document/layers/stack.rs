@@ -167,7 +167,8 @@ impl Loaded {
         let mut loaded = Loaded { name, path, guard, ..Loaded::default() };
         let reading = match &found.stored {
             Ok(stored) => match &stored.text {
-                // An outside layer has no history, and every process must read it alike.
+                // A damaged outside layer is left out. It has no history, and falling back to what
+                // this process saw would make processes disagree.
                 Err(damage) if handle.is_standalone => Err(damage.clone().into()),
                 _ => Reading::of(handle, stored).map_err(Warning::from),
             },
@@ -229,7 +230,7 @@ impl Loaded {
     }
 }
 
-/// A place for a message. A stranger may have chosen its keys.
+/// A place for a message, quoted and shortened, since a stranger may have chosen its keys.
 pub(super) fn named(place: &Pointer) -> String {
     format!("{:?}", place.to_string().chars().take(80).collect::<String>())
 }
@@ -268,8 +269,8 @@ impl Reading {
         Ok(Reading { text, stack: Some(Arc::new(stack)), ..self })
     }
 
-    /// The value to validate when the handle's file is written. The file lies over all other
-    /// layers here, as a bad value that they hide in one project would show in the next.
+    /// The value to validate when the handle's file is written. That file is merged as the highest
+    /// layer, because a bad value that is hidden in one project would show in the next.
     pub fn over_layers(&self, handle: &Handle) -> Option<String> {
         let Some(stack) = Stack::around(handle, None) else {
             return self.get(handle.defaults(), &Pointer::root());

@@ -24,7 +24,7 @@ pub(in crate::document) struct LayerEdit {
     is_merged: bool,
     /// The places that the edit has set or removed, even if the file was so already.
     touched: Vec<Pointer>,
-    /// About items of joined lists that the edit could not remove.
+    /// Warnings about list items that the edit could not remove, because they are in another layer.
     notes: Vec<Warning>,
 }
 
@@ -62,7 +62,8 @@ impl LayerEdit {
                 hidden.get_or_insert_with(|| (by, place.clone(), "which hides the new value"));
             }
         });
-        // A lower layer's value is meant to show once this one's is removed, as a default is.
+        // Warn if a removed value still shows. A lower layer's value is expected to show once this
+        // layer's is removed, as a default would, so that case gives no warning.
         let kept = removed.iter().take(REMOVALS_CHECKED).find_map(|place| {
             let was_stored = before.as_ref().is_some_and(|it| json::find(it, place).is_some());
             let is_told = |layer: usize| layer < own || layer > own && !was_stored;
@@ -181,7 +182,8 @@ impl Difference<'_, '_> {
                 below.extend(by_key(&shown));
                 let new = json::members(after).into_iter().map(|(key, it)| (key, Some(it)));
                 let all = json::members(before).into_iter().map(|(key, _)| (key, None));
-                // The second pass meets only the keys that the first has left in `old`.
+                // The new keys come first, and each is taken out of `old`. So `all` only affects
+                // the keys that were removed.
                 for (key, after) in new.chain(all) {
                     let offers = below.get(&key).map_or(&[][..], Vec::as_slice);
                     self.store(&place.child(&*key), offers, old.remove(&key), after)?;
@@ -235,7 +237,8 @@ impl Difference<'_, '_> {
             Vec::from_iter(items.iter().copied().filter(|it| !known.contains(&canonical(it))));
 
         foreign.retain(|_, layers| !layers.is_empty() && self.intent == Intent::Change);
-        // An object that was changed in one member is still the other layer's in the rest.
+        // Another layer's object is gone and a new one has appeared, so it was probably edited.
+        // Storing it would copy that layer's other members.
         let changed = foreign.iter().filter(|(item, _)| matches!(item[..], [b'{' | b'[', ..]));
         if let Some(layer) = changed.map(|(_, layers)| layers[0]).min()
             && added.iter().any(|item| is_object(item) || is_array(item))
@@ -249,7 +252,7 @@ impl Difference<'_, '_> {
             let is_empty = items.is_empty() && stored.is_empty();
             return if is_empty { Ok(()) } else { self.set(place, &array_of(items)) };
         }
-        // The list is one other layer's. It hides any that this layer has, or would be hidden by it.
+        // The list is not joined, so only one layer's version of it shows.
         let keeps_foreign = items.len() < length;
         let is_change = self.intent == Intent::Change;
         if top < own && items.is_empty() && (keeps_foreign || is_change) {
@@ -290,7 +293,7 @@ fn canonical(json: &str) -> Vec<u8> {
     bytes
 }
 
-/// A set of places, which knows the ways to them too.
+/// A set of places, with their ancestors, for quick tests of overlap.
 struct Places {
     exact: HashSet<Pointer>,
     above: HashSet<Pointer>,

@@ -3,7 +3,7 @@
 //! ```text
 //! 0      header slot 0     magic, epoch, salt, checksum
 //! 512    header slot 1     the slots alternate, and the higher valid epoch counts
-//! 4096   records           link, length, nonce, checksum, body
+//! 4096   records           link, checksum, length, nonce, body
 //! ```
 //!
 //! A record's link is the checksum of the one before it, or the epoch's salt, and seeds its own
@@ -76,7 +76,9 @@ impl Frame {
         bytes
     }
 
-    /// The nonce keeps a repeat of a lost record from reviving the records that followed it.
+    /// Fills in the head of a record that is to go at `start`. Without the nonce, a lost
+    /// record that was written again would get the same checksum, and make the old records
+    /// after it valid again.
     pub fn seal(mut bytes: Vec<u8>, start: Position, nonce: u32) -> Frame {
         let body_len = (bytes.len() - HEAD_BYTES) as u32;
         bytes[..8].copy_from_slice(&start.link.to_le_bytes());
@@ -194,7 +196,8 @@ impl Journal {
         let offset = start.epoch % 2 * SLOT_BYTES as u64;
         self.file.write_at(&slot, offset).or_cannot("write the journal", &self.path)?;
         self.sync(SyncSite::JournalEpoch)?;
-        // Should the new slot ever be damaged, the old one must not bring its records back.
+        // Zero the first record's head. If the new slot is ever damaged, the old slot then has no
+        // records to bring back.
         self.fill(FIRST_RECORD..FIRST_RECORD + HEAD_BYTES as u64)
     }
 }

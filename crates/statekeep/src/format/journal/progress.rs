@@ -1,7 +1,7 @@
 //! The applied position: how far the journal has been published, for the processes that are alive.
 //!
-//! It is never synced, so it means nothing after a power cut. It has a file of its own to keep it
-//! out of the journal's syncs.
+//! It is never synced, so it means nothing after a power cut. It has its own file, so that syncing
+//! the journal does not write it too.
 
 use std::path::{Path, PathBuf};
 

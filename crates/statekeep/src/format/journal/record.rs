@@ -27,7 +27,8 @@ impl Fingerprint {
     pub const LINK: Fingerprint = Fingerprint { len: 1 << 55, hash: 0, is_log: false };
 }
 
-/// Format 1 has only the first two. The others reach the journal inside a parked file's bytes.
+/// Format 1 has only `Write` and `Append`. The others reach the journal wrapped in the write of
+/// a parked file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Operation<'a> {
     /// A document gets new content. `None` is the file's absence.
@@ -237,7 +238,7 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Small enough that sums of sizes cannot overflow.
+    /// Reads a size, and refuses one so large that a sum of sizes could overflow.
     fn size(&mut self) -> Option<u64> {
         Some(u64::from_le_bytes(self.array()?)).filter(|size| *size < 1 << 56)
     }

@@ -1,7 +1,7 @@
 //! The runs that together cover a log from its start.
 //!
-//! No lock guards them. A run's name says all about its content, so any process may write, merge
-//! or delete one, and at worst another process does some work again.
+//! No lock guards them. A run's name determines its content, so any process may write, merge or
+//! delete one. At worst another process repeats some work.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ pub(super) struct Chain {
     folder: Folder,
     directory: PathBuf,
     seed: u64,
-    /// Otherwise new runs go to files without a name.
+    /// If false, new runs go to anonymous temporary files.
     may_write: bool,
     runs: Vec<Run>,
     /// An extension up to here failed, so the next waits until there is more.
@@ -119,7 +119,8 @@ impl Chain {
         if self.may_write {
             self.remove_where(|_| true);
         } else {
-            // Or the next extension would load the damaged run again.
+            // This process cannot remove the damaged run, so it must stop loading runs from
+            // the directory.
             self.directory = PathBuf::new();
         }
     }

@@ -30,7 +30,7 @@ use crate::platform::mutex::Mutex;
 use crate::text::json::{self, Pointer};
 use crate::text::jsonl::{self, LineReader};
 
-/// About 9 MiB.
+/// The most entries to hold in memory while indexing, which take about 9 MiB.
 const MAX_IN_MEMORY: usize = 200_000;
 
 pub(super) struct Index {
@@ -100,7 +100,7 @@ impl Index {
         index.write_out(index.covered)
     }
 
-    /// An index of a log by another id than its own, which is kept nowhere.
+    /// A temporary index of a log, by another id pointer than the log's own.
     pub fn by_other_id(log: &RawLog, pointer: &Pointer, state: &LogState) -> Result<Index> {
         let mut index =
             Index::open(log, pointer, Origin::Foreign([None; 2], Arc::default()), PathBuf::new());
@@ -153,7 +153,7 @@ impl Index {
         })
     }
 
-    /// What the log has before `before` of `record`, whose id and its hash are given.
+    /// Whether the log has `record`, or another record with its id, at a place before `before`.
     pub fn check(
         &mut self,
         log: &RawLog,
@@ -188,7 +188,8 @@ impl Index {
         if let Some(spilled) = ids.spilled {
             let batch = spilled.into_runs_at(start);
             if self.chain.extend(&self.recent, batch, end, self.recent_retries).ok() != Some(end) {
-                // The lines are read after all.
+                // The runs could not be added, so the next lookup indexes these lines
+                // by reading them.
                 (self.recent, self.covered) = (Table::default(), self.chain.end());
                 return;
             }
@@ -208,7 +209,8 @@ impl Index {
         let Some(first) = self.first_with_id(log, parts, id, hash, before)? else {
             return Ok(Known::Nothing);
         };
-        // Later records with the same id are filed under their content, so no list grows long.
+        // A later record with the same id is indexed by the hash of its whole content, so that one
+        // id never has a long list of places.
         let is_equal = |other: &[u8]| json::equal(other, record);
         let found = is_equal(&first) || {
             let hash = self.hash(record);

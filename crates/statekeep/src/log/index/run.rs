@@ -28,7 +28,7 @@ type Entry = (u64, Place);
 pub(super) struct Run {
     file: Box<dyn File>,
     path: PathBuf,
-    /// Ties each page to this run of this log.
+    /// Seeds each page's checksum, so that a page of another run or log does not pass.
     seed: u64,
     pub range: Range<Place>,
     pub entries: u64,
@@ -40,7 +40,8 @@ pub(super) struct Run {
     /// All of its pages, read once enough fetches have gone to the file to pay for that.
     cached: Vec<u8>,
     fetches: u64,
-    /// What its places count from. It is zero but for a batch's run on its way into a log's.
+    /// The offset that is added to its places. It is zero, except while a batch's run is being
+    /// merged into a log's index.
     pub base: Place,
 }
 
@@ -167,7 +168,8 @@ impl Run {
         Ok(())
     }
 
-    /// Counts a fetch towards keeping the run in memory. Appends do not, as the filter serves them.
+    /// Counts a fetch towards keeping the run in memory. Appends are not counted, since the Bloom
+    /// filter answers their lookups.
     pub fn note_fetch(&mut self) -> Result<()> {
         self.fetches += 1;
         if self.fetches == 16 + self.pages / 4 && self.pages <= MAX_CACHED_PAGES {

@@ -13,7 +13,7 @@ pub(in crate::log) struct Table {
     collisions: Vec<(u64, Place)>,
 }
 
-/// The keys are hashes under a random seed.
+/// A hasher that passes its key through, since the keys are already hashes under a random seed.
 #[derive(Default)]
 struct AlreadyHashed(u64);
 

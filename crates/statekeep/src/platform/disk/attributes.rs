@@ -12,7 +12,8 @@ use crate::platform::disk::Stat;
 /// Linux allows 64 KiB. On macOS, a resource fork is an attribute too.
 const MAX_BYTES: usize = 256 << 20;
 const ACL: &[u8] = b"system.posix_acl_access";
-/// These vouch for the old content, or only the system may set them.
+/// Attributes that describe the old content, such as its signature, or that only the
+/// system may set.
 const NOT_COPIED: [&[u8]; 6] = [
     b"security.capability",
     b"security.evm",
@@ -29,7 +30,8 @@ pub fn copy(path: &Path, stat: &Stat, to: &File) -> io::Result<()> {
         listed => listed?,
     };
     let mut names = Vec::from_iter(names.split(|byte| *byte == 0).filter(|name| !name.is_empty()));
-    // The folder's default ACL would take effect with the group's bits, and let more people in.
+    // The new file may have inherited the folder's default ACL. Once the group's bits are set, that
+    // ACL would let in more people than the old file did.
     if cfg!(target_os = "linux") && stat.mode & 0o070 != 0 && !names.contains(&ACL) {
         match fremovexattr(to, ACL) {
             Err(Errno::NODATA | Errno::NOTSUP) => {}

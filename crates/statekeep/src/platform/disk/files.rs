@@ -88,7 +88,8 @@ impl dyn File + '_ {
         })
     }
 
-    /// Reads from `offset` on. An error holds one of ours, which tells it from a decoder's.
+    /// Reads from `offset` on. Each `io::Error` wraps a statekeep `Error`, so that a caller can
+    /// tell a failed read from a decoder's error.
     pub fn reader(&self, offset: u64) -> impl io::Read {
         Reader { file: self, offset }
     }
@@ -146,7 +147,8 @@ impl dyn Disk + '_ {
         let opened = if self.capabilities().syncs_read_only_files {
             self.open(path, Open::Read)
         } else if stat.mode & 0o200 == 0 {
-            // The handle stays writable once the file is read-only again.
+            // Make the file writable just long enough to open it. The handle stays
+            // writable afterwards.
             self.set_mode(path, stat.mode | 0o200).and_then(|()| {
                 let opened = self.open(path, Open::Write);
                 self.set_mode(path, stat.mode).and(opened)
@@ -252,7 +254,8 @@ impl dyn Disk + '_ {
             return self.remove_if_present(directory).map(drop);
         }
         if self.stat(directory).is_ok_and(|stat| stat.mode & 0o700 != 0o700) {
-            // A restore keeps other programs' read-only folders. If this fails, so does the rest.
+            // A folder under `replaced` may be read-only. If this fails, removing its entries fails
+            // and reports it.
             let _ = self.set_mode(directory, 0o700);
         }
         let listed = self.list(directory).if_present("list the folder", directory)?;

@@ -36,7 +36,8 @@ fn written_by(pid: u32, wanted: &HashSet<PathBuf>) -> Option<PathBuf> {
         has_store_open |= file.ends_with(".statekeep/journal");
         let flags = wanted.contains(&file).then(|| flags_of(pid, descriptor.file_name().to_str()?));
         match flags.flatten() {
-            // Statekeep keeps logs open in this way between its commits, and writes under its lock.
+            // statekeep itself keeps logs open with these flags between commits. So they count only
+            // in a process that has no store open.
             Some(flags) if flags.contains(OFlags::RDWR | OFlags::APPEND) => like_ours = Some(file),
             Some(flags) if flags.intersects(OFlags::RDWR | OFlags::WRONLY) => return Some(file),
             _ => {}

@@ -96,8 +96,9 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn writer_of(&self, _files: &[PathBuf]) -> Writer {
         Writer::Unknown
     }
-    /// The same for as long as no unsynced write near this file can have been lost: so until a
-    /// restart or a remount, and not for a copy of the file. `None` if the platform does not tell.
+    /// A value that stays the same until the machine restarts or the file's disk is mounted again,
+    /// so for as long as no unsynced write can have been lost. It differs for a copy of the file.
+    /// `None` if the platform does not tell.
     fn cache_lifetime(&self, _path: &Path) -> Option<u128> {
         None
     }
@@ -117,7 +118,7 @@ pub(crate) trait Disk: Debug + Send + Sync {
     /// Time since some fixed moment. It never runs backwards.
     fn uptime(&self) -> Duration;
     fn pause(&self, duration: Duration);
-    /// Asked during a long wait for a lock, which its error ends.
+    /// Called during a long wait for a lock. An error ends the wait.
     fn may_wait_on(&self) -> crate::error::Result<()> {
         Ok(())
     }
@@ -128,7 +129,7 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn long_wait(&self) -> Duration {
         Duration::from_micros(100)
     }
-    /// Only a simulation keeps count.
+    /// Reports that a branch was reached. Only the simulation counts these.
     fn reached(&self, _: Case) {}
     fn capabilities(&self) -> Capabilities {
         Capabilities::NATIVE
@@ -174,7 +175,7 @@ pub(crate) trait File: Debug + Send + Sync {
     fn unlock(&self) -> io::Result<()>;
 }
 
-/// Every way can also read.
+/// How to open a file. Every mode can also read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Open {
     Read,

@@ -106,7 +106,8 @@ impl<'a> Staged<'a> {
         self.rename_over_if(target, || Ok(()))
     }
 
-    /// `check` runs before each try, since whoever holds up the rename may be saving the file.
+    /// As `rename_over`, calling `check` before each attempt. A program that blocks the rename may
+    /// be saving the file.
     pub fn rename_over_if(
         mut self,
         target: &Path,
@@ -219,7 +220,8 @@ impl dyn Disk + '_ {
         let device_of = |path| self.stat(path).map(|stat| stat.device).or_cannot("look at", path);
         let device = device_of(directory)?;
         for step in directory.ancestors().filter(|step| !step.as_os_str().is_empty()) {
-            // We made nothing on another filesystem, or in a folder that is closed to us.
+            // Folders on another filesystem, or that this user cannot open, were not made by
+            // statekeep, so they need no sync.
             if device_of(step)? == device {
                 match self.sync_dir(step, site) {
                     Err(error) if is_refusal(&error) && step != directory => {}

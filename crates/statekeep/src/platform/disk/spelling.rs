@@ -39,7 +39,8 @@ impl dyn Disk + '_ {
         let other = if upper == name { name.to_lowercase() } else { upper };
         let inode = |path: &Path| {
             match self.inode_and_len(path) {
-                // The name itself then fails as it is used, with its own spelling in the error.
+                // Not an error here. Using the name fails later, with the caller's own spelling
+                // in the message.
                 Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(None),
                 found => found.map(|(inode, _)| inode).if_present("look at the file", path),
             }

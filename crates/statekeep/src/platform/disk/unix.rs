@@ -44,7 +44,8 @@ fn stat_of(metadata: &Metadata) -> Stat {
     }
 }
 
-/// One write under `sudo` must not leave a file that the directory's owner cannot open.
+/// The owner to give a file that root creates. A write under `sudo` must not leave a file that the
+/// directory's owner cannot open.
 fn owner_to_inherit(path: &Path) -> Option<(u32, u32)> {
     if !rustix::process::geteuid().is_root() {
         return None;
@@ -71,7 +72,8 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Goes from owner to ACL to mode, so that the file is at no step open to more people than `other`.
+/// Copies the owner, then the ACL, then the mode. In that order the file is never open to more
+/// people than `other` is.
 pub fn imitate(file: &File, other: &Stat, attributes_of: Option<&Path>) -> io::Result<()> {
     let own = stat_open(file)?;
     if (own.user, own.group) != (other.user, other.group) {
@@ -131,7 +133,8 @@ fn is_unsupported(error: &io::Error) -> bool {
 
 pub fn sync_file(file: &File) -> io::Result<()> {
     match file.sync_data() {
-        // On macOS that was `F_FULLFSYNC`, which SMB shares refuse without touching a page.
+        // On macOS `sync_data` is `F_FULLFSYNC`, which SMB shares refuse. The refusal drops no
+        // pages, so falling back to `fsync` is safe.
         Err(error) if cfg!(target_os = "macos") && is_unsupported(&error) => {
             Ok(rustix::fs::fsync(file)?)
         }

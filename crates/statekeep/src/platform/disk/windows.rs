@@ -143,7 +143,8 @@ impl Lock {
     }
 }
 
-/// The lock is named for the folder's id, so no path to it and no variable makes another.
+/// A named lock for a folder. The name comes from the folder's id, so every path to the folder
+/// gives the same lock.
 pub fn open_directory_lock(path: &Path) -> io::Result<(File, Lock)> {
     let folder = open_with(path, 0, 0)?;
     let info = system::file_info(&folder)?;
@@ -175,11 +176,13 @@ pub fn sync_file(file: &File) -> io::Result<()> {
     file.sync_data()
 }
 
-/// Only NTFS is trusted with this. FAT reports success and does nothing, and so may the others.
+/// Syncs a folder on NTFS, and is `Unsupported` elsewhere. FAT reports success and does nothing,
+/// and other filesystems may do the same.
 pub fn sync_dir(path: &Path) -> io::Result<()> {
     const INVALID_FUNCTION: i32 = 1;
     const NOT_SUPPORTED: i32 = 50;
-    // A flush needs one of these rights. With neither, we have added no name to the folder.
+    // A flush needs one of these rights. A process that has neither cannot have added a name, so it
+    // has nothing to sync.
     let folder = match open_with(path, ADD_FILE, 0).or_else(|_| open_with(path, ADD_FOLDER, 0)) {
         Err(error) if error.kind() == ErrorKind::PermissionDenied => return Ok(()),
         opened => opened?,
@@ -194,7 +197,8 @@ pub fn sync_dir(path: &Path) -> io::Result<()> {
     })
 }
 
-/// Setting an allocation could cut off another program's lines, so a full disk shows at the write.
+/// Does nothing, since setting the allocation size could cut off another program's lines. A full
+/// disk then shows only at the write.
 pub fn reserve(_: &File, _: u64, _: u64) -> io::Result<()> {
     Ok(())
 }
@@ -219,7 +223,8 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
     fs::rename(path, &removed).map(|()| delete(&removed))
 }
 
-/// What this fails to delete, the next listing of the folder does.
+/// Tries to delete a file that `remove_file` renamed. If that fails, the next listing of the
+/// folder tries again.
 fn delete(removed: &Path) {
     if fs::remove_file(removed).or_else(|_| fs::remove_dir(removed)).is_err() {
         let _ = set_mode(removed, 0o600).and_then(|()| fs::remove_file(removed));

@@ -67,7 +67,8 @@ impl dyn Disk + '_ {
         if self.capabilities().has_share_modes {
             return repeat_while(self, ErrorKind::PermissionDenied, rename);
         }
-        // Here only a folder that Windows shares does that, so half a second will do.
+        // On Unix this happens only on a share from a Windows machine, so half a second of
+        // retries is enough.
         for attempt in 1..RENAME_ATTEMPTS {
             match rename() {
                 Err(error) if error.kind() == ErrorKind::PermissionDenied => {
