@@ -13,6 +13,7 @@ mod edit;
 mod handle;
 mod layers;
 mod listing;
+mod merging;
 mod migrate;
 mod reading;
 mod revisions;

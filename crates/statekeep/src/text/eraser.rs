@@ -11,7 +11,7 @@ use super::json::{Pointer, Text};
 use super::{Format, jsonl};
 use crate::error::{Code, Error, Result};
 
-const MARK: &str = "[erased]";
+pub(crate) const MARK: &str = "[erased]";
 /// A shorter text would be found where it is no secret.
 const MIN_CHARS: usize = 8;
 const MAX_BYTES: usize = 16 << 10;

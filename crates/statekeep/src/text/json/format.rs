@@ -45,7 +45,7 @@ pub(super) fn plain(json: &str) -> String {
 }
 
 /// One pass over compact JSON, which spares nearly every text the slower rewrite.
-fn may_repeat_keys(json: &[u8]) -> bool {
+pub(super) fn may_repeat_keys(json: &[u8]) -> bool {
     let (mut hashes, mut object_starts) = (Vec::new(), Vec::new());
     let mut at = 0;
     while let Some(byte) = json.get(at) {

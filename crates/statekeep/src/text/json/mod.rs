@@ -35,7 +35,7 @@ pub(crate) use typed::{from_slice, to_string};
 pub(crate) use value::{Kind, canonical, compare, equal};
 #[cfg(feature = "yaml")]
 pub(crate) use walk::depth_of;
-pub(crate) use walk::{find, items, members, starts_object, value_at};
+pub(crate) use walk::{distinct_members, find, items, members, starts_object, value_at};
 pub(crate) use without_none::without_none;
 
 /// How many objects and arrays may lie inside each other.

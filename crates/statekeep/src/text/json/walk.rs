@@ -53,7 +53,7 @@ pub(super) fn item_bytes(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// An object's keys, with their quotes, and values. Like `JSON.parse`, it gives a repeated key
 /// its first position and its last value.
-pub(super) fn distinct_members(json: &str) -> Vec<(&str, &str)> {
+pub(crate) fn distinct_members(json: &str) -> Vec<(&str, &str)> {
     let mut members: Vec<(&str, &str)> = Vec::new();
     let mut positions = HashMap::new();
     for child in children(json.as_bytes()).take_while(|child| !child.key.is_empty()) {

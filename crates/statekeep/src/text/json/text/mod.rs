@@ -24,7 +24,7 @@ use self::node::Node;
 use self::origin::Origin;
 pub(crate) use self::patch::{Absent, check_patch};
 use self::style::{Place, Style};
-use super::format::{overlay, plain, pretty};
+use super::format::{compact, may_repeat_keys, overlay, plain, pretty};
 use super::pointer::{Pointer, index_of};
 use super::string::quote;
 use super::syntax::{check, check_size, normalize, too_deep};
@@ -89,6 +89,13 @@ impl Text {
     /// The value as compact strict JSON, in the file's order and spelling.
     pub fn compact(&self) -> String {
         plain(&self.root.text())
+    }
+
+    /// Whether an object has one key twice.
+    pub fn repeats_keys(&self) -> bool {
+        let mut bytes = Vec::new();
+        compact(self.root.text().as_bytes(), &mut bytes);
+        may_repeat_keys(&bytes)
     }
 
     /// The value at `pointer`, as [`Text::compact`] gives it.

@@ -1,0 +1,125 @@
+//! Merging logs: their lines, and then mine. It goes by hashes, so the logs need not be in memory.
+
+use super::sequence::{Slot, numbered, positions, weave};
+use super::value::identity;
+use super::{Side, hash};
+use crate::text::eraser::MARK;
+use crate::text::json::{Pointer, strict};
+
+/// What a merge needs to know of one line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Line {
+    pub content: u64,
+    /// 0 if it has no id.
+    pub id: u64,
+    /// Whether a text was erased in it.
+    pub is_erased: bool,
+}
+
+/// A record that both sides changed, by its index on each side that still has it.
+///
+/// If one side deleted it, it stays deleted. Otherwise theirs stays.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct RecordClash {
+    pub mine: Option<usize>,
+    pub theirs: Option<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct MergedLog {
+    pub lines: Vec<Pick>,
+    pub clashes: Vec<RecordClash>,
+}
+
+/// One line of the result.
+#[derive(Clone, Copy)]
+pub(crate) struct Pick {
+    pub side: Side,
+    pub index: usize,
+    /// The index of their line that it is, replaces or comes before.
+    pub place: usize,
+}
+
+/// What makes a line the same one in another version. The count tells repeats apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Id(u64, u32),
+    Content(u64, u32),
+    /// Two machines that append equal lines have written two records.
+    Appended(Side, u32),
+}
+
+impl Line {
+    pub fn of(line: &[u8], id: Option<&Pointer>) -> Line {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let id = id.and_then(|id| strict::find(line, id)).filter(|id| *id != b"null");
+        let id = id.and_then(|id| str::from_utf8(id).ok()).map_or(0, |id| hash(&identity(id)) | 1);
+        let is_erased = memchr::memmem::find(line, MARK.as_bytes()).is_some();
+        Line { content: hash(line), id, is_erased }
+    }
+}
+
+/// Without a base the two logs may be copies of one, so a line that both have counts once.
+pub(crate) fn merge(base: Option<&[Line]>, mine: &[Line], theirs: &[Line]) -> MergedLog {
+    let base_keys = keys_of(base.unwrap_or_default());
+    let keys = |side, lines| match base {
+        Some(_) => keys_after(&base_keys, side, lines),
+        None => keys_of(lines),
+    };
+    let slots = weave(&base_keys, &keys(Side::Theirs, theirs), &keys(Side::Mine, mine));
+    let (mut merged, mut place) = (MergedLog::default(), 0);
+    for Slot { base: old, leader: their, follower: my } in slots {
+        let content = |lines: &[Line], at: Option<usize>| at.map(|at| lines[at].content);
+        let old = content(base.unwrap_or_default(), old);
+        let (my_content, their_content) = (content(mine, my), content(theirs, their));
+        let (side, index) = if my_content == old || my_content == their_content {
+            (Side::Theirs, their)
+        } else if their_content == old {
+            (Side::Mine, my)
+        } else {
+            merged.clashes.push(RecordClash { mine: my, theirs: their });
+            (Side::Theirs, my.and(their))
+        };
+        merged.lines.extend(index.map(|index| Pick { side, index, place }));
+        place += usize::from(their.is_some());
+    }
+    merged
+}
+
+fn keys_of(lines: &[Line]) -> Vec<Key> {
+    let key = |line: &Line| if line.id == 0 { (false, line.content) } else { (true, line.id) };
+    let counted = numbered(lines.iter().map(key)).into_iter();
+    counted
+        .map(|((is_id, it), n)| if is_id { Key::Id(it, n) } else { Key::Content(it, n) })
+        .collect()
+}
+
+/// The keys of a later version. Erased lines that stand just where others stood are those lines.
+fn keys_after(base: &[Key], side: Side, lines: &[Line]) -> Vec<Key> {
+    let (mut keys, in_base) = (keys_of(lines), positions(base));
+    let mut is_left = vec![false; base.len()];
+    keys.iter().filter_map(|key| in_base.get(key)).for_each(|at| is_left[*at] = true);
+    let is_new = |key: &Key| matches!(key, Key::Content(..)) && !in_base.contains_key(key);
+    let (mut at, mut next) = (0, 0);
+    while let Some(key) = keys.get(at) {
+        let run =
+            (at..keys.len()).take_while(|at| lines[*at].is_erased && is_new(&keys[*at])).count();
+        if run == 0 {
+            next = in_base.get(key).map_or(next, |found| found + 1);
+            if is_new(key) {
+                keys[at] = Key::Appended(side, at as u32);
+            }
+            at += 1;
+            continue;
+        }
+        let is_gone = |at: &usize| !is_left[*at] && matches!(base[*at], Key::Content(..));
+        let gone = (next..base.len()).take(run + 1).take_while(is_gone).count();
+        if gone <= run {
+            keys[at..at + gone].copy_from_slice(&base[next..next + gone]);
+            is_left[next..next + gone].fill(true);
+            next += gone;
+        }
+        at += run;
+    }
+    keys
+}
