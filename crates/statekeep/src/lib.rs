@@ -100,6 +100,7 @@ mod file;
 mod format;
 mod lifecycle;
 pub mod log;
+mod merge;
 mod named_lock;
 mod open;
 mod operations;
@@ -107,6 +108,8 @@ mod platform;
 #[cfg(feature = "schemars")]
 mod reply_schemas;
 mod store;
+#[doc(hidden)]
+pub mod sync;
 #[cfg(any(test, fuzzing, feature = "simulation"))]
 #[cfg_attr(not(test), allow(dead_code, unused_imports))]
 mod testing;
@@ -131,12 +134,14 @@ pub use file::{FileInfo, FileReader, PlainFile};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
+pub use merge::{Clash, Merged, Side, merge_lines};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
 pub use store::{
     Commit, HistoryEntry, Maintenance, Notifier, Revision, Snapshot, State, Store, Transaction,
     Written,
 };
+pub use sync::{Conflict, ConflictKind, Skipped};
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub use testing::exported as simulation;

@@ -7,7 +7,9 @@ use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{Kind, Open, is_temporary};
 use crate::store::{history, swap};
+use crate::text::Format;
 use crate::text::json::MAX_DOCUMENT_BYTES;
+use crate::transfer::replication::CONFLICTS;
 
 impl Erasure<'_> {
     pub(super) fn own_files(&mut self) -> Result<()> {
@@ -27,7 +29,7 @@ impl Erasure<'_> {
                     ("audit.jsonl" | "once", _) if name.is_log() => {
                         self.erase_in(&name, &[name.to_string()])?;
                     }
-                    ("history" | "quarantine" | "editing", _)
+                    ("history" | "quarantine" | "editing" | CONFLICTS, _)
                         if is_last || !is_temporary(&entry) =>
                     {
                         self.copy(top, &name)?;
@@ -64,7 +66,11 @@ impl Erasure<'_> {
     fn clear(&mut self, top: &str, path: &Path) -> Result<()> {
         let (store, eraser, is_dry_run) = (self.store, self.eraser, self.options.is_dry_run);
         match top {
-            "history" | "quarantine" | "editing" | "journal" | "spool" if is_dry_run => Ok(()),
+            "history" | "quarantine" | "editing" | CONFLICTS | "journal" | "spool"
+                if is_dry_run =>
+            {
+                Ok(())
+            }
             "spool" | "parked" | "journal" => Err(under_way()),
             "manifest.json" => Err(Error::invalid("the app's manifest holds the text")
                 .with_hint("take it out there, and start the app")),
@@ -73,11 +79,14 @@ impl Erasure<'_> {
             "history" => store.with_lock(&mut self.held, |_| {
                 history::retain(store, path, |revision| !eraser.is_in(revision))
             }),
-            "quarantine" | "editing" => store.with_lock(&mut self.held, |_| {
+            "quarantine" | "editing" | CONFLICTS => store.with_lock(&mut self.held, |locked| {
+                // A conflict is committed, so a recovery could write it again.
+                (top == CONFLICTS).then(|| locked.checkpoint()).transpose()?;
                 let Some(copy) = store.disk().read(path, MAX_DOCUMENT_BYTES as u64)? else {
                     return Ok(());
                 };
-                let erased = eraser.in_file(None, &copy.bytes)?;
+                let format = Format::of_name(&path.to_string_lossy()).filter(|_| top == CONFLICTS);
+                let erased = eraser.in_file(format, &copy.bytes)?;
                 if eraser.is_in(&erased) {
                     return Err(Error::invalid("this copy is binary").with_hint("delete it"));
                 }

@@ -6,6 +6,7 @@
 mod copies;
 mod files;
 mod search;
+mod tombstone;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use self::search::Searched;
+pub use self::tombstone::Tombstone;
 use crate::error::{Error, Result};
 use crate::format::name::FileName;
 use crate::store::{Access, Locked, Maintenance, Plan, Store, swap};
@@ -60,6 +62,11 @@ impl Store {
     /// `invalid` for fewer than 8 characters, `too_large` past 16 KiB, and those of
     /// [`Store::transaction`]. Each file changes whole, so after a failure it can be run again.
     pub fn erase(&self, text: &str, options: &Maintenance) -> Result<Erased> {
+        self.erase_here(text, options, !options.is_dry_run)
+    }
+
+    /// If it `spreads`, the other machines of a two-way sync will do the same.
+    fn erase_here(&self, text: &str, options: &Maintenance, spreads: bool) -> Result<Erased> {
         let eraser = Arc::new(Eraser::new(text)?);
         // A warning may quote a name or a value.
         let (app, masking) = (self.app().clone(), eraser.clone());
@@ -76,6 +83,7 @@ impl Store {
             self.is_locked_by_this_thread().then(|| self.lock_for_writing()).transpose()?;
             let access = if options.is_dry_run { Access::Inspect } else { Access::Open };
             let store = Store::attach(&masked, access)?;
+            spreads.then(|| store.leave_tombstone(text)).transpose()?;
             let mut erasure = Erasure::new(&store, &eraser, options);
             erasure.run()?;
             erasure.note_backups()?;

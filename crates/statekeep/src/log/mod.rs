@@ -11,6 +11,7 @@ mod edits;
 mod erase;
 mod fetch;
 mod filter;
+mod foreign;
 mod group;
 mod index;
 mod listing;

@@ -97,7 +97,8 @@ pub(super) fn is_fixture(own_entry: &str) -> bool {
 
 /// Whether an entry of `.statekeep` goes into a backup.
 pub(super) fn is_lasting(own_entry: &str) -> bool {
-    let is_passing = ["journal", "progress", "spool", "parked", "index", "editing"];
+    let sync_state = super::replication::SYNC_STATE;
+    let is_passing = ["journal", "progress", "spool", "parked", "index", "editing", sync_state];
     // `backup.*` is about a backup: one that `tar` unpacked here, or one that failed.
     !(is_fixture(own_entry) || is_passing.contains(&own_entry) || own_entry.starts_with("backup."))
 }
@@ -177,6 +178,8 @@ pub(super) struct Listing<'a> {
     /// For each store that has been entered, its folder and the keys of the files that it wrote.
     written: Vec<(PathBuf, HashSet<String>)>,
     pub selection: Option<&'a Selection<'a>>,
+    /// For a two-way sync, which leaves out our own files, local ones, and other stores.
+    pub only_shared: bool,
     /// The symlinks that count as the document or log that they lead to.
     pub bound_links: Vec<PathBuf>,
     pub secrets: Vec<String>,
@@ -191,6 +194,7 @@ impl<'a> Listing<'a> {
             pass,
             written: Vec::new(),
             selection: None,
+            only_shared: false,
             bound_links: Vec::new(),
             secrets: Vec::new(),
             warnings: Vec::new(),
@@ -214,12 +218,18 @@ impl<'a> Listing<'a> {
                 return false;
             }
             let name = slashed(path);
+            if listing.only_shared && (outer.is_local(&name) || path.ends_with(".git")) {
+                return false;
+            }
             let is_secret = kind != Kind::Directory
                 && (listing.survey.is_secret(path, kind)
                     || is_secret_to(store, path.strip_prefix(top).unwrap_or(path), kind));
             listing.secrets.extend(is_secret.then(|| name.clone()));
             !is_secret && name != LOST_AND_FOUND && !outer.is_ignored(&name)
         })?;
+        if self.only_shared {
+            return Ok(());
+        }
 
         let (own, secret_copies) = (top.join(OWN_DIR), self.copies_of_secrets(store, top));
         let is_ignored = top != Path::new("") && outer.is_ignored(&slashed(&own));
@@ -320,6 +330,7 @@ impl<'a> Listing<'a> {
             let folder = (entry.kind == EntryKind::Folder).then(|| entry.path.clone());
             take(Listed::Examined(entry, stat))?;
             match folder {
+                Some(folder) if self.only_shared && self.survey.is_store(&folder) => {}
                 Some(folder) if self.survey.is_store(&folder) => {
                     self.walk_inner_store(&folder, take)?
                 }
@@ -361,6 +372,7 @@ impl<'a> Listing<'a> {
     fn examine(&mut self, path: PathBuf, name: &str, kind: Kind) -> Result<Option<(Entry, Stat)>> {
         let full = self.store.dir().join(&path);
         let (is_bound, found) = (self.is_bound(&path, name, kind), self.store.disk().stat(&full));
+        let is_bound = is_bound && !(self.only_shared && kind == Kind::Symlink);
         if kind == Kind::Symlink && (!is_bound || found.as_ref().is_err_and(is_loop)) {
             return self.link(path, &full);
         }
@@ -395,7 +407,10 @@ impl<'a> Listing<'a> {
             return Ok(None);
         };
         let end = real(app, full);
-        if disk.stat(full).is_ok() && !end.starts_with(real(app, self.store.dir())) {
+        if !self.only_shared
+            && disk.stat(full).is_ok()
+            && !end.starts_with(real(app, self.store.dir()))
+        {
             let hint = match app.config_dir().is_ok_and(|dir| end.starts_with(real(app, dir))) {
                 true => "it is secret, so `statekeep backup credentials create` backs it up".into(),
                 false => format!("back up {} on its own", end.display()),

@@ -12,7 +12,7 @@ use crate::app::{App, SecretFiles};
 use crate::engine::Folder;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
-use crate::format::name::{OWN_DIR, database_of, has_json_ending};
+use crate::format::name::{FileName, OWN_DIR, database_of, has_json_ending};
 use crate::platform::disk::{Disk, Kind, LockMode, Open, SyncSite};
 use crate::platform::lock::LockFile;
 use crate::store::identity::{check_assertion, check_id, mismatch};
@@ -34,6 +34,8 @@ pub struct Restoration {
     folder: Folder,
     replace: bool,
     new_id: bool,
+    /// See [`Restoration::keep_what_is_local`].
+    keeps_local: bool,
     /// The folders that did not exist before, innermost first.
     made: Vec<PathBuf>,
     _alone: LockFile,
@@ -74,7 +76,8 @@ impl App {
                 }
             })?;
         let (app, folder) = (self.clone(), folder.clone());
-        let restoration = Restoration { app, folder, replace, new_id, made, _alone: alone };
+        let restoration =
+            Restoration { app, folder, replace, new_id, keeps_local: false, made, _alone: alone };
         let folder = &restoration.folder;
         if swap::is_committed(folder)? {
             swap::gate(folder)?;
@@ -99,6 +102,23 @@ impl Restoration {
     /// The empty folder to unpack into. It is on the store's filesystem.
     pub fn staging(&self) -> PathBuf {
         swap::staging(&self.folder)
+    }
+
+    /// For files from a two-way remote. The store keeps its identity, manifest and `local` files.
+    #[doc(hidden)]
+    pub fn keep_what_is_local(&mut self) -> Result<()> {
+        let (disk, staged) = (self.folder.disk(), self.staging().join(OWN_DIR));
+        self.keeps_local = true;
+        disk.create_dirs(&staged)?;
+        let has_identity = readable_identity(&self.folder)?.is_some();
+        for name in
+            ["identity.json", "manifest.json", ".gitignore"].into_iter().filter(|_| has_identity)
+        {
+            if let Some(content) = disk.read(&self.folder.own(name), envelope::LIMIT)? {
+                disk.replace(&staged.join(name), &content.bytes, || Ok(()))?;
+            }
+        }
+        Ok(())
     }
 
     /// Refuses early what [`Restoration::commit`] would: a backup of this id and app.
@@ -144,6 +164,7 @@ impl Restoration {
         let identity = self.settle_identity(&staged, live.as_ref())?;
         let store = self.app.clone().with_data_dir(&staged.path).inspect()?;
         let mut contents = vec![store.contents()];
+        self.keeps_local.then(|| self.drop_what_is_not_shared(&store)).transpose()?;
         store.audit_transfer("restore", source)?;
         drop(store);
         contents.extend(read_copy(folder).map(Into::into));
@@ -152,7 +173,12 @@ impl Restoration {
 
         let mut patterns = identity.secrets;
         patterns.extend(contents.iter().flat_map(|contents| contents.secret_patterns()));
-        let is_ignored = |name: &str| contents.iter().any(|contents| contents.is_ignored(name));
+        let is_local = |name: &str| {
+            name.rsplit('/').next() == Some(".git") || contents.iter().any(|it| it.is_local(name))
+        };
+        let is_ignored = |name: &str| {
+            contents.iter().any(|it| it.is_ignored(name)) || self.keeps_local && is_local(name)
+        };
         let survey = Survey::of(&self.app, folder, &patterns, is_ignored)?;
         let is_secret = |path: &Path, kind| {
             let is_hard_link = |stat| kind == Kind::File && survey.is_hard_link(&stat);
@@ -232,6 +258,22 @@ impl Restoration {
             }
             let warning = Warning::new("skipped", "no backup may hold this, so it is not restored");
             self.folder.warn(warning.with_path(self.folder.path.join(name)));
+            Ok(())
+        })
+    }
+
+    /// Another machine wrote the point, and may not put here what a sync would refuse.
+    fn drop_what_is_not_shared(&self, staged: &Store) -> Result<()> {
+        walk(staged.disk(), staged.dir(), |path, kind| {
+            let relative = path.strip_prefix(staged.dir()).unwrap_or(path);
+            let name = slashed(relative);
+            let is_unfit = || staged.is_secret(&name) || FileName::plain(&name).is_err();
+            if kind == Kind::File && !relative.starts_with(OWN_DIR) && is_unfit() {
+                staged.disk().remove_if_present(path)?;
+                let warning =
+                    Warning::new("skipped", "no store may share this, so it is not restored");
+                self.folder.warn(warning.with_path(self.folder.path.join(name)));
+            }
             Ok(())
         })
     }

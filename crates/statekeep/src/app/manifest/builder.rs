@@ -170,6 +170,11 @@ impl Manifest {
         self.with_item("ignore", pattern)
     }
 
+    /// Adds a glob over files that a two-way sync keeps on their machine.
+    pub fn local(self, pattern: &str) -> Manifest {
+        self.with_item("local", pattern)
+    }
+
     /// Makes the files that match a glob plain files, even those that end in `.json` or `.jsonl`.
     pub fn files(self, pattern: &str) -> Manifest {
         self.with_item("files", pattern)
@@ -304,6 +309,11 @@ impl DocumentRules {
     /// How many revisions the history keeps, up to 50, which is the default. With 0 it keeps none.
     pub fn history(self, revisions: u64) -> DocumentRules {
         self.with("history", revisions)
+    }
+
+    /// The JSON Pointers of the values that a two-way sync keeps on their machine.
+    pub fn local(self, pointers: &[&str]) -> DocumentRules {
+        self.with("local", pointers)
     }
 
     /// Keeps the document in the config directory, and out of the journal, history and backups.

@@ -27,6 +27,7 @@ pub(super) const CONTENT_KEYS: &[&str] = &[
     "files",
     "secrets",
     "ignore",
+    "local",
     "clock",
     "kits",
     "strict_json",
@@ -47,6 +48,7 @@ pub(crate) struct Contents {
     logs: Table<LogSpec>,
     secrets: Vec<String>,
     ignore: Globs,
+    local: Globs,
     files: Globs,
     /// Every spelling of a declared name has its rules.
     ignores_case: bool,
@@ -158,7 +160,7 @@ impl Contents {
             documents: Table::read(
                 documents,
                 FileName::document_key,
-                &[DOCUMENT_KEYS, LAYERING_KEYS].concat(),
+                &[DOCUMENT_KEYS, LAYERING_KEYS, &["local"]].concat(),
                 |key, fields| Ok(DocumentSpec::read(fields)?.named(key)),
             )?,
             logs: Table::read(logs, FileName::log_key, LOG_KEYS, |_, fields| {
@@ -166,6 +168,7 @@ impl Contents {
             })?,
             secrets: fields.list("secrets", path_pattern)?,
             ignore: Globs::of_paths(&fields.list("ignore", path_pattern)?),
+            local: Globs::of_paths(&fields.list("local", path_pattern)?),
             files: Globs::of_paths(&fields.list("files", path_pattern)?),
             source: CONTENT_KEYS.iter().filter_map(member).collect(),
             ..Contents::default()
@@ -248,9 +251,9 @@ impl Contents {
     /// The contents for a store on a disk that may ignore letter case.
     pub fn for_disk(mut contents: Arc<Contents>, ignores_case: bool) -> Arc<Contents> {
         if ignores_case {
-            let Contents { documents, logs, ignore, files, ignores_case, .. } =
+            let Contents { documents, logs, ignore, local, files, ignores_case, .. } =
                 Arc::make_mut(&mut contents);
-            [&mut documents.globs, &mut logs.globs, ignore, files]
+            [&mut documents.globs, &mut logs.globs, ignore, local, files]
                 .into_iter()
                 .for_each(Globs::fold);
             *ignores_case = true;
@@ -349,6 +352,11 @@ impl Contents {
     /// Whether this file, or a folder that leads to it, is left out of listings and backups.
     pub fn is_ignored(&self, relative: &str) -> bool {
         self.ignore.covers(relative)
+    }
+
+    /// Whether this file, or a folder that leads to it, stays out of a two-way sync.
+    pub fn is_local(&self, relative: &str) -> bool {
+        self.local.covers(relative)
     }
 
     /// Globs over the files of `secrets` and of secret documents.

@@ -78,7 +78,7 @@ impl DocumentLayer {
 }
 
 /// A dotted path is read against the data, which would let a guarded file choose its meaning.
-fn pointer(node: &Node) -> Result<Pointer> {
+pub(super) fn pointer(node: &Node) -> Result<Pointer> {
     match node.string()? {
         text if text.is_empty() || text.starts_with('/') => node.adopt(Pointer::parse(&text)),
         _ => Err(node.refuse("expected a JSON Pointer", "write one such as \"/ui/theme\"")),

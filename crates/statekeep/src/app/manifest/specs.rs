@@ -94,6 +94,8 @@ pub(crate) struct DocumentSpec {
     /// How many revisions are kept.
     pub history: usize,
     pub secret: bool,
+    /// The values that stay out of a two-way sync.
+    pub local: Vec<Pointer>,
     pub strict_json: Option<bool>,
     pub check_formats: Option<bool>,
     pub layering: Option<Layering>,
@@ -154,6 +156,7 @@ impl Default for DocumentSpec {
             hot: false,
             history: MAX_REVISIONS,
             secret: false,
+            local: Vec::new(),
             strict_json: None,
             check_formats: None,
             layering: None,
@@ -182,6 +185,7 @@ impl DocumentSpec {
             hot: fields.flag("hot")?,
             history: fields.read("history", revisions)?.unwrap_or(usual.history),
             secret: fields.flag("secret")?,
+            local: fields.list("local", local_pointer)?,
             strict_json: fields.read("strict_json", Node::boolean)?,
             check_formats: fields.read("check_formats", Node::boolean)?,
             layering: Layering::read(fields)?,
@@ -196,6 +200,13 @@ impl DocumentSpec {
     pub(super) fn named(self, key: &str) -> DocumentSpec {
         DocumentSpec { is_json_name: key.ends_with(".json") || key.ends_with(".jsonc"), ..self }
     }
+}
+
+fn local_pointer(node: &Node) -> Result<Pointer> {
+    let hint = "to keep the whole file on its machine, list it under the manifest's own \"local\"";
+    Some(super::layering::pointer(node)?)
+        .filter(|pointer| !pointer.is_root())
+        .ok_or_else(|| node.refuse("the pointer names no value", hint))
 }
 
 fn revisions(node: &Node) -> Result<usize> {

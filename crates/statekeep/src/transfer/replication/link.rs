@@ -36,6 +36,47 @@ pub struct Link {
     pub failure: Option<Failure>,
     /// What the last check of the remote's objects found wrong.
     pub damage: Option<Failure>,
+    /// For a two-way remote, a random id that each joining draws anew.
+    #[serde(default)]
+    pub member: Option<String>,
+    /// What the last sync left out.
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+}
+
+impl Link {
+    /// Whether several stores write the remote, and merge.
+    pub fn is_two_way(&self) -> bool {
+        self.member.is_some()
+    }
+}
+
+/// A document, log or file that a sync neither took in nor sent. Each sync tries again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Its path under the data directory.
+    pub name: String,
+    /// The error's code, such as `damaged`.
+    pub code: String,
+    /// Why it was left out.
+    pub message: String,
+    /// What to do about it.
+    pub hint: Option<String>,
+}
+
+impl Skipped {
+    #[doc(hidden)]
+    pub fn of(name: &str, error: &Error) -> Skipped {
+        let line = error.line().map(|line| format!(" (line {line})")).unwrap_or_default();
+        Skipped {
+            name: name.chars().take(1024).collect(),
+            code: error.code().to_string(),
+            message: format!("{}{line}", error.message()),
+            hint: error.hint().map(str::to_owned),
+        }
+    }
 }
 
 /// Something that went wrong with a remote, and has not been mended.
@@ -124,6 +165,11 @@ impl Store {
         LockFile::open(self.disk(), &self.link_file(WATCHER_LOCK), Open::Read)
             .and_then(|lock| lock.try_acquire(LockMode::Shared))
             .is_ok_and(|is_free| !is_free)
+    }
+
+    pub(crate) fn conflict_ids(&self) -> Result<Vec<String>> {
+        let entries = self.disk().entries(&self.folder().own(super::CONFLICTS))?;
+        Ok(entries.iter().filter_map(|(it, _)| it.strip_suffix(".json")).map(Into::into).collect())
     }
 
     fn link_file(&self, name: &str) -> PathBuf {

@@ -8,9 +8,14 @@ mod standing;
 mod tracker;
 
 pub use delta::{Delta, FileContent};
-pub use link::{Failure, Link, LinkFiles, WatcherLock};
+pub use link::{Failure, Link, LinkFiles, Skipped, WatcherLock};
 pub use standing::Replication;
 pub use tracker::{Memory, Tracker};
 
 /// The folder under `.statekeep` that holds the link.
 pub(super) const FOLDER: &str = "remote";
+/// The file under `.statekeep` that says what was last shared. A restore takes it away with the
+/// files that it is about.
+pub(crate) const SYNC_STATE: &str = "sync.json";
+/// The folder under `.statekeep` that holds the conflicts of a two-way sync.
+pub(crate) const CONFLICTS: &str = "conflicts";

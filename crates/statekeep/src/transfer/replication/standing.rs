@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::link::Failure;
+use super::link::{Failure, Skipped};
 use super::tracker::{counts_as_change, stamp, survey_of};
 use crate::error::Result;
 use crate::platform::disk::{Kind, nanoseconds};
@@ -33,6 +33,12 @@ pub struct Replication {
     pub last_success_at: Option<String>,
     /// Why pushes fail, or else what a check found damaged. It is `None` once that is mended.
     pub failure: Option<Failure>,
+    /// Whether it is for two-way sync.
+    pub two_way: bool,
+    /// How many of this machine's conflicts are not resolved.
+    pub conflicts: u64,
+    /// What the last sync left out.
+    pub skipped: Vec<Skipped>,
 }
 
 impl Store {
@@ -48,7 +54,9 @@ impl Store {
         let overdue = current_ns.unwrap_or(0).saturating_add(1_000_000)..now_ns - GRACE_NS;
         let (mut digest, mut is_overdue) = (0, false);
         let walked = survey_of(self).and_then(|survey| {
-            Listing::new(self, &survey, Pass::Unlocked).walk(|found| {
+            let mut listing = Listing::new(self, &survey, Pass::Unlocked);
+            listing.only_shared = link.is_two_way();
+            listing.walk(|found| {
                 if let Listed::Examined(entry, stat) = found
                     && counts_as_change(entry.path())
                 {
@@ -61,6 +69,7 @@ impl Store {
             })
         });
         let pending = walked.is_err() || link.digest != Some(digest);
+        let two_way = link.is_two_way();
         let watching = self.has_watcher();
         let lag_ms = |since: i64| now_ns.saturating_sub(since).max(0) as u64 / 1_000_000;
         // What stops this look would stop a push too.
@@ -74,6 +83,9 @@ impl Store {
             lag_ms: if pending { current_ns.map(lag_ms) } else { Some(0) },
             last_success_at: link.current_at,
             failure: link.failure.or(link.damage).or(unreadable),
+            two_way,
+            conflicts: self.conflict_ids()?.len() as u64,
+            skipped: link.skipped,
         }))
     }
 }

@@ -17,7 +17,7 @@ use crate::app::Contents;
 use crate::engine::LogChecksum;
 use crate::error::{Code, Error, Result};
 use crate::format::name::{FileName, OWN_DIR, database_of};
-use crate::platform::disk::{Signature, Stat, nanoseconds};
+use crate::platform::disk::{Open, Signature, Stat, nanoseconds};
 use crate::store::swap::StoredPath;
 use crate::store::{Locked, State, Store};
 use crate::transfer::cut::{LARGE_BYTES, MAX_OPEN_FILES, is_read_late};
@@ -44,6 +44,7 @@ pub struct Tracker {
     scan: Option<Scan>,
     walks: u64,
     warned: HashSet<Option<PathBuf>>,
+    only_shared: bool,
 }
 
 #[derive(Default)]
@@ -95,7 +96,15 @@ impl Tracker {
             scan: None,
             walks: 0,
             warned: HashSet::new(),
+            only_shared: false,
         }
+    }
+
+    /// As [`Tracker::new`], for the files that a two-way sync may share.
+    pub fn of_shared(store: &Store, memory: Memory) -> Tracker {
+        let mut tracker = Tracker::new(store, memory);
+        tracker.only_shared = true;
+        tracker
     }
 
     /// For [`Tracker::new`].
@@ -117,6 +126,10 @@ impl Tracker {
     pub fn doubt(&mut self, path: &Path) {
         self.known.entry(path.to_owned()).or_default();
         self.doubtful.insert(path.to_owned());
+    }
+
+    pub(crate) fn knows(&self, path: &Path) -> bool {
+        self.known.contains_key(path)
     }
 
     /// Has the next look report every file.
@@ -211,6 +224,7 @@ impl Tracker {
         let (rules, survey) = (rules_of(&store)?, survey_of(&store)?);
         let mut aliased: BTreeSet<_> = survey.inner_stores().cloned().collect();
         let mut listing = Listing::new(&store, &survey, pass);
+        listing.only_shared = self.only_shared;
         self.walks += 1;
         listing.walk(|listed| {
             if let Listed::Examined(entry, stat) = &listed
@@ -243,6 +257,7 @@ impl Tracker {
         paths.extend(scan.aliased.iter().cloned());
         let (store, selection) = (self.store.clone(), Selection::of(&paths));
         let mut listing = Listing::new(&store, &scan.survey, pass);
+        listing.only_shared = self.only_shared;
         (listing.selection, listing.secrets) = (Some(&selection), scan.secrets.clone());
         self.walks += 1;
         let mut folders = HashSet::new();
@@ -290,9 +305,14 @@ impl Tracker {
             none => none.insert(Scratch::new(&self.store)?),
         };
         let (mut stamp_now, mut lineage) = (stamp(&entry, &stat), None);
+        // A sync reports a file that it may not read, and goes on.
+        let is_closed = || {
+            let opened = disk.open_regular(&self.store.dir().join(&path), Open::Read);
+            opened.is_err_and(|error| error.is_denial())
+        };
         let (entry, is_settled) = match entry.kind {
             EntryKind::Folder | EntryKind::Link(_) => (entry, true),
-            EntryKind::Pinned if !is_read_late(&entry) => {
+            EntryKind::Pinned if !(is_read_late(&entry) || self.only_shared && is_closed()) => {
                 let may_keep_open = look.hold == Hold::Cheaply
                     && entry.stat_len > LARGE_BYTES
                     && scratch.kept_open.len() < MAX_OPEN_FILES;
