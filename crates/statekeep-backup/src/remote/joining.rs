@@ -39,10 +39,21 @@ impl Remote {
     ///
     /// # Errors
     ///
-    /// `exists` if the store has another remote; `invalid` for a wrong key, a folder inside the
-    /// store, or a service that ignores conditional writes; `identity_mismatch` for another app's
+    /// `exists` if the store has another remote; `invalid` for a wrong key, a two-way remote, a
+    /// folder inside the store, or a service that ignores conditional writes; `identity_mismatch` for another app's
     /// remote; `not_found` for a missing bucket; `damaged`; `too_new`; `io`.
     pub fn add(&self) -> Result<Added> {
+        self.add_as(false)
+    }
+
+    /// As [`Remote::add`], for a remote that several machines [sync](Remote::sync) with.
+    ///
+    /// The first sync merges against nothing, so neither side loses a file. A one-way remote is `invalid`.
+    pub fn add_two_way(&self) -> Result<Added> {
+        self.add_as(true)
+    }
+
+    fn add_as(&self, is_two_way: bool) -> Result<Added> {
         let location = self.location.as_ref().ok_or_else(|| {
             Error::new(Code::Usage, "no location was given").with_hint("use `Remote::at`")
         })?;
@@ -59,11 +70,12 @@ impl Remote {
         let objects = self.objects_at(location)?;
         let (opened, created) = match describe(&*objects)? {
             Some(description) => {
+                check_kind(&description, is_two_way, &*objects)?;
                 let opened = self.open_described(objects, &description, location.to_string())?;
                 probe(&opened.repository)?;
                 (opened, false)
             }
-            None => self.create(objects, location.to_string())?,
+            None => self.create(objects, location.to_string(), is_two_way)?,
         };
         let repository = &opened.repository;
         let head = match repository.head_as_found()? {
@@ -81,11 +93,11 @@ impl Remote {
         let seen =
             seen.filter(|seen| Seen::by(&store, seen.point.clone()).is_ok_and(|it| it == *seen));
         let link = opened.link_to(&store, |old| {
-            old.map_or(seen.and_then(|it| it.point), |it| it.point.clone())
+            old.map_or(seen.filter(|_| !is_two_way).and_then(|it| it.point), |it| it.point.clone())
         })?;
-        if head.is_none()
-            || point != link.point && !link.attempts.iter().any(|it| Some(it) == point.as_ref())
-        {
+        let is_own =
+            point == link.point || link.attempts.iter().any(|it| Some(it) == point.as_ref());
+        if !is_two_way && (head.is_none() || !is_own) {
             let from =
                 head.and_then(|head| head.point).map(|it| format!(", from {}", time_of(it.at)));
             let message = format!(
@@ -103,7 +115,12 @@ impl Remote {
     }
 
     /// Also says whether this call made the remote, since another may have been quicker.
-    fn create(&self, objects: Arc<dyn Objects>, location: String) -> Result<(Opened, bool)> {
+    fn create(
+        &self,
+        objects: Arc<dyn Objects>,
+        location: String,
+        is_two_way: bool,
+    ) -> Result<(Opened, bool)> {
         let is_taken = objects.get(HEAD, MAX_SMALL_BYTES)?.is_some();
         if is_taken && describe(&*objects)?.is_none() {
             return Err(undescribed(&*objects, "is missing, and other objects are there"));
@@ -114,7 +131,7 @@ impl Remote {
             format: VERSION,
             id: format!("{:032x}", self.app.random()),
             app: self.app_name()?,
-            two_way: false,
+            two_way: is_two_way,
             key: key.as_ref().zip(wrapping.as_ref()).map(|(key, by)| key.wrap(by)).transpose()?,
         };
         let repository = Repository::new(&self.app, objects.clone(), &description.id, key.as_ref());
@@ -127,9 +144,12 @@ impl Remote {
         )?;
         match describe(&*objects)?.ok_or_else(|| no_remote_at(&*objects))? {
             found if found.id == description.id => {
-                Ok((Opened { repository, key, location, link: None }, true))
+                Ok((Opened { repository, key, location, is_two_way, link: None }, true))
             }
-            found => Ok((self.open_described(objects, &found, location)?, false)),
+            found => {
+                check_kind(&found, is_two_way, &*objects)?;
+                Ok((self.open_described(objects, &found, location)?, false))
+            }
         }
     }
 
@@ -161,10 +181,28 @@ impl Opened {
         let (location, point) = (self.location.clone(), point(old.as_ref()));
         let link = match old.filter(|old| old.point == point) {
             Some(old) => Link { location, ..old },
-            None => Link { location, remote: self.repository.id.clone(), point, ..Link::default() },
+            None => {
+                let member = self.is_two_way.then(|| format!("{:032x}", store.app().random()));
+                Link {
+                    location,
+                    remote: self.repository.id.clone(),
+                    point,
+                    member,
+                    ..Link::default()
+                }
+            }
         };
         files.save(&link).map(|()| link)
     }
+}
+
+fn check_kind(description: &Description, is_two_way: bool, objects: &dyn Objects) -> Result<()> {
+    let (message, hint) = match (description.two_way, is_two_way) {
+        (true, false) => ("the remote is for two-way sync", "join it with --two-way"),
+        (false, true) => ("the remote is one-way", "give a two-way remote a location of its own"),
+        _ => return Ok(()),
+    };
+    Err(Error::new(Code::Invalid, message).with_path(objects.locate("")).with_hint(hint))
 }
 
 /// A remote inside the store would be sent to itself, and be lost with it.

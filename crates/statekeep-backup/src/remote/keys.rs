@@ -18,6 +18,7 @@ pub(super) struct Opened {
     pub repository: Repository,
     pub key: Option<DataKey>,
     pub location: String,
+    pub is_two_way: bool,
     /// The store's link, if the remote was reached through it.
     pub link: Option<Link>,
 }
@@ -132,7 +133,8 @@ impl Remote {
         let (location, _) = Location::parse(self.app.host(), Path::new(&link.location))?;
         let objects = self.objects_at(&location)?;
         let repository = Repository::new(&self.app, objects, &link.remote, key.as_ref());
-        Ok(Opened { repository, key, location: link.location.clone(), link: Some(link.clone()) })
+        let (location, is_two_way) = (link.location.clone(), link.is_two_way());
+        Ok(Opened { repository, key, location, is_two_way, link: Some(link.clone()) })
     }
 
     pub(super) fn open_described(
@@ -149,10 +151,6 @@ impl Remote {
         {
             let message = format!("the remote belongs to the app {theirs:?}, not to {ours:?}");
             return refuse(Code::IdentityMismatch, &message, "give each app a location of its own");
-        }
-        if description.two_way {
-            let message = "the remote is for two-way sync, which this release does not do";
-            return refuse(Code::TooNew, message, "use the newer release that made it");
         }
         let kept = || kept_key(&self.app, &description.id);
         let key = match (&description.key, &self.access) {
@@ -175,7 +173,7 @@ impl Remote {
             }
         };
         let repository = Repository::new(&self.app, objects, &description.id, key.as_ref());
-        Ok(Opened { repository, key, location, link: None })
+        Ok(Opened { repository, key, location, is_two_way: description.two_way, link: None })
     }
 
     /// What is to wrap a new remote's key, or `None` if it is to have none.

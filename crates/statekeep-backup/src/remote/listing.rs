@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{Body, Entry, EntryPath, Name, Piece, Point};
+use super::format::{Body, Entry, EntryPath, Name, Piece, Point, Sharing};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Listing {
     /// The point, after each of its bases. The first has a whole listing.
     pub chain: Vec<Name>,
@@ -16,6 +16,8 @@ pub(super) struct Listing {
     /// What has gone since the chain began, each with the number of the point that removed it.
     #[serde(with = "pairs")]
     pub removed: BTreeMap<EntryPath, u64>,
+    #[serde(default)]
+    pub sharing: Option<Sharing>,
 }
 
 impl Listing {
@@ -31,13 +33,15 @@ impl Listing {
             *self = Listing::default();
         }
         self.advance(point.name, point.base)?;
+        self.sharing = point.sharing;
         for (path, number) in point.removed.into_iter().filter(|_| point.base.is_some()) {
             self.remove(path.into_owned(), number);
         }
         for (path, entry) in point.entries {
             let (path, mut entry) = (path.into_owned(), entry.into_owned());
             let shown = || path.to_text().chars().take(200).collect::<String>();
-            if !path.stays_inside() {
+            // Among several writers, one bad name must not stop the rest. Each reader passes it over.
+            if !path.stays_inside() && self.sharing.is_none() {
                 return Err(format!("its entry {:?} leads outside the directory", shown()));
             }
             if let Body::File { len, pieces, .. } = &mut entry.body {

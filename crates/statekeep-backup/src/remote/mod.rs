@@ -1,7 +1,8 @@
 //! Continuous, encrypted replication of a store to S3 or a folder, and restoring it to any moment.
 //!
 //! A remote holds *points*. Each is the whole store at one moment between commits, and costs only
-//! what changed. No commit ever waits for the remote.
+//! what changed. No commit ever waits for the remote. A two-way remote is shared by several
+//! machines, which [merge](Remote::sync) their changes.
 //!
 //! ```
 //! use std::time::Duration;
@@ -27,6 +28,7 @@
 //! # Ok::<(), statekeep::Error>(())
 //! ```
 
+mod compaction;
 mod format;
 mod history;
 mod import;
@@ -40,6 +42,8 @@ mod restore;
 #[cfg(test)]
 mod simulation;
 mod status;
+mod sync;
+mod upload;
 mod verify;
 mod watch;
 
@@ -56,6 +60,7 @@ pub use prune::{Prune, RemotePruned};
 pub use push::Pushed;
 pub use restore::{Moment, PointRestored};
 pub use status::RemoteStatus;
+pub use sync::Synced;
 pub use verify::RemoteVerified;
 pub use watch::Watcher;
 

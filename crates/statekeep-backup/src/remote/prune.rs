@@ -15,6 +15,7 @@ use super::history::History;
 use super::keys::{Opened, no_link};
 use super::push::{Mode, Pusher};
 use super::repository::Repository;
+use super::sync::{Manner, Syncer};
 
 const HOUR_MS: u64 = 3_600_000;
 const DAY_MS: u64 = 24 * HOUR_MS;
@@ -98,7 +99,9 @@ impl Remote {
     /// `not_found` without a remote; `conflict` if the remote went backwards; `damaged` if a point
     /// that is to stay cannot be read; `io`. With [`Prune::all_but_newest`], those of a push.
     pub fn prune(&self, options: Prune) -> Result<RemotePruned> {
-        if options.all_but_newest {
+        if options.all_but_newest && self.is_two_way()? {
+            Syncer::new(self)?.sync(Manner::Fresh, true)?;
+        } else if options.all_but_newest {
             Pusher::new(self)?.push_once(Mode::Fresh)?;
         }
         let store = self.app.inspect()?;
@@ -148,11 +151,18 @@ impl Opened {
         let needed: HashSet<&Name> = needed.collect();
         // The points that were published meanwhile need only their own objects and their parents'.
         let uncatalogued = head.number() + 1..=newest;
+        // On a two-way remote they may also need packs that were uploaded for a race that was lost.
+        let is_raced = self.is_two_way && !uncatalogued.is_empty();
+        if is_raced && options.all_but_newest {
+            return Err(repository.published_meanwhile());
+        }
+        let may_be_needed = |it: &Name| is_raced && (it.kind, it.epoch) == (Kind::Pack, head.epoch);
         let mut garbage = repository.list_all()?;
         garbage.retain(|it| {
             it.name.epoch < epoch
                 && !needed.contains(&it.name)
                 && !uncatalogued.contains(&it.name.number)
+                && !may_be_needed(&it.name)
         });
         repository.each(&garbage, |object| repository.objects.remove(&object.name.to_string()))?;
         Ok(RemotePruned {
@@ -207,9 +217,13 @@ impl Repository {
                 return Ok(next.number());
             }
         }
-        Err(Error::new(Code::Conflict, "points are published too quickly to prune between them")
+        Err(self.published_meanwhile())
+    }
+
+    fn published_meanwhile(&self) -> Error {
+        Error::new(Code::Conflict, "points are published too quickly to prune between them")
             .with_path(self.location())
-            .with_hint("try again, or push with a longer --every"))
+            .with_hint("try again, or push with a longer --every")
     }
 }
 

@@ -6,11 +6,12 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use statekeep::{App, Code, Error, Result};
+use statekeep::{App, Code, Error, Result, Warning};
 
 use super::format::{
-    Catalog, DESCRIPTION, DataKey, Description, HEAD, Head, Kind, MAX_LIST_BYTES, MAX_PACK_BYTES,
-    MAX_SMALL_BYTES, Name, Point, Retention, Seal, VERSION, Version, compress, milliseconds,
+    Body, Catalog, DESCRIPTION, DataKey, Description, HEAD, Head, Kind, MAX_LIST_BYTES,
+    MAX_PACK_BYTES, MAX_SMALL_BYTES, Name, Point, Retention, Seal, VERSION, Version, compress,
+    milliseconds,
 };
 use super::listing::Listing;
 use crate::storage::{Object, Objects};
@@ -167,6 +168,18 @@ impl Repository {
         self.objects.swap(HEAD, self.seal.close(HEAD, bytes)?, version)
     }
 
+    /// As `swap_head`, for a head with a new point. False if that is not the newest point now.
+    pub fn publish(&self, head: &Head, version: Option<&str>) -> Result<bool> {
+        let has_landed = || {
+            let found = self.head_as_found();
+            found.is_ok_and(|(found, _)| found.is_some_and(|found| found.point == head.point))
+        };
+        match self.swap_head(head, version) {
+            Ok(false) | Err(_) if has_landed() => Ok(true),
+            swapped => swapped,
+        }
+    }
+
     pub fn put_pack(&self, name: Name, data: &[u8]) -> Result<()> {
         self.put(name, compress(Some(data.len()), |out| out.write_all(data))?)
     }
@@ -246,13 +259,25 @@ impl Repository {
         let newest = &chain[0];
         let (machine, store, app) =
             (newest.machine.clone(), newest.store.clone(), newest.app.clone());
-        let about =
-            Point { machine, store, app, entries: Vec::new(), removed: Vec::new(), ..*newest };
+        let (entries, removed, sharing) = (Vec::new(), Vec::new(), newest.sharing.clone());
+        let about = Point { machine, store, app, entries, removed, sharing, ..*newest };
         let mut listing = Listing::default();
         for point in chain.into_iter().rev() {
             let name = point.name;
             listing.apply(point).map_err(|why| self.damaged(name, &why))?;
         }
+        listing.entries.retain(|path, entry| {
+            let is_own = |step: &[u8]| step.eq_ignore_ascii_case(b".statekeep");
+            let is_fit = about.sharing.is_none()
+                || matches!(entry.body, Body::File { .. })
+                    && path.stays_inside()
+                    && !path.bytes().split(|byte| *byte == b'/').any(is_own);
+            if !is_fit {
+                let message = format!("no store may share {:.200?}", path.to_text());
+                self.app.warn(Warning::new("skipped", message).with_path(self.location()));
+            }
+            is_fit
+        });
         Ok((listing, about))
     }
 

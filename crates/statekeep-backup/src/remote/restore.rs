@@ -13,9 +13,11 @@ use super::format::{Body, Entry, EntryPath, Head, Kind, Name, Piece, millisecond
 use super::history::History;
 use super::keys::{Opened, Seen};
 use super::repository::Repository;
+use super::sync::is_database;
 use crate::archive::{Item, is_counted, unfitness};
 use crate::recognition::Recognizer;
 use crate::restore::Restore;
+use crate::sqlite;
 use crate::unpack::Unpacker;
 
 /// Which point to restore.
@@ -93,7 +95,8 @@ impl Remote {
     /// Durably restores a point into the app's data directory, as [`Backups::restore`] does.
     ///
     /// A store that is restored from the newest point joins the remote, unless it gets a new id or
-    /// has another remote. Once it has pushed, the store that sent that point is refused.
+    /// has another remote. Once it has pushed, the store that sent that point is refused. A store
+    /// of a two-way remote keeps its id and its local files, and then merges as a new one does.
     ///
     /// # Errors
     ///
@@ -107,8 +110,12 @@ impl Remote {
         let (restoration, skipped, mut restored) =
             opened.reading_at(&moment, |name, is_newest| {
                 let (listing, point) = repository.listing(name)?;
-                let restoration = self.app.begin_restore(options.replace, options.new_id)?;
-                restoration.check_origin(point.store.as_deref(), point.app.as_deref())?;
+                let mut restoration = self.app.begin_restore(options.replace, options.new_id)?;
+                if opened.is_two_way {
+                    restoration.keep_what_is_local()?;
+                }
+                let store = point.store.as_deref().filter(|_| !opened.is_two_way);
+                restoration.check_origin(store, point.app.as_deref())?;
                 let skipped = repository.unpack(listing.entries.iter(), restoration.staging())?;
                 let is_file = |(path, entry): &(&EntryPath, &Entry)| {
                     entry.body != Body::Folder && is_counted(&path.to_path())
@@ -129,7 +136,9 @@ impl Remote {
         let backups = quiet.inspect().map(|store| Recognizer::of(&store)).unwrap_or_default();
         restored.previous = restoration.commit(&restored.source(), |relative| {
             let path = data.join(relative);
-            path.is_file() && backups.is_backup(&path)
+            let database = || sqlite::suggested_by(path.clone()).unwrap_or_else(|| path.clone());
+            path.is_file()
+                && (backups.is_backup(&path) || opened.is_two_way && is_database(&database()))
         })?;
         skipped.into_iter().for_each(|warning| self.app.warn(warning));
         // The data is back, so what fails from here on is a warning.
@@ -139,6 +148,14 @@ impl Remote {
                 self.app.warn(Warning::from(error).with_hint(hint));
                 false
             });
+        // Without a base, the next edit would clash with the very value that it replaces.
+        if restored.joined
+            && opened.is_two_way
+            && let Err(error) = self.sync()
+        {
+            let hint = "the store is restored; run `statekeep remote sync` before it is changed";
+            self.app.warn(Warning::from(error).with_hint(hint));
+        }
         Ok(restored)
     }
 

@@ -1,4 +1,4 @@
-//! Pushing continuously, on a thread of its own.
+//! Pushing or syncing continuously, on a thread of its own.
 
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -11,6 +11,7 @@ use statekeep::{Code, Error, Result, Warning};
 use super::Remote;
 use super::keys::no_link;
 use super::push::{Mode, Pushed, Pusher};
+use super::sync::{Manner, Synced, Syncer};
 
 /// Looking at every file may take one part in so many of the time.
 const SCAN_SHARE: u32 = 20;
@@ -23,7 +24,7 @@ const PRUNE_AGAIN_AFTER: Duration = Duration::from_secs(3600);
 /// How long a stop waits for the last point.
 const STOP_PATIENCE: Duration = Duration::from_secs(25);
 
-/// Pushes until it is stopped or dropped, and then once more. It keeps the store open.
+/// Pushes or syncs until it is stopped or dropped, and then once more. It keeps the store open.
 #[derive(Debug)]
 pub struct Watcher {
     remote: Remote,
@@ -34,12 +35,18 @@ pub struct Watcher {
 #[derive(Debug)]
 struct Running {
     stop: Sender<()>,
-    last: Mutex<Receiver<Result<Option<Pushed>>>>,
+    last: Mutex<Receiver<Result<Option<Last>>>>,
     thread: JoinHandle<()>,
 }
 
+/// What a watcher did as it stopped.
+enum Last {
+    Pushed(Pushed),
+    Synced(Synced),
+}
+
 impl Remote {
-    /// Starts to push about every so often, through any outage.
+    /// Starts to push about every so often, through any outage. With a two-way remote it syncs.
     ///
     /// A failure is a warning when it begins, and shows in the doctor while it lasts. If another
     /// process is doing the same, this one waits to take its place.
@@ -51,18 +58,19 @@ impl Remote {
     pub fn watch(&self, every: Duration) -> Result<Watcher> {
         let store = self.app.inspect()?;
         self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?)?;
-        self.watch_if_added(every)
+        self.watch_if_added(every, every)
     }
 
-    /// As [`Remote::watch`], and idle for as long as the store has no remote.
-    pub fn watch_if_added(&self, every: Duration) -> Result<Watcher> {
-        if every.is_zero() {
-            return Err(Error::new(Code::Invalid, "the period between pushes is zero")
+    /// As [`Remote::watch`], and idle for as long as the store has no remote. Which period
+    /// counts depends on the kind that it gets.
+    pub fn watch_if_added(&self, push_every: Duration, sync_every: Duration) -> Result<Watcher> {
+        if push_every.min(sync_every).is_zero() {
+            return Err(Error::new(Code::Invalid, "the period between pushes or syncs is zero")
                 .with_hint("give one such as a second"));
         }
         let ((stop, stopping), (report, last)) = (mpsc::channel(), mpsc::channel());
-        let watch = Watch::new(self)?;
-        let run = move || drop(report.send(watch.run(every, &stopping)));
+        let watch = Watch::new(self, sync_every)?;
+        let run = move || drop(report.send(watch.run(push_every, &stopping)));
         let thread =
             Builder::new().name("statekeep-push".to_owned()).spawn(run).map_err(|cause| {
                 Error::new(Code::Io, format!("cannot start to push: {cause}"))
@@ -78,10 +86,21 @@ impl Watcher {
     ///
     /// It fails as [`Remote::push`] does, and with `io` if that takes over 25 seconds.
     pub fn stop(mut self) -> Result<Option<Pushed>> {
-        self.finish()
+        Ok(self.finish()?.map(|last| match last {
+            Last::Pushed(pushed) => pushed,
+            Last::Synced(synced) => synced.into(),
+        }))
     }
 
-    fn finish(&mut self) -> Result<Option<Pushed>> {
+    /// As [`Watcher::stop`], with all that the last sync did. It gives `None` unless there was one.
+    pub fn stop_syncing(mut self) -> Result<Option<Synced>> {
+        Ok(match self.finish()? {
+            Some(Last::Synced(synced)) => Some(synced),
+            _ => None,
+        })
+    }
+
+    fn finish(&mut self) -> Result<Option<Last>> {
         let Some(running) = self.running.take() else { return Ok(None) };
         // A forked child does not have the thread.
         if self.started_by != std::process::id() {
@@ -118,6 +137,9 @@ fn failing(error: Error) -> Warning {
 struct Watch {
     remote: Remote,
     pusher: Pusher,
+    /// While the store's remote is two-way.
+    syncer: Option<Syncer>,
+    sync_every: Duration,
     lock: Option<WatcherLock>,
     scan_at: Instant,
     save_at: Instant,
@@ -129,11 +151,13 @@ struct Watch {
 }
 
 impl Watch {
-    fn new(remote: &Remote) -> Result<Watch> {
+    fn new(remote: &Remote, sync_every: Duration) -> Result<Watch> {
         let now = Instant::now();
         Ok(Watch {
             remote: remote.clone(),
             pusher: Pusher::new(remote)?,
+            syncer: None,
+            sync_every,
             lock: None,
             scan_at: now,
             save_at: now,
@@ -144,19 +168,28 @@ impl Watch {
         })
     }
 
-    fn run(mut self, every: Duration, stopping: &Receiver<()>) -> Result<Option<Pushed>> {
+    fn run(mut self, push_every: Duration, stopping: &Receiver<()>) -> Result<Option<Last>> {
         loop {
             let began = Instant::now();
             let outcome = self.step();
             self.note(outcome);
+            let every = if self.syncer.is_some() { self.sync_every } else { push_every };
             // A slow push, such as that of a large database, must not take a whole core.
             let pause = every.saturating_sub(began.elapsed()).max(began.elapsed().min(every) / 2);
             if stopping.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
                 break;
             }
         }
-        let has_remote = self.pusher.store.link()?.is_some();
-        has_remote.then(|| self.pusher.push_once(Mode::Thorough)).transpose()
+        let last = self.pusher.store.link()?.map(|link| match link.is_two_way() {
+            true => self.syncer()?.sync(Manner::Usual, true).map(Last::Synced),
+            false => self.pusher.push_once(Mode::Thorough).map(Last::Pushed),
+        });
+        last.transpose()
+    }
+
+    fn syncer(&mut self) -> Result<&mut Syncer> {
+        let syncer = self.syncer.take().map_or_else(|| Syncer::new(&self.remote), Ok)?;
+        Ok(self.syncer.insert(syncer))
     }
 
     /// False if it was not the time to push.
@@ -170,6 +203,7 @@ impl Watch {
                 );
                 store.warn(warning.with_path(store.dir()));
                 self.pusher.rest();
+                self.syncer = None;
             }
             return Ok(false);
         };
@@ -184,17 +218,26 @@ impl Watch {
             return Ok(false);
         }
         let (scans, saves) = (began >= self.scan_at, began >= self.save_at);
-        let pushed = self.pusher.push(if scans { Mode::Scan } else { Mode::Quick }, saves)?;
-        if scans {
-            self.scan_at = began + (self.pusher.looked_for * SCAN_SHARE).min(LONGEST_BETWEEN_SCANS);
-        }
+        let published = if link.is_two_way() {
+            let syncer = self.syncer()?;
+            syncer.sync(Manner::Usual, saves)?;
+            syncer.published.take()
+        } else {
+            self.syncer = None;
+            self.pusher.push(if scans { Mode::Scan } else { Mode::Quick }, saves)?;
+            if scans {
+                let pause = self.pusher.looked_for * SCAN_SHARE;
+                self.scan_at = began + pause.min(LONGEST_BETWEEN_SCANS);
+            }
+            self.pusher.published.take()
+        };
         if saves {
             self.save_at = began + SAVE_CACHE_EVERY;
         }
-        let is_due = self.pusher.published.as_ref().is_some_and(|it| self.remote.is_prune_due(it));
+        let is_due = published.is_some_and(|head| self.remote.is_prune_due(&head));
         let is_free =
             began >= self.prune_at && self.pruning.as_ref().is_none_or(JoinHandle::is_finished);
-        if pushed.changed && is_due && is_free {
+        if is_due && is_free {
             let remote = self.remote.clone();
             self.pruning = Builder::new().spawn(move || remote.prune_on_schedule()).ok();
             self.prune_at = began + PRUNE_AGAIN_AFTER;

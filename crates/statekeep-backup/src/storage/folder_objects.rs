@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use statekeep::{Code, Error, Result};
 
 use super::local::{create_folders, if_present, sync_folder_of};
-use super::objects::too_long;
+use super::objects::{MAX_SWAPPED_BYTES, too_long};
 use super::{BackupStorage, Directory, Object, Objects, Stored};
 use crate::unpack::{create_private, create_private_folder};
 
@@ -16,8 +16,6 @@ use crate::unpack::{create_private, create_private_folder};
 const LOCK: &str = "lock";
 const NEXT: &str = "next.statekeep-tmp";
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
-/// No object that is swapped is larger.
-const MAX_SWAPPED_BYTES: u64 = 1 << 20;
 
 /// Only `prepare` makes the folder, so nothing is written where a disk is not mounted.
 pub(super) struct Folder(pub PathBuf);
@@ -101,7 +99,7 @@ impl Objects for Folder {
 
     fn swap(&self, name: &str, bytes: Vec<u8>, version: Option<&str>) -> Result<bool> {
         let _lock = self.lock()?;
-        if self.get(name, MAX_SWAPPED_BYTES)?.as_ref().map(|found| &*found.version) != version {
+        if !self.is_at(name, version)? {
             return Ok(false);
         }
         let (path, next) = (self.0.join(name), self.0.join(NEXT));

@@ -7,6 +7,9 @@ use statekeep::{Host, Result};
 use super::folder_objects::Folder;
 use super::{Location, Stored};
 
+/// No object that is swapped is larger.
+pub(super) const MAX_SWAPPED_BYTES: u64 = 1 << 20;
+
 /// Named objects that are read and written whole. A name has at most one `/`.
 ///
 /// A write that returns is durable, and every later read and listing shows it. A write that fails
@@ -20,6 +23,10 @@ pub(crate) trait Objects: Send + Sync {
     }
     /// Fails with `damaged` if the object has more than `limit` bytes.
     fn get(&self, name: &str, limit: u64) -> Result<Option<Object>>;
+    /// Whether an object that is swapped has this version still.
+    fn is_at(&self, name: &str, version: Option<&str>) -> Result<bool> {
+        Ok(self.get(name, MAX_SWAPPED_BYTES)?.as_ref().map(|found| &*found.version) == version)
+    }
     /// Writes an object under a name that is never used for other bytes.
     fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()>;
     /// Writes an object only if it has this version, or with `None` does not exist.

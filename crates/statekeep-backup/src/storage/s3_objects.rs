@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use object_store::{Error as Cause, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
+use object_store::{
+    Error as Cause, GetOptions, ObjectStore, ObjectStoreExt, PutMode, UpdateVersion,
+};
 use statekeep::{Code, Error, Result};
 
 use super::objects::too_long;
@@ -65,6 +67,17 @@ impl Objects for Prefix {
         let bytes = self.within(len, name, answer.bytes())?;
         let bytes = bytes.map_err(|cause| self.failed(READ, name, &cause))?;
         Ok(Some(Object { bytes: bytes.into(), version }))
+    }
+
+    fn is_at(&self, name: &str, version: Option<&str>) -> Result<bool> {
+        let options =
+            GetOptions { if_none_match: version.map(str::to_owned), ..Default::default() };
+        match self.within(0, name, self.client.get_opts(&self.path(name)?, options))? {
+            Err(Cause::NotModified { .. }) => Ok(true),
+            Err(cause) if is_missing_object(&cause) => Ok(version.is_none()),
+            Err(cause) => Err(self.failed(READ, name, &cause)),
+            Ok(answer) => Ok(version.is_some() && answer.meta.e_tag.as_deref() == version),
+        }
     }
 
     fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {

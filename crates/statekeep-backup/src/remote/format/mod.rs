@@ -5,9 +5,11 @@ mod name;
 mod seal;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use statekeep::sync::Tombstone;
 
 pub(super) use entry::{Body, Entry, EntryPath, Hash, Piece};
 pub(super) use name::{Kind, Name, milliseconds, number_of, time_of};
@@ -105,6 +107,34 @@ pub(super) struct Point<'a> {
     pub entries: Vec<(Cow<'a, EntryPath>, Cow<'a, Entry>)>,
     /// Each with the number of the point that removed it.
     pub removed: Vec<(Cow<'a, EntryPath>, u64)>,
+    /// Only on a two-way remote.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Sharing>,
+}
+
+/// What each point of a two-way remote carries on, so that no store needs a pruned one.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Sharing {
+    /// A takeover raises it, and each store then merges against nothing.
+    pub era: u64,
+    /// The id of each store's last point in this era.
+    pub writers: BTreeMap<String, String>,
+    pub erased: Vec<Tombstone>,
+}
+
+impl Sharing {
+    pub const fn new() -> Sharing {
+        Sharing { era: 0, writers: BTreeMap::new(), erased: Vec::new() }
+    }
+
+    /// Whether its point is, or builds on, the one that had this era and these writers.
+    pub fn follows(&self, era: u64, writers: &BTreeMap<String, String>) -> bool {
+        let has = |(writer, point): (&String, &String)| {
+            let is_later = |last: &String| number_of(Some(last)) > number_of(Some(point));
+            self.writers.get(writer).is_some_and(|last| last == point || is_later(last))
+        };
+        self.era == era && writers.iter().all(has)
+    }
 }
 
 /// An object under `catalogs/`: the points that a collection kept, oldest first.

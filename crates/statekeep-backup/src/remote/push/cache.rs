@@ -1,5 +1,6 @@
 //! What one process leaves for the next, so that it need neither ask the remote nor hash each file.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use statekeep::Result;
 use statekeep::transfer::replication::{Link, LinkFiles, Memory};
@@ -10,7 +11,7 @@ use crate::remote::listing::Listing;
 
 const VERSION: u32 = 1;
 
-/// It holds names and hashes, and no content. zstd's checksum shows one that a crash has torn.
+/// It holds names and hashes, and no content.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Cache<L = Listing> {
     version: u32,
@@ -23,9 +24,7 @@ pub(super) struct Cache<L = Listing> {
 impl Cache {
     /// `None` unless it is whole, and is about the link's point.
     pub fn load(files: &LinkFiles, link: &Link) -> Option<Cache> {
-        let bytes = files.cache()?;
-        let text = std::io::BufReader::new(zstd::Decoder::with_buffer(&bytes[..]).ok()?);
-        let cache: Cache = serde_json::from_reader(text).ok()?;
+        let cache: Cache = load(files)?;
         let point = cache.listing.point().map(|point| point.id());
         ((cache.version, &cache.remote, &point) == (VERSION, &link.remote, &link.point))
             .then_some(cache)
@@ -40,6 +39,17 @@ impl Cache {
             memory: session.tracker.memory(),
             hashed_at: session.hashed_at,
         };
-        files.save_cache(&compress(None, |out| Ok(serde_json::to_writer(out, &cache)?))?.0)
+        save(files, &cache)
     }
+}
+
+/// zstd's checksum shows a cache that a crash has torn.
+pub(in crate::remote) fn load<T: DeserializeOwned>(files: &LinkFiles) -> Option<T> {
+    let bytes = files.cache()?;
+    let text = std::io::BufReader::new(zstd::Decoder::with_buffer(&bytes[..]).ok()?);
+    serde_json::from_reader(text).ok()
+}
+
+pub(in crate::remote) fn save(files: &LinkFiles, cache: &impl Serialize) -> Result<()> {
+    files.save_cache(&compress(None, |out| Ok(serde_json::to_writer(out, cache)?))?.0)
 }

@@ -10,11 +10,11 @@ use statekeep::transfer::{self, EntryKind};
 use statekeep::{Code, Error, Result, Store, Warning};
 
 use super::Setback;
-use super::upload::Upload;
 use crate::archive::is_counted;
 use crate::recognition::Recognizer;
-use crate::remote::format::{Body, Entry, EntryPath, Hash, Piece};
+use crate::remote::format::{Body, Entry, EntryPath, Piece};
 use crate::remote::listing::Listing;
+use crate::remote::upload::Upload;
 use crate::sqlite;
 
 /// A growing log is hashed whole again as soon as that averages no more than 10 MB a second.
@@ -190,39 +190,13 @@ impl Sending<'_, '_> {
         Ok(())
     }
 
-    /// The pieces of a file whose bytes from `start` on are read from `content`.
     fn compare(
         &mut self,
         content: &mut dyn Read,
         start: u64,
         old: &[Piece],
     ) -> Result<Vec<Piece>, Setback> {
-        let from = |at: u64| old.partition_point(|piece| piece.at < at);
-        let (mut pieces, mut block, mut at) = (old[..from(start)].to_vec(), Vec::new(), start);
-        loop {
-            block.clear();
-            let read = content.take(self.upload.sizes.block as u64).read_to_end(&mut block);
-            let failed =
-                |cause: std::io::Error| lost_or_failed(crate::archive::scratch_failed(cause));
-            if read.map_err(failed)? == 0 {
-                pieces.shrink_to_fit();
-                return Ok(pieces);
-            }
-            let mut rest = &block[..];
-            for piece in &old[from(at)..] {
-                match rest.split_at_checked(piece.len as usize) {
-                    Some((bytes, after)) if piece.at == at && Hash::of(bytes) == piece.hash => {
-                        (rest, at) = (after, piece.end());
-                        pieces.push(*piece);
-                    }
-                    _ => break,
-                }
-            }
-            if !rest.is_empty() {
-                pieces.push(self.upload.add(at, rest)?);
-                at += rest.len() as u64;
-            }
-        }
+        self.upload.compare(content, start, old).map_err(lost_or_failed)
     }
 
     fn old_pieces(&self, path: &Path) -> Vec<Piece> {
@@ -263,7 +237,7 @@ fn lost_or_failed(error: Error) -> Setback {
     if error.code() == Code::Conflict { Setback::Again(error) } else { Setback::Failed(error) }
 }
 
-fn attributes_of(entry: &transfer::Entry) -> Attributes {
+pub(in crate::remote) fn attributes_of(entry: &transfer::Entry) -> Attributes {
     let since = entry.modified().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     (entry.mode(), (since.as_secs().try_into().unwrap_or(u32::MAX), since.subsec_nanos()))
 }

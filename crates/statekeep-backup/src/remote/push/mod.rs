@@ -1,10 +1,8 @@
 //! Sending a point: find the changes, upload them, and then swap the head.
 
-mod cache;
-mod compaction;
+pub(super) mod cache;
 mod fencing;
 mod files;
-mod upload;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -13,20 +11,22 @@ use serde::Serialize;
 use statekeep::transfer::replication::{Delta, Failure, Link, LinkFiles, Memory, Tracker};
 use statekeep::{Code, Error, Result, Store, Warning};
 
-use super::Remote;
 use super::format::{Head, Name, Point, milliseconds, time_of};
 use super::keys::{Seen, no_link};
 use super::listing::Listing;
 use super::repository::{Repository, Versioned};
+use super::sync::{Manner, Syncer, other_kind};
+use super::upload::{Spare, Upload};
+use super::{Remote, compaction};
 use cache::Cache;
+pub(super) use files::attributes_of;
 use files::{Growing, Sending};
-use upload::{Spare, Upload};
 
 /// After so many looks have lost a file, the next one copies them all.
-const CHEAP_ROUNDS: u32 = 2;
+pub(super) const CHEAP_ROUNDS: u32 = 2;
 const MAX_ROUNDS: u32 = 8;
 /// Every file is hashed again this often, in case one changed without its timestamps.
-const HASH_ALL_EVERY: Duration = Duration::from_hours(24);
+pub(super) const HASH_ALL_EVERY: Duration = Duration::from_hours(24);
 /// A whole listing lets the points before it go, so a quiet store gets one too.
 const WHOLE_EVERY: Duration = Duration::from_hours(7 * 24);
 /// How many unanswered swaps are remembered.
@@ -114,7 +114,7 @@ impl Remote {
     ///
     /// # Errors
     ///
-    /// `not_found` without a remote; `conflict` if another machine has published since, or the
+    /// `not_found` without a remote; `usage` if it is two-way; `conflict` if another machine has published since, or the
     /// remote went backwards; `in_use` if this very process has a SQLite database in the directory
     /// open; `purged`; `damaged`; `lock_timeout`; `io`.
     pub fn push(&self) -> Result<Pushed> {
@@ -129,8 +129,12 @@ impl Remote {
     /// Makes this store's content the newest point, whoever sent the last. Earlier points stay.
     ///
     /// It sends every byte again, so it also mends a remote whose head or newest point is damaged.
-    /// It fails as [`Remote::push`] does.
+    /// The other stores of a two-way remote then join it anew. It fails as [`Remote::push`] does.
     pub fn takeover(&self) -> Result<Pushed> {
+        if self.is_two_way()? {
+            let point = Syncer::new(self)?.sync(Manner::Takeover, true)?.point;
+            return Ok(Pushed { point, changed: true });
+        }
         Pusher::new(self)?.push_once(Mode::Takeover)
     }
 }
@@ -156,17 +160,13 @@ impl Pusher {
         let store = self.store.clone();
         let files = store.lock_link(false)?.ok_or_else(|| no_link(&store))?;
         let mut link = store.link()?.ok_or_else(|| no_link(&store))?;
-        let (before, app) = (link.clone(), store.app());
+        if link.is_two_way() {
+            return Err(other_kind(true));
+        }
+        let before = link.clone();
         self.published = None;
         let outcome = self.rounds(&files, &mut link, mode);
-        link.failure = outcome.as_ref().err().map(|error| {
-            let mut failure = Failure::of(error, app.now());
-            before.failure.iter().for_each(|first| failure.at.clone_from(&first.at));
-            failure
-        });
-        let saved = if link == before { Ok(()) } else { files.save(&link) };
-        let pushed = outcome?;
-        saved?;
+        let pushed = save_outcome(&store, &files, &before, &mut link, outcome)?;
         if let Some(session) = self.session.as_mut().filter(|it| saves_cache && !it.is_cached) {
             session.growing.doubt_unchecked(&mut session.tracker, None);
             // Without the cache, the next process asks the remote and hashes the files.
@@ -274,17 +274,7 @@ impl Pusher {
                     .map_err(Setback::of_reading)?;
             }
             let (name, head, data) = upload.finish()?;
-            let since = base.map_or(0, |base| base.number);
-            let point = Point {
-                name,
-                parent,
-                base,
-                machine: machine_name(&self.store),
-                store: self.store.id()?,
-                app: self.remote.app_name()?,
-                entries: listing.entries_since(since),
-                removed: listing.removed_since(since),
-            };
+            let point = self.remote.point_of(&self.store, &listing, name, parent, base)?;
             repository.put_point(&point, &data)?;
             drop(point);
             self.published = Some(publish(repository, files, link, name, head)?);
@@ -296,6 +286,23 @@ impl Pusher {
         session.accept(listing, &delta);
         Ok(session.note_current(link, at, changed))
     }
+}
+
+/// Saves the link if it has changed, with the failure or without the last one.
+pub(super) fn save_outcome<T>(
+    store: &Store,
+    files: &LinkFiles,
+    before: &Link,
+    link: &mut Link,
+    outcome: Result<T>,
+) -> Result<T> {
+    link.failure = outcome.as_ref().err().map(|error| {
+        let mut failure = Failure::of(error, store.app().now());
+        before.failure.iter().for_each(|first| failure.at.clone_from(&first.at));
+        failure
+    });
+    let saved = if link == before { Ok(()) } else { files.save(link) };
+    outcome.and_then(|outcome| saved.map(|()| outcome))
 }
 
 /// Notes the attempt first, so that a swap whose answer is lost is known for ours afterwards.
@@ -310,25 +317,43 @@ fn publish(
     link.attempts.push(name.id());
     files.save(link)?;
     let head = Head { point: Some(name), ..head };
-    let swapped = repository.swap_head(&head, version.as_deref());
-    if !matches!(swapped, Ok(true)) {
-        let found = repository.head_as_found();
-        if !found.is_ok_and(|(found, _)| found.is_some_and(|found| found.point == Some(name))) {
-            swapped?;
-            // The next round finds out whether it was a collection or another writer.
-            return Err(Setback::Again(repository.pruned_meanwhile()));
-        }
+    if !repository.publish(&head, version.as_deref())? {
+        // The next round finds out whether it was a collection or another writer.
+        return Err(Setback::Again(repository.pruned_meanwhile()));
     }
     (link.point, link.attempts) = (Some(name.id()), Vec::new());
     Ok(head)
 }
 
 impl Remote {
+    /// The point that has what the listing has gained since `base`.
+    pub(super) fn point_of<'a>(
+        &self,
+        store: &Store,
+        listing: &'a Listing,
+        name: Name,
+        parent: Option<Name>,
+        base: Option<Name>,
+    ) -> Result<Point<'a>> {
+        let since = base.map_or(0, |base| base.number);
+        Ok(Point {
+            name,
+            parent,
+            base,
+            machine: machine_name(store),
+            store: store.id()?,
+            app: self.app_name()?,
+            entries: listing.entries_since(since),
+            removed: listing.removed_since(since),
+            sharing: listing.sharing.clone(),
+        })
+    }
+
     /// The point that a new one lists its changes against, or `None` for a whole listing.
     ///
     /// Counted from the last whole listing, a point whose number ends in `k` zeros goes back over
     /// `fan^k` points. So a chain is short, and each change is listed only a few times.
-    fn base_for(&self, listing: &Listing, number: u64, at: u64) -> Option<Name> {
+    pub(super) fn base_for(&self, listing: &Listing, number: u64, at: u64) -> Option<Name> {
         let (whole, super::Sizes { fan, whole: period, .. }) = (listing.chain.first()?, self.sizes);
         let distance = number - whole.number;
         if distance >= period || at.abs_diff(whole.at) > WHOLE_EVERY.as_millis() as u64 {

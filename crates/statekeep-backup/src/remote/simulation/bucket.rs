@@ -88,6 +88,7 @@ pub struct Client {
     /// Called after each swap that wrote.
     on_swap: Arc<dyn Fn() + Send + Sync>,
     state: Mutex<(u64, BTreeMap<u64, Fault>)>,
+    struck: Mutex<Vec<&'static str>>,
 }
 
 impl Client {
@@ -96,7 +97,7 @@ impl Client {
         process: Process,
         on_swap: Arc<dyn Fn() + Send + Sync>,
     ) -> Client {
-        Client { bucket, process, on_swap, state: Mutex::default() }
+        Client { bucket, process, on_swap, state: Mutex::default(), struck: Mutex::default() }
     }
 
     pub fn requests(&self) -> u64 {
@@ -116,6 +117,11 @@ impl Client {
         std::mem::take(&mut self.state.lock().unwrap().1).into_keys().collect()
     }
 
+    /// The requests that have failed or lost their reply since the last call.
+    pub fn take_struck(&self) -> Vec<&'static str> {
+        std::mem::take(&mut self.struck.lock().unwrap())
+    }
+
     /// `again` is the reply to a retry, if the request is a swap.
     fn request<T: 'static>(
         &self,
@@ -131,6 +137,11 @@ impl Client {
             *count += 1;
             faults.remove(&(*count - 1)).or_else(|| again.and_then(|_| faults.remove(&NEXT_SWAP)))
         };
+        self.struck.lock().unwrap().extend(match fault {
+            Some(Fault::Failed) => Some("a failed request"),
+            Some(Fault::LostReply) => Some("a lost reply"),
+            _ => None,
+        });
         let bucket = self.bucket.clone();
         let reply = match fault {
             None => work(&bucket),

@@ -152,7 +152,13 @@ impl World {
             self.check_point(*name, read_point(observer, *name).unwrap());
         }
         let repository = Repository::clone(observer);
-        let opened = Opened { repository, key: None, location: String::new(), link: None };
+        let opened = Opened {
+            repository,
+            key: None,
+            location: String::new(),
+            is_two_way: false,
+            link: None,
+        };
         assert_eq!(opened.verify(&head).unwrap().points, history.points.len() as u64);
         let state = self.state();
         let clocks = state.sites.iter().map(|site| site.app_on(&site.machine.process()).now());

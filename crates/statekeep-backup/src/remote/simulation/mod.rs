@@ -3,7 +3,7 @@
 //! A seed draws the steps and their faults. Whatever happens, each kept point must restore to a
 //! state that its store really had. `docs/remote.md` says how to run it for longer.
 
-mod bucket;
+pub(super) mod bucket;
 mod check;
 mod site;
 mod world;
@@ -11,6 +11,7 @@ mod world;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub(super) use check::read_point;
 use world::World;
 
 const USUAL_FAULTS: u64 = 1500;
@@ -38,7 +39,7 @@ const CASES: &[&str] = &[
     "an idle push",
 ];
 
-fn number(variable: &str) -> Option<u64> {
+pub(super) fn number(variable: &str) -> Option<u64> {
     std::env::var(variable).ok().map(|text| text.parse().expect(variable))
 }
 

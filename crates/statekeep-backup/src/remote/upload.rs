@@ -1,6 +1,7 @@
 //! Giving new bytes a place: in the point itself, in a pack, or where the remote has them already.
 
 use std::collections::HashMap;
+use std::io::Read;
 
 use statekeep::Result;
 
@@ -91,8 +92,41 @@ impl<'a> Upload<'a> {
         Ok(self.begun.insert((name, found)).0)
     }
 
+    /// The pieces of a file whose bytes from `start` on are read from `content`.
+    pub fn compare(
+        &mut self,
+        content: &mut dyn Read,
+        start: u64,
+        old: &[Piece],
+    ) -> Result<Vec<Piece>> {
+        let from = |at: u64| old.partition_point(|piece| piece.at < at);
+        let (mut pieces, mut block, mut at) = (old[..from(start)].to_vec(), Vec::new(), start);
+        loop {
+            block.clear();
+            let read = content.take(self.sizes.block as u64).read_to_end(&mut block);
+            if read.map_err(crate::archive::scratch_failed)? == 0 {
+                pieces.shrink_to_fit();
+                return Ok(pieces);
+            }
+            let mut rest = &block[..];
+            for piece in &old[from(at)..] {
+                match rest.split_at_checked(piece.len as usize) {
+                    Some((bytes, after)) if piece.at == at && Hash::of(bytes) == piece.hash => {
+                        (rest, at) = (after, piece.end());
+                        pieces.push(*piece);
+                    }
+                    _ => break,
+                }
+            }
+            if !rest.is_empty() {
+                pieces.push(self.add(at, rest)?);
+                at += rest.len() as u64;
+            }
+        }
+    }
+
     /// The piece for these bytes at this place of a file.
-    pub fn add(&mut self, at: u64, bytes: &[u8]) -> Result<Piece> {
+    fn add(&mut self, at: u64, bytes: &[u8]) -> Result<Piece> {
         self.begin()?;
         let hash = Hash::of(bytes);
         match self.places.get(&hash).or_else(|| self.spare.places.get(&hash)) {

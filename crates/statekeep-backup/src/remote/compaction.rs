@@ -67,3 +67,27 @@ pub(super) fn compact(
     }
     Ok(())
 }
+
+/// Sends all pieces of earlier objects again. They come from the remote, since a store of a two-way
+/// sync need not have every file as it was published.
+pub(super) fn repack(upload: &mut Upload, listing: &mut Listing) -> Result<()> {
+    let mut objects = BTreeMap::<Name, Vec<&mut Piece>>::new();
+    for entry in listing.entries.values_mut() {
+        let Body::File { pieces, .. } = &mut entry.body else { continue };
+        for piece in pieces.iter_mut().filter(|piece| piece.object.number < upload.number) {
+            objects.entry(piece.object).or_default().push(piece);
+        }
+    }
+    for (name, pieces) in objects {
+        let (data, mut moved) = (upload.repository.data(name)?, HashMap::<Hash, Piece>::new());
+        for piece in pieces {
+            let bytes = piece.within(&data).ok_or_else(|| upload.repository.altered(name))?;
+            *piece = match moved.get(&piece.hash) {
+                Some(same) => Piece { at: piece.at, ..*same },
+                None => upload.add_anew(piece.at, bytes, piece.hash)?,
+            };
+            moved.insert(piece.hash, *piece);
+        }
+    }
+    Ok(())
+}
