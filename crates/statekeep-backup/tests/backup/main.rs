@@ -12,4 +12,5 @@ mod remote;
 mod restoring;
 mod secrets;
 mod sqlite;
+mod sync;
 mod writers;

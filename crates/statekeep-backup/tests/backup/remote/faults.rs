@@ -58,7 +58,7 @@ fn a_place_that_cannot_be_the_remote_is_refused() {
         ("theirs", Code::Damaged),
         ("half", Code::Damaged),
         ("newer", Code::TooNew),
-        ("two-way", Code::TooNew),
+        ("two-way", Code::Invalid),
     ] {
         refused(code, at(location).without_encryption().add());
     }
