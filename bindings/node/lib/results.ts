@@ -112,6 +112,9 @@ export interface Committed {
   deleted?: number;
 }
 
+/** What a `Conflict` is about. */
+export type ConflictKind = "value" | "record" | "file";
+
 /** A backup that was just made. */
 export interface Created {
   /** Its path or URL. */
@@ -526,6 +529,14 @@ export interface RemoteStatus {
   last_success_at: string | null;
   /** Why pushes fail, or else what a check found damaged. It is `null` once that is mended. */
   failure: RemoteFailure | null;
+  /** Whether it is for two-way sync. */
+  two_way: boolean;
+  /** How many of this machine's conflicts are not resolved. */
+  conflicts: number;
+  /** What the last sync left out. */
+  skipped: Skipped[];
+  /** The remote's newest point, or `null` if it has none or could not be asked. */
+  newest: string | null;
   /** The size of the remote's objects, or `null` if it could not be asked. */
   bytes: number | null;
   /** For how long it keeps its points, or `null` if it could not be asked. */
@@ -586,6 +597,12 @@ export interface Replication {
   last_success_at: string | null;
   /** Why pushes fail, or else what a check found damaged. It is `null` once that is mended. */
   failure: RemoteFailure | null;
+  /** Whether it is for two-way sync. */
+  two_way: boolean;
+  /** How many of this machine's conflicts are not resolved. */
+  conflicts: number;
+  /** What the last sync left out. */
+  skipped: Skipped[];
 }
 
 /** What `Backups.restore` did. */
@@ -628,6 +645,21 @@ export interface Scanned<T = unknown> {
   record: T;
 }
 
+/** One of the two versions that a merge joins. */
+export type Side = "mine" | "theirs";
+
+/** A document, log or file that a sync neither took in nor sent. Each sync tries again. */
+export interface Skipped {
+  /** Its path under the data directory. */
+  name: string;
+  /** The error's code, such as `damaged`. */
+  code: string;
+  /** Why it was left out. */
+  message: string;
+  /** What to do about it. */
+  hint: string | null;
+}
+
 /** Where a store is in its life. */
 export type State = "active" | "held" | "archived" | "purged";
 
@@ -651,6 +683,44 @@ export interface Status {
   logs: LogInfo[];
   /** How the store stands with its remote, if it has one. */
   remote?: Replication;
+}
+
+/** Something that this machine and another both changed, from `Store.conflicts`. */
+export interface SyncConflict<T = unknown> {
+  /** What to resolve it by. */
+  id: string;
+  /** The document, log or file. */
+  name: string;
+  /** What `mine` and `theirs` are. */
+  kind: ConflictKind;
+  /** What this machine had. */
+  mine: T;
+  /** What the other had published. */
+  theirs: T;
+  /** The side that the merge left in the store. */
+  kept: Side;
+  /** When that was, as RFC 3339 in UTC. */
+  at: string;
+  /** For a file, where the bytes of the side that gave way are. */
+  copy?: string;
+  /** For a value, its JSON Pointer. */
+  path?: string;
+  /** The side that removed it, which shows as `null`. */
+  removed?: Side;
+}
+
+/** What a sync did. */
+export interface Synced {
+  /** The newest point, which this store now agrees with. */
+  point: string;
+  /** How many documents, logs and files it sent or removed at the remote. */
+  sent: number;
+  /** How many it changed or removed here. */
+  received: number;
+  /** How many conflicts it added. */
+  conflicts: number;
+  /** What it had to leave out. Each sync tries those again. */
+  skipped: Skipped[];
 }
 
 /** What `Store.tidy` did, or would do. */

@@ -7,11 +7,17 @@ from typing import Any, Literal, TypeAlias, TypedDict
 CandidateStatus: TypeAlias = Literal["used", "shadowed", "blank", "blocked"]
 """What became of a candidate."""
 
+ConflictKind: TypeAlias = Literal["value", "record", "file"]
+"""What a `Conflict` is about."""
+
 DirSource: TypeAlias = Literal["option", "env", "peek", "default"]
 """What chose a directory, strongest first."""
 
 Level: TypeAlias = Literal["ok", "warning", "error"]
 """How serious a finding is."""
+
+Side: TypeAlias = Literal["mine", "theirs"]
+"""One of the two versions that a merge joins."""
 
 State: TypeAlias = Literal["active", "held", "archived", "purged"]
 """Where a store is in its life."""
@@ -556,6 +562,14 @@ class RemoteStatus(TypedDict):
     """The last moment that the remote is known to hold, as RFC 3339 in UTC."""
     failure: RemoteFailure | None
     """Why pushes fail, or else what a check found damaged. It is `None` once that is mended."""
+    two_way: bool
+    """Whether it is for two-way sync."""
+    conflicts: int
+    """How many of this machine's conflicts are not resolved."""
+    skipped: list[Skipped]
+    """What the last sync left out."""
+    newest: str | None
+    """The remote's newest point, or `None` if it has none or could not be asked."""
     bytes: int | None
     """The size of the remote's objects, or `None` if it could not be asked."""
     keep: Retention | None
@@ -620,6 +634,12 @@ class Replication(TypedDict):
     """The last moment that the remote is known to hold, as RFC 3339 in UTC."""
     failure: RemoteFailure | None
     """Why pushes fail, or else what a check found damaged. It is `None` once that is mended."""
+    two_way: bool
+    """Whether it is for two-way sync."""
+    conflicts: int
+    """How many of this machine's conflicts are not resolved."""
+    skipped: list[Skipped]
+    """What the last sync left out."""
 
 
 class _Restored(TypedDict, total=False):
@@ -669,6 +689,19 @@ class Scanned(TypedDict):
     """The record, or what was selected of it."""
 
 
+class Skipped(TypedDict):
+    """A document, log or file that a sync neither took in nor sent. Each sync tries again."""
+
+    name: str
+    """Its path under the data directory."""
+    code: str
+    """The error's code, such as `damaged`."""
+    message: str
+    """Why it was left out."""
+    hint: str | None
+    """What to do about it."""
+
+
 class _Status(TypedDict, total=False):
     remote: Replication
     """How the store stands with its remote, if it has one."""
@@ -693,6 +726,49 @@ class Status(_Status):
     """The documents that have a file."""
     logs: list[LogInfo]
     """The logs that have a file."""
+
+
+class _SyncConflict(TypedDict, total=False):
+    copy: str
+    """For a file, where the bytes of the side that gave way are."""
+    path: str
+    """For a value, its JSON Pointer."""
+    removed: Side
+    """The side that removed it, which shows as `None`."""
+
+
+class SyncConflict(_SyncConflict):
+    """Something that this machine and another both changed, from `Store.conflicts`."""
+
+    id: str
+    """What to resolve it by."""
+    name: str
+    """The document, log or file."""
+    kind: ConflictKind
+    """What `mine` and `theirs` are."""
+    mine: Any
+    """What this machine had."""
+    theirs: Any
+    """What the other had published."""
+    kept: Side
+    """The side that the merge left in the store."""
+    at: str
+    """When that was, as RFC 3339 in UTC."""
+
+
+class Synced(TypedDict):
+    """What a sync did."""
+
+    point: str
+    """The newest point, which this store now agrees with."""
+    sent: int
+    """How many documents, logs and files it sent or removed at the remote."""
+    received: int
+    """How many it changed or removed here."""
+    conflicts: int
+    """How many conflicts it added."""
+    skipped: list[Skipped]
+    """What it had to leave out. Each sync tries those again."""
 
 
 class Tidied(TypedDict):

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use statekeep::log::Cursor;
-use statekeep::{Error, Operations, Query, Result};
+use statekeep::{Error, Operations, Query, Result, Side};
 
 use crate::{Json, schemas, usage};
 
@@ -87,6 +87,11 @@ argument_types! {
     Option<u64>, optional u64, |from, name| from.count(name);
     Option<Cursor>, optional String, |from, name| from.parsed(name);
     bool, optional bool, |from, name| from.flag(name);
+    Side, required Side, |from, name| match &*from.text(name)? {
+        "mine" => Ok(Side::Mine),
+        "theirs" => Ok(Side::Theirs),
+        _ => Err(usage(format!("{name} must be \"mine\" or \"theirs\""))),
+    };
     Query, optional Vec<String>, |from, name| from.conditions(name);
     Json, json Json, |from, name| from.json(name);
     Operations, json Vec<schemas::Operation>, |from, name| Operations::parse(from.unparsed(name)?);

@@ -20,6 +20,7 @@ pub struct Options {
     pub(crate) stops_on_signals: bool,
     pub(crate) backups: Option<(Backups, Duration)>,
     pub(crate) push_every: Duration,
+    pub(crate) sync_every: Duration,
     pub(crate) on_warning: Option<Handler>,
     pub(crate) limits: Limits,
 }
@@ -33,6 +34,7 @@ impl Options {
             stops_on_signals: false,
             backups: None,
             push_every: Duration::from_secs(1),
+            sync_every: Duration::from_secs(30),
             on_warning: None,
             limits: Limits::default(),
         }
@@ -63,6 +65,11 @@ impl Options {
     /// How often to push to the store's remote, whenever it has one. The default is a second.
     pub fn push_every(self, every: Duration) -> Options {
         Options { push_every: every, ..self }
+    }
+
+    /// How often to sync, whenever the store's remote is two-way. The default is 30 seconds.
+    pub fn sync_every(self, every: Duration) -> Options {
+        Options { sync_every: every, ..self }
     }
 
     /// Where warnings go besides the clients, in place of stderr and of the app's own handler.

@@ -65,7 +65,7 @@ impl Server {
         let listener = std::net::TcpListener::bind(options.address)
             .map_err(|cause| cannot_listen(options.address, cause))?;
         let address = listener.local_addr().map_err(cannot_start)?;
-        let pushing = Remote::of(&app).watch_if_added(options.push_every)?;
+        let pushing = Remote::of(&app).watch_if_added(options.push_every, options.sync_every)?;
         let (stop, stopping) = watch::channel(false);
         let service = Arc::new(Service {
             schedule: options.backups.map(|(backups, every)| Schedule::new(backups, every)),

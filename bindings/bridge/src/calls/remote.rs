@@ -21,11 +21,14 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     let app = session.app()?;
     let remote = remote_of(app, request)?;
     match verb {
+        "add" if request.flag("two_way")? => reply(&remote.add_two_way()?),
         "add" => reply(&remote.add()?),
         "remove" => remote.remove().map(|_| None),
         "takeover" => reply(&remote.takeover()?),
-        "watch" => WATCHERS
-            .add(remote.watch(request.duration("every")?.unwrap_or(Duration::from_secs(1)))?),
+        "watch" => {
+            let usual = Duration::from_secs(if remote.is_two_way()? { 30 } else { 1 });
+            WATCHERS.add(remote.watch(request.duration("every")?.unwrap_or(usual))?)
+        }
         "restore" => {
             let (point, at) = (request.optional_text("point")?, request.optional_text("at")?);
             let options = Restore::new().replace(request.flag("replace")?);

@@ -40,6 +40,9 @@ pub struct Args {
     /// How often to push to the store's remote, if it has one
     #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = period)]
     push_every: Duration,
+    /// How often to sync, if that remote is two-way
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = period)]
+    sync_every: Duration,
     #[command(flatten)]
     encrypt: Encrypt,
 }
@@ -58,6 +61,7 @@ impl Args {
             .listen(self.listen)
             .owner(!self.no_owner)
             .push_every(self.push_every)
+            .sync_every(self.sync_every)
             .stop_on_signals()
             .on_warning(move |warning| out.warning(warning));
         if let Some((location, every)) = self.backup_to.zip(self.backup_every) {

@@ -26,9 +26,20 @@ pub fn standing(remote: &Replication) -> Cell {
     match (&remote.failure, &remote.last_success_at) {
         (Some(it), _) => Cell::styled(format!("failing since {}: {}", it.at, it.message), BAD),
         (None, Some(at)) if remote.behind => Cell::styled(format!("behind since {at}"), DOUBTFUL),
+        (None, None) if remote.behind && remote.two_way => {
+            Cell::styled("behind: nothing is synced yet", DOUBTFUL)
+        }
         (None, None) if remote.behind => Cell::styled("behind: nothing is pushed yet", DOUBTFUL),
         _ => Cell::styled(if remote.pending { "sending changes" } else { "current" }, GOOD),
     }
+}
+
+/// What a two-way sync has left for a person to do, each with its label.
+pub fn unsettled(remote: &Replication) -> impl Iterator<Item = (&'static str, Cell)> {
+    let conflicts = (remote.conflicts > 0).then(|| ("conflicts", remote.conflicts.to_string()));
+    let skipped =
+        remote.skipped.iter().map(|it| ("not synced", format!("{}: {}", it.name, it.message)));
+    conflicts.into_iter().chain(skipped).map(|(label, text)| (label, Cell::styled(text, DOUBTFUL)))
 }
 
 pub fn describe(cx: &Context, status: &statekeep::Status) -> Result<()> {
@@ -53,6 +64,7 @@ pub fn describe(cx: &Context, status: &statekeep::Status) -> Result<()> {
     if let Some(remote) = &status.remote {
         fact("remote", remote.location.as_str().into());
         fact("", standing(remote));
+        unsettled(remote).for_each(|(label, text)| fact(label, text));
     }
     cx.out.table(&facts)?;
     if status.documents.is_empty() && status.logs.is_empty() {

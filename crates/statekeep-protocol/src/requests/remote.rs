@@ -1,6 +1,7 @@
-//! Requests of a store's remote. None names a location or a key, and none deletes anything.
+//! Requests of a store's remote. None names a location or a key, and none deletes a point.
 
-use statekeep_backup::remote::{PointInfo, Pushed, Remote, RemoteStatus, RemoteVerified};
+use statekeep::{Conflict, Side};
+use statekeep_backup::remote::{PointInfo, Pushed, Remote, RemoteStatus, RemoteVerified, Synced};
 
 /// How many points are listed where no limit is given.
 pub const USUAL_POINTS: usize = 1000;
@@ -13,6 +14,25 @@ requests! {
 
     /// Sends a point now, if anything has changed. It is durable when this answers.
     "push" Push {} -> Pushed { remote.push() }
+
+    /// Merges with a two-way remote now, in both directions.
+    "sync" SyncNow {
+        /// Go on even if that removes most of the files, here or on the other machines.
+        allow_removals: bool,
+    } -> Synced {
+        if allow_removals { remote.sync_allowing_removals() } else { remote.sync() }
+    }
+
+    /// What has given way on this machine in a sync and is not resolved, oldest first.
+    "conflicts" Conflicts {} -> Vec<Conflict> { remote.conflicts() }
+
+    /// Settles a conflict for one side. The next sync sends any change.
+    "resolve" Resolve {
+        /// The conflict's id.
+        id: String,
+        /// The side to keep.
+        keep: Side,
+    } -> Conflict { remote.resolve(&id, keep) }
 
     /// The points, newest first.
     "log" Points {

@@ -14,7 +14,7 @@ use statekeep::{Check, Code, Commit, Edited, FileInfo, HistoryEntry, Operations,
 use statekeep::{Erased, Provenance, Quarantined, Status, Upgraded, Written};
 use statekeep_agents::RenderedPhase;
 use statekeep_backup::remote::{Added, PointInfo, PointRestored, Pushed};
-use statekeep_backup::remote::{RemotePruned, RemoteStatus, RemoteVerified};
+use statekeep_backup::remote::{RemotePruned, RemoteStatus, RemoteVerified, Synced};
 use statekeep_backup::{Created, Credentials, Restored};
 use statekeep_protocol::replies::{Explanation, Positioned, Scanned, View};
 use statekeep_protocol::{Json, schemas};
@@ -35,7 +35,9 @@ fn definitions() -> Map<String, Value> {
     generator.subschema_for::<(Paths, Check, Edited, Explanation, statekeep::Remark)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();
     generator.subschema_for::<(Added, PointInfo, PointRestored, Pushed)>();
-    generator.subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified)>();
+    generator
+        .subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified, Synced, statekeep::Conflict)>(
+        );
     let mut definitions = generator.take_definitions(true);
     let codes: Vec<_> = Code::ALL.iter().map(|code| code.as_str()).collect();
     let about = "The kind of an error. The names are the same in every language and over HTTP.";

@@ -258,6 +258,22 @@ fn store(tour: &mut Tour) {
     assert_eq!(tour.ask("GET /api/remote")["failure"], Value::Null);
     assert_ne!(tour.ask("POST /api/remote/verify")["points"], 0);
 
+    let remote =
+        |app| statekeep_backup::remote::Remote::at(app, "shared").unwrap().without_encryption();
+    let other = tour.site.app.clone().with_data_dir("other");
+    statekeep_backup::remote::Remote::of(&tour.site.app).remove().unwrap();
+    for (app, text) in [(&other, "theirs"), (&tour.site.app, "mine")] {
+        remote(app).add_two_way().unwrap();
+        app.open().unwrap().document::<Value>("shared").unwrap().set("a", &text).unwrap();
+    }
+    remote(&other).sync().unwrap();
+    assert_ne!(tour.call("POST /api/remote/sync", json!({}))["conflicts"], 0);
+    let conflicts = tour.ask("GET /api/remote/conflicts");
+    let conflict =
+        conflicts.as_array().unwrap().iter().find(|it| it["name"] == "shared.json").unwrap();
+    let choice = json!({"id": conflict["id"], "keep": "mine"});
+    assert_eq!(tour.call("POST /api/remote/resolve", choice)["kept"], "mine");
+
     let confirm = json!({"confirm": tour.ask("GET /api/status")["id"]});
     assert_eq!(tour.call("POST /api/hold", json!({"reason": "why"}))["state"], "held");
     assert_eq!(tour.ask("GET /api/audit?tail=1")[0]["reason"], "why");

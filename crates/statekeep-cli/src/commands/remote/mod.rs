@@ -1,24 +1,28 @@
 mod add;
+mod conflicts;
 mod log;
 mod prune;
 mod push;
 mod remove;
+mod resolve;
 mod restore;
 mod status;
+mod sync;
 mod takeover;
 mod verify;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use statekeep::{App, Code, Error, Result};
 use statekeep_backup::Key;
-use statekeep_backup::remote::{Pushed, Remote};
+use statekeep_backup::remote::{Pushed, Remote, Watcher};
 
 use super::backup::keys::{ask_for_passphrase, can_ask};
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Replicate the store continuously to S3 or a folder, and restore it to any moment
+/// Replicate the store to S3 or a folder, restore it to any moment, or sync it between machines
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -29,6 +33,9 @@ super::commands! {
     Add => add,
     Remove => remove,
     Push => push,
+    Sync => sync,
+    Conflicts => conflicts,
+    Resolve => resolve,
     Restore => restore,
     Takeover => takeover,
     Log => log,
@@ -78,6 +85,23 @@ impl Access {
             None => remote,
         })
     }
+}
+
+/// Watches until SIGTERM or Ctrl-C, and gives what `stop` does.
+fn watch<T>(
+    cx: &Context,
+    remote: &Remote,
+    (every, note): (Duration, &str),
+    stop: fn(Watcher) -> Result<Option<T>>,
+) -> Result<T> {
+    let wait_for_signal = statekeep_server::catch_signals()?;
+    let watcher = remote.watch(every)?;
+    cx.out.note(format_args!("{note}. Ctrl-C stops"));
+    wait_for_signal();
+    stop(watcher)?.ok_or_else(|| {
+        Error::new(Code::NotFound, "the store no longer has a remote")
+            .with_hint("add one with `statekeep remote add LOCATION`")
+    })
 }
 
 fn report_pushed(cx: &Context, pushed: &Pushed) -> Outcome {

@@ -1,7 +1,6 @@
 use std::time::Duration;
 
-use statekeep::{Code, Error};
-use statekeep_backup::remote::Remote;
+use statekeep_backup::remote::{Remote, Watcher};
 
 use crate::commands::serve::period;
 use crate::context::Context;
@@ -24,14 +23,11 @@ impl Args {
         if !self.watch {
             return super::report_pushed(cx, &remote.push()?);
         }
-        let wait_for_signal = statekeep_server::catch_signals()?;
-        let watcher = remote.watch(self.every.unwrap_or(Duration::from_secs(1)))?;
-        cx.out.note("Pushing each change. Ctrl-C stops");
-        wait_for_signal();
-        let last = watcher.stop()?.ok_or_else(|| {
-            Error::new(Code::NotFound, "the store no longer has a remote")
-                .with_hint("add one with `statekeep remote add LOCATION`")
-        })?;
-        super::report_pushed(cx, &last)
+        remote.check_kind(false)?;
+        let every = self.every.unwrap_or(Duration::from_secs(1));
+        super::report_pushed(
+            cx,
+            &super::watch(cx, &remote, (every, "Pushing each change"), Watcher::stop)?,
+        )
     }
 }

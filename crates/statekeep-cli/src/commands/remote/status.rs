@@ -1,9 +1,9 @@
 use statekeep_backup::remote::{Remote, RemoteStatus, Retention};
 
-use crate::commands::status::standing;
+use crate::commands::status::{standing, unsettled};
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
-use crate::output::{Cell, FAINT, Table, size};
+use crate::output::{Cell, DOUBTFUL, FAINT, Table, size};
 
 /// Show the lag, the last success and failure, and the remote's size
 #[derive(clap::Args)]
@@ -13,11 +13,22 @@ impl Args {
     pub fn run(self, cx: &Context) -> Outcome {
         let status = Remote::of(&cx.app()?).status()?;
         cx.out.result(&status, || {
-            let RemoteStatus { replication: it, bytes, keep, .. } = &status;
+            let RemoteStatus { replication: it, newest, bytes, keep, .. } = &status;
             let mut facts = Table::new(&[]);
             let mut fact = |name, value| facts.row([Cell::styled(name, FAINT), value]);
             fact("location", it.location.as_str().into());
-            fact("state", standing(it));
+            let has_news =
+                it.two_way && it.failure.is_none() && newest.is_some() && *newest != it.point;
+            fact("kind", if it.two_way { "two-way" } else { "one-way" }.into());
+            fact(
+                "state",
+                if has_news {
+                    Cell::styled("behind: others have published since", DOUBTFUL)
+                } else {
+                    standing(it)
+                },
+            );
+            unsettled(it).for_each(|(label, text)| fact(label, text));
             if let Some(hint) = it.failure.as_ref().and_then(|failure| failure.hint.as_ref()) {
                 fact("remedy", cx.out.completed(hint).into());
             }

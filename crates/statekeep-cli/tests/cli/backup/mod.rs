@@ -5,6 +5,7 @@ mod faults;
 mod remote;
 mod s3;
 mod seaweed;
+mod sync;
 
 use std::fs;
 use std::path::Path;

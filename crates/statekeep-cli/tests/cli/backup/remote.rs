@@ -67,7 +67,7 @@ impl Relay {
 }
 
 #[track_caller]
-fn eventually(mut has_happened: impl FnMut() -> bool) {
+pub fn eventually(mut has_happened: impl FnMut() -> bool) {
     let began = Instant::now();
     while !has_happened() {
         assert!(began.elapsed() < Duration::from_secs(180), "it never happened");
@@ -75,7 +75,7 @@ fn eventually(mut has_happened: impl FnMut() -> bool) {
     }
 }
 
-fn with_key(shell: &Shell, words: &[&str]) -> crate::harness::Ran {
+pub fn with_key(shell: &Shell, words: &[&str]) -> crate::harness::Ran {
     shell.write("identity.txt", IDENTITY);
     shell.json(&[&["remote"], words, &["--identity", "identity.txt"]].concat())
 }
@@ -87,10 +87,10 @@ fn replicated(shell: Shell, location: &str) -> Shell {
 }
 
 /// Killed when it is dropped.
-struct Running(Child);
+pub struct Running(pub Child);
 
 impl Running {
-    fn terminate(&mut self) -> bool {
+    pub fn terminate(&mut self) -> bool {
         Command::new("kill").arg(self.0.id().to_string()).status().unwrap();
         self.0.wait().unwrap().success()
     }
@@ -120,7 +120,7 @@ fn wait_until_current(shell: &Shell) {
 }
 
 /// The files at the top of a directory.
-fn content(directory: &Path) -> BTreeMap<String, Vec<u8>> {
+pub fn content(directory: &Path) -> BTreeMap<String, Vec<u8>> {
     let read = |name: String| Some((name.clone(), fs::read(directory.join(name)).ok()?));
     super::names_in(directory).into_iter().filter_map(read).collect()
 }
@@ -273,7 +273,9 @@ fn a_server_pushes_from_when_a_remote_is_added_until_it_stops() {
 #[test]
 fn the_commands_refuse_what_they_cannot_mean() {
     let shell = Shell::new();
-    for verb in ["push", "log", "status", "verify", "prune", "takeover", "remove", "restore"] {
+    for verb in
+        ["push", "sync", "log", "status", "verify", "prune", "takeover", "remove", "restore"]
+    {
         shell.json(&["remote", verb]).refused(1, "not_found");
     }
     shell.json(&["remote", "push", "--watch"]).refused(1, "not_found");
@@ -283,6 +285,9 @@ fn the_commands_refuse_what_they_cannot_mean() {
         &["restore", "--no-encryption"],
         &["restore", "--point", "1", "--at", "1h ago"],
         &["push", "--every", "1s"],
+        &["sync", "--watch", "--allow-removals"],
+        &["resolve", "1a"],
+        &["resolve", "1a", "--mine", "--theirs"],
         &["push", "--watch", "--every", "0s"],
     ] {
         shell.json(&[&["remote"], words].concat()).refused(2, "usage");

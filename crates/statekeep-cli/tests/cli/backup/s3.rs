@@ -41,6 +41,8 @@ fn against_a_real_server() {
             threads.spawn(move || case(seaweed));
         }
     });
+    // These keep every core busy, which would starve the others.
+    super::sync::CASES.iter().for_each(|case| case(&seaweed));
 }
 
 fn with_large_store(shell: Shell) -> Shell {
