@@ -243,10 +243,11 @@ impl<'a> Transaction<'a> {
 }
 
 fn conditions_of(filter: &Query) -> Result<&[Condition]> {
-    let Query { conditions, pattern: _, after, before, tail, limit, newest_first, follow } = filter;
+    let Query { conditions, pattern: _, after, before, tail, limit, newest_first, follow, stop } =
+        filter;
     let has_more =
         after.or(*before).is_some() || tail.or(*limit).is_some() || *newest_first || *follow;
-    if !conditions.is_empty() && !has_more {
+    if !conditions.is_empty() && !has_more && stop.is_none() {
         return Ok(conditions);
     }
     Err(Error::new(Code::Usage, "a delete takes at least one condition, and no cursor or limit")

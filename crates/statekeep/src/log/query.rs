@@ -1,6 +1,7 @@
 //! Which records to read.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
@@ -25,6 +26,7 @@ pub struct Query {
     pub(super) limit: Option<u64>,
     pub(super) newest_first: bool,
     pub(super) follow: bool,
+    pub(super) stop: Option<Arc<AtomicBool>>,
 }
 
 impl Query {
@@ -70,6 +72,13 @@ impl Query {
     /// Stops after `count` records.
     pub fn limit(self, count: u64) -> Query {
         Query { limit: Some(count), ..self }
+    }
+
+    /// Ends the reading early once another thread sets `stop`, even in the midst of a long stretch
+    /// without a match. It ends as it does at the end of the log. A search of many logs ignores this,
+    /// since dropping its hits stops it.
+    pub fn until(self, stop: Arc<AtomicBool>) -> Query {
+        Query { stop: Some(stop), ..self }
     }
 
     /// Reads backwards.

@@ -230,7 +230,7 @@ impl Reader {
     }
 
     fn is_following(&self) -> bool {
-        self.follow && self.remaining > 0
+        self.follow && self.remaining > 0 && !self.scan.is_stopped()
     }
 
     pub fn current(&self) -> Option<(&[u8], Place)> {

@@ -77,6 +77,7 @@ impl Scan {
             conditions: query.conditions.clone(),
             prefilter: Prefilter::for_all(&query.conditions),
             pattern: query.pattern.clone(),
+            stop: query.stop.clone(),
             ..Scan::new(range, backwards)
         }
     }
@@ -95,6 +96,10 @@ impl Scan {
     pub fn converted(&self, at: &Range<usize>) -> Option<Vec<u8>> {
         self.not_strict.binary_search(&at.start).ok()?;
         if let Cow::Owned(json) = jsonl::as_json(self.record(at).0) { Some(json) } else { None }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed))
     }
 
     pub fn is_drained(&self) -> bool {
@@ -122,7 +127,7 @@ impl Scan {
 
     /// False at the end.
     fn read_block(&mut self, log: &RawLog, parts: &mut Parts) -> Result<bool> {
-        if self.stop.as_ref().is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+        if self.is_stopped() {
             return Ok(false);
         }
         let Some((part, file)) = self.open.clone() else {

@@ -10,6 +10,7 @@ mod workers;
 use std::collections::HashMap;
 use std::fmt;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -182,11 +183,16 @@ impl Searcher {
         let Some(log) = self.store.passing_log(listed)? else { return Ok(()) };
         let mut reader = Reader::new(&log, &self.search.query)?;
         reader.scan.stop = Some(sink.stop.clone());
+        // The first hit in a long log must not wait for the end of that log.
+        let mut is_urgent = listed.bytes > MAX_PREFILTERED_BYTES;
         while reader.advance_reporting(&mut |_, warning| sink.warn(warning))? {
             let Some(((record, _), cursor)) = reader.current().zip(reader.cursor()) else { break };
             let (log, record) = (listed.name.to_string(), self.search.cut_down(record));
             let bytes = log.len() + record.len();
             sink.push(Hit { log, cursor, record }, bytes);
+            if std::mem::take(&mut is_urgent) {
+                sink.flush();
+            }
         }
         Ok(())
     }
@@ -214,6 +220,11 @@ impl Searcher {
 }
 
 impl<T> Hits<T> {
+    /// Waits up to `timeout`, and says whether the next hit or the end can now be had at once.
+    pub fn wait(&mut self, timeout: Duration) -> bool {
+        self.workers.as_mut().is_none_or(|workers| workers.wait(timeout))
+    }
+
     /// The next hit, with its record as JSON text.
     pub fn next_text(&mut self) -> Option<Hit<String>> {
         let hit = self.workers.as_mut()?.next()?;

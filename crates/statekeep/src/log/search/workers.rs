@@ -5,8 +5,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::log::listing::Listed;
@@ -95,6 +96,35 @@ fn turns_of(logs: Vec<Listed>) -> Vec<Vec<Listed>> {
     turns
 }
 
+impl<T> Workers<T> {
+    /// Waits for one batch at most, and says whether `next` can now answer at once.
+    pub fn wait(&mut self, timeout: Duration) -> bool {
+        if self.is_ready() {
+            return true;
+        }
+        for outcome in std::mem::take(&mut self.ready) {
+            if let Outcome::Warning(warning) = outcome {
+                self.store.warn(*warning);
+            }
+        }
+        match self.queues[self.turn % self.queues.len()].recv_timeout(timeout) {
+            Ok(batch) => self.accept(batch),
+            Err(cause) => return cause == RecvTimeoutError::Disconnected,
+        }
+        self.is_ready()
+    }
+
+    fn is_ready(&self) -> bool {
+        let is_found = |outcome: &Outcome<T>| matches!(outcome, Outcome::Found(_));
+        self.turn == self.turns || self.ready.as_slice().iter().any(is_found)
+    }
+
+    fn accept(&mut self, batch: Batch<T>) {
+        self.turn += usize::from(batch.ends_turn);
+        self.ready = batch.outcomes.into_iter();
+    }
+}
+
 impl<T> Iterator for Workers<T> {
     type Item = T;
 
@@ -111,8 +141,7 @@ impl<T> Iterator for Workers<T> {
                         self.turn = self.turns;
                         std::panic::resume_unwind(self.threads.remove(worker).join().err()?);
                     };
-                    self.turn += usize::from(batch.ends_turn);
-                    self.ready = batch.outcomes.into_iter();
+                    self.accept(batch);
                 }
             }
         }
@@ -135,6 +164,11 @@ impl<T> Sink<T> {
 
     pub fn warn(&mut self, warning: Warning) {
         self.add(Outcome::Warning(warning.into()), 512);
+    }
+
+    /// Hands over what was found so far.
+    pub fn flush(&mut self) {
+        self.send(false);
     }
 
     fn add(&mut self, outcome: Outcome<T>, bytes: usize) {

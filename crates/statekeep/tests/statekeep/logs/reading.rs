@@ -196,3 +196,18 @@ fn a_follower_keeps_its_place_in_a_repaired_log_and_starts_over_in_a_new_one() {
         assert_eq!(news(), r#"{"n":66}{"n":7}"#);
     }
 }
+
+#[test]
+fn another_thread_can_end_a_reading() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let sandbox = statekeep::Sandbox::new().unwrap();
+    let store = sandbox.app(statekeep::App::new("demo").unwrap()).open().unwrap();
+    let (log, stop) = (store.log("l").unwrap(), Arc::new(AtomicBool::new(false)));
+    log.append(&json!({"n": 1})).unwrap();
+    let query = Query::new().until(stop.clone());
+    assert_eq!(log.count(&query).unwrap(), 1);
+    stop.store(true, Ordering::Relaxed);
+    assert_eq!(log.query(&query.follow()).unwrap().count(), 0);
+}
