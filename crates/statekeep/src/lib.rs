@@ -87,6 +87,7 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods, clippy::disallowed_types))]
 
+mod absent;
 mod app;
 mod changes;
 mod collection;
@@ -117,6 +118,7 @@ mod text;
 pub mod transfer;
 mod warning;
 
+pub use absent::AbsentFile;
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
 pub use changes::{Change, Changes};
 pub use collection::{Collection, Items, Upgraded};

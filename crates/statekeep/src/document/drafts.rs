@@ -219,6 +219,9 @@ impl Opened {
         if let (Some(content), Ok(_)) = (&found.content, &found.stored.text) {
             history.record_found(content)?;
         }
+        if next.bytes.is_none() && history.newest().is_some() {
+            crate::store::history::note_removal(store, &file.name)?;
+        }
         // A renamed document's content is in the history that came with it.
         let is_new = |bytes: &&Arc<Vec<u8>>| !self.is_renamed || !history.is_newest(bytes);
         let bytes = next.bytes.as_ref().filter(is_new);

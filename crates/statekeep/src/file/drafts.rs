@@ -355,6 +355,9 @@ impl Draft {
     fn record_replaced(&mut self) -> Result<()> {
         let Some(replaced) = self.replaced.take() else { return Ok(()) };
         let mut history = History::for_writing(&self.file.store, &self.resolved)?;
+        if matches!(self.next, Next::Nothing) {
+            crate::store::history::note_removal(&self.file.store, &self.resolved.name)?;
+        }
         match replaced {
             Replaced::Read(content) => history.record_found(&content),
             Replaced::Open(file) => {

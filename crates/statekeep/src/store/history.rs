@@ -19,6 +19,7 @@ use crate::text::json::MAX_DOCUMENT_BYTES;
 use crate::warning::Warning;
 
 const MAGIC: &[u8; 64] = b"statekeep history, format 1                                    \n";
+const NAME_ENDING: &str = "name";
 const SLOTS: usize = MAX_REVISIONS;
 const SLOT_BYTES: usize = 64;
 const TABLE_BYTES: usize = MAGIC.len() + SLOTS * SLOT_BYTES;
@@ -287,6 +288,27 @@ fn path_for(store: &Store, file: &Resolved) -> Result<PathBuf> {
 /// Removes a file's history, once the file has become secret or its `history` is 0.
 pub(crate) fn forget(store: &Store, name: &FileName) -> Result<()> {
     store.disk().remove_if_present(&path_of(store, name)).map(drop)
+}
+
+/// A history's file is named by a hash, so a removed file leaves its name beside it.
+/// The caller holds the lock.
+pub(crate) fn note_removal(store: &Store, name: &FileName) -> Result<()> {
+    let path = path_of(store, name).with_extension(NAME_ENDING);
+    (store.disk().open_disposable(&path, Open::Create))
+        .and_then(|note| note.write_at(name.as_str().as_bytes(), 0))
+        .or_cannot("write the history", &path)
+}
+
+/// The names that [`note_removal`] left. Some may have a file again.
+pub(crate) fn removed_names(store: &Store) -> Result<Vec<String>> {
+    let folder = store.own_dir().join("history");
+    let names = store.disk().entries(&folder)?.into_iter().filter_map(|(entry, _)| {
+        let key = entry.strip_suffix(NAME_ENDING)?.strip_suffix('.')?;
+        let note = store.disk().read(&folder.join(&entry), 4096).ok()??;
+        let name = FileName::stored(str::from_utf8(&note.bytes).ok()?)?;
+        (name.key() == key).then(|| name.to_string())
+    });
+    Ok(names.collect())
 }
 
 /// Durably rewrites the history at `path` with the revisions that `keep` passes, and no other byte.
