@@ -136,7 +136,7 @@ pub use file::{FileInfo, FileReader, PlainFile};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
-pub use merge::{Clash, Merged, Side, merge_lines};
+pub use merge::{Clash, Merged, Side, merge_json, merge_lines, merge_lines_by};
 pub use named_lock::NamedLock;
 pub use operations::Operations;
 pub use store::{

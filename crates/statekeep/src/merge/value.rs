@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Side;
 use super::sequence::{Slot, is_reordered, numbered, weave};
-use crate::text::json::{self, Kind, Pointer};
+use super::{Merged, Side};
+use crate::error::Result;
+use crate::text::Format;
+use crate::text::json::{self, Kind, Pointer, Text};
 
 /// The fields that may tell a list's items apart, the most telling first.
 const KEYS: [&str; 6] = ["id", "_id", "uuid", "key", "name", "slug"];
@@ -60,6 +62,16 @@ pub(crate) struct Rules<'a> {
     pub allows: &'a dyn Fn(&str) -> bool,
     /// Whose value stays in a clash.
     pub choose: &'a dyn Fn(&Clash) -> Side,
+}
+
+/// As [`Document::merge_text`](crate::Document::merge_text), for JSON values that are no file's
+/// text. The result is compact. Fails with `invalid` for a text that is not JSON.
+pub fn merge_json(texts: [&[u8]; 3], choose: impl Fn(&Clash) -> Side) -> Result<Merged> {
+    let [base, mine, theirs] =
+        texts.map(|text| Text::decode_as(Format::Json, text).map(|text| text.compact()));
+    let versions = Versions { base: Some(&base?), mine: Some(&mine?), theirs: Some(&theirs?) };
+    let (text, clashes) = merge(versions, &Rules { key: None, allows: &|_| true, choose: &choose });
+    Ok(Merged { text, clashes })
 }
 
 /// Those of my changes that the rules do not allow beside theirs are clashes too.
