@@ -64,12 +64,12 @@ impl<T> Items<T> {
         change: impl FnOnce(&mut Transaction, &Scope, &mut Vec<Warning>) -> Result<R>,
     ) -> Result<R> {
         let mut notes = Vec::new();
-        let commit = self.kit.store.transaction(|tx| {
+        let (result, list) = self.kit.write(|tx| {
             let scope = self.scope(tx)?;
             let result = change(tx, &scope, &mut notes)?;
             Ok((result, scope.list(self.kind)?))
         })?;
-        let (result, list) = commit.value;
+        notes.retain(|_| !self.kit.guard.is_rehearsal);
         notes.into_iter().for_each(|it| self.kit.store.warn(it.with_path(list.document().path())));
         Ok(result)
     }

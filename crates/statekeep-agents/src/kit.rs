@@ -5,6 +5,7 @@ use serde_json::Value;
 use statekeep::{Code, Collection, Document, Error, Result, Store, Transaction};
 
 use crate::envelope::{self, Envelope};
+use crate::guard::Guard;
 use crate::manifest::KIT;
 use crate::model::{EnvelopeDefinition, Field};
 
@@ -20,6 +21,7 @@ pub struct Kit {
     pub(crate) roster: Collection<Value>,
     pub(crate) pipelines: Collection<Value>,
     envelopes: Collection<EnvelopeDefinition>,
+    pub(crate) guard: Guard,
 }
 
 impl Kit {
@@ -43,6 +45,7 @@ impl Kit {
             roster: store.collection("roster").map_err(unattached)?,
             pipelines: store.collection("pipelines").map_err(unattached)?,
             envelopes: store.collection("envelopes").map_err(unattached)?,
+            guard: Guard::default(),
         })
     }
 

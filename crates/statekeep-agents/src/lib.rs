@@ -29,6 +29,7 @@ mod builtins;
 mod doctor;
 mod dry_run;
 mod envelope;
+mod guard;
 mod items;
 mod kit;
 mod manifest;

@@ -44,6 +44,13 @@ pub(crate) fn pattern_fault(pattern: &str) -> Option<&'static str> {
     }
 }
 
+/// Why `pattern` would not protect what it seems to, as one of a project's `protectedPaths`.
+pub(crate) fn protection_fault(pattern: &str) -> Option<&'static str> {
+    let is_understood = matches(&pattern.to_lowercase(), "").is_some();
+    (!is_understood)
+        .then_some("is not a valid glob, so it would deny every path; close each `[` and `{`")
+}
+
 /// `path` with single slashes and no dots, unless it is the top or leads outside it.
 fn normalized(path: &Path) -> Option<String> {
     let mut steps = Vec::new();

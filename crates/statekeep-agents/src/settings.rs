@@ -36,12 +36,12 @@ impl Kit {
         patch: &(impl Serialize + ?Sized),
     ) -> Result<T> {
         let patch = Patch::new(patch)?;
-        let commit = self.store.transaction(|tx| {
+        let view = self.write(|tx| {
             let current = tx.get(&self.settings)?;
             patch.apply(tx, &self.settings, "", &current)?;
             tx.view(&self.settings)
         })?;
-        commit.value.get()
+        view.get()
     }
 }
 

@@ -121,7 +121,7 @@ impl<T: DeserializeOwned> Projects<T> {
         if let Some(name) = name {
             name.clone_into(&mut new.name);
         }
-        self.write(|tx| {
+        self.kit.write(|tx| {
             let project = self.adopt(tx, &new)?;
             self.as_stored(tx, &project)
         })
@@ -145,7 +145,7 @@ impl<T: DeserializeOwned> Projects<T> {
 
         let mut patch = Patch::new(&exported)?;
         patch.0.0.retain(|(key, _)| !LOCAL_FIELDS.contains(&key.as_str()));
-        self.write(|tx| {
+        self.kit.write(|tx| {
             let project = self.adopt(tx, &new)?;
             self.apply(tx, &project, &patch)?;
             self.settle(tx, text_at(&project, "id"), &project)
@@ -155,7 +155,7 @@ impl<T: DeserializeOwned> Projects<T> {
     /// Merges the objects of `patch` into a project, and sets its other values. The id stays.
     pub fn patch(&self, project: &str, patch: &(impl Serialize + ?Sized)) -> Result<T> {
         let patch = Patch::new(patch)?;
-        self.write(|tx| {
+        self.kit.write(|tx| {
             let project = self.kit.find_project(tx, project)?;
             self.apply(tx, &project, &patch)?;
             self.settle(tx, text_at(&project, "id"), &project)
@@ -164,14 +164,10 @@ impl<T: DeserializeOwned> Projects<T> {
 
     /// Forgets a project, and gives it back. Its repository and its own lists stay where they are.
     pub fn remove(&self, project: &str) -> Result<T> {
-        self.write(|tx| {
+        self.kit.write(|tx| {
             let project = self.kit.find_project(tx, project)?;
             tx.items(&self.kit.projects.typed()).remove(text_at(&project, "id"))
         })
-    }
-
-    fn write(&self, change: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        Ok(self.kit.store.transaction(change)?.value)
     }
 
     /// Copies the lists whose flags were turned on since `before`, and gives the project.
@@ -202,7 +198,7 @@ impl<T: Serialize + DeserializeOwned> Projects<T> {
         if issues.iter().any(|issue| matches!(issue.place.as_str(), "" | "id")) {
             refuse_errors("the project", &issues)?;
         }
-        self.write(|tx| {
+        self.kit.write(|tx| {
             let before = tx.find(&self.kit.projects, id)?.unwrap_or_default();
             tx.items(&self.kit.projects.typed()).save(project)?;
             self.settle(tx, id, &before)

@@ -10,7 +10,7 @@ use statekeep::Issue;
 
 use super::check::{Spot, issues_of};
 use crate::model::*;
-use crate::permissions::pattern_fault;
+use crate::permissions::{pattern_fault, protection_fault};
 
 /// The kinds of envelope that exist, if they are known.
 pub(crate) type Kinds<'a> = Option<&'a [String]>;
@@ -61,7 +61,12 @@ pub(crate) fn project(value: &Value) -> Vec<Issue> {
                 argv(&command.required("argv"));
             });
         });
-        project.required("protectedPaths").strings();
+        project.required("protectedPaths").list("a list of strings", 0, |pattern| {
+            pattern.string();
+            if let Some(fault) = pattern.as_str().and_then(protection_fault) {
+                pattern.refuse(fault);
+            }
+        });
         project.optional("allowedCommands").strings();
         project.required("ownRoster").boolean();
         project.required("ownPipelines").boolean();
