@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use statekeep::{App, Code, Error, Result};
+use statekeep::{App, Code, Error, Result, Warning};
 
 use crate::key::Key;
 use crate::progress::{Listener, Meter, Progress};
@@ -75,6 +75,13 @@ impl Backups {
     #[must_use]
     pub fn on_progress(mut self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Backups {
         self.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// Sends warnings here, and not to the handler of the app that [`Backups::at`] was given.
+    #[must_use]
+    pub fn on_warning(mut self, handler: impl Fn(&Warning) + Send + Sync + 'static) -> Backups {
+        self.app = self.app.on_warning(handler);
         self
     }
 

@@ -67,8 +67,13 @@ impl Server {
         let address = listener.local_addr().map_err(cannot_start)?;
         let pushing = Remote::of(&app).watch_if_added(options.push_every, options.sync_every)?;
         let (stop, stopping) = watch::channel(false);
+        // An archive that cannot be listed is a warning, which the client must hear too.
+        let schedule = options.backups.map(|(backups, every)| {
+            let app = app.clone();
+            Schedule::new(backups.on_warning(move |warning| app.warn(warning.clone())), every)
+        });
         let service = Arc::new(Service {
-            schedule: options.backups.map(|(backups, every)| Schedule::new(backups, every)),
+            schedule,
             shares: Shares::new(options.limits),
             is_owner: options.is_owner,
             store,
