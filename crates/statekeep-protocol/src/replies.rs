@@ -55,7 +55,21 @@ pub struct Positioned {
 impl Positioned {
     /// The next record as JSON text of this type. The record is not parsed a second time.
     pub fn next_text(records: &mut statekeep::log::Records<Json>) -> Result<Option<String>> {
-        let Some(record) = records.next_text()?.map(str::to_owned) else { return Ok(None) };
+        Positioned::next_text_where(records, |_| true)
+    }
+
+    /// As `next_text`, for the next record that `is_wanted` passes.
+    pub fn next_text_where(
+        records: &mut statekeep::log::Records<Json>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<String>> {
+        let record = loop {
+            match records.next_text()? {
+                Some(record) if is_wanted(record) => break record.to_owned(),
+                Some(_) => {}
+                None => return Ok(None),
+            }
+        };
         Ok(records.cursor().map(|cursor| format!(r#"{{"cursor":"{cursor}","record":{record}}}"#)))
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -59,31 +60,68 @@ pub struct Timeline {
     more: bool,
 }
 
+/// A stretch of time, and the field of a log's records that is held against it.
+pub struct Period {
+    field: Option<String>,
+    /// `None` is all time, which has the records without a time too.
+    bounds: Option<Range<i64>>,
+}
+
+impl Period {
+    /// Without `field`, it is the one that the last records suggest.
+    pub fn of<T>(
+        log: &Log<T>,
+        field: Option<String>,
+        from: Option<i64>,
+        to: Option<i64>,
+    ) -> Result<Period> {
+        let field = field.map_or_else(|| time_field(log), |field| Ok(Some(field)))?;
+        let bounds = from.or(to).map(|_| from.unwrap_or(i64::MIN)..to.unwrap_or(i64::MAX));
+        Ok(Period { field, bounds })
+    }
+
+    pub fn holds(&self, record: &str) -> bool {
+        self.has(self.time_of(record))
+    }
+
+    fn time_of(&self, record: &str) -> Option<i64> {
+        time_in(record, self.field.as_ref()?)
+    }
+
+    fn has(&self, at: Option<i64>) -> bool {
+        self.bounds.as_ref().is_none_or(|bounds| at.is_some_and(|at| bounds.contains(&at)))
+    }
+}
+
 impl Timeline {
-    /// Counts what `query` chooses, by `field` or else by the one that the last records suggest.
+    /// Counts what `query` chooses within `period`.
     ///
     /// `span` is of the slices that were counted before, which the step must also suit.
     pub fn count<T>(
         log: &Log<T>,
         query: &Query,
-        field: Option<String>,
+        period: Period,
         span: impl IntoIterator<Item = i64>,
     ) -> Result<Timeline> {
-        let field = field.map_or_else(|| time_field(log), |field| Ok(Some(field)))?;
         let mut timeline = Timeline { step_ms: STEPS_MS[0], ..Timeline::default() };
         span.into_iter().for_each(|at| timeline.reach(at));
-        let (mut records, started) = (log.query(query)?, Instant::now());
+        let (mut records, started, mut seen) = (log.query(query)?, Instant::now(), 0_u64);
         while !timeline.more
             && let Some(record) = records.next_text()?
         {
-            if let Some(at) = field.as_ref().and_then(|field| time_in(record, field)) {
+            seen += 1;
+            timeline.more = seen.is_multiple_of(256) && started.elapsed() > SLICE;
+            let at = period.time_of(record);
+            if !period.has(at) {
+                continue;
+            }
+            if let Some(at) = at {
                 timeline.reach(at);
                 *timeline.buckets.entry(at - at.rem_euclid(timeline.step_ms)).or_default() += 1;
             }
             timeline.records += 1;
-            timeline.more = timeline.records.is_multiple_of(256) && started.elapsed() > SLICE;
         }
-        Ok(Timeline { field, cursor: records.cursor(), ..timeline })
+        Ok(Timeline { field: period.field, cursor: records.cursor(), ..timeline })
     }
 
     /// Widens the span to `at`, and the step to suit it.

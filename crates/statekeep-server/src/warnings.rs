@@ -103,6 +103,15 @@ pub struct Caused {
 }
 
 impl Caused {
+    /// Each as JSON.
+    pub fn into_texts(mut self) -> Vec<String> {
+        if self.left_out > 0 {
+            let more = Warning::new("more", format!("there are {} more warnings", self.left_out));
+            self.encoded.push(ascii_json(&more.with_hint("/api/warnings has the latest")));
+        }
+        self.encoded
+    }
+
     fn add(&mut self, warning: &Warning) {
         let json = ascii_json(warning);
         if self.encoded.contains(&json) {
@@ -118,13 +127,10 @@ impl Caused {
 impl IntoResponseParts for Caused {
     type Error = std::convert::Infallible;
 
-    fn into_response_parts(mut self, mut to: ResponseParts) -> Result<ResponseParts, Self::Error> {
-        if self.left_out > 0 {
-            let more = Warning::new("more", format!("there are {} more warnings", self.left_out));
-            self.encoded.push(ascii_json(&more.with_hint("/api/warnings has the latest")));
-        }
-        if !self.encoded.is_empty()
-            && let Ok(value) = HeaderValue::try_from(format!("[{}]", self.encoded.join(",")))
+    fn into_response_parts(self, mut to: ResponseParts) -> Result<ResponseParts, Self::Error> {
+        let texts = self.into_texts();
+        if !texts.is_empty()
+            && let Ok(value) = HeaderValue::try_from(format!("[{}]", texts.join(",")))
         {
             to.headers_mut().insert(HEADER, value);
         }

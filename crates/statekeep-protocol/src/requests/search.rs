@@ -5,6 +5,9 @@ use statekeep::{Query, Result, Store};
 
 use crate::{Json, arguments};
 
+/// How many characters an excerpt has on each side of its match, and of the match at most.
+const CONTEXT: usize = 40;
+
 arguments! {
     /// Which logs, and how much of them.
     pub struct Extent {
@@ -92,4 +95,18 @@ impl Iterator for HitTexts {
             false => [r#"{"log":"#, log, r#","record":"#, &record, "}"].concat(),
         })
     }
+}
+
+/// A record's first match, and what stands on each side of it, with an ellipsis for what is left out.
+pub fn excerpt(pattern: &Pattern, record: &str) -> [String; 3] {
+    let (text, at) = pattern.find_in(record).unwrap_or_default();
+    let start = |text: &str| match text.char_indices().nth(CONTEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    };
+    let before = match text[..at.start].char_indices().nth_back(CONTEXT) {
+        Some((cut, c)) => format!("…{}", &text[cut + c.len_utf8()..at.start]),
+        None => text[..at.start].to_owned(),
+    };
+    [before, start(&text[at.clone()]), start(&text[at.end..])]
 }

@@ -12,8 +12,8 @@ use crate::route::{Call, InProject, Route};
 
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![
-        Route::of::<Settings>("GET /api/settings", "settings"),
-        Route::of::<PatchSettings>("PATCH /api/settings", "patch_settings"),
+        Route::tagged::<Settings>("GET /api/settings", "settings"),
+        Route::guarded::<PatchSettings>("PATCH /api/settings", "patch_settings", |_| String::new()),
         Route::new(
             "GET /api/choices",
             "choices",
@@ -22,12 +22,22 @@ pub fn routes() -> Vec<Route> {
         ),
         Route::of::<projects::List>("GET /api/projects", "list_projects"),
         Route::of::<projects::Add>("POST /api/projects", "add_project").members(&["path", "name"]),
-        Route::of::<projects::Save>("PUT /api/projects", "save_project"),
-        Route::of::<projects::Get>("GET /api/projects/{project}", "get_project"),
-        Route::of::<projects::Patch>("PATCH /api/projects/{project}", "patch_project"),
-        Route::of::<projects::Remove>("DELETE /api/projects/{project}", "remove_project"),
-        Route::of::<projects::Import>("POST /api/project/import", "import_project")
-            .members(&["path"]),
+        Route::guarded::<projects::Save>("PUT /api/projects", "save_project", |it| {
+            key_of(&it.item, "id")
+        }),
+        Route::tagged::<projects::Get>("GET /api/projects/{project}", "get_project"),
+        Route::guarded::<projects::Patch>("PATCH /api/projects/{project}", "patch_project", |it| {
+            it.project.clone()
+        }),
+        Route::guarded::<projects::Remove>(
+            "DELETE /api/projects/{project}",
+            "remove_project",
+            |it| it.project.clone(),
+        ),
+        Route::guarded::<projects::Import>("POST /api/project/import", "import_project", |it| {
+            it.path.clone()
+        })
+        .members(&["path"]),
         Route::new(
             "GET /api/scope",
             "scope",
@@ -63,16 +73,34 @@ arguments! {
 fn list_routes(noun: &str) -> [Route; 8] {
     let at = |method, rest| format!("{method} /api/{noun}{rest}");
     let id = |verb| format!("{noun}s_{verb}");
+    let saved_key: fn(&items::Save) -> String = match noun {
+        "agent" => |it| key_of(&it.item, "name"),
+        _ => |it| key_of(&it.item, "id"),
+    };
     [
         Route::of::<items::List>(&at("GET", "s"), &id("list")),
-        Route::of::<items::Save>(&at("POST", "s"), &id("save")),
-        Route::of::<items::Get>(&at("GET", "s/{key}"), &id("get")),
-        Route::of::<items::Remove>(&at("DELETE", "s/{key}"), &id("remove")),
-        Route::of::<items::Duplicate>(&at("POST", "s/{key}/duplicate"), &id("duplicate")),
-        Route::of::<items::ResetItem>(&at("POST", "s/{key}/reset"), &id("reset_item")),
-        Route::of::<items::Reset>(&at("POST", "/reset"), &id("reset")),
+        Route::guarded(&at("POST", "s"), &id("save"), saved_key),
+        Route::tagged::<items::Get>(&at("GET", "s/{key}"), &id("get")),
+        Route::guarded::<items::Remove>(&at("DELETE", "s/{key}"), &id("remove"), |it| {
+            it.key.clone()
+        }),
+        Route::guarded::<items::Duplicate>(
+            &at("POST", "s/{key}/duplicate"),
+            &id("duplicate"),
+            |it| it.key.clone(),
+        ),
+        Route::guarded::<items::ResetItem>(&at("POST", "s/{key}/reset"), &id("reset_item"), |it| {
+            it.key.clone()
+        }),
+        Route::guarded::<items::Reset>(&at("POST", "/reset"), &id("reset"), |_| String::new()),
         Route::of::<items::Validate>(&at("POST", "/validate"), &id("validate")),
     ]
+}
+
+/// An item without a key is refused by its save, with the reason.
+fn key_of(item: &Json, field: &str) -> String {
+    let item: Value = statekeep::from_json(item).unwrap_or_default();
+    item[field].as_str().unwrap_or_default().to_owned()
 }
 
 fn scope(_: &Call, kit: Kit, InProject { project }: InProject) -> Result<Value> {

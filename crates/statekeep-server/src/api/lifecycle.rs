@@ -1,17 +1,12 @@
-//! Changes of state, and their audit log.
-
-use std::collections::VecDeque;
+//! Changes of state.
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use statekeep::log::AuditEntry;
 use statekeep::{Purged, Result, Store};
 use statekeep_protocol::arguments;
 
 use super::store::Status;
 use crate::route::{Call, Route};
-
-const MAX_ENTRIES: u64 = 10_000;
 
 pub fn routes() -> Vec<Route> {
     let about_hold = "Refuses writes, in every process, until the store is resumed.";
@@ -22,7 +17,6 @@ pub fn routes() -> Vec<Route> {
         Route::new("POST /api/archive", "archive", "Refuses writes for good.", archive)
             .members(&["confirm", "reason"]),
         Route::new("POST /api/purge", "purge", about_purge, purge).members(&["confirm", "reason"]),
-        Route::new("GET /api/audit", "audit", "The audit log, oldest first.", audit),
     ]
 }
 
@@ -37,11 +31,6 @@ arguments! {
         confirm: String,
         /// For the audit log.
         reason: Option<String>,
-    }
-
-    struct Latest {
-        /// How many of the last entries to give. The default and the most is 10000.
-        tail: Option<u64>,
     }
 }
 
@@ -68,15 +57,4 @@ fn archive(call: &Call, store: Store, step: FinalStep) -> Result<Status> {
 fn purge(call: &Call, store: Store, step: FinalStep) -> Result<AfterPurge> {
     let purged = store.purge(&step.confirm, step.reason.as_deref())?;
     Ok(AfterPurge { status: Status::of(&call.on)?, purged })
-}
-
-fn audit(_: &Call, store: Store, Latest { tail }: Latest) -> Result<VecDeque<AuditEntry>> {
-    let mut entries = VecDeque::new();
-    for entry in store.audit()? {
-        entries.push_back(entry?);
-        if entries.len() as u64 > tail.unwrap_or(MAX_ENTRIES).min(MAX_ENTRIES) {
-            entries.pop_front();
-        }
-    }
-    Ok(entries)
 }

@@ -1,31 +1,25 @@
 //! Reading, appending to and looking after logs.
 
 use schemars::JsonSchema;
-use statekeep::log::{Appended, Cursor, Hit};
+use statekeep::log::{Appended, Cursor};
 use statekeep::{Log, Query, Result};
-use statekeep_protocol::replies::{Positioned, Scanned};
+use statekeep_protocol::replies::Positioned;
 use statekeep_protocol::requests::log::{
     Copy, Count, Delete, Find, FindAndReplace, Pack, Paths, Prune, Remove, Rename, Repair,
     Selection, Verify,
 };
-use statekeep_protocol::requests::search::{Scanning, Searching};
 use statekeep_protocol::requests::store::{Details, Logs};
 use statekeep_protocol::{Json, argument_types, arguments, usage};
 
-use super::streams::stream_hits;
 use crate::http::{Answer, json_text};
 use crate::route::{Call, JSON, Route};
-use crate::timeline::Timeline;
+use crate::timeline::{Period, Timeline};
 
 const DEFAULT_PAGE_RECORDS: u64 = 100;
 const MAX_PAGE_RECORDS: u64 = 10_000;
 /// A page ends with the record that takes it past this.
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const JSON_LINES: &str = "application/jsonl";
-
-const ABOUT_SEARCH: &str =
-    "A line for each record that has a text in one of its strings, newest log first.";
-const ABOUT_SCAN: &str = "A line for each record of many logs, newest log first.";
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -64,14 +58,6 @@ pub fn routes() -> Vec<Route> {
         Route::with_target::<Copy>("POST /api/log/copy/{*name}", "copy"),
         Route::of::<Paths>("GET /api/log/paths/{*name}", "paths").checking(exists),
         Route::of::<Details>("GET /api/log/details", "details"),
-        Route::raw("GET /api/log/search", "search", ABOUT_SEARCH, |call, store, asked: Searching| {
-            stream_hits(call, asked.start(&store)?)
-        })
-        .gives::<Hit<Json>>(JSON_LINES),
-        Route::raw("GET /api/log/scan", "scan", ABOUT_SCAN, |call, store, asked: Scanning| {
-            stream_hits(call, asked.start(&store)?)
-        })
-        .gives::<Scanned>(JSON_LINES),
         Route::of::<Verify>("GET /api/log/verify/{*name}", "verify"),
         Route::of::<Pack>("POST /api/log/pack/{*name}", "pack"),
         Route::of::<Prune>("POST /api/log/prune/{*name}", "prune"),
@@ -80,11 +66,21 @@ pub fn routes() -> Vec<Route> {
 }
 
 arguments! {
+    struct Times {
+        /// The top-level field that holds the time. By default the last records suggest it.
+        field: Option<String>,
+        /// Only records from this time on, in milliseconds since 1970, however they spell it.
+        from_ms: Moment,
+        /// Only records before this time.
+        to_ms: Moment,
+    }
+
+    struct Reading { chosen: Selection, times: Times }
+
     struct Slice {
         /// Conditions, as in reading.
         r#where: Query,
-        /// The top-level field that holds the time. By default the last records suggest it.
-        field: Option<String>,
+        times: Times,
         /// The `cursor` of the slice before.
         after: Option<Cursor>,
         /// The `first_ms` of the slice before.
@@ -118,21 +114,24 @@ pub fn exists(call: &Call) -> Result<()> {
     call.subject::<Log<Json>>()?.check_exists()
 }
 
-fn read(_: &Call, log: Log<Json>, mut chosen: Selection) -> Answer {
+fn read(_: &Call, log: Log<Json>, Reading { mut chosen, times }: Reading) -> Answer {
+    let Times { field, from_ms: Moment(from), to_ms: Moment(to) } = times;
+    let period = from.or(to).map(|_| Period::of(&log, field, from, to)).transpose()?;
+    let is_wanted = |record: &str| period.as_ref().is_none_or(|period| period.holds(record));
     let limit = chosen.limit.take();
     let last = chosen.tail.take_if(|_| limit.is_none());
     let size = limit.or(last).unwrap_or(DEFAULT_PAGE_RECORDS).min(MAX_PAGE_RECORDS);
     let query = if last.is_some() { chosen.query().newest_first() } else { chosen.query() };
     let (mut records, mut entries, mut bytes) = (log.query(&query)?, Vec::new(), 0);
     while (entries.len() as u64) < size && bytes < MAX_PAGE_BYTES {
-        let Some(entry) = Positioned::next_text(&mut records)? else { break };
+        let Some(entry) = Positioned::next_text_where(&mut records, is_wanted)? else { break };
         bytes += entry.len();
         entries.push(entry);
     }
     if last.is_some() {
         entries.reverse();
     }
-    let more = records.next_text()?.is_some();
+    let more = Positioned::next_text_where(&mut records, is_wanted)?.is_some();
     Ok(json_text(format!(r#"{{"records":[{}],"more":{more}}}"#, entries.join(","))))
 }
 
@@ -150,5 +149,7 @@ fn append(call: &Call, log: Log<Json>, (): ()) -> Result<Appended> {
 
 fn timeline(_: &Call, log: Log<Json>, slice: Slice) -> Result<Timeline> {
     let query = slice.after.into_iter().fold(slice.r#where, Query::after);
-    Timeline::count(&log, &query, slice.field, slice.first_ms.0.into_iter().chain(slice.last_ms.0))
+    let Times { field, from_ms, to_ms } = slice.times;
+    let period = Period::of(&log, field, from_ms.0, to_ms.0)?;
+    Timeline::count(&log, &query, period, slice.first_ms.0.into_iter().chain(slice.last_ms.0))
 }

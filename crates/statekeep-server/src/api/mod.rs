@@ -3,6 +3,7 @@
 //! A name may hold slashes, so it ends its path, and what the CLI calls `doc history NAME` is
 //! `/api/doc/history/NAME`.
 
+mod audit;
 mod backups;
 mod collections;
 mod documents;
@@ -11,9 +12,12 @@ mod files;
 mod kit;
 mod lifecycle;
 mod logs;
+mod origins;
 mod remote;
+mod search;
 mod store;
 mod streams;
+mod texts;
 
 use std::sync::Arc;
 
@@ -28,9 +32,13 @@ pub fn router(service: Arc<Service>) -> Router {
     let groups = [
         ("store", store::routes()),
         ("lifecycle", lifecycle::routes()),
+        ("lifecycle", audit::routes()),
         ("documents", documents::routes()),
+        ("documents", origins::routes()),
+        ("texts", texts::routes()),
         ("collections", collections::routes()),
         ("logs", logs::routes()),
+        ("logs", search::routes()),
         ("files", files::routes()),
         ("events", streams::routes()),
         ("env", env::routes()),

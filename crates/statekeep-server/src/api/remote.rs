@@ -1,5 +1,7 @@
 //! The store's remote. Only the machine itself may choose one, take it over or prune it.
 
+use statekeep_backup::remote::{Moment, Remote};
+use statekeep_protocol::arguments;
 use statekeep_protocol::requests::remote::{
     Conflicts, Points, Push, Resolve, Status, SyncNow, Verify,
 };
@@ -15,5 +17,26 @@ pub fn routes() -> Vec<Route> {
         Route::of::<Resolve>("POST /api/remote/resolve", "resolve").members(&["id", "keep"]),
         Route::of::<Points>("GET /api/remote/log", "log"),
         Route::of::<Verify>("POST /api/remote/verify", "verify").members(&[]).without_query(),
+        Route::new(
+            "POST /api/remote/restore",
+            "restore",
+            "Brings back some documents, logs or files of a point, as one transaction.",
+            |_, remote: Remote, Part { point, only, replace }| {
+                remote.restore_only(point.map_or(Moment::Newest, Moment::Point), &only, replace)
+            },
+        )
+        .members(&["point", "only", "replace"])
+        .without_query(),
     ]
+}
+
+arguments! {
+    struct Part {
+        /// A point's id or number. The default is the newest.
+        point: Option<String>,
+        /// A pattern such as `chats/monday`.
+        only: String,
+        /// Takes the place of what differs, which is kept under `.statekeep/replaced`.
+        replace: bool,
+    }
 }

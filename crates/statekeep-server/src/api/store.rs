@@ -33,6 +33,12 @@ pub fn routes() -> Vec<Route> {
             "The data and config directories, and what chose each.",
             |_, store: Store, ()| store.app().paths(),
         ),
+        Route::new(
+            "GET /api/absent",
+            "absent",
+            "What was removed and still has a history, and layered documents with no file here.",
+            |_, store: Store, ()| store.absent_files(),
+        ),
         Route::of::<Commit>("POST /api/commit", "commit").header("Idempotency-Key", "once"),
         Route::new(
             "GET /api/doctor",

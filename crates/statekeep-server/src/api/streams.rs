@@ -1,17 +1,15 @@
-//! Server-sent events, whose slow reader holds no thread and no queue, and the hits of a search.
+//! Server-sent events, whose slow reader holds no thread and no queue.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::stream::{self, Stream, StreamExt};
 use serde_json::json;
 use statekeep::log::Records;
 use statekeep::{Code, Error, Log, Query, Result, Store};
-use statekeep_protocol::requests::search::HitTexts;
 use statekeep_protocol::{Json, arguments};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::broadcast::error::RecvError;
@@ -83,7 +81,12 @@ fn follow(call: &Call, log: Log<Json>, Following { r#where, after, tail }: Follo
             (Err(error), _) => Some((vec![event("error", &error)], None)),
         }
     });
-    respond(&call.on, batches.flat_map(stream::iter))
+    let presence = call.presence();
+    let events = batches.flat_map(move |batch| {
+        let _held_by_the_stream = &presence;
+        stream::iter(batch)
+    });
+    respond(&call.on, events)
 }
 
 fn next_batch(records: &mut Records<Json>) -> Result<Vec<Event>> {
@@ -104,31 +107,7 @@ fn next_batch(records: &mut Records<Json>) -> Result<Vec<Event>> {
     Ok(batch)
 }
 
-/// The first batch is read before the reply starts, so that its warnings are in the header.
-pub fn stream_hits(call: &Call, mut hits: HitTexts) -> Answer {
-    let share = share_of(&call.on)?;
-    let first = next_lines(&mut hits);
-    let rest = stream::try_unfold((hits, share), async |(mut hits, share)| {
-        let next = move || {
-            Some(next_lines(&mut hits)).filter(|it| !it.is_empty()).zip(Some((hits, share)))
-        };
-        tokio::task::spawn_blocking(next).await
-    });
-    let body = Body::from_stream(stream::iter([Ok(first)]).chain(rest));
-    Ok(([(header::CONTENT_TYPE, "application/jsonl")], body).into_response())
-}
-
-fn next_lines(hits: &mut HitTexts) -> String {
-    let mut lines = String::new();
-    while lines.len() < BATCH_BYTES
-        && let Some(hit) = hits.next()
-    {
-        lines.extend([&hit, "\n"]);
-    }
-    lines
-}
-
-fn share_of(on: &Service) -> Result<OwnedSemaphorePermit, Refusal> {
+pub fn share_of(on: &Service) -> Result<OwnedSemaphorePermit, Refusal> {
     on.shares.streams.clone().try_acquire_owned().map_err(|_| {
         let message = format!("{} event streams are open already", on.shares.limits.streams);
         let error = Error::new(Code::InUse, message).with_hint("close one, or try again later");
@@ -136,7 +115,7 @@ fn share_of(on: &Service) -> Result<OwnedSemaphorePermit, Refusal> {
     })
 }
 
-fn respond(on: &Service, events: impl Stream<Item = Event> + Send + 'static) -> Answer {
+pub fn respond(on: &Service, events: impl Stream<Item = Event> + Send + 'static) -> Answer {
     let share = share_of(on)?;
     let mut stopping = on.stopping.clone();
     let until_stopped = async move {

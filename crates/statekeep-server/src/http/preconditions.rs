@@ -85,6 +85,16 @@ impl Preconditions {
         Err(failed(unexpected(None)))
     }
 
+    /// Checks a write to an item. The outer error is that of `revision`, which is `None` for no item.
+    pub fn check(&self, revision: impl FnOnce() -> Result<Option<Revision>>) -> Result<Result<()>> {
+        if self.is_empty() {
+            return Ok(Ok(()));
+        }
+        let tag = revision()?.map(|revision| revision.to_string());
+        let holds = self.hold_for(tag.is_some(), tag.as_deref());
+        Ok(if holds { Ok(()) } else { Err(unexpected(tag.as_deref())) })
+    }
+
     /// Writes to `file` only if it is as the client expects, and answers with its revision.
     pub fn write<F: Versioned>(
         &self,

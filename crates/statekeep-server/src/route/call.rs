@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 use statekeep::{Code, Error, Query, Result};
 use statekeep_protocol::requests::log;
@@ -23,6 +24,24 @@ pub struct Call {
     route: Arc<Route>,
     /// The parameters in the path and in the query.
     pairs: Vec<(String, String)>,
+    /// Set once the client has gone, so that a long read can stop.
+    pub is_abandoned: Arc<AtomicBool>,
+}
+
+/// Held by the future or the stream that serves a call, which is dropped when its client goes.
+pub struct Presence(Option<Arc<AtomicBool>>);
+
+impl Presence {
+    /// Lets the call go on without this holder.
+    pub fn outlive(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|is_abandoned| is_abandoned.store(true, Ordering::Relaxed));
+    }
 }
 
 impl Call {
@@ -43,7 +62,11 @@ impl Call {
         };
         let (body, share) =
             (body.map_err(IntoResponse::into_response)?, ReplyShare::new(&on.shares));
-        Ok(Call { body, share, on, headers, route, pairs })
+        Ok(Call { body, share, on, headers, route, pairs, is_abandoned: Arc::default() })
+    }
+
+    pub fn presence(&self) -> Presence {
+        Presence(Some(self.is_abandoned.clone()))
     }
 
     /// What the request is about, such as the document in its path.
@@ -143,6 +166,9 @@ impl Arguments for Call {
     }
 
     fn optional_flag(&self, name: &str) -> Result<Option<bool>> {
+        if self.place_of(name) == Some(Place::Member) {
+            return self.with_members(|fields| fields.optional_flag(name));
+        }
         let flag = self.optional_text(name)?.map(|text| match &*text {
             "true" | "on" => Ok(true),
             "false" => Ok(false),
@@ -152,16 +178,25 @@ impl Arguments for Call {
     }
 
     fn count(&self, name: &str) -> Result<Option<u64>> {
+        if self.place_of(name) == Some(Place::Member) {
+            return self.with_members(|fields| fields.count(name));
+        }
         let count = self.optional_text(name)?.map(|text| text.parse()).transpose();
         count.map_err(|_| malformed(format!("`{name}` must be a whole number, 0 or more")))
     }
 
     fn texts(&self, name: &str) -> Result<Vec<String>> {
+        if self.place_of(name) == Some(Place::Member) {
+            return self.with_members(|fields| fields.texts(name));
+        }
         Ok(self.values(name).map(str::to_owned).collect())
     }
 
     fn conditions(&self, name: &str) -> Result<Query> {
-        log::matching(self.values(name))
+        let query = log::matching(self.values(name))?;
+        // A write goes on to its end, whether or not anyone waits for it.
+        let is_read = self.route.method == Method::GET;
+        Ok(if is_read { query.until(self.is_abandoned.clone()) } else { query })
     }
 
     fn json(&self, name: &str) -> Result<Json> {

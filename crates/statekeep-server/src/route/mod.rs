@@ -1,6 +1,7 @@
 //! A route: the one value from which a request is both served and described.
 
 mod call;
+mod kit;
 pub mod openapi;
 mod subject;
 
@@ -225,7 +226,9 @@ impl Route {
     async fn respond(self: Arc<Route>, call: Arc<Call>) -> Response {
         loop {
             let (route, running) = (self.clone(), call.clone());
+            let presence = call.presence();
             let response = blocking(move || route.answer(&running)).await;
+            presence.outlive();
             if self.method != Method::GET {
                 return response;
             }

@@ -3,7 +3,7 @@
 use statekeep::{Code, Collection, Document, Error, Log, PlainFile, Result, Store};
 use statekeep_agents::{ItemKind, Items, Kit, Projects};
 use statekeep_backup::remote::Remote;
-use statekeep_protocol::{Argument, Json, arguments};
+use statekeep_protocol::{Argument, Json, arguments, usage};
 
 use super::Call;
 
@@ -44,6 +44,28 @@ arguments! {
     pub struct InProject {
         /// A project's id or path, which picks the scope.
         project: Option<String>,
+    }
+
+    pub struct InList {
+        scope: InProject,
+        /// `app` or `own`. The request is a `conflict` unless that is the list in force.
+        list: Option<String>,
+    }
+}
+
+impl InList {
+    pub fn check(&self, items: &Items<Json>) -> Result<()> {
+        let (wants_own, now) = match self.list.as_deref() {
+            None => return Ok(()),
+            Some("own") => (true, "the app's list"),
+            Some("app") => (false, "a list of its own"),
+            Some(_) => return Err(usage("`list` must be app or own")),
+        };
+        if items.has_own_list()? == wants_own {
+            return Ok(());
+        }
+        Err(Error::new(Code::Conflict, format!("this scope uses {now} now"))
+            .with_hint("read that list, and make the change there if it is still wanted"))
     }
 }
 
@@ -151,13 +173,16 @@ impl Subject for Projects<Json> {
 }
 
 impl Subject for Items<Json> {
-    type Address = InProject;
+    type Address = InList;
 
-    fn open(call: &Call, InProject { project }: InProject) -> Result<Self> {
-        let is_roster = call.route_path().starts_with("/api/agent");
-        let kind = if is_roster { ItemKind::Agent } else { ItemKind::Pipeline };
-        Ok(Kit::open(call, ())?.items(kind, project.as_deref()))
+    fn open(call: &Call, address: InList) -> Result<Self> {
+        let items = Kit::open(call, ())?.items(kind_of(call), address.scope.project.as_deref());
+        address.check(&items).map(|()| items)
     }
+}
+
+pub fn kind_of(call: &Call) -> ItemKind {
+    if call.route_path().starts_with("/api/agent") { ItemKind::Agent } else { ItemKind::Pipeline }
 }
 
 /// Writes are refused too, since a patch's `test` or a revision would tell of the value.

@@ -100,3 +100,29 @@ fn many_logs_are_listed_searched_and_scanned() {
     assert_eq!(scanned.body.matches(r#"{"log":"l.jsonl","record":{"n":"#).count(), 60);
     assert_eq!(site.send("GET /api/log/search?text=(&regex=true", "").refusal().1, "invalid");
 }
+
+#[test]
+fn excerpts_come_as_events_with_the_warnings_of_their_logs() {
+    let site = Site::new(json!({}));
+    std::fs::write(site.file("l.jsonl"), "{\"text\": \"Un caf\\u00e9 noir\"}\ncafé\n").unwrap();
+    let mut events = site.listen("/api/log/excerpts?text=CAF%C3%89", &[]);
+    let hit = events.next("hit").1;
+    assert_eq!([&hit["before"], &hit["match"], &hit["after"]], ["Un ", "café", " noir"]);
+    assert_eq!(events.next("warning").1["code"], "damaged");
+    events.next("done");
+}
+
+#[test]
+fn a_period_chooses_records_by_the_time_that_they_mean() {
+    let site = Site::new(json!({}));
+    let times = ["2026-01-01", "2026-01-02T01:00+02:00", "2026-01-01T23:00-02:00", "soon"];
+    site.send("POST /api/logs/l", &json!(times.map(|at| json!({"at": at}))).to_string()).ok();
+    let day = "field=at&from_ms=1767225600000&to_ms=1767312000000";
+    let page = site.get(&format!("/api/logs/l?{day}&tail=1"));
+    assert_eq!(
+        (&page["records"][0]["record"]["at"], &page["more"]),
+        (&json!(times[1]), &json!(true))
+    );
+    assert_eq!(site.get(&format!("/api/logs/l?{day}&limit=2"))["more"], false);
+    assert_eq!(site.get(&format!("/api/log/timeline/l?{day}"))["records"], 2);
+}

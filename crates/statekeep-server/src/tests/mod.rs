@@ -6,6 +6,7 @@ mod client;
 mod conditions;
 mod documents;
 mod files;
+mod kit;
 mod limits;
 mod logs;
 mod reference;

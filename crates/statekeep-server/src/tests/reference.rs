@@ -94,7 +94,8 @@ fn every_route_works_and_answers_as_described() {
     files(&mut tour);
     kit(&mut tour);
     store(&mut tour);
-    assert_eq!(Vec::from_iter(tour.unvisited), ["GET /api/events", "GET /api/log/follow/{name}"]);
+    let streams = ["GET /api/events", "GET /api/log/excerpts", "GET /api/log/follow/{name}"];
+    assert_eq!(Vec::from_iter(tour.unvisited), streams);
 }
 
 fn documents(tour: &mut Tour) {
@@ -111,8 +112,16 @@ fn documents(tour: &mut Tour) {
     assert_eq!(tour.ask("POST /api/doc/check/{name=a}")["issues"][0]["line"], 1);
     tour.call("PUT /api/doc/text/{name=a}", json!([]));
     assert_eq!(tour.ask("GET /api/doc/explain/{name=a}")["candidates"][0]["status"], "used");
+    tour.ask("GET /api/doc/origins/{name=a}");
+    let diff = tour.call("POST /api/diff", json!({"from": "a\n", "to": "b\n"}));
+    assert_eq!(diff["diff"], "@@ -1 +1 @@\n-a\n+b\n");
+    let texts = json!({"base": "[1]", "mine": "[1, 2]", "theirs": "[]"});
+    assert_eq!(tour.call("POST /api/doc/merge/{name=a}", texts.clone())["text"], "[\n  2\n]");
+    assert_eq!(tour.call("POST /api/merge?json=true", texts.clone())["text"], "[2]");
+    assert_eq!(tour.call("POST /api/merge", texts)["clashes"][0]["place"], "line 1");
     assert_eq!(tour.ask("GET /api/doc/quarantine/{name=a}")[0]["bytes"], 1);
     assert_eq!(tour.ask("DELETE /api/documents/{name=a}")["revision"], Value::Null);
+    assert_eq!(tour.ask("GET /api/absent")[0]["name"], "a.json");
     tour.ask(&format!(
         "POST /api/doc/revert/{{name=a}}?revision={}",
         first["revision"].as_str().unwrap()
@@ -154,7 +163,8 @@ fn logs(tour: &mut Tour) {
     tour.ask("GET /api/log/paths/{name=l}");
     assert_eq!(tour.ask("POST /api/log/pack/{name=l}")["packed"], "l.jsonl.zst");
     assert_eq!(tour.ask("POST /api/tidy?dry_run=true")["packed"], json!([]));
-    assert_eq!(tour.call("POST /api/erase", json!({"text": "no such key"}))["replaced"], 0);
+    let erasure = json!({"text": "no such key", "dry_run": true});
+    assert_eq!(tour.call("POST /api/erase", erasure)["replaced"], 0);
     tour.ask("POST /api/log/prune/{name=l}?keep_segments=0");
     tour.ask("POST /api/log/repair/{name=l}");
     assert_eq!(tour.ask("GET /api/log/verify/{name=l}")["records"], 1);
@@ -255,6 +265,8 @@ fn store(tour: &mut Tour) {
     assert!(
         tour.ask("GET /api/remote/log").as_array().unwrap().iter().any(|it| it["point"] == point)
     );
+    let part = json!({"point": point, "only": "c.md", "replace": true});
+    assert_eq!(tour.call("POST /api/remote/restore", part)["restored"], json!([]));
     assert_eq!(tour.ask("GET /api/remote")["failure"], Value::Null);
     assert_ne!(tour.ask("POST /api/remote/verify")["points"], 0);
 
@@ -277,6 +289,7 @@ fn store(tour: &mut Tour) {
     let confirm = json!({"confirm": tour.ask("GET /api/status")["id"]});
     assert_eq!(tour.call("POST /api/hold", json!({"reason": "why"}))["state"], "held");
     assert_eq!(tour.ask("GET /api/audit?tail=1")[0]["reason"], "why");
+    assert_eq!(tour.ask("GET /api/audit/page?text=WHY")["entries"][0]["action"], "hold");
     assert_eq!(tour.ask("POST /api/resume")["state"], "active");
     assert_eq!(tour.call("POST /api/archive", confirm.clone())["state"], "archived");
     assert_eq!(tour.call("POST /api/purge", confirm)["state"], "purged");

@@ -1,16 +1,11 @@
-use std::ops::Range;
-
 use statekeep::Result;
 use statekeep::log::Pattern;
-use statekeep_protocol::requests::search::{HitTexts, Searching};
+use statekeep_protocol::requests::search::{HitTexts, Searching, excerpt};
 
 use super::scan;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{BAD, Cell, GOOD};
-
-/// How many characters an excerpt has on each side of its match, and of the match at most.
-const CONTEXT: usize = 40;
 
 /// Find the records that have a text in one of their strings, newest log first
 #[derive(clap::Args)]
@@ -48,24 +43,10 @@ impl Args {
 fn print_excerpts(cx: &Context, pattern: &Pattern, mut found: HitTexts) -> Result<bool> {
     let (mut out, mut has_any) = (cx.out.styled_stream(), false);
     while let Some(hit) = found.hits.next_text() {
-        let (text, at) = pattern.find_in(&hit.record).unwrap_or_default();
-        let [before, matched, after] = excerpt(&text, at);
+        let [before, matched, after] = excerpt(pattern, &hit.record);
         let (log, matched) = (Cell::styled(hit.log, GOOD), Cell::styled(matched, BAD));
         out.line(&[log, ": ".into(), before.into(), matched, after.into()])?;
         has_any = true;
     }
     out.flush().map(|()| has_any)
-}
-
-/// The match, and what stands on each side of it, with an ellipsis for what is left out.
-fn excerpt(text: &str, at: Range<usize>) -> [String; 3] {
-    let start = |text: &str| match text.char_indices().nth(CONTEXT) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    };
-    let before = match text[..at.start].char_indices().nth_back(CONTEXT) {
-        Some((cut, c)) => format!("…{}", &text[cut + c.len_utf8()..at.start]),
-        None => text[..at.start].to_owned(),
-    };
-    [before, start(&text[at.clone()]), start(&text[at.end..])]
 }
