@@ -18,7 +18,11 @@ pub fn check(run: &mut Run) -> Outcome {
     for entry in fs::read_dir(root().join("crates/statekeep-server/browser"))? {
         tests.extend(Some(entry?.path()).filter(|it| it.to_string_lossy().ends_with(".test.js")));
     }
+    if !run.needs("the console's tests of the remote", "weed")? {
+        tests.retain(|test| !test.ends_with("remote.test.js"));
+    }
     let mut node = run.command("node");
     node.env("STATEKEEP_BIN", debug_binary(run)?);
-    succeed(node.args(["--test", "--test-reporter=spec"]).args(tests))
+    // The tests spend much of their time waiting, and Node would run one at a time on two cores.
+    succeed(node.args(["--test", "--test-concurrency=3", "--test-reporter=spec"]).args(tests))
 }

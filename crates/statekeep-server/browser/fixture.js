@@ -11,7 +11,7 @@ after(() => browser.close());
 export async function start(test, manifest, prepare = () => {}) {
   const site = new Site(manifest);
   test.after(() => site.close());
-  const args = prepare(site);
+  const args = await prepare(site);
   await site.serve(...(Array.isArray(args) ? args : []));
   await site.open(browser);
   return site;

@@ -38,7 +38,7 @@ test("a pipeline is built in the designer, with the rail and the dry run followi
   await says(site, "Validation", /name an earlier agent phase/);
   await site.button("Move later").click();
 
-  await site.button("Phase 1: work").click();
+  await site.phase(1).click();
   await site.field("Phase name").fill("");
   await site.field("Phase name").pressSequentially("checked");
   await site.page.getByRole("img", { name: "Feedback from check to checked" }).waitFor();
@@ -71,24 +71,6 @@ test("a pipeline is built in the designer, with the rail and the dry run followi
   });
 });
 
-test("the scope is shown, and a project's own roster leaves the app's alone", async (t) => {
-  const site = await start(t, KIT, (site) => site.cli("project", "add", site.repository("engine")));
-  await site.visit("roster");
-  await site.sees("The app's agents");
-  await site.field("Scope").selectOption({ label: "engine" });
-  await site.sees("uses the app's agents");
-  await site.button("Give it its own copy").click();
-  await site.sees("has its own agents");
-  await site.page.getByRole("link", { name: /scout/ }).click();
-  await site.field("Purpose").fill("Reads the engine.");
-  await site.save();
-  assert.equal(
-    site.json("agent", "get", "scout", "--project", "engine").purpose,
-    "Reads the engine.",
-  );
-  assert.notEqual(site.json("agent", "get", "scout").purpose, "Reads the engine.");
-});
-
 test("a form keeps keys that it does not know, and a change made elsewhere", async (t) => {
   const site = await start(t, KIT, (site) => site.cli("init"));
   const unknown = '"future": {"big": 12345678901234567890, "exact": 1.50}';
@@ -99,7 +81,7 @@ test("a form keeps keys that it does not know, and a change made elsewhere", asy
   await site.visit("roster/planner");
   await site.field("Purpose").fill("Mine.");
   site.cli("doc", "set", "roster", "0.model", "theirs");
-  await site.button("Keep mine").click();
+  await site.button("Merge").click();
   await site.save();
   const { purpose, model } = site.json("agent", "get", "planner");
   assert.deepEqual([purpose, model], ["Mine.", "theirs"]);
@@ -155,4 +137,116 @@ test("items that were ruined by hand still open", async (t) => {
   for (const node of await site.page.locator(".phase").all()) await node.click();
   await site.sees("Phase 4 of 4");
   assert(await site.button("Save").isDisabled());
+});
+
+test("a key that is pressed once too often removes nothing, and a removal can be undone", async (t) => {
+  const site = await start(t, KIT);
+  const { keyboard } = site.page;
+  const names = () => site.page.locator(".phase strong").allInnerTexts();
+  await site.visit("pipelines/plan-build");
+  const [first, ...others] = await names();
+  await site.tabTo(site.button("Move later"));
+  for (let presses = 0; presses < others.length + 3; presses++) await keyboard.press("Enter");
+  assert.deepEqual(await names(), [...others, first]);
+  await site.tabTo(site.button("Remove the phase"), "Enter");
+  await keyboard.press("Enter");
+  assert.deepEqual(await names(), others);
+  await site.tabTo(site.button("Discard"), "Enter");
+  assert.deepEqual(await names(), [first, ...others]);
+  await site.tabTo(site.button("Undo discard"), "Enter");
+  await site.tabTo(site.button("Undo removal"), "Enter");
+  assert.deepEqual(await names(), [...others, first]);
+});
+
+test("a pipeline is not saved with a broken order, reference or isolation", async (t) => {
+  const site = await start(t, KIT, (site) => {
+    site.cli("project", "add", site.repository("engine"));
+    site.cli("doc", "set", "projects", "0.isolation", "false");
+  });
+  await site.visit(`pipelines/plan-build?project=${site.json("project", "list")[0].id}`);
+  assert.equal(
+    await site.field("Runs in").locator(":checked").innerText(),
+    "What engine says: its repository",
+  );
+  await site.button("Move later").click();
+  await site.button("Save").click();
+  await site.sees(/Not saved: .*names no earlier phase/);
+  await site.button("Undo move").click();
+
+  // On the way to a name that is taken, it passes through "b", "bu" and so on.
+  await site.phase(1).click();
+  await site.field("Phase name").fill("");
+  await site.field("Phase name").pressSequentially("build");
+  await site.phase(2).click();
+  assert.match(await site.field("Commit message from").inputValue(), /^envelope:plan\./);
+  await site.phase(1).click();
+  await site.field("Phase name").fill("sketch");
+  await site.save();
+  const { phases, isolation } = site.json("pipeline", "get", "plan-build");
+  assert.match(phases[1].command.messageFrom, /^envelope:sketch\./);
+  assert(phases[2].prompt.inputs.includes("envelope:sketch"));
+  assert.match(phases[3].command.messageFrom, /^envelope:build\./);
+  assert.equal(isolation, undefined);
+});
+
+test("a command or a protected path is taken as it was meant, or refused where it was typed", async (t) => {
+  const site = await start(t, KIT, (site) => site.cli("project", "add", site.repository("engine")));
+  const stored = () => site.json("project", "list")[0];
+  const refuses = async (where, pattern) => {
+    const issues = site.page.locator(`[data-where="${where}"] > .issues`);
+    await eventually(async () => assert.match(await issues.innerText(), pattern));
+    await site.button("Save").click();
+    await site.sees("Not saved: ");
+  };
+  await site.visit(`projects/${stored().id}`);
+  await site.button("Add a command").click();
+  await site.field("Command name").fill("test");
+  const command = site.field("Program and arguments");
+  for (const [typed, pattern] of [
+    [`['make', 'test']`, /not valid JSON/],
+    [`make "all tests`, /quote is not closed/],
+    ["make “all tests”", /urly quotes/],
+    ["make && make test", /o shell runs this/],
+    ["CI=1 make", /start with env/],
+  ]) {
+    await command.fill(typed);
+    await refuses("commands.0.argv", pattern);
+    assert.deepEqual([await command.inputValue(), stored().commands], [typed, []]);
+  }
+  for (const [typed, argv] of [
+    ['["make","test"]', ["make", "test"]],
+    ['"C:\\new tools\\make" a\\ b', ["C:\\new tools\\make", "a b"]],
+    [`sh -c 'echo "a" && b'`, ["sh", "-c", 'echo "a" && b']],
+  ]) {
+    await command.fill(typed);
+    await site.save();
+    assert.deepEqual(stored().commands[0].argv, argv);
+  }
+  await site.field("Protected paths").fill("secrets/[*");
+  await refuses("protectedPaths", /not a valid glob/);
+  await site.field("Protected paths").fill("secrets/*\napp/[id]");
+  await site.save();
+  assert.deepEqual(stored().protectedPaths, ["secrets/*", "app/[id]"]);
+});
+
+test("importing a project that is there shows what it would overwrite", async (t) => {
+  const site = await start(t, KIT, (site) => {
+    site.cli("project", "add", site.repository("engine"));
+    site.cli("project", "export", "engine");
+    site.cli("doc", "set", "projects", "0.baseRef", "trunk");
+  });
+  const baseRef = () => site.json("project", "list")[0].baseRef;
+  await site.visit("projects");
+  await site.button("Add a project…").click();
+  await site.field("Path of the repository").fill(`${site.home}/engine`);
+  await site.page.getByLabel("Import its settings").check();
+  await site.button("Add").click();
+  const question = site.dialog("Overwrite the settings of engine?");
+  assert.match(await question.locator("del").innerText(), /trunk/);
+  await question.getByRole("button", { name: "Cancel" }).click();
+  assert.equal(baseRef(), "trunk");
+  await site.page.locator("dialog .primary:not([aria-busy])").click();
+  await site.button("Overwrite").click();
+  await site.sees("Base branch");
+  assert.equal(baseRef(), "main");
 });

@@ -16,6 +16,9 @@ function fill(site) {
   site.cli("doc", "set", MARKUP, `/${MARKUP}`, "--string", MARKUP);
   site.cli("doc", "set", MARKUP, "again", "--string", MARKUP);
   site.append(MARKUP, [{ [MARKUP]: MARKUP, at: new Date() }]);
+  site.feed(MARKUP, "file", "put", `${MARKUP}.txt`);
+  site.cli("remote", "add", join(site.home, `remote ${MARKUP}`), "--no-encryption");
+  site.cli("remote", "push");
   site.cli("hold", "--reason", MARKUP);
   site.cli("resume");
   site.cli("project", "add", site.repository(MARKUP));
@@ -56,10 +59,16 @@ test("markup in every kind of field is shown as text, in a window of any width",
     ["", ".record"],
     ["", ".sizes"],
     ["", ".card:has(h2:text('Audit log'))"],
-    [`documents/${name}.json`, ".copy"],
-    [`documents/${name}.json?tab=history`, ".diff"],
+    [`files/${name}.json`, ".copy"],
+    [`files/${name}.json?tab=history`, ".diff"],
     [`logs/${name}.jsonl`, ".record"],
     [`logs/absent${name}`, ".problem"],
+    [`files/${name}.json?tab=layers`, "table"],
+    [`files/${name}.txt`, ".copy"],
+    ["sessions", ".gist"],
+    ["sessions?q=img", ".excerpt"],
+    ["audit", "table"],
+    ["remote", ".heading"],
     ["environment", "table"],
     ["backups", ".heading"],
     ["projects", ".item"],

@@ -10,8 +10,8 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
+import { PATIENCE_MS, Window } from "./window.js";
 
-const PATIENCE_MS = 8_000;
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const BINARY = resolve(ROOT, process.env.STATEKEEP_BIN ?? "target/debug/statekeep");
 
@@ -22,13 +22,13 @@ export function launch() {
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 
-export class Site {
+export class Site extends Window {
   home = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "statekeep-console-")));
-  /** Whatever the page did that it never should. */
-  faults = [];
+  others = [];
 
   /** Without a manifest, it is the app that `statekeep serve` picks by itself. */
   constructor(manifest) {
+    super();
     const app = manifest && this.write("app.json", JSON.stringify({ name: "demo", ...manifest }));
     this.env = {
       HOME: this.home,
@@ -100,48 +100,21 @@ export class Site {
     assert.deepEqual(await once(this.server, "exit"), [0, null]);
   }
 
-  async open(browser, options = {}) {
-    this.context = await browser.newContext({ viewport: { width: 1400, height: 900 }, ...options });
-    const page = (this.page = await this.context.newPage());
-    page.setDefaultTimeout(PATIENCE_MS);
-    page.on("pageerror", (error) => this.faults.push(error.stack));
-    page.on("console", (message) => {
-      const isRefusal = message.text().startsWith("Failed to load resource");
-      if (message.type() === "error" && !isRefusal) this.faults.push(message.text());
-    });
-    page.on("request", (request) => {
-      if (new URL(request.url()).origin !== new URL(this.link).origin)
-        this.faults.push(request.url());
-    });
-    await page.goto(this.link);
-    await page.locator("main h1").waitFor();
-    return page;
+  /** A token from the variable is not in the printed link. */
+  get token() {
+    return this.env.STATEKEEP_TOKEN;
   }
 
-  /** Goes to an address of the console, and waits until its page is shown. */
-  visit(address) {
-    return this.page.evaluate((address) => {
-      const shown = new Promise((resolve) =>
-        addEventListener("pageshown", () => resolve(), { once: true }),
-      );
-      if (location.hash === `#/${address}`) dispatchEvent(new Event("hashchange"));
-      else location.hash = `#/${address}`;
-      return shown;
-    }, address);
-  }
-
-  button = (name) => this.page.getByRole("button", { name, exact: true });
-  field = (label) => this.page.getByLabel(label, { exact: true });
-  sees = (text) => this.page.getByText(text).filter({ visible: true }).first().waitFor();
-
-  /** Presses Save, and waits until it is done. */
-  async save() {
-    await this.button("Save").click();
-    await this.page.locator("[data-saves]:disabled:not([aria-busy])").waitFor();
+  /** A second window on the same server. */
+  async another() {
+    const other = Object.assign(new Window(), { link: this.link, faults: this.faults });
+    this.others.push(other);
+    await other.open(this.context.browser());
+    return other;
   }
 
   async close() {
-    await this.context?.close();
+    for (const window of [this, ...this.others]) await window.context?.close();
     await this.stop();
     fs.rmSync(this.home, { recursive: true });
     assert.deepEqual(this.faults, []);
@@ -149,8 +122,8 @@ export class Site {
 }
 
 /** Repeats an assertion about something that is on its way. */
-export async function eventually(check) {
-  for (const end = Date.now() + PATIENCE_MS; ; await sleep(50)) {
+export async function eventually(check, patience = PATIENCE_MS) {
+  for (const end = Date.now() + patience; ; await sleep(50)) {
     try {
       return await check();
     } catch (error) {

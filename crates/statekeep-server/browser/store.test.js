@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { start } from "./fixture.js";
@@ -20,12 +21,18 @@ test("the first run leads from the printed link to Now, and the token leaves the
   await site.sees("No records yet");
 });
 
-test("after a restart it asks for the new token, and keeps what was typed", async (t) => {
+test("what was typed outlasts a hold, a restart and a new sign-in", async (t) => {
   const site = await start(t, {}, (site) => site.cli("doc", "set", "a", "n", "1"));
   await site.visit("documents");
   await site.field("Text of a.json").fill('{"n": 2}');
+  site.cli("hold");
+  await site.button("Save").click();
+  await site.sees(/Not saved: .*(hold|held)/);
+  site.cli("resume");
   await site.stop();
   await site.sees("The server does not answer");
+  await site.button("Save").click();
+  await site.sees("Not saved: the server does not answer");
   await site.serve();
   await site.field("Token").fill("wrong");
   await site.button("Sign in").click();
@@ -37,7 +44,10 @@ test("after a restart it asks for the new token, and keeps what was typed", asyn
 });
 
 test("hold and resume take a click, and archive and purge take the id", async (t) => {
-  const site = await start(t, { clock: true }, (site) => site.cli("doc", "set", "a", "n", "1"));
+  const site = await start(t, { clock: true }, (site) => {
+    site.cli("doc", "set", "a", "n", "1");
+    site.store("theirs.txt", "Another program wrote this.");
+  });
   await site.button("Hold…").click();
   await site.field("Reason").fill("moving house");
   await site.button("Hold").click();
@@ -58,6 +68,8 @@ test("hold and resume take a click, and archive and purge take the id", async (t
     await site.button(verb).click();
     await site.sees(banner);
   }
+  await site.dialog("The purge left 1 file").getByText("theirs.txt").waitFor();
+  assert.match(await site.page.locator(".banner").innerText(), /secret files, other programs'/);
   assert.throws(() => site.stored("a.json"), { code: "ENOENT" });
 });
 
@@ -73,19 +85,60 @@ test("the environment shows which layer won, and no value", async (t) => {
   assert.doesNotMatch(await site.page.content(), /canary/);
 });
 
-test("a backup is made, listed and verified", async (t) => {
-  const site = await start(t, {}, (site) => [
-    "--backup-to",
-    join(site.home, "backups"),
-    "--backup-every",
-    "1d",
-  ]);
+test("a backup is made, verified and restored from, and one that fails says so", async (t) => {
+  const site = await start(t, {}, (site) => {
+    site.cli("doc", "set", "a", "n", "1");
+    return ["--backup-to", join(site.home, "backups"), "--backup-every", "1d"];
+  });
   await site.visit("backups");
   await site.button("Verify").click();
   await site.sees("verified");
+
+  site.cli("doc", "set", "a", "n", "2");
+  await site.button("Restore a file…").click();
+  await site.field("File, log or pattern").fill("a");
+  await site.button("Restore").click();
+  await site.sees('Tick "Replace what differs"');
+  await site.page.getByLabel("Replace what differs").check();
+  await site.button("Restore").click();
+  await site.button("Close").click();
+  assert.equal(site.json("doc", "get", "a").n, 1);
+
+  // It no longer lists, so its failure has no row to stand in.
+  const [{ name, location }] = site.json("backup", "list", "backups");
+  writeFileSync(location, "ruined");
+  await site.button("Verify").click();
+  await site.sees(`${name} failed its check`);
   await site.button("Back up now").click();
   await site.button("Verify").waitFor();
-  assert.equal(site.json("backup", "list", "backups").length, 2);
+  await site.page.reload();
+  await site.page.locator(".problem.error", { hasText: name }).waitFor();
+});
+
+test("the audit log is paged and filtered", async (t) => {
+  const site = await start(t, {}, (site) => {
+    const entry = (n) => ({
+      at: new Date(n * 1000),
+      action: n % 2 ? "hold" : "resume",
+      user: "ada",
+      reason: `step ${n}`,
+    });
+    site.cli("init");
+    site.store(
+      ".statekeep/audit.jsonl",
+      Array.from({ length: 120 }, (_, n) => `${JSON.stringify(entry(n + 1))}\n`).join(""),
+    );
+  });
+  await site.anchor("All entries").click();
+  await site.sees("1 to 50 of 120");
+  await site.sees("step 120");
+  await site.tabTo(site.anchor("Older"), "Enter");
+  await site.sees("51 to 100 of 120");
+  await site.sees("step 70");
+  await site.field("Action").selectOption("hold");
+  await site.field("With the text").fill("STEP 11");
+  await site.page.keyboard.press("Enter");
+  await site.sees("1 to 6 of 6");
 });
 
 test("a document is found, edited and saved by keyboard alone", async (t) => {
@@ -94,11 +147,7 @@ test("a document is found, edited and saved by keyboard alone", async (t) => {
   await keyboard.press("Control+k");
   await keyboard.type("colo\n");
   const area = site.field("Text of deep/colours.json");
-  await area.waitFor();
-  for (let tabs = 0; !(await area.evaluate((it) => it === document.activeElement)); tabs++) {
-    assert(tabs < 10);
-    await keyboard.press("Tab");
-  }
+  await site.tabTo(area);
   await keyboard.press("Control+End");
   await keyboard.press("ArrowLeft");
   await keyboard.type("\n1");

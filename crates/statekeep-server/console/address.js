@@ -1,8 +1,9 @@
 // The console's addresses, which live in the fragment: `#/documents/NAME?tab=history`.
 
-/** @type {(page: string, name?: string, params?: Record<string, string>) => string} */
+/** @type {(page: string, name?: string, params?: Record<string, string | undefined>) => string} */
 export function link(page, name = "", params = {}) {
-  const query = String(new URLSearchParams(params));
+  const given = Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : []));
+  const query = String(new URLSearchParams(given));
   return `#/${page}${name && `/${encodeURIComponent(name)}`}${query && `?${query}`}`;
 }
 
@@ -10,7 +11,9 @@ export function currentAddress() {
   const [, page = "", name = "", query = ""] =
     /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
   const decoded = new URLSearchParams(`name=${name.replace(/[+&]/g, encodeURIComponent)}`);
-  return { page, name: decoded.get("name") ?? "", params: new URLSearchParams(query) };
+  // Links from before the page had plain files still work.
+  const key = page === "documents" ? "files" : page;
+  return { page: key, name: decoded.get("name") ?? "", params: new URLSearchParams(query) };
 }
 
 /** Shows a page, afresh if it is the one shown. */

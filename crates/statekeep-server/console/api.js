@@ -1,6 +1,8 @@
 // Calls to the server, and the token that they need.
 
 const TOKEN = "statekeep.token";
+/** The server sends something every 15 seconds, so a stream that is silent for longer is dead. */
+const SILENCE_MS = 35_000;
 
 /** Fires `unauthorized`, and `warning` with a problem that a write caused. */
 export const notices = new EventTarget();
@@ -24,6 +26,10 @@ export const problemOf = (error) =>
 
 /** @type {(error: unknown, status: number) => boolean} */
 export const hasStatus = (error, status) => error instanceof Refusal && error.status === status;
+
+/** Whether the banner or the sign-in tells of it already, or its page was left. */
+export const isUnreachable = (/** @type {any} */ error) =>
+  hasStatus(error, 0) || hasStatus(error, 401) || error?.name === "AbortError";
 
 /** @param {string} token */
 export function setToken(token) {
@@ -75,11 +81,25 @@ export async function request(method, path, { query = {}, json, body, headers, s
     const hint = "check that `statekeep serve` is still running";
     throw new Refusal(0, { message: "the server does not answer", hint });
   });
-  if (response.status === 401) notices.dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401) {
+    notices.dispatchEvent(new Event("unauthorized"));
+    throw new Refusal(401, { message: "the sign-in had lapsed", hint: "Sign in, and try again." });
+  }
   if (response.ok) return response;
   const reply = await response.json().catch(() => ({}));
   throw new Refusal(response.status, reply.error ?? { message: `HTTP ${response.status}` });
 }
+
+/** @param {Response} response */
+export const revisionOf = (response) =>
+  response.headers.get("etag")?.replace(/^W\/|"/g, "") ?? null;
+
+/**
+ * The headers of a write that must find this revision, or for null must find nothing.
+ * @type {(revision: string | null) => Record<string, string>}
+ */
+export const expecting = (revision) =>
+  revision ? { "if-match": `"${revision}"` } : { "if-none-match": "*" };
 
 /** @type {(response: Response) => Problem[]} */
 export const warningsOf = (response) =>
@@ -106,6 +126,15 @@ export async function ask(path, options = {}) {
 }
 
 /**
+ * A read or a write of something that has a revision.
+ * @type {(method: string, path: string, options?: Options) => Promise<{value: any, revision: string | null}>}
+ */
+export async function exchange(method, path, options) {
+  const response = await request(method, path, options);
+  return { value: parse(await response.text()), revision: revisionOf(response) };
+}
+
+/**
  * A call that writes. Its warnings are shown.
  * @type {(method: string, path: string, options?: Options) => Promise<any>}
  */
@@ -127,9 +156,13 @@ export async function* stream(path, options) {
   const { body } = await request("GET", path, options);
   if (!body) return;
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  const next = () => {
+    const timer = setTimeout(() => reader.cancel().catch(() => {}), SILENCE_MS);
+    return reader.read().finally(() => clearTimeout(timer));
+  };
   let rest = "";
   try {
-    for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    for (let read = await next(); !read.done; read = await next()) {
       const blocks = (rest + read.value).split("\n\n");
       rest = blocks.pop() ?? "";
       yield blocks.map((block) => {

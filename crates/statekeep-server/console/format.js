@@ -44,4 +44,10 @@ export const totalBytes = (files) => files.reduce((sum, file) => sum + file.byte
 
 /** @param {FileInfo[]} files */
 export const newestFirst = (files) =>
-  files.toSorted((a, b) => Date.parse(b.modified_at) - Date.parse(a.modified_at));
+  files
+    .map((file) => ({ file, at: Date.parse(file.modified_at) }))
+    .sort((a, b) => b.at - a.at)
+    .map(({ file }) => file);
+
+/** A glob that matches just this name. */
+export const literalGlob = (/** @type {string} */ name) => name.replace(/[*?[{},\\]/g, "[$&]");

@@ -1,7 +1,7 @@
 // The store's status, kept current, and the changes that any process makes.
 
-import { ask, stream } from "./api.js";
-import { paced, whileVisible } from "./pace.js";
+import { request, stream } from "./api.js";
+import { every, paced, whileVisible } from "./pace.js";
 
 const changes = new EventTarget();
 
@@ -15,7 +15,7 @@ export const commandLine = (/** @type {string} */ words) =>
   `statekeep ${words}${live.status.command_options}`;
 
 /**
- * Listens for the server's events, and for `status` and `connection`, which are made here.
+ * Listens for the server's events, and for `status`, `files` and `connection`, which are made here.
  * After `reset`, anything may have changed.
  * @type {(kinds: string, handle: (data: any) => unknown, signal?: AbortSignal) => void}
  */
@@ -31,8 +31,15 @@ export function on(kinds, handle, signal) {
 export const tell = (kind, detail = {}) =>
   void changes.dispatchEvent(new CustomEvent(kind, { detail }));
 
+/** Replies may overtake each other, and an older one must not replace a newer. */
+let [statusCount, shownTurn] = [0, 0];
+
 export async function refreshStatus() {
-  live.status = await ask("/status");
+  const turn = ++statusCount;
+  // It may list 20,000 logs, and has no number that needs the slower exact parse.
+  const status = await (await request("GET", "/status")).json();
+  if (turn < shownTurn) return;
+  [live.status, shownTurn] = [status, turn];
   tell("status");
 }
 
@@ -48,7 +55,7 @@ export function connect() {
   const refresh = paced(refreshStatus, 700);
   on("document log state backup reset", refresh);
   // No event says that a push has failed or caught up.
-  setInterval(() => live.status.remote && live.isConnected && !document.hidden && refresh(), 5000);
+  every(3000, () => live.status.remote && live.isConnected && refresh());
   on("clock", ({ clock_ms }) => (live.status.clock_ms = clock_ms));
   whileVisible(async (signal) => {
     try {

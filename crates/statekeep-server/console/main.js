@@ -1,7 +1,7 @@
 // Starts the console: the token, then the shell, then a page for each address.
 
-import { currentAddress } from "./address.js";
-import { adoptToken, hasStatus, hasToken, notices, problemOf } from "./api.js";
+import { currentAddress, link } from "./address.js";
+import { adoptToken, hasStatus, hasToken, isUnreachable, notices, problemOf } from "./api.js";
 import { needsWelcome, welcome } from "./kit/welcome.js";
 import { connect, live, on, refreshStatus, tell } from "./live.js";
 import { sleep } from "./pace.js";
@@ -11,7 +11,7 @@ import { shell } from "./shell.js";
 import { applyTheme } from "./theme.js";
 import { confirmDiscard } from "./ui/dialog.js";
 import { fill, h } from "./ui/dom.js";
-import { empty, problem } from "./ui/parts.js";
+import { heading, problem } from "./ui/parts.js";
 import { toast, toastError } from "./ui/toast.js";
 
 const main = h("main", { tabIndex: -1 });
@@ -19,6 +19,8 @@ let visit = new AbortController();
 /** @type {View | undefined} */
 let view;
 let shownAddress = "";
+/** Whether the page could not reach the server, and is to be tried again. */
+let isOwed = false;
 
 async function showPage() {
   const wanted = location.hash;
@@ -31,8 +33,12 @@ async function showPage() {
   visit = new AbortController();
   const [{ signal }, { page: key, name, params }] = [visit, currentAddress()];
   const isFirst = !view;
-  const visited = (view = { name, params, signal, isDirty: () => false });
-  shownAddress = wanted;
+  /** @type {View["restate"]} */
+  const restate = (params) => {
+    if (!signal.aborted) history.replaceState(null, "", (shownAddress = link(key, name, params)));
+  };
+  const visited = (view = { name, params, signal, restate, isDirty: () => false });
+  [shownAddress, isOwed] = [wanted, false];
   const keepsFocus = document.activeElement?.matches("[data-keeps-focus]");
   main.inert = true;
   const page = PAGES.find((page) => page.key === key && page.isAvailable());
@@ -40,8 +46,9 @@ async function showPage() {
   try {
     if (key === "" && (await needsWelcome())) content = await welcome(visited);
     else if (page) content = await page.show(visited);
-    else content = empty("search", "There is no such page", h("a", { href: "#/" }, "Go to Now"));
+    else content = heading("There is no such page", h("a", { href: "#/" }, "Go to Now"));
   } catch (error) {
+    isOwed ||= !signal.aborted && isUnreachable(error);
     content = [h("h1", {}, page?.title), problem(problemOf(error))];
   }
   if (signal.aborted) return;
@@ -84,9 +91,7 @@ addEventListener("hashchange", () => {
 addEventListener("beforeunload", (event) => view?.isDirty() && event.preventDefault());
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
-  // Leaving a page cancels its calls, and the banner or the sign-in tells of the other two.
-  const isTold = hasStatus(event.reason, 0) || hasStatus(event.reason, 401);
-  if (event.reason?.name !== "AbortError" && !isTold) toastError(event.reason);
+  if (!isUnreachable(event.reason)) toastError(event.reason);
 });
 notices.addEventListener("warning", (event) => {
   toast("warning", /** @type {CustomEvent} */ (event).detail);
@@ -97,5 +102,6 @@ await reachStore();
 notices.addEventListener("unauthorized", () => signIn());
 document.body.append(shell(main));
 on("state", ({ state }) => state === "purged" && refreshStatus().then(showPage));
+on("reset", () => isOwed && showPage());
 connect();
 await showPage();

@@ -5,7 +5,7 @@ export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /**
  * Runs `work` now, or once more after the run under way and a rest. So the last run always starts
- * after the last call, and replies never arrive out of order.
+ * after the last call, and replies never arrive out of order. Slow work rests as long as it took.
  * @param {() => Promise<unknown>} work
  * @param {number} restMs
  * @param {AbortSignal} [signal]
@@ -20,13 +20,25 @@ export function paced(work, restMs, signal) {
     try {
       while (isWanted && !signal?.aborted) {
         isWanted = false;
+        const started = performance.now();
         await work();
-        await sleep(restMs);
+        await sleep(Math.max(restMs, performance.now() - started));
       }
     } finally {
       isRunning = false;
     }
   };
+}
+
+/**
+ * Polls for what no event tells of, while the tab is shown.
+ * @type {(ms: number, work: () => unknown, signal?: AbortSignal) => void}
+ */
+export function every(ms, work, signal) {
+  const timer = setInterval(() => {
+    if (signal?.aborted) clearInterval(timer);
+    else if (!document.hidden) work();
+  }, ms);
 }
 
 /**

@@ -1,6 +1,7 @@
-// Going to any page, document or log by typing part of its name.
+// Going to any page, file or log by typing part of its name.
 
 import { go, link } from "./address.js";
+import { ask } from "./api.js";
 import { live } from "./live.js";
 import { PAGES } from "./pages/index.js";
 import { modal } from "./ui/dialog.js";
@@ -14,16 +15,15 @@ export function openPalette() {
   const pages = PAGES.filter((page) => page.isAvailable());
   const places = [
     ...pages.map((page) => ({ ...page, href: link(page.key) })),
-    .../** @type {const} */ (["documents", "logs"]).flatMap((kind) =>
-      live.status[kind].map(({ name }) => ({ title: name, icon: kind, href: link(kind, name) })),
-    ),
+    ...placesOf("files", live.status.documents),
+    ...placesOf("logs", live.status.logs),
   ];
   let matches = places;
   let chosen = 0;
   const list = h("div", { id: "places", role: "listbox", "aria-label": "Places" });
   const input = h("input", {
     role: "combobox",
-    placeholder: "A page, a document or a log",
+    placeholder: "A page, a file or a log",
     "aria-label": "Go to",
     "aria-controls": "places",
     "aria-expanded": "true",
@@ -49,7 +49,7 @@ export function openPalette() {
     const wanted = input.value.trim().toLowerCase();
     matches = places.filter((it) => it.title.toLowerCase().includes(wanted)).slice(0, MOST_SHOWN);
     chosen = (index + matches.length) % Math.max(matches.length, 1);
-    input.setAttribute("aria-activedescendant", `place-${chosen}`);
+    input.setAttribute("aria-activedescendant", matches.length ? `place-${chosen}` : "");
     const options = matches.map((place, at) => {
       const state = { id: `place-${at}`, role: "option", "aria-selected": String(at === chosen) };
       const title = h("span", { class: "clip" }, place.title);
@@ -58,4 +58,13 @@ export function openPalette() {
     fill(list, options.length ? options : h("p", { class: "muted" }, "Nothing has that name."));
   }
   choose(0);
+  if (live.status.state === "purged") return;
+  ask("/files").then((files) => {
+    for (const place of placesOf("files", files)) places.push(place);
+    choose(chosen);
+  });
 }
+
+/** @type {(page: string, files: FileInfo[]) => {title: string, icon: string, href: string}[]} */
+const placesOf = (page, files) =>
+  files.map(({ name }) => ({ title: name, icon: page, href: link(page, name) }));

@@ -14,9 +14,11 @@ import { button, iconButton, stateBadge } from "./ui/parts.js";
 
 const BANNERS = {
   active: "",
-  held: "This store is held: no process can write to it.",
+  held: "This store is held: statekeep refuses every write to it, in every process.",
   archived: "This store is archived. It can be read, and never written again.",
-  purged: "This store was purged. Only its id and its audit log are left.",
+  purged:
+    "This store was purged of its documents and logs. Its id and audit log stay, and so do " +
+    "secret files, other programs' files, backups and the remote.",
 };
 
 /** @param {HTMLElement} main */
@@ -44,7 +46,11 @@ export function shell(main) {
     if (scope) scope.hidden = !hasKit();
     const text = live.isConnected ? BANNERS[state] : "The server does not answer. Trying again…";
     const action = live.isConnected && state === "held" && button("Resume", resume);
-    redraw(banner, text && h("div", { class: "banner" }, icon("warning"), text, action));
+    redraw(
+      banner,
+      text &&
+        h("div", { class: "banner" }, icon("warning"), h("span", { class: "grow" }, text), action),
+    );
   }
   on("status connection", draw);
   addEventListener("pageshown", () => {
@@ -60,12 +66,13 @@ export function shell(main) {
     if (!event.ctrlKey && !event.metaKey) return;
     const save = /** @type {HTMLElement | null} */ (main.querySelector("[data-saves]"));
     if (event.key === "k") openPalette();
-    else if (event.key === "s" && save) save.click();
+    else if (event.key === "s" && save)
+      void (document.querySelector("dialog[open]") || save.click());
     else return;
     event.preventDefault();
   });
 
-  const jump = h("button", { class: "jump", onclick: openPalette, "aria-label": "Go to" });
+  const jump = h("button", { class: "jump", onclick: openPalette, title: "Go to" });
   fill(jump, icon("search"), h("span", {}, "Go to"), h("kbd", {}, "Ctrl K"));
   const tools = h(
     "div",

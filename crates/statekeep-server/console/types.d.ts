@@ -7,8 +7,14 @@ type Child = Node | string | number | false | null | undefined | Child[];
 type Stored = Record<string, any>;
 
 // These are generated from the Rust types.
+type AuditEntry = import("../../../bindings/node/lib/results").AuditEntry;
+type LayerFile = import("../../../bindings/node/lib/results").LayerFile;
+type LayerValue = import("../../../bindings/node/lib/results").LayerValue;
+type PointInfo = import("../../../bindings/node/lib/results").PointInfo;
+type Replication = import("../../../bindings/node/lib/results").Replication;
 type Backup = import("../../../bindings/node/lib/results").Backup;
 type Candidate = import("../../../bindings/node/lib/results").Candidate;
+type Conflict = import("../../../bindings/node/lib/results").SyncConflict;
 type EnvFile = import("../../../bindings/node/lib/results").EnvFile;
 type HistoryEntry = import("../../../bindings/node/lib/results").HistoryEntry;
 type RenderedPhase = import("../../../bindings/node/lib/results").RenderedPhase;
@@ -42,6 +48,16 @@ interface FileInfo {
   secret?: boolean;
   problem?: Problem | null;
   segments?: number;
+  packed?: boolean;
+}
+
+/** A document or a plain file, on the page that shows it. */
+interface OpenFile {
+  name: string;
+  isDocument: boolean;
+  bytes: number;
+  /** One layer of a document, in the place of the store's own file. */
+  layer?: string;
 }
 
 interface Schedule {
@@ -66,7 +82,7 @@ interface Status {
   kits: string[];
   owner: boolean;
   backup: Schedule | null;
-  remote?: import("../../../bindings/node/lib/results").Replication;
+  remote?: Replication;
   command_options: string;
 }
 
@@ -106,6 +122,8 @@ interface View {
   name: string;
   params: URLSearchParams;
   signal: AbortSignal;
+  /** Writes these parameters into the address, without showing the page again. */
+  restate: (params: Record<string, string>) => void;
   /** Says whether leaving would lose typing. A page may replace it. */
   isDirty: () => boolean;
 }

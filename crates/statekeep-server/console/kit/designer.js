@@ -2,7 +2,7 @@
 
 import { ask } from "../api.js";
 import { h, redraw } from "../ui/dom.js";
-import { field, fields, listOf, picker } from "../ui/form.js";
+import { field, fields, listOf, picker, textOf } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { button, card, iconButton, problem } from "../ui/parts.js";
 import { diagram, phaseOf } from "./diagram.js";
@@ -58,11 +58,17 @@ export async function designer(view, items, agents) {
       ?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
-  /** @type {(next: Stored[], index: number) => void} */
-  function arrange(next, index) {
-    draft.value.phases = next;
-    draft.issues = [];
-    choose(Math.max(Math.min(index, next.length - 1), 0));
+  /** @type {(label: string, next: Stored[], index: number) => void} */
+  function arrange(label, next, index) {
+    chosen = Math.max(Math.min(index, next.length - 1), 0);
+    draft.restructure(label, () => (draft.value.phases = next));
+    choose(chosen);
+  }
+
+  function removePhase() {
+    arrange("removal", phases().toSpliced(chosen, 1), chosen);
+    // The button now stands for the next phase, which a second press would remove.
+    /** @type {HTMLElement | null} */ (canvas.querySelector('[aria-pressed="true"]'))?.focus();
   }
 
   /** @param {Issue} issue */
@@ -95,7 +101,7 @@ export async function designer(view, items, agents) {
     const all = phases();
     chosen = Math.max(Math.min(chosen, all.length - 1), 0);
     const move = (/** @type {number} */ to) =>
-      arrange(all.toSpliced(chosen, 1).toSpliced(to, 0, all[chosen]), to);
+      arrange("move", all.toSpliced(chosen, 1).toSpliced(to, 0, all[chosen]), to);
     const phaseCard =
       all[chosen] &&
       card(
@@ -103,25 +109,24 @@ export async function designer(view, items, agents) {
         phaseForm(draft, chosen, { phases: all, agents, envelopes, gates, commands }),
         iconButton("earlier", "Move earlier", () => move(chosen - 1), chosen === 0),
         iconButton("later", "Move later", () => move(chosen + 1), chosen === all.length - 1),
-        iconButton(
-          "remove",
-          "Remove the phase",
-          () => arrange(all.toSpliced(chosen, 1), chosen),
-          all.length === 1,
-        ),
+        iconButton("remove", "Remove the phase", removePhase, all.length === 1),
       );
-    const about = card("Pipeline", pipelineForm(draft, view, all));
+    const about = card("Pipeline", pipelineForm(draft, view, all, items.scope.project));
     return view.name ? [phaseCard, about] : [about, phaseCard];
   }
 
   const adders = ["agent", "code", "engineer"].map((kind) => {
     const add = () =>
-      arrange(phases().toSpliced(chosen + 1, 0, newPhase(kind, phases(), agents)), chosen + 1);
+      arrange(
+        "addition",
+        phases().toSpliced(chosen + 1, 0, newPhase(kind, phases(), agents)),
+        chosen + 1,
+      );
     return button([icon("add"), kind], add, { "aria-label": `Add ${kind} phase` });
   });
   const [body, bar] = draft.open();
   return [
-    await items.top(subject.value, subject.value.name),
+    items.top,
     h(
       "section",
       { class: "card" },
@@ -138,9 +143,9 @@ export async function designer(view, items, agents) {
   ];
 }
 
-/** @type {(draft: Draft, view: View, phases: Stored[]) => Child} */
-function pipelineForm(draft, view, phases) {
-  const { text, select, toggle } = draft;
+/** @type {(draft: Draft, view: View, phases: Stored[], project?: Stored) => Child} */
+function pipelineForm(draft, view, phases, project) {
+  const { text, select } = draft;
   const kind = draft.get("acceptance.kind");
   const needsPhase = (/** @type {string} */ kind) =>
     kind === "envelope_status" || kind === "phase_flag";
@@ -153,6 +158,17 @@ function pipelineForm(draft, view, phases) {
     draft.set("acceptance.flag", next === "phase_flag" ? "passed" : undefined);
     draft.reshape();
   });
+  // Without a word of its own, a pipeline follows each project that runs it.
+  const inherited = project && (project.isolation === false ? "its repository" : "a worktree");
+  const isolation = picker(
+    [
+      ["", project ? `What ${project.name} says: ${inherited}` : "What each project says"],
+      ["true", "A separate worktree"],
+      ["false", "The repository itself"],
+    ],
+    textOf(draft.get("isolation")),
+    (it) => draft.set("isolation", it ? it === "true" : undefined),
+  );
   return [
     fields(
       text("name", "Name"),
@@ -166,7 +182,7 @@ function pipelineForm(draft, view, phases) {
           phases.map((it) => it.name),
         ),
       kind === "phase_flag" && select("acceptance.flag", "Flag", ["passed", "approved"]),
+      field("isolation", "Runs in", isolation, { wide: true }),
     ),
-    toggle("isolation", "Run in a separate worktree", undefined, true),
   ];
 }

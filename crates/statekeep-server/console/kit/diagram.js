@@ -53,10 +53,11 @@ export function diagram(pipeline, { agents, issues, chosen, onChoose }) {
         class: "phase",
         style: phaseTint(phase, agents),
         title: phase.description,
-        "aria-label": `Phase ${at + 1}: ${phase.name}${level ? `, with a problem` : ""}`,
+        "data-key": at,
         "aria-pressed": String(at === chosen),
         onclick: () => onChoose(at),
       },
+      h("span", { class: "unseen" }, `Phase ${at + 1}${level ? ", with a problem" : ""}:`),
       h(
         "span",
         { class: "doer" },

@@ -1,7 +1,7 @@
 // What the roster and the pipelines have in common: a list in a scope, and its items' actions.
 
 import { go, link } from "../address.js";
-import { ask, Refusal, route, send } from "../api.js";
+import { ask, exchange, expecting, hasStatus, Refusal, route, send } from "../api.js";
 import { on } from "../live.js";
 import { paced } from "../pace.js";
 import { confirm } from "../ui/dialog.js";
@@ -9,7 +9,8 @@ import { h, redraw } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { badge, button, empty, heading } from "../ui/parts.js";
-import { scopeBar } from "./scope.js";
+import { brokenBy, brokenList, confirmChange } from "./breakage.js";
+import { listInForce, scopeBar } from "./scope.js";
 
 export const EFFORTS = ["off", "low", "medium", "high", "xhigh", "max"];
 
@@ -23,6 +24,13 @@ const KINDS = {
 export const tint = (color) => (/^#[0-9a-f]{6}$/i.test(String(color)) ? { "--tint": color } : {});
 
 export class Items {
+  #bar = h("div");
+  #top = h("div");
+  /** The list that the bar names, which is the only one that an action may reach. */
+  #list = "";
+  /** The revision of the open item when it was last read. @type {string | null} */
+  #revision = null;
+
   /**
    * @param {keyof KINDS} kind
    * @param {View} view
@@ -39,47 +47,39 @@ export class Items {
   /** @type {() => Promise<Stored[]>} */
   list = () => ask(`/${this.kind}`, { query: this.query, signal: this.view.signal });
 
-  /** @param {string} [key] */
-  #link = (key = "") =>
-    link(this.names.page, key, this.query.project ? { project: this.query.project } : {});
+  /** @type {(key?: string, params?: Record<string, string>) => string} */
+  #link = (key = "", params = {}) =>
+    link(this.names.page, key, { ...params, ...this.scope.params });
+
+  /** A query that names the list which is shown. */
+  #shown = () => ({ ...this.query, list: this.#list });
+
+  async #followScope() {
+    const inForce = await listInForce(this.scope, this.kind, this.view.signal);
+    this.#list = inForce.list;
+    redraw(this.#bar, scopeBar(this.scope, this.kind, inForce));
+  }
 
   /** @type {(subtitle: string, describe: (item: Stored) => Child) => Promise<Child>} */
   async gallery(subtitle, describe) {
     const { page, title, noun, key } = this.names;
     const cards = h("div", { class: "gallery" });
     const load = async () => {
+      await this.#followScope();
       const items = (await this.list()).map((item) =>
         h("a", { class: "card item", href: this.#link(item[key]) }, describe(item)),
       );
-      redraw(
-        cards,
-        items.length
-          ? items
-          : empty(
-              page,
-              `No ${noun}s in this list`,
-              "Make one, or reset the list to the built-ins.",
-            ),
-      );
+      const help = "Make one, or reset the list to the built-ins.";
+      redraw(cards, items.length ? items : empty(page, `No ${noun}s in this list`, help));
     };
     await load();
-    on("document reset", paced(load, 1000, this.view.signal), this.view.signal);
-    const add = h(
-      "a",
-      { class: "button primary", href: link(page, "", { new: "" }) },
-      icon("add"),
-      `New ${noun}`,
-    );
-    return [
-      heading(
-        title,
-        subtitle,
-        button("Reset all…", () => this.#resetAll()),
-        add,
-      ),
-      await scopeBar(this.scope, this.kind),
-      cards,
+    on("document reset", paced(load, 300, this.view.signal), this.view.signal);
+    const add = { class: "button primary", href: this.#link("", { new: "on" }) };
+    const actions = [
+      button("Reset all…", () => this.#resetAll()),
+      h("a", add, icon("add"), `New ${noun}`),
     ];
+    return [heading(title, subtitle, actions), this.#bar, cards];
   }
 
   /**
@@ -88,87 +88,125 @@ export class Items {
    */
   async subject(blank) {
     const { query, view, kind } = this;
+    const { name, signal } = view;
     const { noun, key } = this.names;
-    const load = view.name
-      ? () => ask(route`/${kind}/${view.name}`, { query, signal: view.signal })
-      : undefined;
+    /** @type {Stored | undefined} */
+    let known = name ? undefined : blank;
+
+    /** @type {() => Promise<import("./draft.js").Loaded>} */
+    const load = async () => {
+      await this.#followScope();
+      const list = this.#list;
+      const found = await (
+        name
+          ? exchange("GET", route`/${kind}/${name}`, { query: this.#shown(), signal })
+          : undefined
+      )?.catch((error) => {
+        if (!known || !hasStatus(error, 404)) throw error;
+      });
+      return { ...this.#see(found ?? { value: known ?? blank, revision: null }), list };
+    };
+    const stored = await load();
+    known = stored.value;
+
     const isTaken = async (/** @type {Stored} */ item) =>
-      item[key] !== view.name && (await this.list()).some((other) => other[key] === item[key]);
+      item[key] !== name && (await this.list()).some((other) => other[key] === item[key]);
     /** @type {Issue} */
     const taken = { level: "error", where: key, message: `another ${noun} has this ${key}` };
     return {
-      value: load ? await load() : blank,
+      key: this.#link(name),
+      stored,
       load,
       validate: async (json) => {
-        const { issues } = await ask(`/${noun}/validate`, { query, json, signal: view.signal });
+        const { issues } = await ask(`/${noun}/validate`, { query, json, signal });
         return (await isTaken(json)) ? [taken, ...issues] : issues;
       },
-      save: async (json) => {
-        if (await isTaken(json)) throw new Refusal(409, taken);
-        if (json[key] !== view.name) delete json.builtin;
+      save: async (json, { revision, list }) => {
+        const isCopy = json[key] !== name;
+        if (isCopy) delete json.builtin;
+        const headers = expecting(isCopy ? null : revision);
         // The form already shows the warnings that saving would repeat.
-        return ask(`/${kind}`, { query, json });
+        const saved = await exchange("POST", `/${kind}`, {
+          query: { ...query, list },
+          json,
+          headers,
+        }).catch((error) =>
+          Promise.reject(isCopy && hasStatus(error, 412) ? new Refusal(422, taken) : error),
+        );
+        return { ...this.#see(saved), list };
       },
-      onSaved: (saved) => void (saved[key] !== view.name && go(this.#link(saved[key]))),
+      onSaved: (saved) => void (saved[key] !== name && go(this.#link(saved[key]))),
     };
   }
 
-  /** @type {(item: Stored, title: Child) => Promise<Child>} */
-  async top(item, title) {
+  /** The heading and the scope above an item's form. */
+  get top() {
+    return [this.#top, this.#bar];
+  }
+
+  /** @param {{value: Stored, revision: string | null}} loaded */
+  #see(loaded) {
     const { name } = this.view;
+    const { value, revision } = loaded;
+    this.#revision = revision;
     const back = h("a", { class: "back", href: this.#link() }, icon("earlier"), this.names.title);
-    const actions = name && [
-      button("Duplicate", async () => {
-        const copy = await send("POST", route`/${this.kind}/${name}/duplicate`, {
-          query: this.query,
-        });
-        go(this.#link(copy[this.names.key]));
-      }),
-      item.builtin && button("Reset…", () => this.#reset(name)),
+    const actions = revision && [
+      button("Duplicate", () => this.#duplicate(name)),
+      value.builtin && button("Reset…", () => this.#reset(name)),
       button("Remove…", () => this.#remove(name), { class: "danger" }),
     ];
-    const label = name ? [title, " ", item.builtin && badge("built-in")] : `New ${this.names.noun}`;
-    return [h("div", {}, back, heading(label, "", actions)), await scopeBar(this.scope, this.kind)];
+    const title = [value.name || name, " ", value.builtin && badge("built-in")];
+    redraw(this.#top, back, heading(name ? title : `New ${this.names.noun}`, "", actions));
+    return loaded;
   }
 
   #resetAll() {
     const { noun } = this.names;
-    return confirm({
-      title: `Reset all ${noun}s?`,
-      body: h(
-        "p",
-        {},
-        `The list becomes the built-in ${noun}s as they are shipped. Its document's history can undo this.`,
-      ),
-      verb: "Reset",
-      isDangerous: true,
-      act: () => send("POST", `/${noun}/reset`, { query: this.query }),
+    const effect = `The list becomes the built-in ${noun}s as they are shipped. Its document's history can undo this.`;
+    return confirmChange(
+      { title: `Reset all ${noun}s?`, body: h("p", {}, effect), verb: "Reset", isDangerous: true },
+      { method: "POST", path: `/${noun}/reset`, query: this.#shown() },
+    );
+  }
+
+  /** @param {string} name */
+  async #duplicate(name) {
+    const copy = await send("POST", route`/${this.kind}/${name}/duplicate`, {
+      query: this.#shown(),
     });
+    go(this.#link(copy[this.names.key]));
   }
 
   /** @param {string} name */
   async #reset(name) {
-    const isReset = await confirm({
-      title: `Reset ${name}?`,
-      body: h("p", {}, "It goes back to how it is shipped."),
-      verb: "Reset",
-      act: () => send("POST", route`/${this.kind}/${name}/reset`, { query: this.query }),
-    });
+    const path = route`/${this.kind}/${name}/reset`;
+    const isReset = await confirmChange(
+      {
+        title: `Reset ${name}?`,
+        body: h("p", {}, "It goes back to how it is shipped."),
+        verb: "Reset",
+      },
+      { method: "POST", path, query: this.#shown(), headers: expecting(this.#revision) },
+    );
     if (isReset) this.#leave(this.#link(name));
   }
 
   /** @param {string} name */
   async #remove(name) {
-    const form = new Form({ ...this.query });
+    const form = new Form(this.#shown());
+    const [path, headers] = [route`/${this.kind}/${name}`, expecting(this.#revision)];
+    const forced = { method: "DELETE", path, query: { ...form.value, force: true } };
+    const broken = this.kind === "agents" ? await brokenBy(forced) : [];
     const isRemoved = await confirm({
       title: `Remove ${name}?`,
       body: [
         h("p", {}, "Its document's history can bring it back."),
+        brokenList(broken),
         this.kind === "agents" && form.toggle("force", "Even if pipelines use it"),
       ],
       verb: "Remove",
       isDangerous: true,
-      act: () => send("DELETE", route`/${this.kind}/${name}`, { query: form.value }),
+      act: () => send("DELETE", path, { query: form.value, headers }),
     });
     if (isRemoved) this.#leave(this.#link());
   }

@@ -42,12 +42,12 @@ export function phaseForm(draft, index, around) {
       ["engineer", "A question for you"],
     ],
     phase.kind ?? "",
-    (kind) => {
-      for (const key of KEYS[phase.kind] ?? []) delete phase[key];
-      const { name, description } = phase;
-      draft.set(at, { ...newPhase(kind, [], around.agents), ...phase, name, description, kind });
-      draft.reshape();
-    },
+    (kind) =>
+      draft.restructure("change", () => {
+        for (const key of KEYS[phase.kind] ?? []) delete phase[key];
+        const { name, description } = phase;
+        draft.set(at, { ...newPhase(kind, [], around.agents), ...phase, name, description, kind });
+      }),
   );
   const targets = earlier.filter((it) => it.kind === "agent").map((it) => it.name);
   return [
@@ -70,43 +70,65 @@ export function phaseForm(draft, index, around) {
   ];
 }
 
+/** The name by which others still refer to a phase whose own is not usable. @type {WeakMap<Stored, string>} */
+const knownAs = new WeakMap();
+
 /**
- * Whatever names the phase follows it to its new name.
+ * Whatever names the phase follows it to its new name. While that is blank, malformed or another
+ * phase's, they have the name from before the typing began, and never one that was passed on the way.
  * @type {(draft: Draft, index: number, phases: Stored[]) => HTMLElement}
  */
 function nameField(draft, index, phases) {
-  let known = textOf(phases[index].name);
+  const phase = phases[index];
+  const isOthers = (/** @type {string} */ name) =>
+    phases.some((other) => other !== phase && (knownAs.get(other) ?? other.name) === name);
+  /** @type {{original: string, references: ((name: string) => void)[]} | undefined} */
+  let renaming;
+
   /** @param {string} name */
   function read(name) {
-    const isOthers = (/** @type {string} */ it) =>
-      phases.some((other, at) => at !== index && other.name === it);
-    // On the way to its new name it may pass through another phase's, whose users must stay.
-    if (!name || isOthers(name)) return name;
-    if (!isOthers(known)) {
-      rename(draft.value, phases, known, name);
-      for (const option of draft.body.querySelectorAll('[name="acceptance.phase"] option')) {
-        if (option instanceof HTMLOptionElement && option.value === known)
-          option.value = option.text = name;
-      }
+    if (!renaming) {
+      const original = knownAs.get(phase) ?? textOf(phase.name);
+      renaming = {
+        original,
+        references: isOthers(original) ? [] : referencesTo(original, draft, phases),
+      };
     }
-    return (known = name);
+    const isUsable = /^[a-z][a-z0-9_]*$/.test(name) && !isOthers(name);
+    const known = isUsable ? name : renaming.original;
+    knownAs.set(phase, known);
+    for (const rename of renaming.references) rename(known);
+    return name;
   }
-  return draft.text(`phases.${index}.name`, "Phase name", { mono: true, read });
+  const element = draft.text(`phases.${index}.name`, "Phase name", { mono: true, read });
+  element.addEventListener("focusout", () => (renaming = undefined));
+  return element;
 }
 
-/** @type {(pipeline: Stored, phases: Stored[], from: string, to: string) => void} */
-function rename(pipeline, phases, from, to) {
-  const old = `envelope:${from}`;
-  const input = (/** @type {unknown} */ it) =>
-    typeof it === "string" && `${it}.`.startsWith(`${old}.`)
-      ? `envelope:${to}${it.slice(old.length)}`
-      : it;
-  if (pipeline.acceptance?.phase === from) pipeline.acceptance.phase = to;
-  for (const phase of phases) {
-    if (phase.feedbackTo === from) phase.feedbackTo = to;
-    if (Array.isArray(phase.prompt?.inputs)) phase.prompt.inputs = phase.prompt.inputs.map(input);
-    if (phase.command?.messageFrom) phase.command.messageFrom = input(phase.command.messageFrom);
+/**
+ * A function for each place that names a phase, which writes another name there.
+ * @type {(name: string, draft: Draft, phases: Stored[]) => ((name: string) => void)[]}
+ */
+function referencesTo(name, draft, phases) {
+  /** @type {(owner: any, key: string | number, prefix?: string) => ((name: string) => void)[]} */
+  function at(owner, key, prefix = "") {
+    const text = owner?.[key];
+    const isReference = typeof text === "string" && `${text}.`.startsWith(`${prefix}${name}.`);
+    const field = isReference && text.slice(prefix.length + name.length);
+    return isReference ? [(next) => void (owner[key] = `${prefix}${next}${field}`)] : [];
   }
+  const options = [...draft.body.querySelectorAll('[name="acceptance.phase"] option')];
+  return [
+    ...at(draft.value.acceptance, "phase"),
+    ...options.flatMap((option) => [...at(option, "value"), ...at(option, "text")]),
+    ...phases.flatMap((phase) => [
+      ...at(phase, "feedbackTo"),
+      ...at(phase.command, "messageFrom", "envelope:"),
+      ...listOf(phase.prompt?.inputs).flatMap((_, index) =>
+        at(phase.prompt.inputs, index, "envelope:"),
+      ),
+    ]),
+  ];
 }
 
 /** @type {(draft: Draft, at: string, earlier: Stored[], around: Around) => Child} */
@@ -151,8 +173,8 @@ function choices(draft, path, label, offered, make = (/** @type {string} */ name
       list.some((item) => nameOf(item) === name),
       (isOn) => {
         const now = listOf(draft.get(path));
-        draft.set(path, isOn ? [...now, make(name)] : now.filter((item) => nameOf(item) !== name));
-        draft.reshape();
+        const next = isOn ? [...now, make(name)] : now.filter((item) => nameOf(item) !== name);
+        draft.restructure("change", () => draft.set(path, next));
       },
     ),
   );
@@ -176,10 +198,7 @@ function commandFields(draft, at, earlier, { commands }) {
       ["argv", "A program"],
     ],
     form,
-    (next) => {
-      draft.set(path, structuredClone(COMMANDS[next]));
-      draft.reshape();
-    },
+    (next) => draft.restructure("change", () => draft.set(path, structuredClone(COMMANDS[next]))),
   );
   const messages = earlier
     .filter((it) => it.kind === "agent")

@@ -1,7 +1,8 @@
 // The repositories that pipelines run in.
 
 import { go, link } from "../address.js";
-import { ask, route, send } from "../api.js";
+import { ask, exchange, expecting, hasStatus, Refusal, route, send } from "../api.js";
+import { textDiff } from "../editing/conflict.js";
 import { counted } from "../format.js";
 import { on } from "../live.js";
 import { paced } from "../pace.js";
@@ -10,7 +11,8 @@ import { h, redraw } from "../ui/dom.js";
 import { ARGV, fields, Form, LINES, listOf } from "../ui/form.js";
 import { icon } from "../ui/icons.js";
 import { badge, button, card, empty, heading } from "../ui/parts.js";
-import { changes, Draft } from "./draft.js";
+import { accepting, brokenBy, brokenList, confirmChange } from "./breakage.js";
+import { Draft } from "./draft.js";
 import { rows } from "./rows.js";
 import { issuesOf } from "./settings.js";
 
@@ -69,54 +71,110 @@ function add() {
     isReady: () => Boolean(form.value.path),
     act: async () => {
       const { isImport, ...json } = form.value;
-      const { id } = await send("POST", isImport ? "/project/import" : "/projects", { json });
-      go(link("projects", id));
+      const id = isImport
+        ? await importProject(json)
+        : (await send("POST", "/projects", { json })).id;
+      return Boolean(id) && go(link("projects", id));
     },
   });
+}
+
+/**
+ * Gives the project's id, unless the user would not have its settings overwritten.
+ * @type {(json: Stored) => Promise<string | false>}
+ */
+async function importProject(json) {
+  const path = "/project/import";
+  const after = await ask(path, { json, query: { dry_run: true } });
+  const before = await exchange("GET", route`/projects/${after.id}`).catch((error) => {
+    if (!hasStatus(error, 404)) throw error;
+  });
+  const headers = expecting(before?.revision ?? null);
+  if (!before) return (await send("POST", path, { json, headers })).id;
+  const [from, to] = [before.value, after].map((it) => JSON.stringify(it, null, 2));
+  const question = {
+    title: `Overwrite the settings of ${before.value.name}?`,
+    body: [
+      h("p", {}, "This repository is a project already. The import changes it like this:"),
+      await textDiff(from, to),
+    ],
+    verb: "Overwrite",
+    isDangerous: true,
+  };
+  return (await confirmChange(question, { method: "POST", path, json, headers })) && after.id;
+}
+
+/** @type {import("./draft.js").Subject["save"]} */
+async function save(json, { revision }) {
+  const change = { method: "PUT", path: "/projects", json, headers: expecting(revision) };
+  const broken = await brokenBy(change);
+  const question = {
+    title: `Save ${json.name}?`,
+    body: brokenList(broken),
+    verb: "Save anyway",
+    isDangerous: true,
+  };
+  if (broken.length > 0 && !(await confirm(question))) {
+    throw new Refusal(422, { message: `it would break the pipeline ${broken[0].where}` });
+  }
+  return exchange(change.method, change.path, accepting(change, broken));
 }
 
 /** @param {View} view */
 async function editor(view) {
   const path = route`/projects/${view.name}`;
-  const load = () => ask(path, { signal: view.signal });
-  const value = await load();
+  const top = h("div");
+  /** @type {import("./draft.js").Loaded} */
+  let seen = await exchange("GET", path, { signal: view.signal });
+
+  async function load() {
+    seen = await exchange("GET", path, { signal: view.signal }).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+      return { ...seen, revision: null };
+    });
+    drawTop();
+    return seen;
+  }
+
+  function remove() {
+    const headers = expecting(seen.revision);
+    return confirm({
+      title: `Remove ${seen.value.name}?`,
+      body: h("p", {}, "The repository stays as it is."),
+      verb: "Remove",
+      isDangerous: true,
+      act: async () => {
+        await send("DELETE", path, { headers });
+        view.isDirty = () => false;
+        go(link("projects"));
+      },
+    });
+  }
+
+  function drawTop() {
+    const { id, name, path } = seen.value;
+    const lists = ["roster", "pipelines"].map((page) =>
+      h("a", { class: "button", href: link(page, "", { project: id }) }, `Its ${page}`),
+    );
+    const back = h("a", { class: "back", href: link("projects") }, icon("earlier"), "Projects");
+    const actions = seen.revision && [lists, button("Remove…", remove, { class: "danger" })];
+    redraw(top, back, heading(name, h("code", {}, path), actions));
+  }
+
   const draft = new Draft(view, {
-    value,
+    key: path,
+    stored: seen,
     load,
     validate: async (project) =>
       (await issuesOf("projects", [project])).map((it) => ({
         ...it,
         message: it.message.replace(/ \(in the item .*\)$/, ""),
       })),
-    save: (project, base) => send("PATCH", path, { json: changes(base, project) }),
+    save: async (value, base) => (seen = await save(value, base)),
     render: form,
   });
-  const remove = () =>
-    confirm({
-      title: `Remove ${value.name}?`,
-      body: h("p", {}, "The repository stays as it is."),
-      verb: "Remove",
-      isDangerous: true,
-      act: async () => {
-        await send("DELETE", path);
-        view.isDirty = () => false;
-        go(link("projects"));
-      },
-    });
-  const lists = [
-    ["roster", "Its roster"],
-    ["pipelines", "Its pipelines"],
-  ].map(([page, label]) =>
-    h("a", { class: "button", href: link(page, "", { project: value.id }) }, label),
-  );
-  const back = h("a", { class: "back", href: link("projects") }, icon("earlier"), "Projects");
-  const top = heading(
-    value.name,
-    h("code", {}, value.path),
-    lists,
-    button("Remove…", remove, { class: "danger" }),
-  );
-  return [h("div", {}, back, top), draft.open()];
+  drawTop();
+  return [top, draft.open()];
 }
 
 /** @param {Draft} draft */

@@ -35,7 +35,7 @@ export async function roster(view) {
     ...subject,
     render: (draft) => form(draft, view, choices.envelopes),
   });
-  return [await items.top(subject.value, view.name), draft.open()];
+  return [items.top, draft.open()];
 }
 
 /** @param {Stored} agent */
@@ -70,10 +70,7 @@ function form(draft, view, envelopes) {
       ["listed", "Only the paths listed"],
     ],
     writes === null ? "all" : "listed",
-    (it) => {
-      draft.set("writes", it === "all" ? null : []);
-      draft.reshape();
-    },
+    (it) => draft.restructure("change", () => draft.set("writes", it === "all" ? null : [])),
   );
   const tokens = [
     "Replaced in both prompts: ",

@@ -14,19 +14,18 @@ import { button, iconButton } from "../ui/parts.js";
  */
 export function rows(draft, path, noun, blank, row) {
   const list = listOf(draft.get(path));
-  /** @param {unknown[]} next */
-  function change(next) {
-    draft.set(path, next);
-    draft.reshape();
-  }
+  /** @type {(label: string, next: unknown[]) => void} */
+  const change = (label, next) => draft.restructure(label, () => draft.set(path, next));
   const lines = list.map((_, at) => {
-    const remove = iconButton("remove", `Remove ${noun} ${at + 1}`, () =>
-      change(list.toSpliced(at, 1)),
-    );
+    const remove = iconButton("remove", `Remove ${noun} ${at + 1}`, () => {
+      // The next row takes this one's place, and must not get a second press.
+      add.focus();
+      change("removal", list.toSpliced(at, 1));
+    });
     return h("div", { class: "form-row" }, row(`${path}.${at}`), remove);
   });
   const add = button([icon("add"), `Add a ${noun}`], () =>
-    change([...list, structuredClone(blank)]),
+    change("addition", [...list, structuredClone(blank)]),
   );
   return [lines, h("div", {}, add)];
 }

@@ -1,6 +1,6 @@
 // The kit's settings.
 
-import { ask, send } from "../api.js";
+import { ask, exchange, expecting } from "../api.js";
 import { fields, NUMBER } from "../ui/form.js";
 import { card, heading } from "../ui/parts.js";
 import { changes, Draft } from "./draft.js";
@@ -17,12 +17,17 @@ export const issuesOf = async (name, value) =>
 
 /** @param {View} view */
 export async function settings(view) {
-  const load = () => ask("/settings", { signal: view.signal });
+  const load = () => exchange("GET", "/settings", { signal: view.signal });
   const draft = new Draft(view, {
-    value: await load(),
+    key: "settings",
+    stored: await load(),
     load,
     validate: (value) => issuesOf("settings", value),
-    save: (value, base) => send("PATCH", "/settings", { json: changes(base, value) }),
+    save: (value, base) =>
+      exchange("PATCH", "/settings", {
+        json: changes(base.value, value),
+        headers: expecting(base.revision),
+      }),
     render: form,
   });
   return [heading("Settings", "They hold for the whole app, whatever the scope."), draft.open()];

@@ -1,6 +1,6 @@
 // The backups in the location that the server was started with.
 
-import { ask, problemOf, route, send } from "../api.js";
+import { problemOf, request, route, send, warningsOf } from "../api.js";
 import { bytes, counted, dated, duration } from "../format.js";
 import { commandLine, live, on, refreshStatus } from "../live.js";
 import { paced } from "../pace.js";
@@ -19,6 +19,7 @@ import {
   tile,
 } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
+import { restoreFiles } from "./restore.js";
 
 const MOST_SHOWN = 200;
 
@@ -35,6 +36,7 @@ export async function backups({ signal }) {
     ];
   }
   const [summary, list] = [h("div", { class: "stack" }), h("div")];
+  const unlisted = h("div", { class: "stack", role: "alert" });
   /** What each verification found: a problem, or null. @type {Map<string, Problem | null>} */
   const verdicts = new Map();
   /** @type {Backup[]} */
@@ -68,6 +70,7 @@ export async function backups({ signal }) {
     const verdict = verdicts.get(name);
     const notes = [
       encrypted && badge("encrypted"),
+      verdict === null && badge("verified", "ok"),
       id && id !== live.status.id && badge("another store", "warning"),
     ];
     return [
@@ -85,24 +88,41 @@ export async function backups({ signal }) {
       h(
         "div",
         { class: "row end" },
-        verdict === null ? badge("verified", "ok") : button("Verify", () => verify(name)),
+        button("Verify", () => verify(name)),
+        live.status.state === "active" &&
+          button("Restore a file…", () => restoreFiles(name, route`/backups/${name}/restore`)),
       ),
     ];
   }
 
   async function load() {
+    /** Why archives are missing from the list. @type {Problem[]} */
+    let warnings = [];
     try {
-      found = await ask("/backups", { signal });
+      const response = await request("GET", "/backups", { signal });
+      [found, warnings] = [await response.json(), warningsOf(response)];
       const rows = found.slice(0, MOST_SHOWN).map(row);
       redraw(
         list,
         rows.length
           ? table(["Name", "Made", "Size", ""], rows)
-          : empty("backups", "No backups here yet"),
+          : warnings.length === 0 && empty("backups", "No backups here yet"),
       );
     } catch (error) {
+      found = [];
       redraw(list, problem(problemOf(error)));
     }
+    // A backup that is gone or unreadable has no row, and its failure must show all the same.
+    const failures = [...verdicts].flatMap(([name, verdict]) =>
+      verdict && !found.some((it) => it.name === name)
+        ? [{ ...verdict, message: `${name} failed its check: ${verdict.message}` }]
+        : [],
+    );
+    const others = warnings.filter(({ path }) => !failures.some((it) => it.path === path));
+    redraw(
+      unlisted,
+      [...failures, ...others].map((it) => problem(it)),
+    );
     draw();
   }
 
@@ -113,6 +133,7 @@ export async function backups({ signal }) {
       await send("POST", route`/backups/${name}/verify`).then(() => null, problemOf),
     );
     await load();
+    if (verdicts.get(name) === null) toast("ok", `${name} is whole`);
   }
 
   async function create() {
@@ -136,6 +157,7 @@ export async function backups({ signal }) {
     ),
     summary,
     card("Archives", [
+      unlisted,
       list,
       h(
         "p",

@@ -1,8 +1,8 @@
 // The doctor's findings.
 
 import { ask, problemOf, send } from "../api.js";
-import { counted } from "../format.js";
-import { on } from "../live.js";
+import { counted, totalBytes } from "../format.js";
+import { live, on } from "../live.js";
 import { paced } from "../pace.js";
 import { h, redraw } from "../ui/dom.js";
 import { button, card, problem } from "../ui/parts.js";
@@ -10,6 +10,8 @@ import { button, card, problem } from "../ui/parts.js";
 /** The doctor reads every document, so a busy store must not set it off often. */
 const REST_MS = 15_000;
 const MOST_SHOWN = 30;
+/** A check cannot be called off, so in a larger store it waits to be asked for. */
+const [MOST_FILES, MOST_BYTES] = [1000, 100 << 20];
 
 /** @param {View} view */
 export function doctorCard({ signal }) {
@@ -48,9 +50,23 @@ export function doctorCard({ signal }) {
       redraw(findings, problem(problemOf(error)));
     }
   }
-  const checkInTime = paced(check, REST_MS, signal);
-  on("document reset", checkInTime, signal);
-  on("state backup", paced(check, 300, signal), signal);
-  checkInTime();
-  return card("Doctor", [findings, details], mend, button("Check again", check));
+  const files = [...live.status.documents, ...live.status.logs];
+  const isLarge = files.length > MOST_FILES || totalBytes(files) > MOST_BYTES;
+  if (isLarge) {
+    redraw(
+      findings,
+      h("p", { class: "muted" }, "A store of this size is checked only on request."),
+    );
+  } else {
+    const checkInTime = paced(check, REST_MS, signal);
+    on("document reset", checkInTime, signal);
+    on("state backup", paced(check, 300, signal), signal);
+    checkInTime();
+  }
+  return card(
+    "Doctor",
+    [findings, details],
+    mend,
+    button(isLarge ? "Check" : "Check again", check),
+  );
 }

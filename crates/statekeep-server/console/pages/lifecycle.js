@@ -3,18 +3,17 @@
 import { send } from "../api.js";
 import { counted } from "../format.js";
 import { live, refreshStatus } from "../live.js";
-import { confirm } from "../ui/dialog.js";
+import { confirm, inform } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
-import { button } from "../ui/parts.js";
-import { toast } from "../ui/toast.js";
+import { button, nameList } from "../ui/parts.js";
 
 const STEPS = {
   Hold: "Every write is refused, in every process, until you resume. Reading goes on.",
   Archive: "The store becomes read-only for good. There is no way back, not even by a restore.",
   Purge:
-    "Its documents and logs are removed, with their history. Secret files, other programs' files " +
-    "and backups stay. This cannot be undone.",
+    "Its documents and logs are removed, with their history. Secret files, other programs' files, " +
+    "backups and the remote stay. This cannot be undone.",
 };
 
 export async function resume() {
@@ -44,11 +43,11 @@ function take(verb) {
     isReady: () => !isFinal || form.value.confirm === id,
     act: async () => {
       const { left = [] } = await send("POST", `/${verb.toLowerCase()}`, { json: form.value });
-      if (left.length) {
-        const message = `${counted(left.length, "file")} that statekeep did not write stayed`;
-        toast("warning", { message, hint: left.slice(0, 10).join(", ") });
-      }
       await refreshStatus();
+      if (left.length) {
+        const title = `The purge left ${counted(left.length, "file")}`;
+        await inform(title, nameList("They are secret, or statekeep did not write them", left));
+      }
     },
   });
 }

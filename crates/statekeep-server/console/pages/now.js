@@ -2,15 +2,17 @@
 
 import { link } from "../address.js";
 import { ask, hasStatus } from "../api.js";
-import { bytes, capitalized, duration, newestFirst, totalBytes } from "../format.js";
+import { bytes, duration, newestFirst, totalBytes } from "../format.js";
 import { live, on } from "../live.js";
+import { appendExample } from "../logs/page.js";
 import { paced } from "../pace.js";
+import { standingOf } from "../remote/standing.js";
 import { fill, h, keepingFocus, redraw } from "../ui/dom.js";
-import { ago, badge, card, command, empty, heading, tile } from "../ui/parts.js";
+import { ago, badge, card, command, empty, heading, pathText, tile } from "../ui/parts.js";
 import { describe, readPage, recordRow } from "../ui/records.js";
+import { actionName } from "./audit.js";
 import { doctorCard } from "./doctor.js";
 import { lifecycleButtons } from "./lifecycle.js";
-import { appendExample } from "./logs.js";
 
 const LOGS_WATCHED = 4;
 const RECORDS_SHOWN = 9;
@@ -33,14 +35,15 @@ export async function now(view) {
     redraw(tiles, figures());
     redraw(sizes, largest());
   }
-  on("status clock", draw, view.signal);
+  on("status", draw, view.signal);
+  on("clock", () => redraw(tiles, figures()), view.signal);
   draw();
   const [records, audit] = await Promise.all([latestRecords(view), auditTrail(view)]);
   const isPurged = live.status.state === "purged";
   return [
     top,
     tiles,
-    !isPurged && card("Latest records", records, badge("live", "ok dotted pulses")),
+    !isPurged && card("Latest records", records, liveness(view)),
     h(
       "div",
       { class: "columns" },
@@ -48,24 +51,40 @@ export async function now(view) {
       h(
         "div",
         { class: "stack" },
-        !isPurged && card("Largest files", sizes),
-        card("Audit log", audit),
+        !isPurged && card("Largest documents and logs", sizes),
+        card("Audit log", audit, h("a", { href: link("audit") }, "All entries")),
       ),
     ),
   ];
 }
 
+/** @param {View} view */
+function liveness({ signal }) {
+  const element = h("span");
+  const draw = () =>
+    redraw(
+      element,
+      live.isConnected ? badge("live", "ok dotted pulses") : badge("connecting", "warning dotted"),
+    );
+  on("connection", draw, signal);
+  draw();
+  return element;
+}
+
 function figures() {
   const { documents, logs, clock_ms, state, created_at, backup } = live.status;
-  const clockNote = state === "active" ? "counts while a server owns it" : `stopped while ${state}`;
+  const clockNote = state === "active" ? "counts while it is owned" : `stopped while ${state}`;
   const backupNote = backup?.error
     ? h("a", { class: "error", href: link("backups") }, "the last attempt failed")
     : backup
       ? `every ${duration(backup.every_ms)}`
       : h("a", { href: link("backups") }, "set up backups");
+  // The status of a purged store lists nothing, whatever other programs have left there.
+  const hasContent = state !== "purged";
   return [
-    tile("Documents", documents.length.toLocaleString("en"), bytes(totalBytes(documents))),
-    tile("Logs", logs.length.toLocaleString("en"), bytes(totalBytes(logs))),
+    hasContent &&
+      tile("Documents", documents.length.toLocaleString("en"), bytes(totalBytes(documents))),
+    hasContent && tile("Logs", logs.length.toLocaleString("en"), bytes(totalBytes(logs))),
     clock_ms === null
       ? tile("Created", ago(created_at), "this store has no clock")
       : tile("Clock", duration(clock_ms, 3), clockNote),
@@ -74,14 +93,14 @@ function figures() {
       backup?.last_at ? ago(backup.last_at) : backup ? "None yet" : "Unscheduled",
       backupNote,
     ),
-    live.status.remote && remoteTile(live.status.remote),
+    hasContent && live.status.remote && remoteTile(live.status.remote),
   ];
 }
 
-/** @param {NonNullable<Status["remote"]>} remote */
-function remoteTile({ failure, behind, location }) {
-  if (failure) return tile("Remote", "Failing", h("span", { class: "error" }, failure.message));
-  return tile("Remote", behind ? "Behind" : "Current", location);
+/** @param {Replication} remote */
+function remoteTile(remote) {
+  const { word, note } = standingOf(remote);
+  return tile("Remote", h("a", { href: link("remote") }, word), note);
 }
 
 function largest() {
@@ -92,7 +111,11 @@ function largest() {
   return files.slice(0, FILES_SHOWN).map((file) => {
     const width = `${(100 * file.bytes) / (files[0].bytes || 1)}%`;
     return [
-      h("a", { class: "clip", href: link(file.kind, file.name) }, file.name),
+      h(
+        "a",
+        { class: "clip", href: link(file.kind === "logs" ? "logs" : "files", file.name) },
+        pathText(file.name),
+      ),
       h("div", { class: "meter" }, h("div", { style: { width } })),
       h("span", { class: "muted small" }, bytes(file.bytes)),
     ];
@@ -127,7 +150,7 @@ async function latestRecords({ signal }) {
         const label = h(
           "span",
           { class: "badge source", title: name },
-          h("span", { class: "clip" }, name.replace(/\.jsonl$/, "")),
+          h("span", { class: "clip" }, pathText(name.replace(/\.jsonl$/, ""))),
         );
         const row = rows.get(key) ?? recordRow(entry, label);
         row.classList.toggle("fresh", shown !== undefined && !rows.has(key));
@@ -164,7 +187,7 @@ async function auditTrail({ signal }) {
           h(
             "span",
             {},
-            h("strong", {}, action === "create" ? "Backup" : capitalized(action)),
+            h("strong", {}, actionName(action)),
             ` ${action === "create" ? "" : (target ?? "")} by ${user}`,
             reason && h("span", { class: "muted" }, `: ${reason}`),
           ),
@@ -179,6 +202,7 @@ async function auditTrail({ signal }) {
     );
   }
   await load();
-  on("state backup reset", paced(load, 200, signal), signal);
+  on("state backup log reset", paced(load, 2000, signal), signal);
+  on("state backup", paced(load, 200, signal), signal);
   return list;
 }

@@ -19,7 +19,8 @@ export function modal(attributes, ...children) {
  * @property {string} verb The label of the button that agrees
  * @property {boolean} [isDangerous]
  * @property {() => boolean} [isReady] Whether the fields allow agreeing yet
- * @property {() => unknown} [act] If it fails, the question stays open and says why
+ * @property {() => unknown} [act] If it fails, the question stays open and says why. It also stays
+ * open if this gives `false`, as a further question does that was answered with no.
  */
 
 /**
@@ -38,8 +39,8 @@ export function confirm({ title, body, verb, isDangerous, isReady = () => true, 
     if (agree.ariaBusy) return;
     agree.ariaBusy = "true";
     try {
-      await act?.();
-      dialog.close("yes");
+      fill(failure);
+      if ((await act?.()) !== false) dialog.close("yes");
     } catch (error) {
       fill(failure, problem(problemOf(error)));
     }
@@ -53,15 +54,32 @@ export function confirm({ title, body, verb, isDangerous, isReady = () => true, 
     fill(form, h("h2", {}, title), body, failure, buttons),
   );
   update();
+  // A list that scrolls would take the focus first.
+  (form.querySelector("input") ?? cancel).focus();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"));
   });
 }
 
+/**
+ * Shows something that must not pass unseen.
+ * @type {(title: string, body: Child) => Promise<void>}
+ */
+export function inform(title, body) {
+  const close = h("button", { autofocus: true, onclick: () => dialog.close() }, "Close");
+  const content = [h("h2", {}, title), body, h("div", { class: "row end" }, close)];
+  const dialog = modal({ "aria-label": title }, h("div", { class: "stack" }, content));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve()));
+}
+
 export const confirmDiscard = () =>
   confirm({
     title: "Discard your changes?",
-    body: h("p", {}, "What you typed here is not saved."),
+    body: h(
+      "p",
+      {},
+      "What you typed here is not saved. Until this tab is closed or reloaded, coming back and pressing Undo restores it.",
+    ),
     verb: "Discard",
     isDangerous: true,
   });

@@ -30,5 +30,5 @@ export function diff(unified) {
   });
   const rest = lines.length - MOST_LINES;
   const note = rest > 0 && h("div", { class: "gap" }, `and ${counted(rest, "more line")}`);
-  return h("div", { class: "diff mono" }, rows, note);
+  return h("div", { class: "diff mono", tabIndex: 0 }, rows, note);
 }

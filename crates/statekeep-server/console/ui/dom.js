@@ -66,17 +66,33 @@ export function redraw(element, ...children) {
   keepingFocus(element, () => fill(element, next));
 }
 
-/** @type {(element: Element, change: () => void) => void} */
+/**
+ * The focus goes to the control that stands for the one that had it. If there is none, it goes to
+ * `element`, and never to a neighbour, where the next key press would do something else.
+ * @type {(element: Element, change: () => void) => void}
+ */
 export function keepingFocus(element, change) {
-  const focusable = () => /** @type {HTMLElement[]} */ ([...element.querySelectorAll(FOCUSABLE)]);
-  const name = (/** @type {Element} */ it) =>
-    it.ariaLabel ?? it.getAttribute("name") ?? (it.closest("label") ?? it).textContent;
   const focused = document.activeElement;
-  const index = focusable().findIndex((it) => it === focused);
+  if (!focused || !element.contains(focused)) return change();
+  const name = (/** @type {Element} */ it) =>
+    it.getAttribute("data-key") ??
+    it.ariaLabel ??
+    it.getAttribute("name") ??
+    (it.closest("label") ?? it).textContent;
+  const namesakes = () =>
+    [...element.querySelectorAll(FOCUSABLE)].filter((it) => name(it) === name(focused));
+  const before = namesakes();
   change();
-  if (index < 0 || !focused || focused.isConnected) return;
-  const all = focusable().filter((it) => !it.matches(":disabled"));
-  const namesakes = all.filter((it) => name(it) === name(focused));
-  const heir = namesakes.length === 1 ? namesakes[0] : (all[index] ?? all.at(-1));
-  heir?.focus({ preventScroll: true });
+  if (document.activeElement === focused) return;
+  const after = namesakes();
+  const heir = focused.isConnected
+    ? focused
+    : after.length === before.length && after[before.indexOf(focused)];
+  const canTakeIt = heir && !heir.matches(":disabled");
+  if (!canTakeIt) element.setAttribute("tabindex", "-1");
+  /** @type {HTMLElement} */ (canTakeIt ? heir : element).focus({ preventScroll: true });
+  if (heir instanceof HTMLInputElement || heir instanceof HTMLTextAreaElement) {
+    const { selectionStart, selectionEnd } = /** @type {HTMLInputElement} */ (focused);
+    if (heir.selectionStart !== null) heir.setSelectionRange(selectionStart, selectionEnd);
+  }
 }

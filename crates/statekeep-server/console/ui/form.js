@@ -2,6 +2,7 @@
 
 import { capitalized } from "../format.js";
 import { fill, h } from "./dom.js";
+import { lineOf, stringsIn, wordsOf } from "./words.js";
 
 /**
  * @typedef {object} FieldOptions
@@ -26,31 +27,15 @@ export const listOf = (value) => (Array.isArray(value) ? value : []);
 export const textOf = (value) =>
   typeof value === "string" ? value : (JSON.stringify(value ?? undefined) ?? "");
 
-/** A command's words as a shell would take them. No shell ever does. */
-export const ARGV = {
-  mono: true,
-  show: (/** @type {unknown} */ argv) =>
-    listOf(argv)
-      .map((word) => (/^[^\s"']+$/.test(word) ? word : JSON.stringify(word)))
-      .join(" "),
-  read: (/** @type {string} */ text) =>
-    (text.match(/(?:"(?:\\.|[^"\\])*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-      word.replace(/"(?:\\.|[^"\\])*"|'[^']*'/g, (quoted) => {
-        try {
-          return JSON.parse(quoted);
-        } catch {
-          return quoted.slice(1, -1);
-        }
-      }),
-    ),
-};
+export const ARGV = { mono: true, show: lineOf, read: wordsOf };
 
-/** A list of strings, one to a line. */
+/** A list of strings, one to a line. A list that is typed as JSON is understood too. */
 export const LINES = {
   mono: true,
   rows: 2,
   show: (/** @type {unknown} */ list) => listOf(list).join("\n"),
   read: (/** @type {string} */ text) =>
+    stringsIn(text) ??
     text
       .split("\n")
       .map((it) => it.trim())
@@ -123,9 +108,9 @@ export class Form {
     return field(path, label, element, options);
   };
 
-  /** @type {(path: string, label: string, hint?: string, whenAbsent?: boolean) => HTMLElement} */
-  toggle = (path, label, hint, whenAbsent = false) => {
-    const element = checkbox(label, this.get(path) ?? whenAbsent, (it) => this.set(path, it), hint);
+  /** @type {(path: string, label: string, hint?: string) => HTMLElement} */
+  toggle = (path, label, hint) => {
+    const element = checkbox(label, this.get(path) === true, (it) => this.set(path, it), hint);
     return h("div", { "data-where": path }, element, h("div", { class: "issues" }));
   };
 }

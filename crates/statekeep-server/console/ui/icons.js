@@ -7,8 +7,12 @@ const CIRCLE = "M10 2.5a7.5 7.5 0 1 0 0 15a7.5 7.5 0 1 0 0-15";
 /** @type {Record<string, string>} */
 const PATHS = {
   now: "M2 10.5h3.5L8 4l4 12l2.5-5.5H18",
-  documents: "M5 2.5h6.5L15.5 6.5V17.5H5zM11 2.5V7h4.5M7.5 11h5M7.5 14h5",
+  files: "M5 2.5h6.5L15.5 6.5V17.5H5zM11 2.5V7h4.5M7.5 11h5M7.5 14h5",
   logs: "M3.5 5h.5M7 5h9.5M3.5 10h.5M7 10h9.5M3.5 15h.5M7 15h6",
+  sessions: "M3 4h14v9.5H9L5.5 16.5v-3H3zM6.5 7.5h7M6.5 10h4",
+  remote: "M6 15.5a3.5 3.5 0 0 1-.4-7a4.7 4.7 0 0 1 9.1.9a3.1 3.1 0 0 1-.4 6.1z",
+  audit: `${CIRCLE}M10 6v4.3l2.8 1.7`,
+  rename: "M3.5 16.5l.8-3.5l9.2-9.2l2.7 2.7L7 15.7zM11.8 5.5l2.7 2.7",
   environment: "M13 3a4 4 0 1 1-1.5 7.7L6 16.5H3.5V14l5.8-5.5A4 4 0 0 1 13 3M13.5 6.5h.1",
   backups: "M2.5 4h15v4h-15zM4 8v8.5h12V8M8 11.5h4",
   pipelines: "M2.5 4h5v5h-5zM12.5 11h5v5h-5zM7.5 6.5H15V11M5 9v4.5h3.5",

@@ -1,6 +1,6 @@
 // The small pieces that pages are made of.
 
-import { capitalized, dated, relative } from "../format.js";
+import { capitalized, counted, dated, relative } from "../format.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { toastError } from "./toast.js";
@@ -12,7 +12,7 @@ import { toastError } from "./toast.js";
 export function button(label, act, attributes = {}) {
   const element = h("button", { type: "button", ...attributes, onclick: run }, label);
   async function run() {
-    if (element.ariaBusy) return;
+    if (element.ariaBusy || element.ariaDisabled) return;
     element.ariaBusy = "true";
     try {
       await act();
@@ -25,9 +25,17 @@ export function button(label, act, attributes = {}) {
   return element;
 }
 
-/** @type {(name: string, label: string, act: () => unknown, disabled?: boolean) => HTMLButtonElement} */
+/**
+ * One that is disabled can keep the focus, so that pressing it once too often does nothing.
+ * @type {(name: string, label: string, act: () => unknown, disabled?: boolean) => HTMLButtonElement}
+ */
 export const iconButton = (name, label, act, disabled = false) =>
-  button(icon(name), act, { class: "quiet square", title: label, "aria-label": label, disabled });
+  button(icon(name), act, {
+    class: "quiet square",
+    title: label,
+    "aria-label": label,
+    "aria-disabled": disabled && "true",
+  });
 
 /** @type {(title: Child, subtitle: Child, ...actions: Child[]) => HTMLElement} */
 export const heading = (title, subtitle, ...actions) =>
@@ -76,6 +84,34 @@ export const empty = (name, title, ...help) =>
 
 /** @param {string} text */
 export const command = (text) => h("code", { class: "command" }, text);
+
+/** In a `clip`, it loses its start and keeps its end. */
+export const pathText = (/** @type {string} */ path) => h("bdi", { dir: "ltr" }, path);
+
+const MOST_NAMES = 200;
+
+/** What an action touches. With no names, it is nothing. @type {(title: string, names: string[]) => Child} */
+export function nameList(title, names) {
+  const rest = names.length - MOST_NAMES;
+  const items = [
+    ...names.slice(0, MOST_NAMES),
+    ...(rest > 0 ? [`and ${counted(rest, "other")}`] : []),
+  ];
+  const list = { class: "name-list mono", tabIndex: 0, "aria-label": title };
+  return (
+    names.length > 0 &&
+    h(
+      "div",
+      { class: "field" },
+      h("span", { class: "label" }, title),
+      h(
+        "ul",
+        list,
+        items.map((it) => h("li", {}, it)),
+      ),
+    )
+  );
+}
 
 /** Messages quote commands in backticks. */
 export const prose = (/** @type {string} */ text) =>
@@ -126,7 +162,9 @@ export const table = (headings, rows) =>
         h(
           "tr",
           {},
-          headings.map((it) => h("th", { scope: "col" }, it)),
+          headings.map((it) =>
+            h("th", { scope: "col" }, it || h("span", { class: "unseen" }, "More")),
+          ),
         ),
       ),
       h(

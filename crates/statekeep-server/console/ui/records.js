@@ -28,7 +28,7 @@ export async function readPage(log, options) {
  * What a number must be multiplied by to be milliseconds since 1970, if it is a time at all.
  * @param {number} number
  */
-export const scaleOf = (number) =>
+const scaleOf = (number) =>
   [1e3, 1, 1e-3, 1e-6].find((scale) => number * scale >= 1e12 && number * scale < 1e13);
 
 /** @param {string} json */
