@@ -1,4 +1,4 @@
-//! Finding one text in all of its JSON spellings, and taking it out without breaking a file.
+//! Finding one text in all of its spellings, and taking it out without breaking a file.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -18,6 +18,9 @@ const MAX_BYTES: usize = 16 << 10;
 /// A surrogate pair in JSON that is itself quoted twice over.
 const MAX_SPELLING_BYTES: usize = 26;
 const CHUNK_BYTES: u64 = 1 << 20;
+const MAX_PATTERN_BYTES: usize = 128 << 20;
+/// YAML indents the lines of a string, and may double its line breaks.
+const INDENT: &str = r"[ \t\r\n]*";
 
 /// It has no `Debug`, and none of its errors holds the text.
 pub(crate) struct Eraser {
@@ -53,8 +56,13 @@ impl Eraser {
             return Err(Error::invalid("the text holds the mark that would take its place")
                 .with_hint("give the part before or after it"));
         }
-        let pattern = String::from_iter(text.chars().map(spellings_of));
-        let spellings = RegexBuilder::new(&pattern).size_limit(64 << 20).build();
+        // In TOML, YAML and JSON5, a backslash continues a string on the next line.
+        let continued = format!(r"(?:\\\r?\n{INDENT})?");
+        let pattern = Vec::from_iter(text.chars().map(spellings_of)).join(&continued);
+        let spellings = RegexBuilder::new(&pattern)
+            .size_limit(MAX_PATTERN_BYTES)
+            .dfa_size_limit(MAX_PATTERN_BYTES)
+            .build();
         let utf16 = [u16::to_le_bytes, u16::to_be_bytes].map(|order| {
             Finder::new(&Vec::from_iter(text.encode_utf16().flat_map(order))).into_owned()
         });
@@ -230,6 +238,8 @@ fn spellings_of(character: char) -> String {
     };
     let short = match character {
         '\n' => format!(r"|\r\n|\\+n|(?:\\+r|{})(?:\\+n|{})", escaped('\r'), escaped('\n')),
+        // YAML folds a long string at its spaces.
+        ' ' => format!(r"|\\ |\r?\n{INDENT}"),
         '"' | '/' => format!(r"|\\+{character}"),
         // These two are JSON5's and YAML's.
         '\'' => r"|\\+'|''".to_owned(),
@@ -240,7 +250,17 @@ fn spellings_of(character: char) -> String {
         '\u{c}' => r"|\\+f".to_owned(),
         _ => String::new(),
     };
-    format!(r"(?:{}{short}|\x{{{:x}}})", escaped(character), u32::from(character))
+    let code = u32::from(character);
+    // TOML, YAML and JSON5 have these escapes too, and a URL has its own.
+    let by_code = match u8::try_from(code) {
+        Ok(byte) if byte.is_ascii_punctuation() => {
+            format!(r"(?:\\+(?:x|U000000)|%)(?i-u:{code:02x})")
+        }
+        Ok(_) => format!(r"\\+(?:x|U000000)(?i-u:{code:02x})"),
+        Err(_) => format!(r"\\+U(?i-u:{code:08x})"),
+    };
+    let indent = if character == '\n' { INDENT } else { "" };
+    format!(r"(?:{}{short}|{by_code}|\x{{{code:x}}}){indent}", escaped(character))
 }
 
 #[cfg(test)]
@@ -267,6 +287,7 @@ mod tests {
             ("npm_123456", r#"{"a":"x\npm_123456"}"#, r#"{"a":"x[erased]"}"#),
             ("12345678", r#"{"12345678":[-0.123456789e3,7]}"#, r#"{"[erased]":["[erased]",7]}"#),
             ("one\ntwo 345", r#"{"a":"one\r\ntwo 345"}"#, r#"{"a":"[erased]"}"#),
+            ("sk-a/123456", r#"{"a":"?k=sk-a%2F123456"}"#, r#"{"a":"?k=[erased]"}"#),
             ("1,2,3,4,5", r#"{"a":[1,2,3,4,5]}"#, r#"{"a":[1,2,3,4,5]}"#),
             ("sk-123456", r#"{"a":"sk-123456"#, r#"{"a":"[erased]"#),
         ] {
@@ -282,6 +303,12 @@ mod tests {
             eraser.count_in(stream.as_bytes(), &mut count).unwrap();
             assert_eq!(count, 1, "after {before} bytes");
         }
+    }
+
+    #[test]
+    fn the_longest_text_is_found() {
+        let text = "0123456789abcde\n".repeat(MAX_BYTES / 16);
+        assert!(Eraser::new(&text).unwrap().is_in(text.as_bytes()));
     }
 
     proptest! {

@@ -64,6 +64,28 @@ fn every_kind_of_file_loses_the_text_and_nothing_else() {
 }
 
 #[test]
+fn the_text_is_found_as_yaml_toml_and_json5_spell_it() {
+    let (place, key) = (Place::new(json!({})), "BEGIN é\n0123456789\nEND");
+    let store = place.open();
+    let document = |name| store.document::<Value>(name).unwrap();
+    let files = [
+        ("folded.yaml", "key: 'BEGIN\n  é\n\n  0123456789\n\n  END'\n"),
+        ("escaped.yaml", "key: \"BEGIN\\\n  \\ \\xE9\\n0123456789\\nEND\"\n"),
+        ("a.toml", "key = \"\"\"\nBEG\\\n\n  IN \\U000000e9\n0123456789\nEND\"\"\"\n"),
+        ("a.json5", "{key: '\\x42EGIN é\\n0123456789\\nE\\\nND'}"),
+    ];
+    files.iter().for_each(|(name, text)| place.write(name, text));
+    document("block.yaml").set("key", key).unwrap();
+    let names = files.map(|file| file.0).into_iter().chain(["block.yaml"]);
+    let values = || Vec::from_iter(names.clone().map(|name| document(name).get().unwrap()));
+    assert_eq!(values(), vec![json!({"key": key}); 5]);
+
+    let erased = store.erase(key, &Maintenance::new()).unwrap();
+    assert_eq!((erased.replaced, erased.elsewhere, leaks(&place)), (5, vec![], vec![]));
+    assert_eq!(values(), vec![json!({"key": "[erased]"}); 5]);
+}
+
+#[test]
 fn no_copy_of_ours_keeps_it() {
     let place = Place::with_log(json!({"id": "/id", "segment_mb": 0.0001}));
     let (store, log) = (place.open(), place.log());
