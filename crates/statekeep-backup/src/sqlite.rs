@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use statekeep::transfer::first_open_here;
 use statekeep::{Code, Error, Result, Warning};
 use tempfile::TempDir;
 
@@ -66,24 +67,6 @@ pub(crate) fn claim(likely: Vec<PathBuf>) -> Result<Option<MutexGuard<'static, (
             "run `statekeep backup create`, which is another process, or close the database first",
         )),
     }
-}
-
-#[cfg(unix)]
-fn first_open_here(paths: Vec<PathBuf>) -> Option<PathBuf> {
-    use std::os::unix::fs::MetadataExt;
-    // macOS shows a descriptor with its file's inode and length, on a device of its own.
-    let identify = |path: &Path| {
-        let file = path.metadata().ok().filter(fs::Metadata::is_file)?;
-        Some((file.ino(), if cfg!(target_os = "linux") { file.dev() } else { file.len() }))
-    };
-    let descriptors = fs::read_dir("/dev/fd").ok()?.flatten();
-    let open: Vec<_> = descriptors.filter_map(|entry| identify(&entry.path())).collect();
-    paths.into_iter().find(|path| identify(path).is_some_and(|file| open.contains(&file)))
-}
-
-#[cfg(not(unix))]
-fn first_open_here(_: Vec<PathBuf>) -> Option<PathBuf> {
-    None
 }
 
 /// A database as of its last commit, in one file that goes when this is dropped.

@@ -129,6 +129,23 @@ fn a_database_that_this_process_has_open_is_refused() {
 }
 
 #[test]
+fn an_erasure_leaves_this_process_its_locks_on_a_database() {
+    let f = Fixture::declaring(json!({}));
+    let database = Connection::open(f.write("data/index.db", "")).unwrap();
+    database.execute_batch("CREATE TABLE t (key); BEGIN EXCLUSIVE").unwrap();
+    let erase = || f.app.open().unwrap().erase("sk-0123456789", &Default::default()).unwrap();
+    assert!(erase().elsewhere[0].starts_with("index.db: this process has the database open"));
+    #[cfg(target_os = "linux")]
+    {
+        let inode =
+            std::os::unix::fs::MetadataExt::ino(&f.path("data/index.db").metadata().unwrap());
+        assert!(fs::read_to_string("/proc/locks").unwrap().contains(&format!(":{inode} ")));
+    }
+    drop(database);
+    assert_eq!(erase().elsewhere, [""; 0]);
+}
+
+#[test]
 fn a_database_that_sqlite_cannot_read_is_copied_as_it_is() {
     let f = Fixture::declaring(json!({}));
     f.write("data/broken.db", [&b"SQLite format 3\0"[..], &[7; 5000]].concat());

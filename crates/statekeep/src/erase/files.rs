@@ -7,9 +7,9 @@ use super::Erasure;
 use crate::engine::{FileWrite, Staging, outside_edit};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::archive::{is_compressed, log_of_archive};
-use crate::format::name::FileName;
+use crate::format::name::{FileName, database_of, likely_database};
 use crate::log::owner_of;
-use crate::platform::disk::{File, Kind, Open, is_temporary};
+use crate::platform::disk::{File, Kind, Open, first_open_here, is_temporary};
 use crate::store::{Maintenance, Plan};
 use crate::text::Format;
 use crate::text::encoding::Encoding;
@@ -30,11 +30,14 @@ impl Erasure<'_> {
             let remedy = "git's history may hold it; rewrite that with `git filter-repo`";
             self.left.insert(folder.trim_end_matches('/').to_owned(), remedy.to_owned());
         }
+        let open_databases = self.open_databases(&tree.files);
         // The files of each log are one place.
         let (mut places, mut total) = (BTreeMap::new(), 0);
         for file in tree.files {
             let stat = store.disk().stat(&store.dir().join(&file));
-            if stat.as_ref().is_ok_and(|stat| stat.kind != Kind::File) {
+            if stat.as_ref().is_ok_and(|stat| stat.kind != Kind::File)
+                || open_databases.contains(database_of(&file).unwrap_or(&file))
+            {
                 continue;
             }
             let owner = owner_of(&contents, &file).map(|(log, _)| log.to_string());
@@ -63,6 +66,20 @@ impl Erasure<'_> {
             progress.report(done, total);
         }
         Ok(())
+    }
+
+    /// To search a database that the app has open would drop its locks, and so risk corrupting it.
+    fn open_databases(&mut self, files: &[String]) -> HashSet<String> {
+        let likely = HashSet::<&str>::from_iter(files.iter().filter_map(|it| likely_database(it)));
+        let is_open = |name: &&str| first_open_here(vec![self.store.dir().join(name)]).is_some();
+        let open =
+            HashSet::<String>::from_iter(likely.into_iter().filter(is_open).map(str::to_owned));
+        for name in open.iter().filter(|name| !self.store.is_secret(name)) {
+            let remedy = "this process has the database open, so it was not searched; \
+                          run `statekeep erase`, which is another process";
+            self.left.insert(name.clone(), remedy.to_owned());
+        }
+        open
     }
 
     /// Searches the files of one place, rewrites it if need be, and searches it again.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::search::is_archive;
 use crate::error::{Code, IoContext, Result};
-use crate::format::name::database_of;
+use crate::format::name::likely_database;
 use crate::format::{archive, envelope};
 use crate::platform::disk::{Kind, Open, SyncSite};
 use crate::store::{Maintenance, Store};
@@ -149,10 +149,7 @@ impl Store {
 
     /// To close a lock's file or a database would let go of this process's locks on it.
     fn files_to_search(&self) -> Result<Vec<PathBuf>> {
-        let has_locks = |name: &str| {
-            [".lock", ".db", ".db3", ".sqlite", ".sqlite3"].iter().any(|it| name.ends_with(it))
-        };
-        let is_wanted = |name: &str| !has_locks(name) && database_of(name).is_none();
+        let is_wanted = |name: &str| !name.ends_with(".lock") && likely_database(name).is_none();
         let files =
             self.tree(false, is_wanted)?.files.into_iter().filter(|name| !self.is_secret(name));
         let (mut paths, mut folders) =

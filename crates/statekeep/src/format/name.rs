@@ -19,6 +19,12 @@ pub(crate) fn database_of(file: &str) -> Option<&str> {
     ["-wal", "-shm", "-journal"].into_iter().find_map(|ending| file.strip_suffix(ending))
 }
 
+/// The SQLite database that a file's name suggests. Opening the file to be sure may do harm.
+pub(crate) fn likely_database(file: &str) -> Option<&str> {
+    let is_usual = [".db", ".db3", ".sqlite", ".sqlite3"].iter().any(|it| file.ends_with(it));
+    if is_usual { Some(file) } else { database_of(file) }
+}
+
 /// Whether a file's name ends as those of release 0.1.0 do, which is all that its records can name.
 pub(crate) fn has_json_ending(file: &str) -> bool {
     [".json", ".jsonc", ".jsonl"].iter().any(|ending| file.ends_with(ending))

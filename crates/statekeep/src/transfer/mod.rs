@@ -18,6 +18,8 @@ mod survey;
 mod tests;
 
 pub use crate::format::name::check_name;
+#[doc(hidden)]
+pub use crate::platform::disk::first_open_here;
 pub use crate::platform::disk::{sync_file, sync_folder};
 pub use cut::Cut;
 pub use import::{Import, Imported};

@@ -3,6 +3,7 @@
 //! Nothing else in the crate touches them, so the production code also runs on a simulated disk.
 
 mod capabilities;
+mod descriptors;
 mod excerpt;
 mod files;
 #[cfg(all(target_os = "linux", feature = "notify"))]
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub(crate) use capabilities::Capabilities;
+pub use descriptors::first_open_here;
 pub(crate) use excerpt::Buffer;
 pub(crate) use files::{Content, directories_up_to, parent_of};
 pub(crate) use real::RealDisk;
