@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
-use statekeep::transfer::replication::Link;
+use statekeep::transfer::replication::{FORMER_REMOTE, Link};
 use statekeep::{Code, Error, Result, Store, Warning};
 
 use super::Remote;
@@ -165,7 +165,11 @@ impl Remote {
         if !files.remove()? {
             return Err(no_link(&store));
         }
-        Ok(link.map(|link| link.location))
+        let location = link.map(|link| link.location);
+        // An erasure goes by this entry to say where the points stay.
+        let audit = |place| store.audit_transfer("remove", &format!("{FORMER_REMOTE}{place}"));
+        location.iter().try_for_each(audit).unwrap_or_else(|error| self.app.warn(error.into()));
+        Ok(location)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Bringing back a part of a backup while the app runs, and erasing in what a restore replaced.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use statekeep::{Code, Maintenance, Store};
@@ -62,14 +64,16 @@ fn one_that_differs_refuses_all_unless_it_is_replaced_and_kept() {
 fn an_erasure_reaches_the_replaced_files_and_names_the_backups() {
     let (f, store) = with_chats();
     store.log("chats/a").unwrap().append(&json!({"id": 9, "text": "sk-0123456789"})).unwrap();
-    store.hold(None).unwrap();
+    f.at("earlier/").create(&store).and_then(|_| store.hold(None)).unwrap();
     drop(store);
     let previous = f.replace().unwrap().previous.unwrap();
     let store = f.app.open().unwrap();
     f.at("later/").create(&store).unwrap();
 
     let erased = store.erase("sk-0123456789", &Maintenance::new()).unwrap();
-    assert!(erased.copies[0].ends_with("/chats/a.jsonl") && erased.elsewhere[0].contains("later"));
+    assert!(erased.copies[0].ends_with("/chats/a.jsonl"));
+    let places = erased.elsewhere.iter().map(|it| PathBuf::from(it.split(": ").next().unwrap()));
+    assert_eq!(BTreeSet::from_iter(places), ["", "earlier", "later"].map(|it| f.path(it)).into());
     let previous = f.app.clone().with_data_dir(previous).inspect().unwrap();
     assert_eq!(
         previous.log::<Value>("chats/a").unwrap().get(&9).unwrap().unwrap()["text"],

@@ -114,7 +114,8 @@ impl Erasure<'_> {
         if !is_log {
             self.check_is_text(name)?;
         }
-        let mut left = 0;
+        let stat_of = |file: &String| store.disk().stat(&store.dir().join(file)).ok();
+        let (stats, mut left) = (Vec::from_iter(files.iter().filter_map(stat_of)), 0);
         if !self.options.is_dry_run {
             let was_ours = name.is_own() || folder.has_written(name)?;
             let is_packed = files.iter().any(|file| log_of_archive(file).is_some());
@@ -136,6 +137,7 @@ impl Erasure<'_> {
         }
         if left < count {
             self.changed.insert(name.to_string());
+            stats.iter().for_each(|stat| self.count_hard_link(name.as_str(), stat));
             self.replaced += if name.is_own() { 0 } else { count - left };
         }
         if left == 0 {

@@ -4,6 +4,7 @@
 //! what has changed meanwhile, so that no rename or copy can carry the text past the search.
 
 mod copies;
+mod elsewhere;
 mod files;
 mod search;
 mod tombstone;
@@ -48,10 +49,12 @@ struct Erasure<'a> {
     changed: BTreeSet<String>,
     /// The remedy for each place where the text stays.
     left: BTreeMap<String, String>,
+    /// By device and inode: a rewritten file, and how many of its hard links were not rewritten.
+    hard_links: BTreeMap<(u64, u64), (String, u64)>,
 }
 
 impl Store {
-    /// Replaces `text` with `[erased]` in every document, log and text file, in any JSON spelling,
+    /// Replaces `text` with `[erased]` in every document, log and text file, however it is escaped,
     /// and removes it from all that is kept under `.statekeep`. Writers may be running.
     ///
     /// Secret files are left alone. Read [`Erased::elsewhere`] afterwards: it names binary files,
@@ -86,8 +89,8 @@ impl Store {
             spreads.then(|| store.leave_tombstone(text)).transpose()?;
             let mut erasure = Erasure::new(&store, &eraser, options);
             erasure.run()?;
-            erasure.note_backups()?;
-            erasure.note_remote();
+            erasure.note_backups_and_remotes()?;
+            erasure.note_layers();
             Ok(erasure.into_result())
         };
         erase().map_err(|error: Error| error.map_texts(|text| eraser.mask(text)))
@@ -96,8 +99,8 @@ impl Store {
 
 impl<'a> Erasure<'a> {
     fn new(store: &'a Store, eraser: &'a Arc<Eraser>, options: &'a Maintenance) -> Erasure<'a> {
-        let (held, searched, replaced, changed, left) = Default::default();
-        Erasure { store, eraser, options, held, searched, replaced, changed, left }
+        let (held, searched, replaced, changed, left, hard_links) = Default::default();
+        Erasure { store, eraser, options, held, searched, replaced, changed, left, hard_links }
     }
 
     fn run(&mut self) -> Result<()> {
@@ -108,7 +111,7 @@ impl<'a> Erasure<'a> {
             self.pass(&Maintenance::new())?;
             self.finish(self.store.lock_for_writing()?)?;
         }
-        self.replaced_directories()
+        self.look_around()
     }
 
     fn pass(&mut self, progress: &Maintenance) -> Result<()> {
@@ -127,6 +130,13 @@ impl<'a> Erasure<'a> {
         let passed = self.pass(&Maintenance::new());
         self.held = None;
         passed
+    }
+
+    /// Deals with what the passes leave out.
+    fn look_around(&mut self) -> Result<()> {
+        self.note_hard_links();
+        self.note_unlisted()?;
+        self.replaced_directories()
     }
 
     /// Erases in the folders that restores replaced. Each is a store of its own, with its own
@@ -165,30 +175,8 @@ impl<'a> Erasure<'a> {
         let mut erasure = Erasure::new(&store, self.eraser, self.options);
         // The lock is taken in any state, since a store is often on hold when it is replaced.
         erasure.finish(store.lock_in_any_state()?)?;
-        erasure.replaced_directories()?;
+        erasure.look_around()?;
         Ok((erasure.changed, erasure.left))
-    }
-
-    fn note_backups(&mut self) -> Result<()> {
-        for entry in self.store.audit()?.flatten() {
-            let is_of_data = |target: &String| !target.starts_with("credentials at ");
-            if let Some(target) =
-                entry.target.filter(|it| entry.action == "create" && is_of_data(it))
-            {
-                let folder = target.rsplit_once(['/', '\\']).map_or(&*target, |(folder, _)| folder);
-                let remedy = "the backups there may hold it; make a new one, and delete the others";
-                self.left.insert(folder.to_owned(), remedy.to_owned());
-            }
-        }
-        Ok(())
-    }
-
-    fn note_remote(&mut self) {
-        if let Ok(Some(link)) = self.store.link() {
-            let remedy =
-                "the remote's points may hold it; run `statekeep remote prune --all-but-newest`";
-            self.left.insert(link.location, remedy.to_owned());
-        }
     }
 
     /// Notes how the work on one place went. Only an error that concerns the store is passed on.

@@ -13,6 +13,16 @@ use crate::text::eraser::Eraser;
 /// A smaller log is simply read again.
 const LARGE_BYTES: u64 = 1 << 20;
 
+/// How the files of gzip, zip, xz, bzip2, 7-Zip and age begin.
+const OPAQUE_STARTS: [&[u8]; 6] = [
+    b"\x1f\x8b\x08",
+    b"PK\x03\x04",
+    b"\xfd7zXZ\0",
+    b"BZh91AY&",
+    b"7z\xbc\xaf\x27\x1c",
+    b"age-encryption.org/v1\n",
+];
+
 #[derive(Default)]
 pub(super) struct Searched(HashMap<PathBuf, Seen>);
 
@@ -36,6 +46,7 @@ impl Searched {
         }
         let Some(file) = disk.open_regular(path, Open::Read)? else { return Ok((0, true)) };
         let signature = file.stat().or_cannot("read", path)?.signature;
+        check_is_searchable(&*file, path)?;
         let mut start = 0;
         if let Some(Seen { signature: then, count: 0, hash: Some(hash), .. }) = earlier
             && then.inode == signature.inode
@@ -69,6 +80,16 @@ impl Searched {
     pub fn forget(&mut self, path: &Path) {
         self.0.remove(path);
     }
+}
+
+fn check_is_searchable(file: &dyn File, path: &Path) -> Result<()> {
+    let mut start = [0; 32];
+    let len = file.read_at(&mut start, 0).or_cannot("read", path)?;
+    if OPAQUE_STARTS.iter().any(|magic| start[..len].starts_with(magic)) {
+        return Err(Error::invalid("it is compressed or encrypted, and was not searched")
+            .with_hint("if it may hold the text, delete it, or unpack it and erase again"));
+    }
+    Ok(())
 }
 
 /// Goes by its bytes, since a repair keeps a damaged archive under another name, and so may a crash.

@@ -126,6 +126,35 @@ fn what_cannot_be_changed_is_named_without_the_text() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn what_is_out_of_reach_is_named() {
+    use std::os::unix::ffi::OsStrExt;
+    let layers = json!([{"name": "project", "file": "{cwd}/layer.json"}, {"name": "user"}]);
+    let place = Place::new(json!({"documents": {"settings": {"layers": layers}}}));
+    let (store, outside) = (place.open(), |name| place.sandbox.cwd().join(name));
+    store.document::<Value>("settings").unwrap().layer("project").unwrap().set("k", KEY).unwrap();
+    for (folder, first) in [("inner", KEY), ("clean", "other")] {
+        let inner = place.app.clone().with_data_dir(place.data.join(folder)).open().unwrap();
+        let document = inner.document::<Value>("a").unwrap();
+        [first, "later"].iter().for_each(|it| _ = document.set("k", it).unwrap());
+    }
+    place.write("old.jsonl.gz", b"\x1f\x8b\x08\0");
+    std::fs::write(place.data.join(std::ffi::OsStr::from_bytes(b"caf\xe9.md")), KEY).unwrap();
+    for (name, link) in [("in.md", place.data.join("in2.md")), ("out.md", outside("out.md"))] {
+        place.write(name, KEY);
+        std::fs::hard_link(place.data.join(name), link).unwrap();
+    }
+    let layer = outside("layer.json").display().to_string();
+    for options in [Maintenance::new().dry_run(true), Maintenance::new()] {
+        let left = store.erase(KEY, &options).unwrap().elsewhere;
+        assert_eq!(
+            Vec::from_iter(left.iter().map(|it| it.split(':').next().unwrap())),
+            [&layer, "a hard link to out.md", "caf\u{fffd}.md", "inner/.statekeep", "old.jsonl.gz"]
+        );
+    }
+}
+
+#[test]
 fn a_short_text_and_a_held_store_are_refused() {
     let place = Place::new(json!({}));
     place.write("a.txt", KEY);

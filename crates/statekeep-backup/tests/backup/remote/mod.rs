@@ -293,3 +293,17 @@ fn an_erased_text_leaves_the_remote_by_the_remedy_that_erase_names() {
     f.remote().prune(Prune::new().all_but_newest(true)).unwrap();
     assert!(!holds_it());
 }
+
+#[test]
+fn an_erasure_names_a_remote_that_was_removed_or_restored_from() {
+    let f = Fixture::replicated(json!({}));
+    f.remote().push().unwrap();
+    f.advance_and_push();
+    f.remote().remove().unwrap();
+    f.restore_point(Moment::Point("1".into()), "copy");
+    for app in [f.app.clone(), f.elsewhere("copy")] {
+        let erased = app.open().unwrap().erase("sk-0123456789", &Default::default()).unwrap();
+        let place = f.path("remote").display().to_string();
+        assert!(erased.elsewhere[0].starts_with(&place), "{erased:?}");
+    }
+}

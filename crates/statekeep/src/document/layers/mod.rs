@@ -71,6 +71,11 @@ impl<T> Document<T> {
         names.map(|(name, _)| name.as_str()).collect()
     }
 
+    pub(crate) fn outside_layers(&self) -> impl Iterator<Item = PathBuf> {
+        let layers = self.handle.position.iter().flat_map(|position| &position.layers.files);
+        layers.filter(|layer| layer.handle.is_standalone).map(|layer| layer.handle.path.clone())
+    }
+
     /// A handle that reads and writes only the layer `name`.
     ///
     /// It reads all of that file over the defaults, guarded or not, so use it to edit settings and

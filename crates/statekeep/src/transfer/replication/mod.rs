@@ -19,3 +19,6 @@ pub(super) const FOLDER: &str = "remote";
 pub(crate) const SYNC_STATE: &str = "sync.json";
 /// The folder under `.statekeep` that holds the conflicts of a two-way sync.
 pub(crate) const CONFLICTS: &str = "conflicts";
+
+/// In the audit log, it stands before the location of a remote that was removed.
+pub const FORMER_REMOTE: &str = "the remote at ";
