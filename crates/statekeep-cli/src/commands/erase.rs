@@ -31,11 +31,14 @@ impl Args {
         }
         let app = cx.app()?;
         let text = match &self.env {
-            Some(key) => app.env()?.require(&[key])?.expose().to_owned(),
+            Some(key) => app.env()?.require(&[key]).map_err(|_| unset())?.expose().to_owned(),
             None => read_text()?,
         };
         let erased = self.run.open(&app)?.erase(&text, &self.run.options(cx, "searching"))?;
         cx.out.result(&erased, || self.describe(cx, &erased))?;
+        if erased.replaced == 0 && text.trim().contains('\n') {
+            cx.out.note("The text's lines were looked for together. Erase one key at a time.");
+        }
         Ok(Status::SUCCESS)
     }
 
@@ -43,7 +46,10 @@ impl Args {
         let Erased { replaced, files, copies, elsewhere, .. } = erased;
         let verb = if self.run.dry_run { "Would erase" } else { "Erased" };
         if files.is_empty() && copies.is_empty() {
-            cx.out.line("Found nothing to erase.")?;
+            cx.out.line(match elsewhere.is_empty() {
+                true => "Found nothing to erase.".to_owned(),
+                false => format!("{verb} nothing."),
+            })?;
         } else {
             let (times, data) = (counted(*replaced, "time"), counted(files.len() as u64, "file"));
             let ours = copies.len();
@@ -59,6 +65,12 @@ impl Args {
         cx.out.note("Secret files are left alone. If this is a key, have it revoked too.");
         Ok(())
     }
+}
+
+/// It leaves out the name, which after a slip such as `--env $KEY` is the text itself.
+fn unset() -> Error {
+    Error::new(Code::NotFound, "the variable that --env names is not set")
+        .with_hint("give its name, without a `$`; `statekeep env list` shows the names")
 }
 
 fn read_text() -> Result<String> {

@@ -157,3 +157,14 @@ fn a_search_shows_people_an_excerpt_that_cannot_steer_their_terminal() {
     assert_eq!(shell.json(&["log", "scan", "chat/*"]).exits(1).stdout, "");
     shell.json(&["log", "search", "a(", "--regex"]).refused(3, "invalid");
 }
+
+#[test]
+fn an_erasure_that_did_nothing_says_why_and_never_prints_the_text() {
+    let (shell, key) = (Shell::new(), "sk-0123456789");
+    shell.write(shell.data().join("image.png"), format!("\0{key}"));
+    let slip = shell.run(&["erase", "--env", key]).exits(1);
+    assert!(slip.stderr.contains("--env") && !slip.stderr.contains(key));
+    assert!(shell.feed(&["erase"], key).ok().stdout.starts_with("Erased nothing.\nIt may still"));
+    let two = shell.feed(&["erase"], format!("{key}\nsk-another-key\n")).ok();
+    assert!(two.stderr.contains("one key at a time"));
+}
