@@ -5,7 +5,11 @@ use std::sync::OnceLock;
 use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
 
 use crate::error::{Error, Result};
+use crate::format::archive::log_of_archive;
 use crate::platform::disk::fold;
+
+/// Finding the place of a glob's fault takes quadratic time.
+const MAX_PLACED_CHARS: usize = 1024;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Globs {
@@ -15,20 +19,32 @@ pub(crate) struct Globs {
 }
 
 /// The glob that a caller gave to a listing, if any.
-pub(crate) struct ListFilter(Option<GlobMatcher>);
+pub(crate) struct ListFilter(Option<(String, GlobMatcher)>);
 
 impl ListFilter {
+    /// A `./` at the start means nothing, and a `/` at the end means all that is in the folder.
     pub fn new(glob: Option<&str>) -> Result<ListFilter> {
-        let glob = glob.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
-        let glob = glob.transpose().map_err(|cause| {
-            Error::invalid(format!("the glob is malformed: {}", cause.kind()))
+        let Some(glob) = glob else { return Ok(ListFilter(None)) };
+        let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
+        let plain = glob.trim_start_matches("./");
+        let whole = if plain.ends_with('/') { format!("{plain}**") } else { plain.to_owned() };
+        let built = build(&whole).map_err(|cause| {
+            // The fault follows the longest start that is well-formed.
+            let starts = glob.char_indices().take(MAX_PLACED_CHARS).map(|(end, _)| &glob[..end]);
+            let sound = starts.filter(|start| build(start).is_ok()).last().unwrap_or_default();
+            let column = sound.chars().count() as u64 + 1;
+            Error::invalid(format!("the glob is malformed at character {column}: {}", cause.kind()))
+                .with_column(column)
                 .with_hint("write a pattern such as \"chats/*\"")
         })?;
-        Ok(ListFilter(glob.map(|glob| glob.compile_matcher())))
+        Ok(ListFilter(Some((plain.to_owned(), built.compile_matcher()))))
     }
 
+    /// A name such as `chats/[draft]` also stands for itself, and an archive's for its log.
     pub fn admits(&self, name: &str) -> bool {
-        self.0.as_ref().is_none_or(|glob| glob.is_match(name))
+        self.0.as_ref().is_none_or(|(text, glob)| {
+            glob.is_match(name) || text == name || log_of_archive(text) == Some(name)
+        })
     }
 }
 

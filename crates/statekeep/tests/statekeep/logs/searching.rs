@@ -152,6 +152,20 @@ fn a_bad_log_costs_only_itself_and_a_retry_counts_once() {
 }
 
 #[test]
+fn a_glob_may_be_a_name_as_a_listing_or_a_shell_spells_it() {
+    let place = Place::new(json!({}));
+    place.write("chats/[draft] {1}.jsonl", "{\"n\":1}\n");
+    place.write("old/2025/a.jsonl", "{\"n\":2}\n");
+    let store = place.open();
+    store.log::<Value>("old/2025/a").unwrap().pack().unwrap();
+    for (glob, n) in
+        [("chats/[draft] {1}", 1), ("./chats/*", 1), ("old/", 2), ("old/2025/a.jsonl.zst", 2)]
+    {
+        assert_eq!(found(&store, &Search::new().glob(glob)), [n], "{glob}");
+    }
+}
+
+#[test]
 fn bad_input_names_its_place() {
     let error = Pattern::regex("é(a", false).unwrap_err();
     assert_eq!((error.code(), error.column()), (Code::Invalid, Some(2)));
@@ -159,7 +173,8 @@ fn bad_input_names_its_place() {
     assert_eq!(code(Pattern::regex("(a{1000}){1000}", false)), Code::Invalid);
     assert_eq!(code(Search::new().filter(Query::new().follow())), Code::Usage);
     let store = Place::new(json!({})).app.inspect().unwrap();
-    assert_eq!(code(store.search::<Value>(&Search::new().glob("chats/[a"))), Code::Invalid);
+    let error = store.search::<Value>(&Search::new().glob("chats/[a")).unwrap_err();
+    assert_eq!((error.code(), error.column()), (Code::Invalid, Some(7)));
     assert_eq!(code(store.log_details::<Value>(&text("a"))), Code::Usage);
 }
 
