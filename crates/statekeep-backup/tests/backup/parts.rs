@@ -5,7 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use statekeep::{Code, Maintenance, Store};
+use statekeep::{App, Code, Maintenance, Store};
+use statekeep_backup::Backups;
 
 use crate::fixture::{ARCHIVE, Fixture, refused};
 
@@ -39,6 +40,30 @@ fn what_is_missing_comes_back_and_what_is_the_same_stays() {
     assert_eq!((numbers(&store, "chats/a").len(), store.verify().unwrap().problems), (6, vec![]));
     refused(Code::NotFound, f.at(ARCHIVE).restore_only("chat", false));
     refused(Code::Invalid, f.at(ARCHIVE).restore_only("chats/[", false));
+}
+
+#[test]
+fn a_store_without_the_manifest_gets_every_segment_of_a_log() {
+    let (f, _store) = with_chats();
+    let bare = f.sandbox.app(App::new("demo").unwrap()).with_data_dir(f.path("bare"));
+    Backups::at(&bare, ARCHIVE).unwrap().restore_only("chats/a", false).unwrap();
+    assert_eq!(numbers(&f.elsewhere("bare").open().unwrap(), "chats/a"), [0, 1, 2, 3, 4]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_no_commit_can_name_is_reported_and_not_renamed() {
+    use std::os::unix::ffi::OsStrExt;
+    let f = Fixture::declaring(json!({}));
+    ["data/notes/a.md", "data/notes/.git/HEAD"].iter().for_each(|it| _ = f.write(it, "text"));
+    fs::write(f.path("data/notes").join(std::ffi::OsStr::from_bytes(b"caf\xe9")), "text").unwrap();
+    f.back_up();
+    fs::remove_dir_all(f.path("data/notes")).unwrap();
+    let done = f.at(ARCHIVE).restore_only("notes/", false).unwrap();
+    assert_eq!(
+        (done.restored.unwrap(), f.warnings()),
+        (vec!["notes/a.md".into()], vec!["skipped"])
+    );
 }
 
 #[test]

@@ -6,12 +6,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::listing::slashed;
+use super::listing::{is_own, slashed};
 use crate::app::ListFilter;
 use crate::engine::{StagedFile, Staging};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::archive::{self, log_of_archive};
 use crate::format::name::FileName;
+use crate::format::segment_list::parse_segment_name;
 use crate::log::owner_of;
 use crate::platform::disk::{Open, nanoseconds};
 use crate::store::identity::mismatch;
@@ -29,6 +30,8 @@ pub struct Import {
     staging: Staging,
     /// By the name of the document, log or plain file that they make up.
     items: BTreeMap<FileName, Item>,
+    /// The files that match, and that no commit can name.
+    unnamed: Vec<PathBuf>,
 }
 
 struct Item {
@@ -57,7 +60,7 @@ impl Store {
         let filter = ListFilter::new(Some(glob))?;
         self.check_takes_writes()?;
         let (store, glob, (staging, items)) = (self.clone(), glob.to_owned(), Default::default());
-        Ok(Import { store, glob, filter, replace, staging, items })
+        Ok(Import { store, glob, filter, replace, staging, items, unnamed: Vec::new() })
     }
 }
 
@@ -76,11 +79,15 @@ impl Import {
 
     /// Whether the file at this path under the data directory is among those that were asked for.
     pub fn wants(&self, path: &Path) -> bool {
-        self.owner(path).is_some()
+        self.owner(path).is_some() || self.is_unnamed(path)
+    }
+
+    fn is_unnamed(&self, path: &Path) -> bool {
+        name_of(path).is_none() && !is_own(path) && self.filter.admits(&slashed(path))
     }
 
     fn owner(&self, path: &Path) -> Option<(FileName, FileName, bool)> {
-        let (file, contents) = (FileName::plain(&slashed(path)).ok()?, self.store.contents());
+        let (file, contents) = (name_of(path)?, self.store.contents());
         let log = owner_of(&contents, file.as_str()).map(|(log, _)| log);
         let (is_log, name) = (log.is_some(), log.unwrap_or_else(|| file.clone()));
         let is_wanted = [name.as_str(), file.as_str()].into_iter().any(|it| self.filter.admits(it))
@@ -89,7 +96,16 @@ impl Import {
         // the whole log.
         let is_whole = log_of_archive(file.as_str()).is_some()
             || [name.as_str(), name.stem()].into_iter().any(|it| self.filter.admits(it));
-        (is_wanted && is_whole).then_some((name, file, is_log))
+        let comes_along = is_log && name == file && self.is_missing_segment(&file);
+        (is_wanted && is_whole || comes_along).then_some((name, file, is_log))
+    }
+
+    /// A store that lacks the manifest takes each segment for a log. Without them, a wanted log
+    /// would come back as only its last records.
+    fn is_missing_segment(&self, file: &FileName) -> bool {
+        let log = parse_segment_name(file.as_str()).and_then(|it| FileName::plain(&it.0).ok());
+        log.is_some_and(|log| self.filter.admits(log.as_str()) || self.filter.admits(log.stem()))
+            && self.store.disk().stat(&self.store.folder().file(file)).is_err()
     }
 
     /// Stages a file, if it is wanted. One that is secret or ignored now is skipped, with a warning.
@@ -102,7 +118,10 @@ impl Import {
         modified: SystemTime,
         mut content: impl Read,
     ) -> Result<()> {
-        let Some((given, file, is_log)) = self.owner(path) else { return Ok(()) };
+        let Some((given, file, is_log)) = self.owner(path) else {
+            self.unnamed.extend(self.is_unnamed(path).then(|| path.to_owned()));
+            return Ok(());
+        };
         let (store, folder) = (&self.store, self.store.folder());
         let resolved = store.resolve(&given)?;
         let is_secret_document = !is_log && store.contents().document(&given).secret;
@@ -147,13 +166,21 @@ impl Import {
     /// `in_use` for an open SQLite database; and those of [`Store::transaction`].
     pub fn commit(mut self, source: &str) -> Result<Imported> {
         let (store, items) = (self.store.clone(), std::mem::take(&mut self.items));
+        if let Some(first) = self.unnamed.first() {
+            let message = match self.unnamed.len() - 1 {
+                0 => "a restore of a part cannot write a file of this name".to_owned(),
+                more => format!("a restore of a part cannot write this file, and {more} more"),
+            };
+            let hint = "restore into another directory, and copy from there";
+            store.warn(Warning::new("skipped", message).with_path(first).with_hint(hint));
+        }
         if items.is_empty() {
             return Err(Error::new(
                 Code::NotFound,
                 format!("nothing there matches {:?}", self.glob),
             )
             .with_path(source)
-            .with_hint("only `**` crosses a `/`; an earlier backup or point may have it"));
+            .with_hint("end a folder with `/`, and cross one with `**`; an earlier backup or point may have it"));
         }
         let (mut locked, mut plan) = (store.lock_for_writing()?, Plan::default());
         locked.checkpoint()?;
@@ -270,6 +297,10 @@ impl Import {
             .with_path(path)
             .with_hint("stop the program that uses it, or restore into another directory"))
     }
+}
+
+fn name_of(path: &Path) -> Option<FileName> {
+    path.to_str().and_then(|_| FileName::plain(&slashed(path)).ok())
 }
 
 impl fmt::Debug for Import {
