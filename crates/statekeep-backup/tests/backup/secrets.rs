@@ -133,3 +133,15 @@ fn an_inner_store_under_load_is_backed_up_at_one_moment() {
         tick(&inner_app(&f, &format!("new{n}/inner")).inspect().unwrap());
     }
 }
+
+#[test]
+fn the_history_of_a_deleted_document_that_is_secret_now_stays_out() {
+    let f = Fixture::backed_up(json!({}));
+    let document = f.app.open().unwrap().document::<Value>("auth").unwrap();
+    document.set("token", "canary").and_then(|_| document.remove()).unwrap();
+    let app = App::from_manifest(r#"{"name": "demo", "secrets": ["auth.json"]}"#).unwrap();
+    let app = f.sandbox.app(app).with_data_dir(f.path("data"));
+    Backups::at(&app, ARCHIVE).unwrap().create(&app.open().unwrap()).unwrap();
+    let holding = f.holding("canary");
+    assert!(holding.iter().any(|it| it.contains("history")) && !holding.contains(&ARCHIVE.into()));
+}

@@ -292,8 +292,10 @@ impl<'a> Listing<'a> {
         let found = (self.secrets.iter().map(PathBuf::from))
             .chain(self.survey.secrets_behind_links())
             .filter_map(|path| FileName::stored(&slashed(path.strip_prefix(top).ok()?)));
+        // A secret file that was deleted may have left its history behind.
+        let listed = contents.secret_patterns().into_iter().filter_map(|it| FileName::stored(&it));
         let mut copies = HashSet::new();
-        for name in declared.chain(found) {
+        for name in declared.chain(listed).chain(found) {
             let quarantine = store.quarantine().folder(&name);
             copies.extend(quarantine.strip_prefix(store.own_dir()).map(slashed));
             copies.insert(format!("history/{}", name.key()));
