@@ -153,11 +153,13 @@ impl Remote {
     ///
     /// Each point that is looked at costs a request. One that cannot be read is a warning.
     pub fn log(&self, name: Option<&str>, limit: usize) -> Result<Vec<PointInfo>> {
-        let repository = self.open()?.repository;
+        let opened = self.open()?;
+        let repository = &opened.repository;
         let (found, problems) = repository.reading(|head| {
             let History { points, after_gaps, .. } = repository.history(head)?;
             let mut problems =
                 Vec::from_iter(after_gaps.iter().map(|it| repository.gap_before(*it)));
+            problems.extend(opened.check_not_backwards(head, None).err());
             let numbers = std::iter::once(0).chain(points.iter().map(|point| point.number));
             let (pairs, mut found) = (Vec::from_iter(points.iter().zip(numbers)), Vec::new());
             for batch in pairs.rchunks(BATCH.min(limit.max(1))) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use statekeep::transfer::replication::Link;
 use statekeep::{App, Code, Error, Result, Store};
 
-use super::format::{DataKey, Description, Head, number_of};
+use super::format::{DataKey, Description, HEAD, Head, MAX_SMALL_BYTES, number_of};
 use super::repository::{Repository, describe, is_id, no_remote_at, undescribed};
 use super::{Access, Remote};
 use crate::key::{self, Key};
@@ -67,6 +67,7 @@ fn kept_key(app: &App, remote: &str) -> Result<Option<Option<DataKey>>> {
 impl Opened {
     pub fn keep_key(&self) -> Result<()> {
         let Repository { app, id, .. } = &self.repository;
+        self.repository.keep_description()?;
         let name = format!("{id}.key");
         let json = serde_json::json!(KeyFile { key: self.key.as_ref().map(DataKey::encode) });
         match app.remote_secret(&name)? == Some(json.to_string().into_bytes()) {
@@ -113,7 +114,12 @@ impl Remote {
             return self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?);
         };
         let objects = self.objects_at(location)?;
-        let description = describe(&*objects)?.ok_or_else(|| no_remote_at(&*objects))?;
+        let Some(description) = describe(&*objects)? else {
+            return Err(match objects.get(HEAD, MAX_SMALL_BYTES)? {
+                Some(_) => undescribed(&*objects, "is missing"),
+                None => no_remote_at(&*objects),
+            });
+        };
         self.open_described(objects, &description, location.to_string())
     }
 

@@ -29,6 +29,7 @@
 //! ```
 
 mod compaction;
+mod description;
 mod format;
 mod history;
 mod import;

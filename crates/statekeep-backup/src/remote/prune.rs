@@ -107,6 +107,7 @@ impl Remote {
         let store = self.app.inspect()?;
         let opened = self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?)?;
         let pruned = opened.repository.reading(|head| opened.prune(head, &options));
+        let pruned = pruned.and_then(|it| opened.repository.check_description().map(|()| it));
         if options.all_but_newest || pruned.is_err() {
             self.note_damage(&opened, pruned.as_ref().err());
         }

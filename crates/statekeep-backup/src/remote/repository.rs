@@ -56,7 +56,10 @@ pub(super) fn describe(objects: &dyn Objects) -> Result<Option<Description>> {
 pub(super) fn undescribed(objects: &dyn Objects, why: &str) -> Error {
     Error::new(Code::Damaged, format!("the object that describes the remote {why}"))
         .with_path(objects.locate(DESCRIPTION))
-        .with_hint("put it back from a copy, or give a new remote an empty location")
+        .with_hint(
+            "put it back from a copy, or with `statekeep remote takeover` on a machine that has \
+             the remote; give a new remote an empty location",
+        )
 }
 
 /// An id becomes a file's name.
@@ -306,7 +309,8 @@ impl Repository {
             .with_path(self.objects.locate(&name.to_string()))
             .with_hint(
                 "put it back from a copy, or restore another point; where the store is whole, \
-                 `statekeep remote takeover` sends all of it again",
+                 `statekeep remote takeover` sends all of it again, and \
+                 `statekeep remote prune --all-but-newest` also drops the damaged points",
             )
     }
 

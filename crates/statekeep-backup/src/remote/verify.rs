@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use statekeep::transfer::replication::Failure;
+use statekeep::transfer::replication::{Failure, Link};
 use statekeep::{Code, Error, Result};
 
 use super::Remote;
 use super::format::{Head, Name, Piece};
 use super::history::History;
-use super::keys::Opened;
+use super::keys::{Opened, no_link};
 use super::listing::Listing;
 
+/// How it shows that the remote has gone, or that another has its place.
+const GONE: [Code; 2] = [Code::NotFound, Code::IdentityMismatch];
 /// How many points are in memory at once.
 const BATCH: usize = 4;
 
@@ -31,35 +33,65 @@ pub struct RemoteVerified {
 impl Remote {
     /// Reads every object that a kept point needs, and checks every hash.
     ///
-    /// Damage shows in the doctor from then on, until a later check finds none.
+    /// Damage shows in the doctor from then on, until a later check finds none. So does a remote
+    /// that has gone or went backwards, until a push finds it well.
     ///
     /// # Errors
     ///
     /// `damaged`, naming the first object at fault; `conflict` if the remote went backwards; `io`.
     pub fn verify(&self) -> Result<RemoteVerified> {
-        let opened = self.open()?;
+        self.verify_opened(&self.open()?)
+    }
+
+    fn verify_opened(&self, opened: &Opened) -> Result<RemoteVerified> {
         let verified = opened.repository.reading(|head| opened.verify(head));
-        self.note_damage(&opened, verified.as_ref().err());
+        let verified = verified.and_then(|it| opened.repository.check_description().map(|()| it));
+        self.note_damage(opened, verified.as_ref().err());
+        self.change_link(opened, |link| match &verified {
+            // After a failure, even a push with nothing to send reads the head.
+            Err(error) if GONE.contains(&error.code()) || error.code() == Code::Conflict => {
+                link.failure.get_or_insert(Failure::of(error, self.app.now()));
+            }
+            Err(_) => {}
+            Ok(_) => drop(link.failure.take_if(|it| GONE.iter().any(|c| c.to_string() == it.code))),
+        });
         verified
+    }
+
+    /// Puts the description back, and sees whether the damage that was known is gone.
+    pub(super) fn mend(&self) -> Result<()> {
+        let store = self.app.inspect()?;
+        let link = store.link()?.ok_or_else(|| no_link(&store))?;
+        let opened = self.open_linked(&link)?;
+        opened.repository.put_back_description()?;
+        link.damage.map_or(Ok(()), |_| self.verify_opened(&opened).map(drop))
     }
 
     /// Puts the outcome of a check into the link, unless it says nothing about the objects.
     pub(super) fn note_damage(&self, opened: &Opened, error: Option<&Error>) {
-        let is_inconclusive = error.is_some_and(|error| error.code() != Code::Damaged);
-        let had_damage = opened.link.as_ref().map(|link| link.damage.is_some());
-        if is_inconclusive || had_damage.is_none_or(|had| !had && error.is_none()) {
+        if error.is_none_or(|error| error.code() == Code::Damaged) {
+            let damage = error.map(|error| Failure::of(error, self.app.now()));
+            self.change_link(opened, |link| link.damage.clone_from(&damage));
+        }
+    }
+
+    /// It waits for a push that is under way only if there is something to change.
+    fn change_link(&self, opened: &Opened, change: impl Fn(&mut Link)) {
+        let Some(mut known) = opened.link.clone() else { return };
+        change(&mut known);
+        if opened.link == Some(known) {
             return;
         }
-        let note = || {
+        let save = || {
             let store = self.app.inspect()?;
             let Some(files) = store.lock_link(false)? else { return Ok(()) };
             let link = store.link()?.filter(|link| link.remote == opened.repository.id);
             link.map_or(Ok(()), |mut link| {
-                link.damage = error.map(|error| Failure::of(error, self.app.now()));
+                change(&mut link);
                 files.save(&link)
             })
         };
-        note().unwrap_or_else(|cause: Error| self.app.warn(cause.into()));
+        save().unwrap_or_else(|cause: Error| self.app.warn(cause.into()));
     }
 }
 

@@ -29,6 +29,7 @@ pub fn standing(remote: &Replication) -> Cell {
         (None, None) if remote.behind && remote.two_way => {
             Cell::styled("behind: nothing is synced yet", DOUBTFUL)
         }
+        (None, None) if remote.behind && remote.point.is_some() => Cell::styled("behind", DOUBTFUL),
         (None, None) if remote.behind => Cell::styled("behind: nothing is pushed yet", DOUBTFUL),
         _ => Cell::styled(if remote.pending { "sending changes" } else { "current" }, GOOD),
     }

@@ -128,14 +128,18 @@ impl Remote {
 
     /// Makes this store's content the newest point, whoever sent the last. Earlier points stay.
     ///
-    /// It sends every byte again, so it also mends a remote whose head or newest point is damaged.
+    /// It sends every byte again, so it also mends a remote whose description, head or newest point
+    /// is damaged. After damage it verifies the remote, and warns of what is still wrong.
     /// The other stores of a two-way remote then join it anew. It fails as [`Remote::push`] does.
     pub fn takeover(&self) -> Result<Pushed> {
-        if self.is_two_way()? {
-            let point = Syncer::new(self)?.sync(Manner::Takeover, true)?.point;
-            return Ok(Pushed { point, changed: true });
-        }
-        Pusher::new(self)?.push_once(Mode::Takeover)
+        let pushed = if self.is_two_way()? {
+            Pushed { point: Syncer::new(self)?.sync(Manner::Takeover, true)?.point, changed: true }
+        } else {
+            Pusher::new(self)?.push_once(Mode::Takeover)?
+        };
+        // The point is published, so what fails from here on is a warning.
+        self.mend().unwrap_or_else(|error| self.app.warn(error.into()));
+        Ok(pushed)
     }
 }
 

@@ -177,6 +177,47 @@ fn a_remote_that_went_backwards_is_reported_and_nothing_is_pruned() {
 }
 
 #[test]
+fn a_lost_or_altered_description_is_found_and_a_takeover_puts_it_back() {
+    let f = Fixture::replicated(json!({}));
+    f.remote().push().unwrap();
+    let (path, whole) = (f.path("remote/format"), f.read("remote/format"));
+    let new_machine = Remote::at(&f.elsewhere("copy"), "remote").unwrap();
+    fs::remove_file(&path).unwrap();
+    refused(Code::Damaged, new_machine.restore(Moment::Newest, Restore::new()));
+    // The second is still a description, with another wrapped key.
+    for spoilt in [None, Some(whole.replace("YWdl", "YWdm")), Some(String::new())] {
+        spoilt.iter().for_each(|text| fs::write(&path, text).unwrap());
+        assert_eq!(refused(Code::Damaged, f.remote().verify()).path(), Some(&*path));
+        refused(Code::Damaged, f.remote().prune(Prune::new()));
+        assert_eq!(remote_check(&f.app).0, Level::Error);
+        f.remote().takeover().unwrap();
+        assert_eq!((f.read("remote/format"), remote_check(&f.app).0), (whole.clone(), Level::Ok));
+    }
+}
+
+#[test]
+fn what_a_check_finds_shows_in_an_idle_store() {
+    let f = Fixture::replicated(json!({}));
+    f.remote().push().unwrap();
+    let old_head = fs::read(f.path("remote/head")).unwrap();
+    f.advance_and_push();
+    let fails_with = |code| {
+        refused(code, f.remote().verify());
+        assert_eq!(remote_check(&f.app).0, Level::Error);
+        refused(code, f.remote().push());
+    };
+    fs::rename(f.path("remote"), f.path("unmounted")).unwrap();
+    fails_with(Code::NotFound);
+    fs::rename(f.path("unmounted"), f.path("remote")).unwrap();
+    f.remote().verify().unwrap();
+    assert_eq!(remote_check(&f.app).0, Level::Ok);
+
+    f.write("remote/head", old_head);
+    assert_eq!((f.remote().log(None, 9).unwrap().len(), f.warnings()), (1, vec!["conflict"]));
+    fails_with(Code::Conflict);
+}
+
+#[test]
 fn without_a_head_each_point_still_restores_and_a_takeover_makes_one() {
     let f = Fixture::replicated(json!({}));
     f.remote().push().unwrap();

@@ -25,7 +25,7 @@ pub struct Args {
     /// Take the place of the data that is there, which moves under .statekeep/replaced
     #[arg(long)]
     replace: bool,
-    /// Make a new, active store of the point, with an id of its own and no remote
+    /// Make a new, active store of the point, with an id of its own; it does not join the remote
     #[arg(long)]
     new_id: bool,
     /// Bring back only the documents, logs and files that match, such as 'chats/monday'
