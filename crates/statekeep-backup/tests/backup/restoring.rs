@@ -144,3 +144,15 @@ fn purge_removes_the_replaced_files() {
     assert_eq!(f.holding("canary"), [""; 0]);
     assert!(!f.path("data/.statekeep/replaced").exists());
 }
+
+#[test]
+fn a_copy_with_a_new_id_still_keeps_out_a_release_that_would_misread_it() {
+    let f = Fixture::backed_up(json!({"files": ["raw"]}));
+    let bare = f.sandbox.app(App::new("demo").unwrap()).with_data_dir(f.path("fork"));
+    Backups::at(&bare, ARCHIVE).unwrap().restore(Restore::new().new_id(true)).unwrap();
+    let needs = |directory: &str| {
+        let text = f.read(&format!("{directory}/.statekeep/identity.json"));
+        serde_json::from_str::<serde_json::Value>(&text).unwrap()["needs"].clone()
+    };
+    assert_eq!([needs("data"), needs("fork")], [json!(["plain_files"]), json!(["plain_files"])]);
+}

@@ -292,14 +292,14 @@ impl Restoration {
             }
             Some(found) => {
                 self.check_origin(Some(&found.id), found.app.as_deref())?;
-                let Identity { app, secrets, manifest, .. } = found.clone();
-                if self.new_id { Identity { app, secrets, manifest, ..fresh } } else { found }
+                let Identity { id, state, created_at, .. } = fresh;
+                if self.new_id { Identity { id, state, created_at, ..found } } else { found }
             }
         };
         identity.secrets.extend(live.iter().flat_map(|live| live.secrets.iter().cloned()));
         let identity = identity.opened_by(&self.app, None);
         if found.as_ref() != Some(&identity) {
-            disk.replace(&staged.file(&Identity::file()), &envelope::encode(&identity), || Ok(()))?;
+            disk.replace(&staged.file(&Identity::file()), &identity.encode(), || Ok(()))?;
         }
         if found.is_none() {
             disk.replace(&staged.own(".gitignore"), b"*\n", || Ok(()))?;
