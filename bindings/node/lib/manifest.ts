@@ -23,6 +23,8 @@ export interface Manifest<D = Record<string, unknown>, L = Record<string, unknow
   files?: readonly string[];
   secrets?: readonly string[];
   ignore?: readonly string[];
+  /** Files that a two-way sync keeps on their machine. */
+  local?: readonly string[];
   config_ignore?: readonly string[];
   strict_json?: boolean;
   check_formats?: boolean;
@@ -72,6 +74,8 @@ export interface DocumentRules {
   /** How many revisions the history keeps, from 0 to the default of 50. */
   history?: number;
   hot?: boolean;
+  /** The JSON Pointers of the values that a two-way sync keeps on their machine. */
+  local?: readonly string[];
   secret?: boolean;
   /** Highest first. The one without a `file` is the store's own document. */
   layers?: readonly DocumentLayer[];

@@ -1,4 +1,4 @@
-// A store's remote: continuous replication, and restoring to any moment.
+// A store's remote: continuous replication, restoring to any moment, and two-way sync.
 
 import { RESTORE, type RestoreOptions } from "./backups";
 import { type Channel, StoreChannel } from "./channel";
@@ -12,6 +12,9 @@ import type {
   RemotePruned,
   RemoteStatus,
   RemoteVerified,
+  Side,
+  SyncConflict,
+  Synced,
 } from "./results";
 
 /** A machine needs one of these the first time. */
@@ -41,7 +44,7 @@ export interface PruneOptions {
   keepDailyMs?: number;
 }
 
-/** Pushing that goes on in the background. It does not keep the process alive. */
+/** Pushing or syncing that goes on in the background. It does not keep the process alive. */
 export interface Pushing {
   /** Sends a last point. It gives `null` if it had stopped, or the store has no remote by now. */
   stop(): Promise<Pushed | null>;
@@ -67,9 +70,12 @@ export class Remote {
     this.#fields = { location: filePath(location), ...keys };
   }
 
-  /** Makes this the store's remote, creating it if there is none. It sends no point. */
-  async add(): Promise<RemoteAdded> {
-    return this.#call("add");
+  /**
+   * Makes this the store's remote, creating it if there is none. It sends no point.
+   * With `twoWay`, several machines write, and each calls {@link Remote.sync}.
+   */
+  async add(options?: { twoWay?: boolean }): Promise<RemoteAdded> {
+    return this.#call("add", known(options, "twoWay"));
   }
 
   /** Forgets the store's remote. Nothing is deleted there. */
@@ -83,7 +89,26 @@ export class Remote {
   }
 
   /**
-   * Pushes about once a second, through any outage, until it is stopped or the process exits.
+   * Merges with a two-way remote, in both directions. Without `allowRemovals`, a sync that would
+   * remove most of the files is a `conflict`.
+   */
+  async sync(options?: { allowRemovals?: boolean }): Promise<Synced> {
+    return this.#call("sync", known(options, "allowRemovals"));
+  }
+
+  /** What has given way on this machine in a sync and is not resolved, oldest first. */
+  async conflicts(): Promise<SyncConflict[]> {
+    return this.#call("conflicts");
+  }
+
+  /** Settles a conflict for one side. The next sync sends any change. */
+  async resolve(id: string, keep: Side): Promise<SyncConflict> {
+    return this.#call("resolve", { id, keep });
+  }
+
+  /**
+   * Pushes about once a second, or syncs a two-way remote every 30, through any outage, until it
+   * is stopped or the process exits.
    * A failure is a warning, and shows in the store's status while it lasts.
    */
   watch(options?: { everyMs?: number }): Pushing {

@@ -75,6 +75,24 @@ test("pushing goes on in the background, and ends with a last point", async (t) 
   assert.equal((await restored(t, location, key)).document("settings").get("n"), 2);
 });
 
+test("two machines merge, and resolve what clashes", async (t) => {
+  const [laptop, desktop, location] = [fresh(t), fresh(t), folder()];
+  for (const store of [laptop, desktop]) {
+    await store.remote(location, { noEncryption: true }).add({ twoWay: true });
+    void store.document("settings").set("theme", store === laptop ? "dark" : { dark_mode: false });
+  }
+  assert.equal((await laptop.remote().sync()).sent, 1);
+  assert.equal((await desktop.remote().sync({ allowRemovals: true })).conflicts, 1);
+  const [{ id, mine, theirs }] = await desktop.remote().conflicts();
+  assert.deepEqual([mine, theirs], [{ dark_mode: false }, "dark"]);
+  await assert.rejects(desktop.remote().resolve(id, "both"), { code: "usage" });
+  const syncing = desktop.remote().watch();
+  await desktop.remote().resolve(id, "mine");
+  await syncing.stop();
+  assert.equal((await laptop.remote().sync()).received, 1);
+  assert.deepEqual(laptop.document("settings").get("theme"), mine);
+});
+
 test("options that cannot be meant are refused", async (t) => {
   const [store, location] = [fresh(t), join(folder(), "remote")];
   assert.throws(() => store.remote(location, { password: "a" }), { code: "usage" });

@@ -1,4 +1,4 @@
-"""A store's remote: continuous replication, and restoring to any moment."""
+"""A store's remote: continuous replication, restoring to any moment, and two-way sync."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from .types import (
     RemotePruned,
     RemoteStatus,
     RemoteVerified,
+    Side,
+    SyncConflict,
+    Synced,
 )
 
 
@@ -35,9 +38,12 @@ class Remote:
         key = {"passphrase": passphrase, "identity": identity, "no_encryption": no_encryption}
         self._fields = {"location": location, **key}
 
-    def add(self) -> RemoteAdded:
-        """Makes this the store's remote, creating it if there is none. It sends no point."""
-        return cast(RemoteAdded, self._call("add"))
+    def add(self, *, two_way: bool = False) -> RemoteAdded:
+        """Makes this the store's remote, creating it if there is none. It sends no point.
+
+        With `two_way`, several machines write, and each calls `sync`.
+        """
+        return cast(RemoteAdded, self._call("add", two_way=two_way))
 
     def remove(self) -> None:
         """Forgets the store's remote. Nothing is deleted there."""
@@ -50,9 +56,25 @@ class Remote:
         """
         return cast(Pushed, self._call("push"))
 
-    def watch(self, *, every: float = 1.0) -> Pushing:
+    def sync(self, *, allow_removals: bool = False) -> Synced:
+        """Merges with a two-way remote, in both directions.
+
+        Without `allow_removals`, a sync that would remove most files raises `ConflictError`.
+        """
+        return cast(Synced, self._call("sync", allow_removals=allow_removals))
+
+    def conflicts(self) -> list[SyncConflict]:
+        """What has given way on this machine in a sync and is not resolved, oldest first."""
+        return cast(list[SyncConflict], self._call("conflicts"))
+
+    def resolve(self, id: str, keep: Side) -> SyncConflict:
+        """Settles a conflict for `"mine"` or `"theirs"`. The next sync sends any change."""
+        return cast(SyncConflict, self._call("resolve", id=id, keep=keep))
+
+    def watch(self, *, every: float | None = None) -> Pushing:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits.
 
+        The default is 1. A two-way remote is synced, by default every 30.
         A failure is a warning, and shows in the store's status while it lasts.
         """
         return Pushing(self._channel, self._call("watch", every=every))
@@ -117,7 +139,7 @@ class Remote:
 
 
 class Pushing:
-    """Pushing that goes on in the background. A `with` block stops it at its end."""
+    """Pushing or syncing that goes on in the background. A `with` block stops it at its end."""
 
     def __init__(self, channel: Channel, id: int) -> None:
         self._channel = channel

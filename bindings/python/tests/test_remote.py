@@ -78,3 +78,23 @@ def test_pushing_goes_on_in_the_background_and_ends_with_a_last_point(store, sta
     assert child.wait() == 0
     with restored({"no_encryption": True}) as copy:
         assert copy.document("settings").get("n") == 2
+
+
+def test_two_machines_merge_and_resolve_what_clashes(store):
+    apps = [statekeep.App("test"), statekeep.App("test", dir="other", config_dir="other-config")]
+    for app in apps:
+        app.remote("remote", no_encryption=True).add(two_way=True)
+    with apps[1].open() as other:
+        store.document("settings").set("theme", "dark")
+        other.document("settings").set("theme", "blue")
+        assert store.remote().sync()["sent"] == 1
+        with pytest.warns(statekeep.StatekeepWarning, match="gives way"):
+            assert other.remote().sync(allow_removals=True)["conflicts"] == 1
+        [conflict] = other.remote().conflicts()
+        assert (conflict["mine"], conflict["theirs"]) == ("blue", "dark")
+        with pytest.raises(statekeep.UsageError):
+            other.remote().resolve(conflict["id"], "both")
+        with other.remote().watch():
+            other.remote().resolve(conflict["id"], "mine")
+    assert store.remote().sync()["received"] == 1
+    assert store.document("settings").get("theme") == "blue"

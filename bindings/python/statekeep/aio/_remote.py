@@ -24,7 +24,7 @@ class Pushing(Closing[_remote.Pushing]):
 class Remote(Mirror[_remote.Remote]):
     """As `statekeep.Remote`."""
 
-    def watch(self, *, every: float = 1.0) -> Opening[Pushing]:
+    def watch(self, *, every: float | None = None) -> Opening[Pushing]:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits."""
 
         async def begin() -> Pushing:
@@ -38,6 +38,9 @@ class Remote(Mirror[_remote.Remote]):
     add = lengthy(_remote.Remote.add)
     remove = lengthy(_remote.Remote.remove)
     push = lengthy(_remote.Remote.push)
+    sync = lengthy(_remote.Remote.sync)
+    conflicts = lengthy(_remote.Remote.conflicts)
+    resolve = lengthy(_remote.Remote.resolve)
     restore = lengthy(_remote.Remote.restore)
     takeover = lengthy(_remote.Remote.takeover)
     log = lengthy(_remote.Remote.log)
