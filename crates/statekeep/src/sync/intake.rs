@@ -12,7 +12,7 @@ use super::names::{Kind, LogFiles, Spellings, check_place, is_local, item_name, 
 use super::outcome::{Outcome, Target, Workshop};
 use super::outline::MAX_TEXT_BYTES;
 use super::source::{Measure, Source, measure};
-use super::{Skipped, Versions, check_removals, logs, wholes};
+use super::{Skipped, Versions, check_removals, logs, make_durable, wholes};
 use crate::document::Handle;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::FileName;
@@ -242,6 +242,8 @@ impl Intake {
         let changes = |items: &BTreeMap<_, Item>| {
             Changes::from_iter(items.values().flat_map(|it| it.changes.clone()))
         };
+        let staying = outcomes.iter().flatten().flat_map(Outcome::unchanged_files);
+        make_durable(&store, &Vec::from_iter(staying.cloned()))?;
         let mut extent = base.record(&changes(&self.items))?;
 
         let (mut locked, mut plan) = (store.lock_for_writing()?, Plan::default());

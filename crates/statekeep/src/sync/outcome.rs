@@ -115,6 +115,10 @@ impl Outcome {
         self.seen.keys()
     }
 
+    pub fn unchanged_files(&self) -> impl Iterator<Item = &FileName> {
+        self.files().filter(|file| self.changes.iter().all(|(changed, _)| changed != *file))
+    }
+
     pub fn changes_files(&self) -> bool {
         !self.changes.is_empty()
     }

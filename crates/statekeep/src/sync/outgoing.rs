@@ -9,7 +9,7 @@ use super::intake::files_in;
 use super::names::{Kind, Spellings, check_place, is_local, item_name, item_of};
 use super::outline::MAX_TEXT_BYTES;
 use super::source::{Hashing, Measure, digest_of, measure, unreadable};
-use super::{Skipped, Versions, check_removals, logs, wholes};
+use super::{Skipped, Versions, check_removals, logs, make_durable, wholes};
 use crate::document::Handle;
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
@@ -178,6 +178,8 @@ impl<T> Outgoing<T> {
 
     /// Durably notes that these changes are about to be published as this point.
     pub fn attempt(&self, base: &mut Base, point: &str) -> Result<()> {
+        let files = self.changes.iter().filter_map(|(name, _)| FileName::plain(name).ok());
+        make_durable(&base.store, &Vec::from_iter(files))?;
         base.attempt(point, &self.changes)
     }
 }

@@ -21,6 +21,11 @@ pub struct Ledger {
     gave_way: BTreeSet<Placed>,
     /// On the side of a conflict that stayed.
     prevailed: BTreeSet<Placed>,
+    /// For each machine, what other programs have written or retired there since its last sync.
+    /// They sync no folder, so a power cut may undo that.
+    pub unsynced: [BTreeSet<Placed>; 3],
+    /// So undone, perhaps.
+    undone: BTreeSet<Placed>,
     pub erased: BTreeSet<String>,
 }
 
@@ -50,6 +55,19 @@ impl Ledger {
         after.difference(&before).for_each(|it| *self.written.entry(it.clone()).or_default() += 1);
     }
 
+    pub fn note_outside(&mut self, site: usize, before: &Files, after: &Files) {
+        let [before, after] = [before, after].map(|files| BTreeSet::from_iter(placed_in(files)));
+        self.unsynced[site].extend(before.symmetric_difference(&after).cloned());
+    }
+
+    /// A write that has been published must outlast the power cut.
+    pub fn note_power_cut(&mut self, site: usize, published: &Files) {
+        let (published, unsynced) =
+            (placed_in(published), std::mem::take(&mut self.unsynced[site]));
+        let may_be_undone = |it: &Placed| self.retired.contains(it) || !published.contains(it);
+        self.undone.extend(Vec::from_iter(unsynced.into_iter().filter(may_be_undone)));
+    }
+
     /// `copy` is the file that gave way, if any.
     pub fn note_conflict(&mut self, conflict: &statekeep::Conflict, copy: &[u8]) {
         let side = |json: &str| placed_in(&Files::from([(conflict.name.clone(), json.into())]));
@@ -68,13 +86,15 @@ impl Ledger {
             let is_accounted_for = there.contains(placed)
                 || self.retired.contains(placed)
                 || self.gave_way.contains(placed)
+                || self.undone.contains(placed)
                 || self.erased.contains(&placed.0);
             assert!(is_accounted_for, "{placed:?} was lost");
         }
         for placed in &there {
             let times =
                 *self.written.get(placed).unwrap_or_else(|| panic!("nobody wrote {placed:?}"));
-            let may_be_back = times > 1 || self.prevailed.contains(placed);
+            let may_be_back =
+                times > 1 || self.prevailed.contains(placed) || self.undone.contains(placed);
             assert!(!self.retired.contains(placed) || may_be_back, "{placed:?} came back");
             // Without ids, a log that two machines have renamed alike may have a record of each.
             let most = if placed.1.starts_with("chats/") { 1 } else { times as usize };

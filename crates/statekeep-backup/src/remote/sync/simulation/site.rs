@@ -15,6 +15,8 @@ const DATA: &str = "/data";
 /// The document that has a local value, and the folder of local files.
 pub const PARTLY_LOCAL: &str = "window.json";
 pub const LOCAL: &str = "cache/";
+/// The case of another program's write.
+pub const OUTSIDE: &str = "an outside writer";
 
 static APP: LazyLock<App> = LazyLock::new(|| {
     let manifest = json!({
@@ -168,7 +170,7 @@ impl Site {
             _ => format!("{old}{}\n", json!({"id": id, "text": text})),
         };
         self.machine.write(&Path::new(DATA).join(name), new.as_bytes());
-        "an outside writer"
+        OUTSIDE
     }
 }
 

@@ -11,7 +11,7 @@ use statekeep::simulation::{self as disk, Process};
 use statekeep::{Code, ConflictKind, Maintenance, Result, Side};
 
 use super::ledger::{Files, Ledger, placed_in, unpacked, words_in};
-use super::site::{LOCAL, PARTLY_LOCAL, Site};
+use super::site::{LOCAL, OUTSIDE, PARTLY_LOCAL, Site};
 use crate::remote::format::{Name, number_of};
 use crate::remote::simulation::bucket::{Bucket, Client, Fault, NEXT_SWAP, Work};
 use crate::remote::simulation::read_point;
@@ -173,12 +173,16 @@ impl World {
     /// Has `work` change a site's files, and books what it did.
     fn change(&self, site: usize, work: impl FnOnce(&Files, &mut Rng) -> Result<&'static str>) {
         let (Ok(before), mut random) = (self.sites[site].files(), self.random()) else { return };
-        match work(&before, &mut random) {
+        let outcome = work(&before, &mut random);
+        match &outcome {
             Ok(case) => self.count(case),
             Err(error) => self.trace(|| format!("refused: {error}")),
         }
         let after = self.sites[site].files().unwrap();
         self.state().ledger.note(&before, &after);
+        if outcome.is_ok_and(|case| case == OUTSIDE) {
+            self.state().ledger.note_outside(site, &before, &after);
+        }
         self.trace_files(site, &before);
         if before != after && self.state().inside.contains(&site) {
             self.count("a write during a sync");
@@ -230,7 +234,9 @@ impl World {
         let (world, process, site) = (self.clone(), actor.process.clone(), actor.site);
         Box::new(move || {
             if cuts_power {
-                world.sites[site].machine.cut_power()
+                world.sites[site].machine.cut_power();
+                let published = world.published();
+                world.state().ledger.note_power_cut(site, &published);
             } else {
                 process.kill()
             }
@@ -320,7 +326,11 @@ impl World {
         self.trace(|| format!("{site} syncs"));
         let before =
             self.is_traced.then(|| self.sites[site].files_where(|it| !it.starts_with('.')));
+        let unsynced = self.state().ledger.unsynced[site].clone();
         let synced = self.within(&actor, strike, || syncer.sync(Manner::Usual, random.bool()));
+        if synced.as_ref().is_ok_and(|synced| synced.skipped.is_empty()) {
+            self.state().ledger.unsynced[site].retain(|placed| !unsynced.contains(placed));
+        }
         // A look would finish a commit that the sync has left, which must be up to the next step.
         before.filter(|_| synced.is_ok()).inspect(|before| self.trace_files(site, before));
         let _other = self.state().syncers.insert(site, (actor, syncer));
@@ -335,6 +345,13 @@ impl World {
         let _ = self.within(&actor, |actor| self.set_faults(actor), || actor.remote.prune(options));
     }
 
+    /// The files of the newest point.
+    fn published(&self) -> Files {
+        let repository = self.actor(0).remote.open().unwrap().repository;
+        let newest = repository.head().unwrap().head.point;
+        newest.map(|point| read_point(&repository, point).unwrap()).unwrap_or_default()
+    }
+
     fn come_to_rest(self: &Arc<World>) {
         self.land_late_writes();
         let round = || Vec::from_iter((0..3).map(|site| self.sync(site, |_| {}).unwrap()));
@@ -344,11 +361,8 @@ impl World {
         let _syncers = std::mem::take(&mut self.state().syncers);
         assert!(is_quiet, "the machines go on syncing");
 
-        let remote = self.actor(0).remote;
-        remote.verify().unwrap();
-        let repository = remote.open().unwrap().repository;
-        let newest = repository.head().unwrap().head.point.unwrap();
-        let published = read_point(&repository, newest).unwrap();
+        self.actor(0).remote.verify().unwrap();
+        let published = self.published();
         for site in &self.sites {
             self.check_site(site, published.clone());
         }
