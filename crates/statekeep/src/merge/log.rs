@@ -1,10 +1,16 @@
 //! Merging logs: their lines, and then mine. It goes by hashes, so the logs need not be in memory.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
+
 use super::sequence::{Slot, numbered, positions, weave};
 use super::value::identity;
 use super::{Side, hash};
 use crate::text::eraser::MARK;
 use crate::text::json::{Pointer, strict};
+
+/// How far past the erased lines their originals are looked for.
+const MAX_DELETED_BESIDE: usize = 1000;
 
 /// What a merge needs to know of one line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,11 +68,12 @@ impl Line {
 /// Without a base the two logs may be copies of one, so a line that both have counts once.
 pub(crate) fn merge(base: Option<&[Line]>, mine: &[Line], theirs: &[Line]) -> MergedLog {
     let base_keys = keys_of(base.unwrap_or_default());
-    let keys = |side, lines| match base {
-        Some(_) => keys_after(&base_keys, side, lines),
+    let keys = |side, lines, other| match base {
+        Some(_) => keys_after(&base_keys, side, lines, other),
         None => keys_of(lines),
     };
-    let slots = weave(&base_keys, &keys(Side::Theirs, theirs), &keys(Side::Mine, mine));
+    let slots =
+        weave(&base_keys, &keys(Side::Theirs, theirs, mine), &keys(Side::Mine, mine, theirs));
     let (mut merged, mut place) = (MergedLog::default(), 0);
     for Slot { base: old, leader: their, follower: my } in slots {
         let content = |lines: &[Line], at: Option<usize>| at.map(|at| lines[at].content);
@@ -95,7 +102,11 @@ fn keys_of(lines: &[Line]) -> Vec<Key> {
 }
 
 /// The keys of a later version. Erased lines that stand just where others stood are those lines.
-fn keys_after(base: &[Key], side: Side, lines: &[Line]) -> Vec<Key> {
+///
+/// Where lines beside them were deleted too, they count as those that the `other` side lacks. A
+/// wrong guess then makes a clash, and never brings back a line that the other side deleted.
+fn keys_after(base: &[Key], side: Side, lines: &[Line], other: &[Line]) -> Vec<Key> {
+    let in_other = LazyCell::new(|| HashSet::<Key>::from_iter(keys_of(other)));
     let (mut keys, in_base) = (keys_of(lines), positions(base));
     let mut is_left = vec![false; base.len()];
     keys.iter().filter_map(|key| in_base.get(key)).for_each(|at| is_left[*at] = true);
@@ -113,11 +124,14 @@ fn keys_after(base: &[Key], side: Side, lines: &[Line]) -> Vec<Key> {
             continue;
         }
         let is_gone = |at: &usize| !is_left[*at] && matches!(base[*at], Key::Content(..));
-        let gone = (next..base.len()).take(run + 1).take_while(is_gone).count();
-        if gone <= run {
-            keys[at..at + gone].copy_from_slice(&base[next..next + gone]);
-            is_left[next..next + gone].fill(true);
-            next += gone;
+        let nearby = (next..base.len()).take(run + MAX_DELETED_BESIDE);
+        let mut gone = Vec::from_iter(nearby.take_while(is_gone));
+        let is_lacking = |at: &usize| !in_other.contains(&base[*at]);
+        if gone.len() > run && gone.iter().any(is_lacking) {
+            gone.retain(is_lacking);
+        }
+        for (key, old) in keys[at..at + run].iter_mut().zip(gone) {
+            (*key, is_left[old], next) = (base[old], true, old + 1);
         }
         at += run;
     }

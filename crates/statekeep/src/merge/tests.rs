@@ -149,6 +149,9 @@ fn logs_merge_into_their_lines_and_then_mine() {
         (Some("a b"), "a b! m", "a b t", "a b! t m", 0),
         (Some("a b"), "a b!", "a b! t", "a b! t", 0),
         (Some("a b"), "a b!", "a t", "a t", 1),
+        (Some("a b"), "b!", "a t", "t", 1),
+        (Some("a b"), "b!", "a b! t", "b! t", 0),
+        (Some("a b"), "b!", "a b t", "b! t", 0),
     ] {
         let lines = |text: &str| Vec::from_iter(text.split_whitespace().map(line));
         let merged = log::merge(base.map(lines).as_deref(), &lines(mine), &lines(theirs));
