@@ -60,9 +60,10 @@ pub struct Taken {
 pub(super) struct Item {
     pub name: FileName,
     pub kind: Kind,
-    /// Its files in the base, and in the point.
+    /// Its files in the base.
     pub shared: Vec<FileName>,
-    pub theirs: BTreeMap<FileName, Arrival>,
+    /// Those in the point. They are boxed, since even a map of one has room for eleven.
+    pub theirs: BTreeMap<FileName, Box<Arrival>>,
     /// Sealed segments that are here and that nobody else has changed, which those two leave out.
     pub left_alone: Vec<FileName>,
     /// What the base is to say of its files.
@@ -151,7 +152,7 @@ impl Intake {
             Arrival { version, target, measure: Measure { digest: 0, len: 0, start: None } };
         self.items
             .entry(name.clone())
-            .and_modify(|item| drop(item.theirs.insert(file.clone(), arrival)));
+            .and_modify(|item| drop(item.theirs.insert(file.clone(), arrival.into())));
         // A new segment was the active file until it was sealed.
         let open =
             |name| self.store.disk().open_regular(&self.store.folder().file(name), Open::Read);
@@ -397,10 +398,12 @@ impl Item {
 
     /// `None` if their files hold what they did when they were last shared.
     fn decide(&mut self, base: &Base, workshop: &mut Workshop) -> Result<Option<Outcome>> {
-        let is_as_shared = |(file, arrival): (&FileName, &Arrival)| {
+        let is_as_shared = |file: &FileName, arrival: &Arrival| {
             base.files.get(file.as_str()).is_some_and(|it| it.digest == arrival.measure.digest)
         };
-        if self.theirs.len() == self.shared.len() && self.theirs.iter().all(is_as_shared) {
+        if self.theirs.len() == self.shared.len()
+            && self.theirs.iter().all(|it| is_as_shared(it.0, it.1))
+        {
             return Ok(None);
         } else if self.kind == Kind::Log {
             return logs::decide(base, self, workshop).map(Some);
