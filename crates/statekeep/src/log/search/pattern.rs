@@ -1,10 +1,12 @@
 //! What a search looks for, and how to rule out most bytes without parsing them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder, bytes};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
 use crate::text::json;
@@ -35,9 +37,12 @@ struct Prefilter {
 type Run = Vec<Vec<char>>;
 
 impl Pattern {
-    /// Finds `text` as it is. Fails with `invalid` if it is empty or huge.
+    /// Finds `text`, whether its accents are composed or not. Fails with `invalid` if it is empty
+    /// or huge.
     pub fn text(text: &str, case_sensitive: bool) -> Result<Pattern> {
-        Pattern::regex(&regex::escape(text), case_sensitive)
+        let forms = BTreeSet::from([text.to_owned(), text.nfc().collect(), text.nfd().collect()]);
+        let forms = Vec::from_iter(forms.iter().map(|form| regex::escape(form)));
+        Pattern::regex(&forms.join("|"), case_sensitive)
     }
 
     /// Finds a regular expression, in the syntax of the `regex` crate. `^` and `$` are the ends of

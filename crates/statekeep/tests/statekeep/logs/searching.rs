@@ -91,6 +91,18 @@ fn search_agrees_with_parsing_every_record() {
 }
 
 #[test]
+fn a_text_is_found_whether_its_accents_are_composed_or_not() {
+    let place = Place::new(json!({}));
+    let (store, texts) = (place.open(), ["Café", "cafe\u{301}", "cafe"]);
+    let records = texts.iter().enumerate().map(|(n, text)| json!({"n": n, "text": text}));
+    store.log("chat").unwrap().append_all(records).unwrap();
+    for text in &texts[..2] {
+        let search = Search::new().containing(Pattern::text(text, false).unwrap());
+        assert_eq!(found(&store, &search), [0, 1]);
+    }
+}
+
+#[test]
 fn hits_come_newest_log_first_with_cursors_to_read_on_from() {
     let place = Place::new(json!({"logs": {"chats/0": {"segment_mb": 0.001}}}));
     let store = place.open();
