@@ -231,9 +231,12 @@ fn rename(
         let (Some(moved), Some(left)) = (moved, disk.open_regular(&source, Open::Read)?) else {
             return Ok(());
         };
-        if likeness(&*found, moved, &target)? != Likeness::Other
-            || likeness(&*left, moved, &source)? == Likeness::Other
-        {
+        let left = likeness(&*left, moved, &source)?;
+        // Every log begins as an empty one does, so the two cannot be told apart, and need not be.
+        if moved.is_log && moved.len == 0 && left == Likeness::Same {
+            return disk.remove_if_present(&source).map(drop);
+        }
+        if likeness(&*found, moved, &target)? != Likeness::Other || left == Likeness::Other {
             return Ok(());
         }
         displace(folder, to, &*found, 0)?;

@@ -1,5 +1,6 @@
 //! A person's edit at each instant of a commit.
 
+use std::cmp::Ordering;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -235,4 +236,21 @@ fn a_document_that_takes_a_removed_links_name_before_the_recovery_stays() {
     simulation.meddle(Meddling::Edit { name: "current", value, in_place: true, synced: true });
     simulation.check(Some(1));
     assert!(simulation.process(1).has_warned("edited_after_crash"));
+}
+
+#[test]
+fn an_empty_log_gives_up_its_name_though_another_program_has_just_taken_the_new_one() {
+    let mut simulation = on_linux();
+    let (from, to) = ("chats/one", "notes");
+    simulation.act(0, Action::Commit(Commit::of([Operation::Remove(to)])));
+    let record = simulation.serial();
+    let emptying =
+        [Operation::Append(from, record), Operation::Delete(from, Ordering::Equal, record)];
+    simulation.act(0, Action::Commit(Commit::of(emptying)));
+    let rename = Action::Commit(Commit::of([Operation::Rename(from, to)]));
+    let line = Meddling::Append { name: to, value: Serial(1000), torn: false, synced: true };
+    simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::JournalRecord));
+    assert!(simulation.step(0, &rename, Vec::new(), Some((NEVER, Intruder::Person(line)))));
+    assert_eq!(simulation.machine.read(path_of(from)), None);
+    simulation.check(Some(1));
 }
