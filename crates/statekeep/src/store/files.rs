@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 
 use super::Store;
 use crate::app::SecretFiles;
@@ -10,6 +11,9 @@ use crate::engine::is_staged;
 use crate::error::{Error, Result};
 use crate::format::name::OWN_DIR;
 use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
+
+/// Fewer do not pay for a thread.
+const STATS_PER_THREAD: usize = 500;
 
 /// The names under a data directory, without our own folder.
 #[derive(Default)]
@@ -32,14 +36,40 @@ impl Store {
         let tree = self.visible_tree()?;
         tree.unreadable.into_iter().for_each(|error| self.warn(error.into()));
         let mut files = Vec::new();
-        for name in tree.files.into_iter().filter(|name| wanted(name)) {
-            match self.disk().stat_if_present(&self.dir().join(&name)) {
+        let names = Vec::from_iter(tree.files.into_iter().filter(|name| wanted(name)));
+        let stats = self.stat_all(&names);
+        for (name, stat) in names.into_iter().zip(stats) {
+            match stat {
                 Ok(Some(stat)) if stat.kind == Kind::File => files.push((name, stat)),
                 Ok(_) => {}
                 Err(error) => self.warn(error.into()),
             }
         }
         Ok(files)
+    }
+
+    /// Uses every core for many files, since a search cannot begin until its logs are sorted by time.
+    fn stat_all(&self, names: &[String]) -> Vec<Result<Option<Stat>>> {
+        let stat_each = |names: &[String]| {
+            Vec::from_iter(names.iter().map(|it| self.disk().stat_if_present(&self.dir().join(it))))
+        };
+        if names.len() <= STATS_PER_THREAD || !self.disk().allows_threads() {
+            return stat_each(names);
+        }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut shares = names.chunks(names.len().div_ceil(cores).max(STATS_PER_THREAD));
+        let own = shares.next().unwrap_or_default();
+        thread::scope(|scope| {
+            let start =
+                |share| thread::Builder::new().spawn_scoped(scope, move || stat_each(share));
+            let others = Vec::from_iter(shares.map(|share| (share, start(share))));
+            let mut stats = stat_each(own);
+            for (share, thread) in others {
+                let done = thread.ok().and_then(|thread| thread.join().ok());
+                stats.extend(done.unwrap_or_else(|| stat_each(share)));
+            }
+            stats
+        })
     }
 
     /// The tree, following symlinked folders, without ignored and temporary files.
