@@ -8,7 +8,7 @@ use super::{Folder, Lines, StagedFile};
 use crate::error::Result;
 use crate::format::journal::Fingerprint;
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Content, Open, Signature};
+use crate::platform::disk::{Case, Content, Open, Replaced, Signature};
 
 /// Removals and renames take effect first, all from the names as they are before the commit. So
 /// a plan may give a name that it vacates to another file, and two files may swap names.
@@ -146,14 +146,21 @@ impl FileWrite {
         if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
     }
 
-    /// Writes `before` over the file again after a failed sync. The sync may have dropped another
-    /// program's edit, and `before` is then the only copy.
+    /// Writes `before` to the file again after a failed sync. The sync may have dropped another
+    /// program's edit, and `before` is then the only copy. The caller reports the sync's error.
     pub(super) fn put_back_found(&self, folder: &Folder) {
         let (disk, path) = (folder.disk(), folder.file(&self.name));
-        if let (Some(before), Ok(file)) = (&self.before, disk.open(&path, Open::Write))
-            && file.stat().is_ok_and(|now| now.signature == before.stat.signature)
+        let (Some(before), Ok(target)) = (&self.before, disk.follow_links(&path)) else { return };
+        let check = || match disk.stat_if_present(&target)? {
+            Some(now) if now.signature == before.stat.signature => Ok(()),
+            _ => Err(outside_edit(folder, path.clone())),
+        };
+        // A write in place comes last, since it would mix with a save at the same instant.
+        let replaced = disk.replace_by_rename(Open::CreateNew, &target, &before.bytes, check);
+        if replaced.ok() != Some(Replaced::Yes)
+            && let Ok(file) = disk.open(&target, Open::Write)
+            && check().is_ok()
         {
-            // The caller is already reporting the sync's error.
             let _ = file.write_at(&before.bytes, 0);
         }
     }

@@ -124,6 +124,20 @@ fn an_edit_whose_sync_failed_is_written_anew_before_a_commit_builds_on_it() {
 }
 
 #[test]
+fn a_save_at_any_instant_after_a_failed_sync_leaves_a_whole_document() {
+    for operation in 0..200 {
+        let mut simulation = Simulation::lived_in(operation, Default::default());
+        let edit = |value| Meddling::Edit { name: HOT, value, in_place: true, synced: true };
+        // Its text is shorter than the next one's, so a mixture of the two does not parse.
+        simulation.meddle(edit(Serial(1000)));
+        let (action, save) = (simulation.draft(&[HOT], &[]), Intruder::Person(edit(Serial(1002))));
+        simulation.process(0).disk.aim_at(Aim::Sync(SyncSite::Outside));
+        simulation.step(0, &action, vec![(NEVER, Fault::FailedSync)], Some((operation, save)));
+        simulation.check(Some(1));
+    }
+}
+
+#[test]
 fn an_edit_after_a_burst_of_appends_is_noticed_though_it_keeps_the_length() {
     let mut simulation = Simulation::lived_in(1, Default::default());
     let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
