@@ -9,12 +9,12 @@ const SQLITE_FLAGS: (&str, &str) = ("LIBSQLITE3_FLAGS", "-DHAVE_FDATASYNC");
 pub fn run(arguments: &[&str]) -> Outcome {
     let mut build = command("cargo");
     build.args(["build", "--release", "--locked"]);
-    build.args(["--package", "statekeep-cli", "--package", "statekeep-bench"]);
+    // One build, since each package alone would have other features, and compile the library again.
+    build.args(["cli", "bench", "node", "python"].map(|it| format!("--package=statekeep-{it}")));
     succeed(build.envs([SQLITE_FLAGS]))?;
 
     let mut bench = command(target_dir().join("release/statekeep-bench"));
-    // It builds the Node package, and other flags would have SQLite compiled twice over.
-    bench.args(arguments).envs([SQLITE_FLAGS]);
+    bench.args(arguments);
     #[cfg(target_os = "linux")]
     let _mounted = match arguments {
         ["publish"] => None,

@@ -2,17 +2,12 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
-use std::process::Command;
 
 use crate::Outcome;
 use crate::report::Figures;
 use crate::setting::{Ground, beside_us, installed, output, root};
 
 pub fn loop_stall(ground: &Ground) -> Outcome<Figures> {
-    let mut build = Command::new(installed("cargo")?);
-    build.current_dir(root()).args(["build", "--release", "--locked"]);
-    output(build.args(["--package", "statekeep-python"]))?;
-
     let source = root().join("bindings/python");
     output(ground.program("cp", &["-R"]).arg(source.join("statekeep")).arg("."))?;
     let module = beside_us(&format!("{DLL_PREFIX}statekeep_python{DLL_SUFFIX}"))?;

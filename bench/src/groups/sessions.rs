@@ -79,7 +79,7 @@ pub fn search_and_list(ground: &Ground) -> Outcome<Figures> {
     .into())
 }
 
-/// A script beside the package does the measuring, after `conf.mjs` has built the package.
+/// A script beside the package does the measuring, once the package is built.
 pub fn sum_in_node(ground: &Ground) -> Outcome<Figures> {
     write(ground, "store", ground.sized(2000), drop)?;
     let mut node = Command::new(installed("node")?);
