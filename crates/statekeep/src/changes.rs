@@ -8,7 +8,6 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use crate::error::Result;
 use crate::format::name::FileName;
-use crate::log::owner_of;
 use crate::platform::disk::Signature;
 use crate::store::{Notifier, State, Store};
 
@@ -128,7 +127,7 @@ impl Listing {
                 && !store.is_secret(name)
         };
         for (name, stat) in store.files_where(is_wanted)? {
-            let files = match owner_of(&contents, &name) {
+            let files = match store.owner_of(&contents, &name) {
                 Some((log, _)) => listing.logs.entry(log.to_string()),
                 None => listing.documents.entry(name),
             };

@@ -8,7 +8,6 @@ use crate::engine::{FileWrite, Staging, outside_edit};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::archive::{is_compressed, log_of_archive};
 use crate::format::name::{FileName, database_of, likely_database};
-use crate::log::owner_of;
 use crate::platform::disk::{File, Kind, Open, first_open_here, is_temporary};
 use crate::store::{Maintenance, Plan};
 use crate::text::Format;
@@ -40,7 +39,7 @@ impl Erasure<'_> {
             {
                 continue;
             }
-            let owner = owner_of(&contents, &file).map(|(log, _)| log.to_string());
+            let owner = store.owner_of(&contents, &file).map(|(log, _)| log.to_string());
             let place = owner.unwrap_or_else(|| file.clone());
             let key = store.folded(&place).into_owned();
             let (_, files, bytes) = places.entry(key).or_insert((place, Vec::new(), 0));

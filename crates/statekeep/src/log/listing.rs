@@ -130,6 +130,21 @@ pub(crate) fn owner_of(contents: &Contents, file: &str) -> Option<(FileName, Rol
 }
 
 impl Store {
+    /// As [`owner_of`], and knows a segment also through a linked folder, where its log's rules go
+    /// by another name.
+    pub(crate) fn owner_of(&self, contents: &Contents, file: &str) -> Option<(FileName, Role)> {
+        let (name, role) = owner_of(contents, file)?;
+        let has_segments = |log: &FileName| {
+            self.resolve(log)
+                .is_ok_and(|it| !it.is_link && contents.log(&it.name).segment_bytes.is_some())
+        };
+        let sealed_from = parse_segment_name(file)
+            .filter(|_| role == Role::Active)
+            .and_then(|(log, _)| FileName::plain(&log).ok())
+            .filter(has_segments);
+        Some(sealed_from.map_or((name, role), |log| (log, Role::Sealed)))
+    }
+
     /// The logs that have a file, by name. No log is opened.
     ///
     /// `glob` matches names with or without their extension, and only `**` crosses a `/`. Fails
@@ -145,7 +160,7 @@ impl Store {
         let mut logs = BTreeMap::new();
         let is_of_log = |file: &str| is_log_name(log_of_archive(file).unwrap_or(file));
         for (file, stat) in self.files_where(is_of_log)? {
-            let Some((log, role)) = owner_of(&contents, &file) else { continue };
+            let Some((log, role)) = self.owner_of(&contents, &file) else { continue };
             if filter.admits(log.stem()) || filter.admits(log.as_str()) {
                 let has_ids = contents.log(&log).id.is_some();
                 let key = self.folded(log.as_str()).into_owned();

@@ -107,7 +107,7 @@ impl Store {
         let name = self.name_log(self.unpacked_name(name))?;
         self.contents().check_not_plain(&name)?;
         if let Some((log, _)) =
-            listing::owner_of(&self.contents(), name.as_str()).filter(|it| it.0 != name)
+            self.owner_of(&self.contents(), name.as_str()).filter(|it| it.0 != name)
         {
             return Err(Error::invalid(format!("{name} is a sealed segment of the log {log}"))
                 .with_hint(format!(

@@ -256,3 +256,20 @@ fn the_target_of_a_declared_link_has_its_rules() {
     place.log().append(&record(1)).unwrap();
     assert_eq!(store.log("real").unwrap().append(&record(1)).unwrap().duplicates, 1);
 }
+
+#[test]
+fn a_segment_is_no_log_of_its_own_through_a_linked_folder() {
+    let place = Place::new(json!({"logs": {"chats/*": {"segment_mb": 0.0001}}}));
+    link(&place, "alias", "chats");
+    let store = place.open();
+    let log = store.log::<Value>("chats/a").unwrap();
+    log.append(&json!({"text": "sk-0123456789"})).unwrap();
+    (0..20).for_each(|n| _ = log.append(&record(n)).unwrap());
+
+    let listed = Vec::from_iter(store.logs(None).unwrap().into_iter().map(|log| log.name));
+    assert_eq!(listed, ["alias/a.jsonl", "chats/a.jsonl"]);
+    assert_eq!(code(store.log::<Value>("alias/a.000001")), Code::Invalid);
+    store.erase("sk-0123456789", &statekeep::Maintenance::new()).unwrap();
+    assert_eq!(place.holding("sk-0123456789"), [""; 0]);
+    assert!(store.verify().unwrap().problems.is_empty());
+}
