@@ -130,7 +130,7 @@ impl Parts {
         if segment == self.active.segment { (*log.path).clone() } else { log.segment_path(segment) }
     }
 
-    /// `None` if the file is gone, and `conflict` if another has its name.
+    /// `None` if the file is gone, and `conflict` if it was packed or another has its name.
     pub fn open(&mut self, log: &RawLog, segment: u32) -> Result<Option<Arc<dyn File>>> {
         if segment == self.active.segment {
             return Ok(self.active_file.clone());
@@ -141,6 +141,11 @@ impl Parts {
         if self.last_opened.as_ref().is_none_or(|(opened, _)| *opened != segment) {
             let path = self.path(log, segment);
             let file = log.open_file(&path)?;
+            // Packing takes the segments away first, so a commit that is under way must finish.
+            if file.is_none() && log.store.moment(None).and_then(|_| log.find_archive())?.is_some()
+            {
+                return Err(changed_under_read(path));
+            }
             if let (Some(file), Some(Part { inode: Some(inode), len, .. })) =
                 (&file, self.get(segment))
             {
@@ -247,7 +252,7 @@ impl RawLog {
 }
 
 pub(super) fn changed_under_read(path: PathBuf) -> Error {
-    Error::new(Code::Conflict, "the log was rewritten, renamed or removed during the read")
+    Error::new(Code::Conflict, "the log was rewritten, packed, renamed or removed during the read")
         .with_path(path)
         .with_hint("read it again")
 }

@@ -34,6 +34,17 @@ fn age(place: &Place, name: &str, days: u64) {
 }
 
 #[test]
+fn a_read_does_not_take_segments_that_were_packed_meanwhile_for_deleted() {
+    let place = Place::with_log(json!({"segment_mb": 0.001}));
+    let log = place.log();
+    (0..40).try_for_each(|n| log.append(&record(n)).map(drop)).unwrap();
+    let records = log.read().unwrap();
+    log.pack().unwrap();
+    assert_eq!(code(records.collect::<Result<Vec<_>, _>>()), Code::Conflict);
+    assert_eq!((all(&log).len(), place.warned()), (40, vec![]));
+}
+
+#[test]
 fn a_packed_log_keeps_its_records_cursors_and_time_until_an_append_unpacks_it() {
     for rules in both_shapes() {
         let place = Place::with_log(rules);
