@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::renames::displace;
 use super::{Append, FileWrite, Folder, spool, stat_cache};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::Payload;
@@ -161,10 +162,20 @@ pub(super) fn overwrite(
     let old_path = overwritten_path(folder, name);
     disk.replace(&old_path, &old.bytes, || Ok(()))?;
     disk.sync_entries_up_to(parent_of(&old_path), &folder.own_dir(), SyncSite::SpoolEntry)?;
-    (file.reserve(0, (bytes.len() as u64).max(1)))
-        .and_then(|()| file.write_at(bytes, 0))
-        .and_then(|()| file.set_len(bytes.len() as u64))
-        .or_cannot("write", target)
+    let write = || {
+        (file.reserve(0, (bytes.len() as u64).max(1)))
+            .and_then(|()| file.write_at(bytes, 0))
+            .and_then(|()| file.set_len(bytes.len() as u64))
+            .or_cannot("write", target)
+    };
+    write()?;
+    // A save just before the last step has been cut or padded to our length, and no longer parses.
+    let now = disk.read(target, u64::MAX)?;
+    if now.is_some_and(|now| now.bytes.len() == bytes.len() && *now.bytes != *bytes) {
+        displace(folder, name, &*file, 0)?;
+        write()?;
+    }
+    Ok(())
 }
 
 /// The logs that this handle appended to most recently, the newest last.
