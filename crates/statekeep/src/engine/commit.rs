@@ -286,7 +286,11 @@ impl Guard<'_> {
         let folder = &self.engine.folder;
         renames::vacate(folder, operations)?;
         let second = second.map(|bytes| Frame::seal(bytes, first.end, self.writer.nonce));
-        second.iter().try_for_each(|frame| self.write_record(frame, false))?;
+        if let Some(frame) = &second {
+            // From here on, recovery no longer knows which names the first stage gave out.
+            folder.update_notes(operations)?;
+            self.write_record(frame, false)?;
+        }
         renames::fill(folder, operations, Occasion::Commit)?;
         Ok(second.as_ref().unwrap_or(first).end)
     }

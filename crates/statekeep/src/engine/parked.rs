@@ -151,6 +151,7 @@ fn publish(folder: &Folder, path: &Path, operations: &[Operation]) -> Result<()>
     renames::vacate(folder, operations)?;
     if renames::stages_overlap(operations) {
         folder.disk().reached(Case::StageRecorded);
+        folder.update_notes(operations)?;
         save(folder, path, &encode(&second_stage(operations)))?;
     }
     renames::fill(folder, operations, Occasion::Recovery)?;

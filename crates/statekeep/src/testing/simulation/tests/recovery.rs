@@ -496,3 +496,18 @@ fn a_packed_log_keeps_its_spelling_when_a_person_appends_in_another() {
     let verified = store.verify().unwrap();
     assert_eq!((verified.records, verified.problems), (3, vec![]));
 }
+
+#[test]
+fn a_purge_removes_a_log_that_a_plan_renamed_before_it_was_cut() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let swap =
+        [Operation::Rename("notes", "today"), Operation::Append("notes", simulation.serial())];
+    let action = Action::Commit(Commit::of(swap));
+    simulation.fail_at_sync(0, &action, SyncSite::FilledEntry, Fault::Kill);
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    for state in [State::Held, State::Purged] {
+        simulation.act(1, Action::Become(state));
+    }
+    assert_eq!(simulation.machine.read(path_of("today")), None);
+}
