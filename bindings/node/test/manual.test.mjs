@@ -38,3 +38,15 @@ test("the README's examples run, in order, and the TypeScript ones compile", () 
   tsc(app, ...strictly, "--types", "node", ...typed);
   for (const file of examples) node(app, file.replace(".mts", ".mjs"));
 });
+
+for (const page of ["tutorial", "from-conf", "from-dotenv"]) {
+  test(`the examples of ${page}.md print what the page says`, () => {
+    const text = readFileSync(join(process.env.STATEKEEP_SOURCE, "docs", `${page}.md`), "utf8");
+    const blocks = (kind) =>
+      [...text.matchAll(/^```(\w+)\n(.*?)^```/gms)].flatMap((it) => (it[1] === kind ? it[2] : []));
+    const app = appWith();
+    const printed = blocks("js").map((code) => node(app, "--input-type=module", "--eval", code));
+    assert.ok(printed.length > 0);
+    assert.deepEqual(printed, blocks("output"));
+  });
+}

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(os.environ["STATEKEEP_SOURCE"])
 MISTAKES = """
 import dataclasses
@@ -49,11 +51,23 @@ def test_the_examples_run_in_order_and_pass_mypy():
     subprocess.run([sys.executable, "-m", "mypy", "--strict", *files], check=True)
 
 
+def blocks(page, kind):
+    text = (SOURCE / f"docs/{page}.md").read_text(encoding="utf-8")
+    return re.findall(rf"^```{kind}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def printed_by(code):
+    command = [sys.executable, "-W", "error::UserWarning", "-c", code]
+    return subprocess.check_output(command, text=True, timeout=120)
+
+
 def test_the_analysis_examples_print_what_their_page_says():
-    page = (SOURCE / "docs/analysis.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"^```(python|output)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    code, output = (
-        "".join(text for it, text in blocks if it == kind) for kind in ("python", "output")
-    )
+    code = "".join(blocks("analysis", "python"))
     assert "duckdb" in code and "polars" in code
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120) == output
+    assert printed_by(code) == "".join(blocks("analysis", "output"))
+
+
+@pytest.mark.parametrize("page", ["tutorial", "from-dotenv", "from-json"])
+def test_each_program_of_a_guide_prints_what_it_says(page):
+    printed = [printed_by(code) for code in blocks(page, "python")]
+    assert [text for text in printed if text] == blocks(page, "output") != []
