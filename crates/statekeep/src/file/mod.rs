@@ -188,6 +188,8 @@ impl PlainFile {
     /// Copies the file to `to`, while other writers go on. It fails as [`rename`](Self::rename) does.
     pub fn copy(&self, to: &str) -> Result<()> {
         let to = self.store.file(to)?;
+        // An unfinished commit may be about to remove a link of that name.
+        self.store.before_read()?;
         let target = self.store.resolve(&to.name)?;
         self.check_joins(&*self.store.resolve(&self.name)?)?;
         to.check_plain(&target).and_then(|()| to.check_joins(&target))?;

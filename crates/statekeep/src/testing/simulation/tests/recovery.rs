@@ -511,3 +511,18 @@ fn a_purge_removes_a_log_that_a_plan_renamed_before_it_was_cut() {
     }
     assert_eq!(simulation.machine.read(path_of("today")), None);
 }
+
+#[test]
+fn a_copy_can_take_the_name_of_a_link_that_an_unfinished_commit_removes() {
+    let mut simulation = Simulation::lived_in(1, Setting { is_linked: true, ..Setting::default() });
+    let (source, link) = ("deep/image.png", "readme.md");
+    let commit = |operation| Action::Commit(Commit::of([operation]));
+    let put = commit(Operation::Put(source, simulation.serial()));
+    simulation.act(1, put);
+    let removal = commit(Operation::Remove(link));
+    simulation.fail_at_sync(0, &removal, SyncSite::JournalRecord, Fault::Kill);
+    let (_, refusal) = simulation.process(1).perform(&commit(Operation::Copy(source, link)));
+    assert!(refusal.is_none(), "{refusal:?}");
+    let [copied, original] = [link, source].map(|name| simulation.machine.read(path_of(name)));
+    assert!(copied.is_some() && copied == original);
+}
