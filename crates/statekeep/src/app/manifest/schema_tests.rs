@@ -26,6 +26,7 @@ fn with_every_key() -> Value {
         {"name": "a", "file": "{project}/a.json", "guarded": true, "allow": ["/a"]}, {"name": "b"},
     ]);
     document["concat"] = json!(["/a"]);
+    document["local"] = json!(["/a"]);
     list["key"] = json!("name");
     list["builtins"] = json!([]);
     list["missing"] = json!("stay_deleted");
@@ -51,7 +52,7 @@ fn with_every_key() -> Value {
             "id": "/id", "schema": true, "segment_mb": 0.5, "retain_days": 9, "rewritten": true,
             "check_formats": true, "pack_after_days": 9, "remove_after_days": 9,
         }},
-        "config_ignore": ["cache"], "strict_json": true, "check_formats": true,
+        "config_ignore": ["cache"], "local": ["*.pid"], "strict_json": true, "check_formats": true,
         "secrets": ["t/**"], "ignore": ["c/**"], "files": ["a/**"], "clock": true, "kits": ["agents"],
     })
 }
@@ -79,7 +80,7 @@ fn both_know_the_same_keys_and_choices() {
         ("/properties/env", "/env", ENV_KEYS.to_vec()),
         ("/$defs/directory", "/dirs/data", DIR_KEYS.to_vec()),
         ("/$defs/layer", "/env/layers/1", LAYER_KEYS.to_vec()),
-        ("/$defs/document", "/documents/d", [DOCUMENT_KEYS, LAYERING_KEYS].concat()),
+        ("/$defs/document", "/documents/d", [DOCUMENT_KEYS, LAYERING_KEYS, &["local"]].concat()),
         ("/$defs/document_layer", "/documents/d/layers/0", DOCUMENT_LAYER_KEYS.to_vec()),
         (
             "/$defs/collection",
