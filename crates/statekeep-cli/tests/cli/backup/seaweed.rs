@@ -127,11 +127,10 @@ pub fn intercept(
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         near.read_exact(&mut body)?;
         let pass_on = || {
-            let (mut far, mut reply) = (TcpStream::connect(server).unwrap(), Vec::new());
+            let mut far = TcpStream::connect(server).unwrap();
             let head = head.replacen("\r\n", "\r\nconnection: close\r\n", 1);
             far.write_all(&[head.as_bytes(), &body].concat()).unwrap();
-            far.read_to_end(&mut reply).unwrap();
-            reply
+            read_reply(BufReader::new(far), head.starts_with("HEAD ")).unwrap()
         };
         near.get_mut().write_all(&answer(&head, &pass_on))
     });
@@ -143,6 +142,22 @@ pub fn intercept(
         }
     });
     address
+}
+
+/// SeaweedFS now and then leaves a connection open although it has promised to close it, so the
+/// reply's own framing must say where it ends.
+fn read_reply(mut far: impl BufRead, is_only_head: bool) -> io::Result<Vec<u8>> {
+    let mut reply = Vec::new();
+    while far.read_until(b'\n', &mut reply)? > 2 {}
+    let head = String::from_utf8_lossy(&reply).to_lowercase();
+    if head.contains("transfer-encoding: chunked") && !is_only_head {
+        while !reply.ends_with(b"\r\n0\r\n\r\n") && far.read_until(b'\n', &mut reply)? > 0 {}
+    } else if let Some(length) = head.lines().find_map(|it| it.strip_prefix("content-length: "))
+        && !is_only_head
+    {
+        far.take(length.parse().unwrap()).read_to_end(&mut reply)?;
+    }
+    Ok(reply)
 }
 
 fn carry(
