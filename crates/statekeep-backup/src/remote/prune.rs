@@ -1,7 +1,8 @@
 //! Retention, and collecting the objects that no kept point needs.
 //!
-//! A collection first raises the epoch in the head, and then deletes only objects of earlier
-//! epochs. A writer that began before then fails its swap, and uploads again under the new epoch.
+//! A collection first raises the epoch in the head, and then deletes only points and packs of
+//! earlier epochs. A writer that began before then fails its swap, and uploads again under the new
+//! epoch.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
@@ -158,12 +159,15 @@ impl Opened {
             return Err(repository.published_meanwhile());
         }
         let may_be_needed = |it: &Name| is_raced && (it.kind, it.epoch) == (Kind::Pack, head.epoch);
+        // Only one prune wins an epoch, so no head will name another catalog of it.
+        let has_lost = |it: Name| (it.kind, it.epoch) == (Kind::Catalog, epoch) && Some(it) != name;
         let mut garbage = repository.list_all()?;
         garbage.retain(|it| {
-            it.name.epoch < epoch
-                && !needed.contains(&it.name)
-                && !uncatalogued.contains(&it.name.number)
-                && !may_be_needed(&it.name)
+            has_lost(it.name)
+                || it.name.epoch < epoch
+                    && !needed.contains(&it.name)
+                    && !uncatalogued.contains(&it.name.number)
+                    && !may_be_needed(&it.name)
         });
         repository.each(&garbage, |object| repository.objects.remove(&object.name.to_string()))?;
         Ok(RemotePruned {
