@@ -76,6 +76,10 @@ impl Ledger {
         let [loser, winner] = sides;
         self.gave_way.extend(loser.into_iter().chain(side(&String::from_utf8_lossy(copy))));
         self.prevailed.extend(winner);
+        // A value that stays keeps its key, which the conflict has in its path.
+        if conflict.removed != Some(conflict.kept) {
+            self.prevailed.extend(side(conflict.path.as_deref().unwrap_or_default()));
+        }
     }
 
     /// `files` are what all machines have in the end.
@@ -105,4 +109,24 @@ impl Ledger {
             );
         }
     }
+}
+
+#[test]
+fn a_removed_key_may_be_back_only_with_a_value_that_won_a_conflict() {
+    let passes = |path: &str, removed: &str| {
+        let files = Files::from([("config.toml".into(), br#"i00000001 = "[erased]""#.to_vec())]);
+        let mut ledger = Ledger::default();
+        ledger.note(&Files::new(), &files);
+        ledger.note(&files, &Files::new());
+        let mut conflict = serde_json::json!({
+            "id": "", "at": "", "name": "config.toml", "kind": "value", "path": path,
+            "mine": "[erased]", "theirs": "[erased]", "removed": removed, "kept": "theirs",
+        });
+        conflict[removed].take();
+        ledger.note_conflict(&serde_json::from_str(&conflict.to_string()).unwrap(), &[]);
+        std::panic::catch_unwind(|| ledger.check(&files)).is_ok()
+    };
+    assert!(passes("/i00000001", "mine"));
+    assert!(!passes("/i00000001", "theirs"));
+    assert!(!passes("/i00000002", "mine"));
 }
