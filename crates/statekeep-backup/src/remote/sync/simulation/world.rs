@@ -205,7 +205,13 @@ impl World {
                 return Ok("nothing");
             };
             self.trace(|| format!("{site} erases {text}"));
-            self.sites[site].store()?.erase(&text, &Maintenance::new()).unwrap();
+            if let Err(error) = self.sites[site].store()?.erase(&text, &Maintenance::new()) {
+                // The step that this one interrupts may hold a lock, and cannot let go of it.
+                let is_inside = self.state().inside.contains(&site);
+                assert!(is_inside && error.code() == Code::LockTimeout, "{error:?}");
+                assert_eq!(&self.sites[site].files().unwrap(), files, "it was refused midway");
+                return Err(error);
+            }
             self.state().ledger.erased.insert(text);
             Ok("an erase")
         });
