@@ -14,6 +14,9 @@ const PACKAGES: &str = "--package statekeep --package statekeep-cli";
 const BEYOND_WINE: &[(&str, &str)] = &[
     ("changes_to_lines_that_were_still_in_the_journal", "lets no program rename over an open file"),
     ("purge_removes_what_the_store_declared", "deletes no file while it is open"),
+    ("no_copy_of_ours_keeps_it", "deletes no file while it is open"),
+    ("writers_lose_nothing_and_cannot_carry_the_text", "deletes no file while it is open"),
+    ("a_packed_log_keeps_its_records_cursors_and_time", "deletes no file while it is open"),
     ("a_path_may_be_longer_than_260_characters", "cannot give the final path of such a file"),
     ("a_replaced_file_keeps_its_access_list", "does not protect a list from its folder's"),
     ("while_others_make_and_remove_the_folder", "opens a folder that is being deleted"),
