@@ -129,7 +129,9 @@ impl World {
         let Ok(files) = site.record() else { return };
         let state = self.state();
         let sent = state.published.iter().rfind(|point| Arc::ptr_eq(&point.site, site));
-        if let Some(sent) = sent.and_then(|point| point.files.get(BUFFERED)) {
+        // A torn line is sent once it is old, and the next append moves it to quarantine.
+        let sent = sent.map(|point| without_torn_line(point.files.clone())).unwrap_or_default();
+        if let Some(sent) = sent.get(BUFFERED) {
             assert!(files.get(BUFFERED).unwrap_or(&Vec::new()).starts_with(sent));
         }
     }
