@@ -188,7 +188,8 @@ fn restore(ground: &Ground, server: SocketAddr, count: usize) -> Outcome<Row> {
         let command = ground.statekeep("copy", &["remote", "restore", LOCATION])?;
         let time = timed(1, || output(&mut through(server, command)).map(drop))?;
         let log = fs::read(ground.path("copy/events.jsonl"))?;
-        expect(log.iter().filter(|byte| **byte == b'\n').count(), count)?;
+        let records = log.iter().filter(|byte| **byte == b'\n').count();
+        expect(("statekeep", records), ("statekeep", count))?;
         Ok(fs::remove_dir_all(ground.path("copy")).map(|()| time)?)
     };
     let mut theirs = || {
@@ -196,7 +197,7 @@ fn restore(ground: &Ground, server: SocketAddr, count: usize) -> Outcome<Row> {
         let time = timed(1, || {
             output(command.arg("-o").arg(&copy).arg(ground.path("peer.db"))).map(drop)
         })?;
-        expect(Sqlite::open(&copy)?.count_like("")?, count)?;
+        expect((PEER, Sqlite::open(&copy)?.count_like("")?), (PEER, count))?;
         Ok(fs::remove_file(copy).map(|()| time)?)
     };
     let [ours, theirs] = race(3, [&mut ours, &mut theirs])?;
