@@ -103,7 +103,7 @@ fn the_error_reference_is_current() {
 fn every_warning_that_the_code_makes_is_in_the_manual() {
     let manual = [
         include_str!("errors.md").to_owned(),
-        fs::read_to_string(root().join("docs/environment.md")).unwrap(),
+        fs::read_to_string(root().join("docs/env-syntax.md")).unwrap(),
     ]
     .concat();
     let mut folders: Vec<_> = fs::read_dir(root().join("crates"))

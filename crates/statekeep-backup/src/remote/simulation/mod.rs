@@ -1,7 +1,7 @@
 //! Two machines run the production code, on simulated disks and a simulated object store.
 //!
 //! A seed draws the steps and their faults. Whatever happens, each kept point must restore to a
-//! state that its store really had. `docs/remote.md` says how to run it for longer.
+//! state that its store really had. `docs/remote-format.md` says how to run it for longer.
 
 pub(super) mod bucket;
 mod check;

@@ -1,7 +1,7 @@
 //! Three machines write and sync, on simulated disks and a simulated object store.
 //!
 //! A seed draws the steps and their faults. Once it is quiet the machines must agree, and every
-//! write must be accounted for. `docs/sync.md` says how to run it for longer.
+//! write must be accounted for. `docs/remote-format.md` says how to run it for longer.
 
 mod ledger;
 mod site;
