@@ -1,7 +1,7 @@
 //! Turns each `rust` block of the manual into a doctest.
 //!
-//! A page shows only what a user would write. What a test needs besides is added here: the common
-//! imports, a result for `?`, and a sandbox for the app, so that no example touches a real home.
+//! A page shows only what a user would write. What a test needs besides is added here: a result
+//! for `?`, and a sandbox for the app, so that no example touches a real home.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,7 @@ use std::{env, fs};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-const OPENING: &str = "#[allow(unused_imports)] use serde_json::*;
-#[allow(unused_imports)] use std::result::Result;
-let sandbox = statekeep::Sandbox::new()?;";
+const OPENING: &str = "let sandbox = statekeep::Sandbox::new()?;";
 const CLOSING: &str = "Ok::<(), Box<dyn std::error::Error>>(())";
 
 fn main() -> Outcome {
