@@ -6,10 +6,11 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use statekeep::internal::Notifier;
 use statekeep::log::Records;
 use statekeep::{
-    App, Changes, Code, Document, Env, Error, FileReader, Log, NamedLock, Notifier, Owner, Result,
-    Store, Transaction, Warning, Watch,
+    App, Changes, Code, Document, Env, Error, FileReader, Log, NamedLock, Owner, Result, Store,
+    Transaction, Warning, Watch,
 };
 use statekeep_protocol::requests::search::HitTexts;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, usage};

@@ -31,6 +31,7 @@ impl Kit {
     /// `check` runs under the store's lock and reads the store as it was before the write, so no
     /// other writer can come between the two.
     #[must_use]
+    #[doc(hidden)]
     pub fn only_if(mut self, check: impl Fn() -> Result<()> + Send + Sync + 'static) -> Kit {
         self.guard.check = Some(Arc::new(check));
         self
@@ -39,6 +40,7 @@ impl Kit {
     /// A handle whose writes fail with `conflict` if the app or a project would lose a pipeline, or
     /// one would gain an error. Each of the error's issues names a pipeline.
     #[must_use]
+    #[doc(hidden)]
     pub fn keeping_pipelines(mut self) -> Kit {
         self.guard.keeps_pipelines = true;
         self
@@ -46,6 +48,7 @@ impl Kit {
 
     /// A handle whose writes give their result, and commit nothing.
     #[must_use]
+    #[doc(hidden)]
     pub fn rehearsing(mut self) -> Kit {
         self.guard.is_rehearsal = true;
         self

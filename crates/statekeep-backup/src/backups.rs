@@ -94,7 +94,7 @@ impl Backups {
             return Err(Error::new(Code::Invalid, format!("{name:?} is not the name of a backup"))
                 .with_hint("use a name from the list of backups"));
         }
-        statekeep::transfer::check_name(name)?;
+        statekeep::internal::check_name(name)?;
         let location = self.location.join(name);
         Ok(Backups { location, is_folder: Some(false), keep: None, ..self.clone() })
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
-use statekeep::transfer::first_open_here;
+use statekeep::internal::first_open_here;
 use statekeep::{Code, Error, Result, Warning};
 use tempfile::TempDir;
 

@@ -62,7 +62,7 @@ impl Input {
     /// All of it as text, without a BOM. It is UTF-8, or UTF-16 with a BOM, or else `invalid`.
     pub fn text(&mut self, limit: u64) -> Result<String> {
         let bytes = self.bytes(limit)?;
-        statekeep::decode_text(&bytes).map(String::from).map_err(|fault| {
+        statekeep::internal::decode_text(&bytes).map(String::from).map_err(|fault| {
             let error = Error::new(Code::Invalid, "the input is not UTF-8");
             let error = fault.line().into_iter().fold(error, Error::with_line);
             self.place(error.with_hint("save it as UTF-8"))

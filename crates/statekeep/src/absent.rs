@@ -27,6 +27,7 @@ impl Store {
     /// store, by name. Secrets are left out. Fails with `purged` or `io`.
     ///
     /// A file that release 0.1.0 removed is listed only if the manifest names it.
+    #[doc(hidden)]
     pub fn absent_files(&self) -> Result<Vec<AbsentFile>> {
         self.before_read()?;
         let (contents, mut absent) = (self.contents(), Vec::new());

@@ -11,10 +11,10 @@ use crate::format::name::FileName;
 use crate::platform::disk::Signature;
 use crate::store::{Notifier, State, Store};
 
-/// The changes to a store after [`Store::changes`]. A [`Notifier`] says when to poll it.
+/// The changes to a store after [`Store::changes`].
 pub struct Changes {
     store: Store,
-    _watched: Notifier,
+    notifier: Notifier,
     seen: Listing,
 }
 
@@ -61,17 +61,31 @@ impl Store {
     /// It works in every state, and fails only if the store cannot be read.
     pub fn changes(&self) -> Result<Changes> {
         let store = self.clone();
-        let _watched = self.notifier_of(move || {
+        let notifier = self.notifier_of(move || {
             let tree = store.visible_tree().unwrap_or_default();
             let names = tree.folders.iter().chain(&tree.links).map(|name| store.dir().join(name));
             let own = ["identity.json", "clock.json"].map(|name| store.folder().own(name));
             names.chain(own).collect()
         });
-        Ok(Changes { seen: Listing::of(self)?, store: self.clone(), _watched })
+        Ok(Changes { seen: Listing::of(self)?, store: self.clone(), notifier })
     }
 }
 
 impl Changes {
+    /// As [`Changes::poll`], and if nothing has changed, waits up to `timeout` for something to.
+    ///
+    /// On Linux the kernel wakes it. Elsewhere, and on a network filesystem, it polls.
+    pub fn wait(&mut self, timeout: Duration) -> Result<Vec<Change>> {
+        let deadline = self.store.disk().uptime().saturating_add(timeout);
+        loop {
+            let changes = self.poll()?;
+            match deadline.saturating_sub(self.store.disk().uptime()) {
+                left if left.is_zero() || !changes.is_empty() => return Ok(changes),
+                left => _ = self.notifier.wait(left),
+            }
+        }
+    }
+
     /// What has changed since the last call. It never waits.
     ///
     /// Several changes to one file come as one. None is missed, so a document that was written just

@@ -99,6 +99,8 @@ mod erase;
 mod error;
 mod file;
 mod format;
+#[doc(hidden)]
+pub mod internal;
 mod lifecycle;
 pub mod log;
 mod merge;
@@ -109,8 +111,7 @@ mod platform;
 #[cfg(feature = "schemars")]
 mod reply_schemas;
 mod store;
-#[doc(hidden)]
-pub mod sync;
+mod sync;
 #[cfg(any(test, fuzzing, feature = "simulation"))]
 #[cfg_attr(not(test), allow(dead_code, unused_imports))]
 mod testing;
@@ -118,7 +119,6 @@ mod text;
 pub mod transfer;
 mod warning;
 
-pub use absent::AbsentFile;
 pub use app::{App, Dir, DirSource, Host, Paths, Platform, Sandbox, manifest};
 pub use changes::{Change, Changes};
 pub use collection::{Collection, Items, Upgraded};
@@ -136,23 +136,21 @@ pub use file::{FileInfo, FileReader, PlainFile};
 pub use lifecycle::{Owner, Purged, Status};
 #[doc(inline)]
 pub use log::{Log, Query};
-pub use merge::{Clash, Merged, Side, merge_json, merge_lines, merge_lines_by};
+pub use merge::Side;
 pub use named_lock::NamedLock;
 pub use operations::Operations;
 pub use store::{
-    Commit, HistoryEntry, Maintenance, Notifier, Revision, Snapshot, State, Store, Transaction,
-    Written,
+    Commit, HistoryEntry, Maintenance, Revision, Snapshot, State, Store, Transaction, Written,
 };
-pub use sync::{Conflict, ConflictKind, Skipped};
+pub use sync::{Conflict, ConflictKind};
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub use testing::exported as simulation;
 #[cfg(any(test, fuzzing))]
 pub use testing::fuzzing;
 pub use text::Format;
-pub use text::encoding::decode_text;
-pub use text::json::{carry_change, from_json, keys_of_path, parse_json, pretty_json, to_json};
+pub use text::json::{from_json, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]
 pub use text::schema::schema_for;
-pub use transfer::replication::{Failure as RemoteFailure, Replication};
+pub use transfer::replication::{Failure as RemoteFailure, Replication, Skipped};
 pub use warning::Warning;

@@ -7,11 +7,16 @@ pub fn call(verb: &str, request: &Fields) -> Reply {
     match verb {
         "carry_change" => {
             let (stored, whole) = (json("stored")?, request.flag("whole")?);
-            reply(&statekeep::carry_change(stored, json("before")?, json("after")?, whole)?)
+            reply(&statekeep::internal::carry_change(
+                stored,
+                json("before")?,
+                json("after")?,
+                whole,
+            )?)
         }
         "keys" => {
             let path = request.path("path")?.map_or_else(|| request.text("path"), Ok)?;
-            reply(&statekeep::keys_of_path(json("value")?, &path)?)
+            reply(&statekeep::internal::keys_of_path(json("value")?, &path)?)
         }
         _ => Err(unknown(verb)),
     }

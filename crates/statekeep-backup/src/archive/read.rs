@@ -188,7 +188,7 @@ pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
 /// This also stops `C:x` and `..\x`, which would lead outside on Windows alone.
 pub(crate) fn unfitness(given: &[u8], path: &Path) -> Option<Warning> {
     let name = path.to_string_lossy();
-    let why = match statekeep::transfer::check_name(&name) {
+    let why = match statekeep::internal::check_name(&name) {
         Err(error) => error.message().to_owned(),
         Ok(()) if !cfg!(any(windows, target_os = "macos")) || str::from_utf8(given).is_ok() => {
             return None;

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use statekeep::transfer::Import;
+use statekeep::internal::Import;
 use statekeep::{Error, Result};
 
 use super::format::{Body, Entry, time_of};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
-use statekeep::transfer::replication::{FORMER_REMOTE, Link};
+use statekeep::internal::replication::{FORMER_REMOTE, Link};
 use statekeep::{Code, Error, Result, Store, Warning};
 
 use super::Remote;

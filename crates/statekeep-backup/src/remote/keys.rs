@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use statekeep::transfer::replication::Link;
+use statekeep::internal::replication::Link;
 use statekeep::{App, Code, Error, Result, Store};
 
 use super::format::{DataKey, Description, HEAD, Head, MAX_SMALL_BYTES, number_of};

@@ -34,6 +34,7 @@ pub enum Moment {
 
 impl Moment {
     /// The point or the time that a user gave, or else the newest. Both at once are `usage`.
+    #[doc(hidden)]
     pub fn of(point: Option<&str>, time: Option<&str>) -> Result<Moment> {
         match (point, time) {
             (None, None) => Ok(Moment::Newest),

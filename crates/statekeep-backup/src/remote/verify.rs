@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use statekeep::transfer::replication::{Failure, Link};
-use statekeep::{Code, Error, Result};
+use statekeep::internal::replication::Link;
+use statekeep::{Code, Error, RemoteFailure, Result};
 
 use super::Remote;
 use super::format::{Head, Name, Piece};
@@ -50,7 +50,7 @@ impl Remote {
         self.change_link(opened, |link| match &verified {
             // After a failure, even a push with nothing to send reads the head.
             Err(error) if GONE.contains(&error.code()) || error.code() == Code::Conflict => {
-                link.failure.get_or_insert(Failure::of(error, self.app.now()));
+                link.failure.get_or_insert(RemoteFailure::of(error, self.app.now()));
             }
             Err(_) => {}
             Ok(_) => drop(link.failure.take_if(|it| GONE.iter().any(|c| c.to_string() == it.code))),
@@ -70,7 +70,7 @@ impl Remote {
     /// Puts the outcome of a check into the link, unless it says nothing about the objects.
     pub(super) fn note_damage(&self, opened: &Opened, error: Option<&Error>) {
         if error.is_none_or(|error| error.code() == Code::Damaged) {
-            let damage = error.map(|error| Failure::of(error, self.app.now()));
+            let damage = error.map(|error| RemoteFailure::of(error, self.app.now()));
             self.change_link(opened, |link| link.damage.clone_from(&damage));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant};
 
-use statekeep::transfer::replication::WatcherLock;
+use statekeep::internal::replication::WatcherLock;
 use statekeep::{Code, Error, Result, Warning};
 
 use super::Remote;
@@ -63,6 +63,7 @@ impl Remote {
 
     /// As [`Remote::watch`], and idle for as long as the store has no remote. Which period
     /// counts depends on the kind that it gets.
+    #[doc(hidden)]
     pub fn watch_if_added(&self, push_every: Duration, sync_every: Duration) -> Result<Watcher> {
         if push_every.min(sync_every).is_zero() {
             return Err(Error::new(Code::Invalid, "the period between pushes or syncs is zero")
@@ -93,6 +94,7 @@ impl Watcher {
     }
 
     /// As [`Watcher::stop`], with all that the last sync did. It gives `None` unless there was one.
+    #[doc(hidden)]
     pub fn stop_syncing(mut self) -> Result<Option<Synced>> {
         Ok(match self.finish()? {
             Some(Last::Synced(synced)) => Some(synced),

@@ -23,7 +23,7 @@ pub(super) fn resolve(
     is_folder: Option<bool>,
     looks_like_folder: bool,
 ) -> Result<(Box<dyn BackupStorage>, Option<String>)> {
-    statekeep::transfer::check_name(&path.file_name().unwrap_or_default().to_string_lossy())?;
+    statekeep::internal::check_name(&path.file_name().unwrap_or_default().to_string_lossy())?;
     let found = if_present(fs::metadata(path), "look at", path)?;
     if is_folder.or(found.as_ref().map(fs::Metadata::is_dir)).unwrap_or(looks_like_folder) {
         return Ok((Box::new(Directory(path.to_owned())), None));
@@ -128,7 +128,7 @@ pub(super) fn create_folders(path: &Path) -> io::Result<()> {
 }
 
 pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    match path.parent().map_or(Ok(()), statekeep::transfer::sync_folder) {
+    match path.parent().map_or(Ok(()), statekeep::internal::sync_folder) {
         // A drop box may be written and not read.
         Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Ok(()),
         synced => synced,

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use statekeep::{Clash, Code, Document, Merged, Result, Side, Store};
+use statekeep::internal::{Clash, Merged, merge_json, merge_lines_by};
+use statekeep::{Code, Document, Result, Side, Store};
 use statekeep_protocol::replies::Diff;
 use statekeep_protocol::{Json, arguments};
 
@@ -75,7 +76,7 @@ fn diff(_: &Call, _: Store, Pair { from, to }: Pair) -> Result<Diff> {
 fn merge(call: &Call, _: Store, Grammar { json }: Grammar) -> Result<MergedText> {
     let versions: Versions = statekeep::from_json(&call.body.json()?)?;
     match json {
-        true => versions.by_values(|texts, choose| statekeep::merge_json(texts, choose)),
+        true => versions.by_values(|texts, choose| merge_json(texts, choose)),
         false => Ok(versions.by_lines()),
     }
 }
@@ -123,7 +124,7 @@ impl Versions {
             clashes.push(TextClash { place: format!("line {line}"), mine, theirs });
             self.side_in(clashes.len() - 1)
         };
-        let text = statekeep::merge_lines_by([&self.base, &self.mine, &self.theirs], choose);
+        let text = merge_lines_by([&self.base, &self.mine, &self.theirs], choose);
         MergedText { text, clashes }
     }
 }

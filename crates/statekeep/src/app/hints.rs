@@ -10,6 +10,7 @@ const COMMAND_START: &str = "`statekeep ";
 impl App {
     /// Has hints name even a default data directory, as their readers may have another home.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_remote_readers(self) -> App {
         self.changed(|settings| settings.has_remote_readers = true)
     }
@@ -17,6 +18,7 @@ impl App {
     /// The options that point the `statekeep` command at this app's store, quoted for a shell.
     ///
     /// Each has a blank before it. The text is empty if the command finds the store by itself.
+    #[doc(hidden)]
     pub fn command_options(&self) -> String {
         let settings = self.settings();
         let is_preset = App::presets().any(|preset| preset == self.name());
@@ -44,7 +46,8 @@ impl App {
         app + &options
     }
 
-    /// The text with [`App::command_options`] added to each `` `statekeep …` `` in it.
+    /// The text with the options that lead to this app's store, such as `--app` and `--dir`, added
+    /// to each `` `statekeep …` `` in it.
     ///
     /// Hints name commands without them. Call this before showing one to a person.
     ///

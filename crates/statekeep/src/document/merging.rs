@@ -22,6 +22,7 @@ impl<T> Document<T> {
     /// Where both changed one value, `choose` says whose stays.
     ///
     /// Fails with `invalid` for a text that is not in `format`. The result is not validated.
+    #[doc(hidden)]
     pub fn merge_text(
         &self,
         format: Format,

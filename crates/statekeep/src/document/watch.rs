@@ -21,7 +21,7 @@ use crate::text::json::Pointer;
 /// the file or move it away while it saves.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
 
-/// The changes to a document after [`Document::watch`]. It waits as a [`Notifier`] does.
+/// The changes to a document after [`Document::watch`]. On Linux the kernel wakes it.
 ///
 /// As an iterator it waits for each change, for ever. Changes in quick succession may arrive as
 /// one, and the last always arrives. Damage gives a warning and no change.

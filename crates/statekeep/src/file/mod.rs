@@ -74,6 +74,7 @@ impl Store {
 
 impl App {
     /// Fails as [`Store::file`] would, without a store being opened or created.
+    #[doc(hidden)]
     pub fn check_file_name(&self, name: &str) -> Result<()> {
         self.check_name_is_expanded(name)?;
         FileName::plain(name).map(drop)

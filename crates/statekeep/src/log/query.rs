@@ -77,6 +77,7 @@ impl Query {
     /// Ends the reading early once another thread sets `stop`, even in the midst of a long stretch
     /// without a match. It ends as it does at the end of the log. A search of many logs ignores this,
     /// since dropping its hits stops it.
+    #[doc(hidden)]
     pub fn until(self, stop: Arc<AtomicBool>) -> Query {
         Query { stop: Some(stop), ..self }
     }

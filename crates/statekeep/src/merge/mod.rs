@@ -14,7 +14,8 @@ pub(crate) mod value;
 
 use serde::{Deserialize, Serialize};
 
-pub use text::{merge_lines, merge_lines_by};
+pub(crate) use text::merge_lines;
+pub use text::merge_lines_by;
 pub use value::{Clash, merge_json};
 
 /// One of the two versions that a merge joins.

@@ -5,13 +5,13 @@ use similar::{MergeResolution, TextMerge};
 use super::Side;
 
 /// The text with the changes of both sides, or `None` if both changed the same lines.
-pub fn merge_lines(base: &str, mine: &str, theirs: &str) -> Option<String> {
+pub(crate) fn merge_lines(base: &str, mine: &str, theirs: &str) -> Option<String> {
     let (text, is_clean) = yielding(base, mine, theirs);
     is_clean.then_some(text)
 }
 
-/// As [`merge_lines`]. Where both changed the same lines, `choose` says whose stay. It gets the
-/// number of the first of them in my text, and then my lines and their lines.
+/// The text with the changes of both sides. Where both changed the same lines, `choose` says whose
+/// stay. It gets the number of the first of them in my text, and then my lines and their lines.
 pub fn merge_lines_by(
     [base, mine, theirs]: [&str; 3],
     mut choose: impl FnMut(usize, &str, &str) -> Side,

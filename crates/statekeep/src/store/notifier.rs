@@ -63,6 +63,7 @@ struct Events {
 
 impl Store {
     /// Makes a [`Notifier`] for all the `Changes`, watches and followers of this store, later ones too.
+    #[doc(hidden)]
     pub fn notifier(&self) -> Notifier {
         let (disk, ticked_at) = (self.folder().disk.clone(), self.disk().uptime());
         Notifier { shared: self.extension(), disk, _paths: None, known: None, ticked_at }

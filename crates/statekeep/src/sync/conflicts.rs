@@ -26,7 +26,7 @@ use crate::warning::Warning;
 /// A larger file is shown by its size alone.
 const MAX_SHOWN_BYTES: u64 = 256 << 10;
 
-/// Something that this machine and another both changed, from [`Store::conflicts`].
+/// Something that this machine and another both changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "schemars", schemars(rename = "SyncConflict"))]
@@ -184,9 +184,8 @@ impl NewConflict {
 }
 
 impl Store {
-    /// What has given way on this machine in a two-way sync and is not resolved, oldest first.
-    ///
-    /// One that cannot be read is a warning.
+    /// What `Remote::conflicts` gives.
+    #[doc(hidden)]
     pub fn conflicts(&self) -> Result<Vec<Conflict>> {
         self.before_read()?;
         let mut conflicts = Vec::new();
@@ -200,13 +199,8 @@ impl Store {
         Ok(conflicts)
     }
 
-    /// Durably settles a conflict for one side, and gives it. The next sync sends any change.
-    ///
-    /// For the side that was kept, nothing changes. The other takes the place of what is there now.
-    ///
-    /// # Errors
-    ///
-    /// `not_found` for an unknown id, and those of the write, after which the conflict stays.
+    /// What `Remote::resolve` does.
+    #[doc(hidden)]
     pub fn resolve_conflict(&self, id: &str, keep: Side) -> Result<Conflict> {
         self.check_takes_writes()?;
         let is_id = (1..=32).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -12,12 +12,13 @@ use super::names::{Kind, LogFiles, Spellings, check_place, is_local, item_name, 
 use super::outcome::{Outcome, Target, Workshop};
 use super::outline::MAX_TEXT_BYTES;
 use super::source::{Measure, Source, measure};
-use super::{Skipped, Versions, check_removals, logs, make_durable, wholes};
+use super::{Versions, check_removals, logs, make_durable, wholes};
 use crate::document::Handle;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{File, Open};
 use crate::store::{Plan, Store};
+use crate::transfer::replication::Skipped;
 use crate::warning::Warning;
 
 /// From [`Intake::new`], through [`Intake::expect`] and [`Intake::write`], to [`Intake::commit`].

@@ -1,6 +1,6 @@
 //! A store's part in two-way sync: what it last shared, what it takes in, and what it sends.
 //!
-//! This knows nothing of remotes. It serves `statekeep-backup`, and may change in any release.
+//! This knows nothing of remotes.
 
 mod base;
 mod conflicts;
@@ -13,8 +13,6 @@ mod outline;
 mod source;
 mod wholes;
 
-pub use crate::erase::Tombstone;
-pub use crate::transfer::replication::Skipped;
 pub use base::{Base, Mark, Position};
 pub use conflicts::{Conflict, ConflictKind};
 pub use intake::{Intake, Offer, Taken};

@@ -9,11 +9,12 @@ use super::intake::files_in;
 use super::names::{Kind, Spellings, check_place, is_local, item_name, item_of};
 use super::outline::MAX_TEXT_BYTES;
 use super::source::{Hashing, Measure, digest_of, measure, unreadable};
-use super::{Skipped, Versions, check_removals, logs, make_durable, wholes};
+use super::{Versions, check_removals, logs, make_durable, wholes};
 use crate::document::Handle;
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 use crate::transfer::replication::Delta;
+use crate::transfer::replication::Skipped;
 use crate::transfer::{Entry, EntryKind};
 use crate::warning::Warning;
 

@@ -56,6 +56,7 @@ impl Store {
     ///
     /// With `replace`, it may take the place of what differs. Fails with `invalid` for a malformed
     /// glob, and as [`Store::transaction`] does.
+    #[doc(hidden)]
     pub fn begin_import(&self, glob: &str, replace: bool) -> Result<Import> {
         let filter = ListFilter::new(Some(glob))?;
         self.check_takes_writes()?;

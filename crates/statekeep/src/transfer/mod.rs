@@ -4,11 +4,10 @@
 //! `statekeep-backup` crate, which builds on it.
 
 mod cut;
-mod import;
+pub(crate) mod import;
 mod listing;
 mod pin;
-#[doc(hidden)]
-pub mod replication;
+pub(crate) mod replication;
 mod restoration;
 mod scratch;
 mod secrets;
@@ -17,12 +16,8 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use crate::format::name::check_name;
-#[doc(hidden)]
-pub use crate::platform::disk::first_open_here;
-pub use crate::platform::disk::{sync_file, sync_folder};
+pub use crate::platform::disk::sync_file;
 pub use cut::Cut;
-pub use import::{Import, Imported};
 pub use listing::{Entry, EntryKind};
 pub use pin::PinnedFile;
 pub use restoration::Restoration;

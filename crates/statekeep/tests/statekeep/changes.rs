@@ -1,5 +1,7 @@
 //! Following a whole store.
 
+use std::time::Duration;
+
 use serde_json::json;
 use statekeep::{Change, Changes, State};
 
@@ -40,4 +42,17 @@ fn every_writer_is_noticed_and_no_secret_is() {
     assert_eq!(changes.poll().unwrap(), [Change::State(State::Held)]);
     store.purge(&store.id().unwrap().unwrap(), None).unwrap();
     told(&mut changes, "-l.jsonl");
+}
+
+#[test]
+fn a_wait_ends_with_a_change_or_with_its_timeout() {
+    let place = Place::new(json!({}));
+    let (store, log) = (place.open(), place.log());
+    let mut changes = store.changes().unwrap();
+    assert_eq!(changes.wait(Duration::from_millis(60)).unwrap(), []);
+    let told = std::thread::scope(|scope| {
+        scope.spawn(|| log.append(&record(1)).unwrap());
+        changes.wait(Duration::MAX).unwrap()
+    });
+    assert!(matches!(&told[..], [Change::Log { name, .. }] if name == "l.jsonl"), "{told:?}");
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use statekeep::sync::Tombstone;
+use statekeep::internal::sync::Tombstone;
 
 pub(super) use entry::{Body, Entry, EntryPath, Hash, Piece};
 pub(super) use name::{Kind, Name, milliseconds, number_of, time_of};

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use statekeep::Result;
-use statekeep::transfer::replication::{Link, LinkFiles, Memory};
+use statekeep::internal::replication::{Link, LinkFiles, Memory};
 
 use super::Session;
 use crate::remote::format::compress;

@@ -1,6 +1,6 @@
 //! Who may send the next point: the store that sent the last one, or one that takes over.
 
-use statekeep::transfer::replication::Link;
+use statekeep::internal::replication::Link;
 use statekeep::{Code, Error, Result};
 
 use crate::remote::format::{Head, Kind, time_of};

@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use statekeep::transfer::replication::{Delta, Tracker};
+use statekeep::internal::replication::{Delta, Tracker};
 use statekeep::transfer::{self, EntryKind};
 use statekeep::{Code, Error, Result, Store, Warning};
 

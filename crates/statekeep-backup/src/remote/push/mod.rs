@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use statekeep::transfer::replication::{Delta, Failure, Link, LinkFiles, Memory, Tracker};
-use statekeep::{Code, Error, Result, Store, Warning};
+use statekeep::internal::replication::{Delta, Link, LinkFiles, Memory, Tracker};
+use statekeep::{Code, Error, RemoteFailure, Result, Store, Warning};
 
 use super::format::{Head, Name, Point, milliseconds, time_of};
 use super::keys::{Seen, no_link};
@@ -110,7 +110,7 @@ impl Remote {
     /// Sends a point, if any file has changed. An unchanged store makes no request.
     ///
     /// The point is durable when this returns. About every six hours it also prunes. A failure
-    /// shows in [`Store::replication`] and the doctor until a push succeeds.
+    /// shows in [`Store::status`] and the doctor until a push succeeds.
     ///
     /// # Errors
     ///
@@ -196,7 +196,7 @@ impl Pusher {
                     if let Some(session) = &self.session {
                         session.repository.head_for(link)?;
                     }
-                    link.damage = Some(Failure::of(&error, self.store.app().now()));
+                    link.damage = Some(RemoteFailure::of(&error, self.store.app().now()));
                     let hint =
                         "the whole store is sent again; `statekeep remote verify` checks the rest";
                     self.store.warn(Warning::from(error).with_hint(hint));
@@ -301,7 +301,7 @@ pub(super) fn save_outcome<T>(
     outcome: Result<T>,
 ) -> Result<T> {
     link.failure = outcome.as_ref().err().map(|error| {
-        let mut failure = Failure::of(error, store.app().now());
+        let mut failure = RemoteFailure::of(error, store.app().now());
         before.failure.iter().for_each(|first| failure.at.clone_from(&first.at));
         failure
     });

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use statekeep::sync::Position;
-use statekeep::transfer::replication::Link;
+use statekeep::internal::replication::Link;
+use statekeep::internal::sync::Position;
 use statekeep::{Code, Error, Result, Warning};
 
 use super::Run;

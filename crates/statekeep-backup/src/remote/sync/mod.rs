@@ -11,8 +11,8 @@ mod staying;
 use std::time::Duration;
 
 use serde::Serialize;
-use statekeep::sync::Tombstone;
-use statekeep::transfer::replication::{Link, LinkFiles};
+use statekeep::internal::replication::{Link, LinkFiles};
+use statekeep::internal::sync::Tombstone;
 use statekeep::{Code, Conflict, Error, Result, Side, Skipped, Store, Warning};
 
 use super::Remote;
@@ -108,12 +108,17 @@ impl Remote {
         self.sync_and_prune(Manner::AllowingRemovals)
     }
 
-    /// As [`Store::conflicts`]. It makes no request.
+    /// What has given way on this machine in a sync and is not resolved, oldest first.
+    ///
+    /// It makes no request. One that cannot be read is a warning.
     pub fn conflicts(&self) -> Result<Vec<Conflict>> {
         self.app.inspect()?.conflicts()
     }
 
-    /// As [`Store::resolve_conflict`]. It makes no request.
+    /// Durably settles a conflict for one side, and gives it. The next sync sends any change.
+    ///
+    /// For the side that was kept, nothing changes. The other takes the place of what is there now.
+    /// Fails with `not_found` for an unknown id, or as the write does, and the conflict then stays.
     pub fn resolve(&self, id: &str, keep: Side) -> Result<Conflict> {
         let found = self.app.inspect()?;
         found.id()?.ok_or_else(|| no_link(&found))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use statekeep::sync::{Intake, Offer, Taken, Versions};
+use statekeep::internal::sync::{Intake, Offer, Taken, Versions};
 use statekeep::{Code, Error, Result, Skipped};
 
 use super::session::Session;

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use statekeep::sync::{Departure, Outgoing, Position, Sender, Tombstone, Versions};
-use statekeep::transfer::replication::Delta;
+use statekeep::internal::replication::Delta;
+use statekeep::internal::sync::{Departure, Outgoing, Position, Sender, Tombstone, Versions};
 use statekeep::{Code, Error, Result, Warning};
 
 use super::session::Session;

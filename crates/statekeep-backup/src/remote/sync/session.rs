@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use statekeep::sync::{Base, Mark};
-use statekeep::transfer::replication::{Link, LinkFiles, Memory, Tracker};
+use statekeep::internal::replication::{Link, LinkFiles, Memory, Tracker};
+use statekeep::internal::sync::{Base, Mark};
 use statekeep::{Result, Store, Warning};
 
 use super::other_kind;

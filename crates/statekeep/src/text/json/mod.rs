@@ -26,7 +26,7 @@ pub(crate) use format::{compact, overlay, pretty};
 pub(crate) use number::add_numbers;
 pub(crate) use path::{Data, Destination, KeyPath};
 pub(crate) use pointer::Pointer;
-pub use public::{carry_change, from_json, keys_of_path, parse_json, pretty_json, to_json};
+pub use public::{from_json, parse_json, pretty_json, to_json};
 pub(crate) use select::{select, string_values};
 pub(crate) use string::{quote, string_of};
 pub(crate) use syntax::{normalize, normalize_bytes, position_of};

@@ -4,8 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::{Data, KeyPath, Pointer, Text};
-use super::{from_slice, normalize, normalize_bytes, overlay, pretty, to_string};
+use super::{from_slice, normalize, normalize_bytes, pretty, to_string};
 use crate::error::Result;
 
 /// `value` as compact JSON, in its own key order.
@@ -34,23 +33,4 @@ pub fn parse_json(text: &[u8]) -> Result<Box<RawValue>> {
 /// `json` indented by two spaces, in its own order and spelling.
 pub fn pretty_json(json: &RawValue) -> String {
     pretty(json.get())
-}
-
-/// `stored` with the change from `before` to `after`, which are its value as a model of the Node
-/// or Python package sees it. So what the model does not know stays.
-///
-/// With `whole`, the rest of `after` is stored too, even where it equals the model's own default.
-#[doc(hidden)]
-pub fn carry_change(stored: &str, before: &str, after: &str, whole: bool) -> Result<String> {
-    let mut text = Text::new(stored)?;
-    text.apply_difference(&Pointer::root(), before, after, None)?;
-    let changed = text.compact().to_string();
-    Ok(if whole { overlay(after, &changed).to_string() } else { changed })
-}
-
-/// The keys and indexes that `path` means in `json`.
-#[doc(hidden)]
-pub fn keys_of_path(json: &str, path: &str) -> Result<Vec<String>> {
-    let data = Data { text: None, defaults: Some(json) };
-    Ok(KeyPath::parse(path)?.pointer_in(data).segments().to_vec())
 }

@@ -228,22 +228,4 @@ impl App {
     pub fn remote_secret_path(&self, name: &str) -> Result<PathBuf> {
         Ok(self.config_dir()?.join(KEYS_FOLDER).join(name))
     }
-
-    /// The wall clock of the app's host, which a simulation controls.
-    #[doc(hidden)]
-    pub fn now(&self) -> SystemTime {
-        self.disk().now()
-    }
-
-    /// A number for a name, which a simulation controls. It is not fit for a key.
-    #[doc(hidden)]
-    pub fn random(&self) -> u128 {
-        self.disk().random()
-    }
-
-    /// False in a simulation, which replays from its seed.
-    #[doc(hidden)]
-    pub fn allows_threads(&self) -> bool {
-        self.disk().allows_threads()
-    }
 }

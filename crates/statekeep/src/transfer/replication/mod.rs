@@ -1,6 +1,4 @@
 //! What replication needs from the inside of a store: its changes, and a place for its notes.
-//!
-//! This serves `statekeep-backup`, and may change in any release.
 
 mod delta;
 mod link;

@@ -12,7 +12,7 @@ use crate::transfer::listing::{Listed, Listing, Pass};
 /// A process that pushes continuously has had ample time for a change this old.
 const GRACE_NS: i64 = 60_000_000_000;
 
-/// How a store stands with its remote, from [`Store::replication`].
+/// How a store stands with its remote, as its status says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -45,6 +45,7 @@ impl Store {
     /// How the store stands with its remote, or `None` if it has none.
     ///
     /// It looks at each file, and makes no request. Fails with `damaged` if the link is.
+    #[doc(hidden)]
     pub fn replication(&self) -> Result<Option<Replication>> {
         let Some(link) = self.link()? else { return Ok(None) };
         let now_ns = nanoseconds(self.disk().now());
