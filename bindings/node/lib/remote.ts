@@ -45,13 +45,13 @@ export interface PruneOptions {
 }
 
 /** Pushing or syncing that goes on in the background. It does not keep the process alive. */
-export interface Pushing {
+export interface Watcher {
   /** Sends a last point. It gives `null` if it had stopped, or the store has no remote by now. */
   stop(): Promise<Pushed | null>;
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-/** What sends a last point for each {@link Pushing} that is still going as the process exits. */
+/** What sends a last point for each {@link Watcher} that is still going as the process exits. */
 const finishers = new Set<() => void>();
 
 function finishAll(): void {
@@ -111,7 +111,7 @@ export class Remote {
    * is stopped or the process exits.
    * A failure is a warning, and shows in the store's status while it lasts.
    */
-  watch(options?: { everyMs?: number }): Pushing {
+  watch(options?: { everyMs?: number }): Watcher {
     const fields = { ...this.#fields, ...known(options, "everyMs") };
     const id = this.#channel.blocking<number>("remote.watch", fields);
     const finish = () => {

@@ -27,7 +27,7 @@ from ._errors import (
 )
 from ._file import PlainFile
 from ._log import Log, Records
-from ._remote import Pushing, Remote
+from ._remote import Remote, Watcher
 from ._sandbox import Sandbox, sandbox
 from ._store import Claim, Store
 from ._transaction import Snapshot, Transaction
@@ -63,7 +63,6 @@ __all__ = [
     "NotFoundError",
     "PlainFile",
     "Projects",
-    "Pushing",
     "Records",
     "RefusedError",
     "Remote",
@@ -75,6 +74,7 @@ __all__ = [
     "Transaction",
     "UsageError",
     "Watch",
+    "Watcher",
     "inspect",
     "load_env",
     "open",

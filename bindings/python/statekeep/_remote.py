@@ -71,13 +71,13 @@ class Remote:
         """Settles a conflict for `"mine"` or `"theirs"`. The next sync sends any change."""
         return cast(SyncConflict, self._call("resolve", id=id, keep=keep))
 
-    def watch(self, *, every: float | None = None) -> Pushing:
+    def watch(self, *, every: float | None = None) -> Watcher:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits.
 
         The default is 1. A two-way remote is synced, by default every 30.
         A failure is a warning, and shows in the store's status while it lasts.
         """
-        return Pushing(self._channel, self._call("watch", every=every))
+        return Watcher(self._channel, self._call("watch", every=every))
 
     def restore(
         self,
@@ -138,7 +138,7 @@ class Remote:
         return self._channel.call(f"remote.{verb}", {**self._fields, **fields})
 
 
-class Pushing:
+class Watcher:
     """Pushing or syncing that goes on in the background. A `with` block stops it at its end."""
 
     def __init__(self, channel: Channel, id: int) -> None:
@@ -157,7 +157,7 @@ class Pushing:
             return None
         return cast(Pushed | None, self._channel.call("remote.stop", {"id": self._id}))
 
-    def __enter__(self) -> Pushing:
+    def __enter__(self) -> Watcher:
         return self
 
     def __exit__(self, *exception: object) -> None:

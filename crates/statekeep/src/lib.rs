@@ -142,7 +142,7 @@ pub use operations::Operations;
 pub use store::{
     Commit, HistoryEntry, Maintenance, Revision, Snapshot, State, Store, Transaction, Written,
 };
-pub use sync::{Conflict, ConflictKind};
+pub use sync::{ConflictKind, SyncConflict};
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub use testing::exported as simulation;
@@ -152,5 +152,5 @@ pub use text::Format;
 pub use text::json::{from_json, parse_json, pretty_json, to_json};
 #[cfg(feature = "schemars")]
 pub use text::schema::schema_for;
-pub use transfer::replication::{Failure as RemoteFailure, Replication, Skipped};
+pub use transfer::replication::{RemoteFailure, Replication, Skipped};
 pub use warning::Warning;

@@ -7,7 +7,7 @@ a block or a lock, and `async for` for a reader or a watch. Errors and results a
 from ._agents import Agents, Envelope, KitList, Projects
 from ._app import App, Backups, inspect, load_env, open, standalone
 from ._content import Collection, Document, Items, Log, PlainFile
-from ._remote import Pushing, Remote
+from ._remote import Remote, Watcher
 from ._store import Claim, Store
 from ._streams import Records, Watch
 from ._transaction import Snapshot, Transaction
@@ -25,13 +25,13 @@ __all__ = [
     "Log",
     "PlainFile",
     "Projects",
-    "Pushing",
     "Records",
     "Remote",
     "Snapshot",
     "Store",
     "Transaction",
     "Watch",
+    "Watcher",
     "inspect",
     "load_env",
     "open",

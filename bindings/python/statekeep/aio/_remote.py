@@ -10,8 +10,8 @@ from ._mirror import Closing, Mirror, Opening, lengthy
 P = ParamSpec("P")
 
 
-class Pushing(Closing[_remote.Pushing]):
-    """As `statekeep.Pushing`."""
+class Watcher(Closing[_remote.Watcher]):
+    """As `statekeep.Watcher`."""
 
     async def stop(self) -> Pushed | None:
         """Sends a last point, with the writes that have begun. Cancelled, it stops all the same."""
@@ -24,14 +24,14 @@ class Pushing(Closing[_remote.Pushing]):
 class Remote(Mirror[_remote.Remote]):
     """As `statekeep.Remote`."""
 
-    def watch(self, *, every: float | None = None) -> Opening[Pushing]:
+    def watch(self, *, every: float | None = None) -> Opening[Watcher]:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits."""
 
-        async def begin() -> Pushing:
-            pushing = await self._route.aside(
-                lambda: self._inner.watch(every=every), undo=_remote.Pushing.stop
+        async def begin() -> Watcher:
+            watcher = await self._route.aside(
+                lambda: self._inner.watch(every=every), undo=_remote.Watcher.stop
             )
-            return Pushing(pushing, self._route)
+            return Watcher(watcher, self._route)
 
         return Opening(begin)
 

@@ -18,9 +18,8 @@ use crate::storage::{Location, Objects};
 /// What [`Remote::add`] did.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schemars", schemars(rename = "RemoteAdded"))]
 #[non_exhaustive]
-pub struct Added {
+pub struct RemoteAdded {
     /// The remote's URL or path.
     pub location: String,
     /// False if the remote was there already.
@@ -42,18 +41,18 @@ impl Remote {
     /// `exists` if the store has another remote; `invalid` for a wrong key, a two-way remote, a
     /// folder inside the store, or a service that ignores conditional writes; `identity_mismatch` for another app's
     /// remote; `not_found` for a missing bucket; `damaged`; `too_new`; `io`.
-    pub fn add(&self) -> Result<Added> {
+    pub fn add(&self) -> Result<RemoteAdded> {
         self.add_as(false)
     }
 
     /// As [`Remote::add`], for a remote that several machines [sync](Remote::sync) with.
     ///
     /// The first sync merges against nothing, so neither side loses a file. A one-way remote is `invalid`.
-    pub fn add_two_way(&self) -> Result<Added> {
+    pub fn add_two_way(&self) -> Result<RemoteAdded> {
         self.add_as(true)
     }
 
-    fn add_as(&self, is_two_way: bool) -> Result<Added> {
+    fn add_as(&self, is_two_way: bool) -> Result<RemoteAdded> {
         let location = self.location.as_ref().ok_or_else(|| {
             Error::new(Code::Usage, "no location was given").with_hint("use `Remote::at`")
         })?;
@@ -111,7 +110,7 @@ impl Remote {
                 ),
             );
         }
-        Ok(Added { location: link.location, created, encrypted: opened.key.is_some(), point })
+        Ok(RemoteAdded { location: link.location, created, encrypted: opened.key.is_some(), point })
     }
 
     /// Also says whether this call made the remote, since another may have been quicker.

@@ -56,7 +56,7 @@ use statekeep::{App, Code, Error, Result};
 
 pub use format::Retention;
 pub use history::PointInfo;
-pub use joining::Added;
+pub use joining::RemoteAdded;
 pub use prune::{Prune, RemotePruned};
 pub use push::Pushed;
 pub use restore::{Moment, PointRestored};

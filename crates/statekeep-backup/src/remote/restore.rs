@@ -39,13 +39,13 @@ impl Moment {
         match (point, time) {
             (None, None) => Ok(Moment::Newest),
             (Some(point), None) => Ok(Moment::Point(point.to_owned())),
-            (None, Some(time)) => Moment::at(time),
+            (None, Some(time)) => Moment::parse(time),
             (Some(_), Some(_)) => Err(Error::new(Code::Usage, "give a point or a time, not both")),
         }
     }
 
     /// Reads a time such as `2026-03-01T10:00Z` or `2h ago`. Anything else is `invalid`.
-    pub fn at(text: &str) -> Result<Moment> {
+    pub fn parse(text: &str) -> Result<Moment> {
         let ago = || {
             let span = text.trim().parse::<jiff::Span>().ok().filter(|span| !span.is_positive())?;
             let back = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;

@@ -1,6 +1,6 @@
 //! Requests of a store's remote. None names a location or a key, and none deletes a point.
 
-use statekeep::{Conflict, Side};
+use statekeep::{Side, SyncConflict};
 use statekeep_backup::remote::{PointInfo, Pushed, Remote, RemoteStatus, RemoteVerified, Synced};
 
 /// How many points are listed where no limit is given.
@@ -24,7 +24,7 @@ requests! {
     }
 
     /// What has given way on this machine in a sync and is not resolved, oldest first.
-    "conflicts" Conflicts {} -> Vec<Conflict> { remote.conflicts() }
+    "conflicts" Conflicts {} -> Vec<SyncConflict> { remote.conflicts() }
 
     /// Settles a conflict for one side. The next sync sends any change.
     "resolve" Resolve {
@@ -32,7 +32,7 @@ requests! {
         id: String,
         /// The side to keep.
         keep: Side,
-    } -> Conflict { remote.resolve(&id, keep) }
+    } -> SyncConflict { remote.resolve(&id, keep) }
 
     /// The points, newest first.
     "log" Points {

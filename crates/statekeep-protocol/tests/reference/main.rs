@@ -13,7 +13,7 @@ use statekeep::log::{
 use statekeep::{Check, Code, Commit, Edited, FileInfo, HistoryEntry, Operations, Paths, Purged};
 use statekeep::{Erased, Provenance, Quarantined, Status, Upgraded, Written};
 use statekeep_agents::RenderedPhase;
-use statekeep_backup::remote::{Added, PointInfo, PointRestored, Pushed};
+use statekeep_backup::remote::{PointInfo, PointRestored, Pushed, RemoteAdded};
 use statekeep_backup::remote::{RemotePruned, RemoteStatus, RemoteVerified, Synced};
 use statekeep_backup::{Created, Credentials, Restored};
 use statekeep_protocol::replies::{Explanation, Positioned, Scanned, View};
@@ -34,9 +34,9 @@ fn definitions() -> Map<String, Value> {
     generator.subschema_for::<(Packed, Tidied, Erased)>();
     generator.subschema_for::<(Paths, Check, Edited, Explanation, statekeep::Remark)>();
     generator.subschema_for::<(Created, Restored, Credentials, RenderedPhase)>();
-    generator.subschema_for::<(Added, PointInfo, PointRestored, Pushed)>();
+    generator.subschema_for::<(RemoteAdded, PointInfo, PointRestored, Pushed)>();
     generator
-        .subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified, Synced, statekeep::Conflict)>(
+        .subschema_for::<(RemotePruned, RemoteStatus, RemoteVerified, Synced, statekeep::SyncConflict)>(
         );
     let mut definitions = generator.take_definitions(true);
     let codes: Vec<_> = Code::ALL.iter().map(|code| code.as_str()).collect();

@@ -21,11 +21,11 @@ pub fn routes() -> Vec<Route> {
             "POST /api/remote/restore",
             "restore",
             "Brings back some documents, logs or files of a point, as one transaction.",
-            |_, remote: Remote, Part { point, only, replace }| {
-                remote.restore_only(point.map_or(Moment::Newest, Moment::Point), &only, replace)
+            |_, remote: Remote, Part { point, at, only, replace }| {
+                remote.restore_only(Moment::of(point.as_deref(), at.as_deref())?, &only, replace)
             },
         )
-        .members(&["point", "only", "replace"])
+        .members(&["point", "at", "only", "replace"])
         .without_query(),
     ]
 }
@@ -34,6 +34,8 @@ arguments! {
     struct Part {
         /// A point's id or number. The default is the newest.
         point: Option<String>,
+        /// In place of `point`: the newest at or before a time, such as `2026-03-01T10:00Z` or `2h ago`.
+        at: Option<String>,
         /// A pattern such as `chats/monday`.
         only: String,
         /// Takes the place of what differs, which is kept under `.statekeep/replaced`.

@@ -31,7 +31,7 @@ arguments! {
 
     pub struct Located {
         /// The exact path under the data directory.
-        path: String,
+        name: String,
     }
 
     pub struct List {
@@ -82,8 +82,8 @@ impl From<String> for Layered {
 }
 
 impl From<String> for Located {
-    fn from(path: String) -> Located {
-        Located { path }
+    fn from(name: String) -> Located {
+        Located { name }
     }
 }
 
@@ -133,8 +133,8 @@ impl Subject for Log<Json> {
 impl Subject for PlainFile {
     type Address = Located;
 
-    fn open(call: &Call, Located { path }: Located) -> Result<Self> {
-        let file = call.on.store.file(&path)?;
+    fn open(call: &Call, Located { name }: Located) -> Result<Self> {
+        let file = call.on.store.file(&name)?;
         refuse_secret(file.is_secret(), file.name()).map(|()| file)
     }
 }

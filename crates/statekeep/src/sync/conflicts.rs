@@ -29,9 +29,8 @@ const MAX_SHOWN_BYTES: u64 = 256 << 10;
 /// Something that this machine and another both changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schemars", schemars(rename = "SyncConflict"))]
 #[non_exhaustive]
-pub struct Conflict {
+pub struct SyncConflict {
     /// What to resolve it by.
     pub id: String,
     /// The document, log or file.
@@ -57,7 +56,7 @@ pub struct Conflict {
     pub copy: Option<String>,
 }
 
-/// What a [`Conflict`] is about.
+/// What a [`SyncConflict`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -73,7 +72,7 @@ pub enum ConflictKind {
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    conflict: Conflict,
+    conflict: SyncConflict,
     steps: Vec<Step>,
 }
 
@@ -97,14 +96,14 @@ impl NewConflict {
         let id = format!("{:012x}", store.disk().random() as u64 >> 16);
         let (name, at) = (name.to_string(), timestamp(nanoseconds(store.disk().now())));
         let (path, kept, copy) = (None, Side::Theirs, None);
-        let conflict = Conflict { id, name, kind, path, mine, theirs, removed, kept, at, copy };
+        let conflict = SyncConflict { id, name, kind, path, mine, theirs, removed, kept, at, copy };
         NewConflict(Stored { conflict, steps: Vec::new() }, None)
     }
 
     pub fn of_value(store: &Store, name: &FileName, clash: Clash) -> NewConflict {
         let Clash { path, mine, theirs, removed, steps } = clash;
         let blank = NewConflict::new(store, name, ConflictKind::Value, [None, None]).0.conflict;
-        let conflict = Conflict { path: Some(path), mine, theirs, removed, ..blank };
+        let conflict = SyncConflict { path: Some(path), mine, theirs, removed, ..blank };
         NewConflict(Stored { conflict, steps }, None)
     }
 
@@ -158,7 +157,7 @@ impl NewConflict {
     }
 
     pub fn warning(&self, store: &Store) -> Warning {
-        let Conflict { id, name, kind, path, removed, .. } = &self.0.conflict;
+        let SyncConflict { id, name, kind, path, removed, .. } = &self.0.conflict;
         let message = match (kind, removed) {
             (ConflictKind::File, Some(_)) => {
                 "one machine removed the file and another changed it, so it stays"
@@ -186,7 +185,7 @@ impl NewConflict {
 impl Store {
     /// What `Remote::conflicts` gives.
     #[doc(hidden)]
-    pub fn conflicts(&self) -> Result<Vec<Conflict>> {
+    pub fn conflicts(&self) -> Result<Vec<SyncConflict>> {
         self.before_read()?;
         let mut conflicts = Vec::new();
         for id in self.conflict_ids()? {
@@ -201,7 +200,7 @@ impl Store {
 
     /// What `Remote::resolve` does.
     #[doc(hidden)]
-    pub fn resolve_conflict(&self, id: &str, keep: Side) -> Result<Conflict> {
+    pub fn resolve_conflict(&self, id: &str, keep: Side) -> Result<SyncConflict> {
         self.check_takes_writes()?;
         let is_id = (1..=32).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let stored =
@@ -215,7 +214,11 @@ impl Store {
         }
         let (mut locked, mut plan) = (self.lock_for_writing()?, Plan::default());
         ["json", "copy"].into_iter().for_each(|ending| plan.remove(file_of(id, ending), None));
-        locked.commit(&mut plan).map(|()| Conflict { kept: keep, copy: None, ..stored.conflict })
+        locked.commit(&mut plan).map(|()| SyncConflict {
+            kept: keep,
+            copy: None,
+            ..stored.conflict
+        })
     }
 
     fn bring_back(&self, Stored { conflict, steps }: &Stored, side: Side) -> Result<()> {

@@ -14,7 +14,7 @@ mod source;
 mod wholes;
 
 pub use base::{Base, Mark, Position};
-pub use conflicts::{Conflict, ConflictKind};
+pub use conflicts::{ConflictKind, SyncConflict};
 pub use intake::{Intake, Offer, Taken};
 pub use outgoing::{Departure, Outgoing, Sender};
 

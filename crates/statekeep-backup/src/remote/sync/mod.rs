@@ -13,7 +13,7 @@ use std::time::Duration;
 use serde::Serialize;
 use statekeep::internal::replication::{Link, LinkFiles};
 use statekeep::internal::sync::Tombstone;
-use statekeep::{Code, Conflict, Error, Result, Side, Skipped, Store, Warning};
+use statekeep::{Code, Error, Result, Side, Skipped, Store, SyncConflict, Warning};
 
 use super::Remote;
 use super::format::{Head, time_of};
@@ -111,7 +111,7 @@ impl Remote {
     /// What has given way on this machine in a sync and is not resolved, oldest first.
     ///
     /// It makes no request. One that cannot be read is a warning.
-    pub fn conflicts(&self) -> Result<Vec<Conflict>> {
+    pub fn conflicts(&self) -> Result<Vec<SyncConflict>> {
         self.app.inspect()?.conflicts()
     }
 
@@ -119,7 +119,7 @@ impl Remote {
     ///
     /// For the side that was kept, nothing changes. The other takes the place of what is there now.
     /// Fails with `not_found` for an unknown id, or as the write does, and the conflict then stays.
-    pub fn resolve(&self, id: &str, keep: Side) -> Result<Conflict> {
+    pub fn resolve(&self, id: &str, keep: Side) -> Result<SyncConflict> {
         let found = self.app.inspect()?;
         found.id()?.ok_or_else(|| no_link(&found))?;
         self.app.open()?.resolve_conflict(id, keep)

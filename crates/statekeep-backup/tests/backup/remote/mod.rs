@@ -87,11 +87,11 @@ fn each_point_restores_by_its_id_its_number_and_its_time() {
         }
     }
     let remote = Remote::at(&f.elsewhere("none"), "remote").unwrap();
-    for moment in [Moment::Point("37".into()), Moment::at("1d ago").unwrap()] {
+    for moment in [Moment::Point("37".into()), Moment::parse("1d ago").unwrap()] {
         refused(Code::NotFound, remote.restore(moment, Restore::new()));
     }
     for text in ["yesterday", "2026-03-01T10:00", "2h", "", "9999999999 days ago"] {
-        refused(Code::Invalid, Moment::at(text));
+        refused(Code::Invalid, Moment::parse(text));
     }
     assert!(!f.path("none").exists());
     assert_eq!(f.remote().verify().unwrap().points, 36);

@@ -7,7 +7,7 @@ mod merging;
 use std::fs;
 
 use serde_json::{Value, json};
-use statekeep::{Conflict, Store};
+use statekeep::{Store, SyncConflict};
 use statekeep_backup::remote::{Remote, Synced};
 
 use crate::fixture::{Fixture, plain_files};
@@ -103,7 +103,7 @@ impl Fixture {
     }
 
     #[track_caller]
-    fn only_conflict(&self) -> Conflict {
+    fn only_conflict(&self) -> SyncConflict {
         let [conflict] = self.own().conflicts().unwrap().try_into().unwrap();
         conflict
     }

@@ -1,4 +1,4 @@
-use statekeep::{Conflict, Side};
+use statekeep::{Side, SyncConflict};
 
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
@@ -43,7 +43,7 @@ impl Args {
     }
 }
 
-fn shown(conflict: &Conflict, side: Side) -> Cell {
+fn shown(conflict: &SyncConflict, side: Side) -> Cell {
     let json = if side == Side::Mine { &conflict.mine } else { &conflict.theirs }.get();
     match json.char_indices().nth(MAX_CHARS_SHOWN) {
         _ if conflict.removed == Some(side) => Cell::styled("removed", FAINT),

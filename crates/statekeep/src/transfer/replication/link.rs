@@ -33,9 +33,9 @@ pub struct Link {
     /// When that was, as RFC 3339.
     pub current_at: Option<String>,
     /// Why the last push failed.
-    pub failure: Option<Failure>,
+    pub failure: Option<RemoteFailure>,
     /// What the last check of the remote's objects found wrong.
-    pub damage: Option<Failure>,
+    pub damage: Option<RemoteFailure>,
     /// For a two-way remote, a random id that each joining draws anew.
     #[serde(default)]
     pub member: Option<String>,
@@ -82,9 +82,8 @@ impl Skipped {
 /// Something that went wrong with a remote, and has not been mended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[cfg_attr(feature = "schemars", schemars(rename = "RemoteFailure"))]
 #[non_exhaustive]
-pub struct Failure {
+pub struct RemoteFailure {
     /// When it first happened, as RFC 3339 in UTC.
     pub at: String,
     /// The error's code, such as `conflict`.
@@ -95,10 +94,10 @@ pub struct Failure {
     pub hint: Option<String>,
 }
 
-impl Failure {
+impl RemoteFailure {
     #[doc(hidden)]
-    pub fn of(error: &Error, at: SystemTime) -> Failure {
-        Failure {
+    pub fn of(error: &Error, at: SystemTime) -> RemoteFailure {
+        RemoteFailure {
             at: timestamp(nanoseconds(at)),
             code: error.code().to_string(),
             message: error.to_string(),

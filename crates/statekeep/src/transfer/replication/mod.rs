@@ -6,7 +6,7 @@ mod standing;
 mod tracker;
 
 pub use delta::{Delta, FileContent};
-pub use link::{Failure, Link, LinkFiles, Skipped, WatcherLock};
+pub use link::{Link, LinkFiles, RemoteFailure, Skipped, WatcherLock};
 pub use standing::Replication;
 pub use tracker::{Memory, Tracker};
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::link::{Failure, Skipped};
+use super::link::{RemoteFailure, Skipped};
 use super::tracker::{counts_as_change, stamp, survey_of};
 use crate::error::Result;
 use crate::platform::disk::{Kind, nanoseconds};
@@ -32,7 +32,7 @@ pub struct Replication {
     /// The last moment that the remote is known to hold, as RFC 3339 in UTC.
     pub last_success_at: Option<String>,
     /// Why pushes fail, or else what a check found damaged. It is `None` once that is mended.
-    pub failure: Option<Failure>,
+    pub failure: Option<RemoteFailure>,
     /// Whether it is for two-way sync.
     pub two_way: bool,
     /// How many of this machine's conflicts are not resolved.
@@ -74,7 +74,7 @@ impl Store {
         let watching = self.has_watcher();
         let lag_ms = |since: i64| now_ns.saturating_sub(since).max(0) as u64 / 1_000_000;
         // What stops this look would stop a push too.
-        let unreadable = walked.err().map(|error| Failure::of(&error, self.disk().now()));
+        let unreadable = walked.err().map(|error| RemoteFailure::of(&error, self.disk().now()));
         Ok(Some(Replication {
             location: link.location,
             point: link.point,

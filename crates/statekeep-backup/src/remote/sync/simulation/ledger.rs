@@ -69,7 +69,7 @@ impl Ledger {
     }
 
     /// `copy` is the file that gave way, if any.
-    pub fn note_conflict(&mut self, conflict: &statekeep::Conflict, copy: &[u8]) {
+    pub fn note_conflict(&mut self, conflict: &statekeep::SyncConflict, copy: &[u8]) {
         let side = |json: &str| placed_in(&Files::from([(conflict.name.clone(), json.into())]));
         let mut sides = [conflict.mine.get(), conflict.theirs.get()].map(side);
         sides.rotate_left(usize::from(conflict.kept == statekeep::Side::Mine));

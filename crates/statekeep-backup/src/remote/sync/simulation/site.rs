@@ -72,7 +72,7 @@ impl Site {
         self.machine.files(Path::new(DATA)).into_iter().filter_map(read).collect()
     }
 
-    pub fn copy_in(&self, conflict: &statekeep::Conflict) -> Vec<u8> {
+    pub fn copy_in(&self, conflict: &statekeep::SyncConflict) -> Vec<u8> {
         conflict
             .copy
             .as_ref()
