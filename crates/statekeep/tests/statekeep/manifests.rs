@@ -112,6 +112,9 @@ fn the_builder_is_checked_as_text_is() {
     assert_eq!((paths.data.path, &*paths.data.variable), (sandbox.home().join(".a"), "A_DATA_DIR"));
     let error = manifest.clone().log("l", LogRules::new().segment_mb(-1.0)).build().unwrap_err();
     assert_eq!(error.issues()[0].place, "/logs/l/segment_mb");
+    let rules = DocumentRules::new().local("/window").local("no pointer").local("/zoom");
+    let error = manifest.clone().document("d", rules).build().unwrap_err();
+    assert_eq!(error.issues()[0].place, "/documents/d/local/1");
     let not_json = std::collections::BTreeMap::from([((1, 2), 3)]);
     assert!(manifest.document("d", DocumentRules::new().defaults(not_json)).build().is_err());
 }

@@ -311,9 +311,10 @@ impl DocumentRules {
         self.with("history", revisions)
     }
 
-    /// The JSON Pointers of the values that a two-way sync keeps on their machine.
-    pub fn local(self, pointers: &[&str]) -> DocumentRules {
-        self.with("local", pointers)
+    /// Adds the JSON Pointer of a value that a two-way sync keeps on its machine.
+    pub fn local(mut self, pointer: &str) -> DocumentRules {
+        self.fields.push("local", &json::quote(pointer));
+        self
     }
 
     /// Keeps the document in the config directory, and out of the journal, history and backups.
