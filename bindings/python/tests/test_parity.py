@@ -62,16 +62,9 @@ METHODS = {
 }
 
 ONLY_IN_THE_SERVICE = {
-    "documents_origins": "It is `explain` for every value at once, for the console's table.",
-    "lifecycle_audit_page": "It is `audit`, cut into pages for the console.",
-    "logs_excerpts": "It is `search`, cut into excerpts for the console.",
     "logs_timeline": "It draws the console's chart, and the library has no such call.",
-    "store_absent": "It lists removed files for the console. `undo` brings one back by its name.",
     "store_health": "It says that the server is up.",
     "store_warnings": "The packages give each warning to a callback.",
-    "texts_diff": "It serves the console's editor, and touches no file.",
-    "texts_merge": "It serves the console's editor, and touches no file.",
-    "texts_merge_document": "It serves the console's editor, and touches no file.",
 }
 
 NOT_IN_NODE = {"edit": "A callback does this.", "file_values": "It is `values` there."}
@@ -113,7 +106,8 @@ def node():
 
 def test_each_operation_has_a_method(node):
     paths = json.loads((SOURCE / "docs/openapi.json").read_text(encoding="utf-8"))["paths"]
-    operations = {it["operationId"] for path in paths.values() for it in path.values()}
+    public = (it for path in paths.values() for it in path.values() if "x-internal" not in it)
+    operations = {it["operationId"] for it in public}
     assert {*METHODS, *ONLY_IN_THE_SERVICE} <= operations
     missing = []
     for operation in sorted(operations - set(ONLY_IN_THE_SERVICE)):

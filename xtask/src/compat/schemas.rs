@@ -9,7 +9,7 @@ use super::surface::Surface;
 pub fn routes(api: &Value) -> Surface {
     let mut surface = Surface::new();
     for (path, methods) in members(&api["paths"]) {
-        for (method, operation) in members(methods) {
+        for (method, operation) in members(methods).filter(|(_, it)| it["x-internal"] != true) {
             let route = format!("{} {path}", method.to_uppercase());
             surface.extend(request(api, &route, operation));
             for (status, reply) in members(&operation["responses"]) {

@@ -17,7 +17,7 @@ pub fn routes() -> Vec<Route> {
     let about_page = "A page of the audit log's entries that meet a filter, newest first.";
     vec![
         Route::new("GET /api/audit", "audit", "The audit log, oldest first.", latest),
-        Route::new("GET /api/audit/page", "audit_page", about_page, page),
+        Route::new("GET /api/audit/page", "audit_page", about_page, page).internal(),
     ]
 }
 

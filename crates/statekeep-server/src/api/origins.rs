@@ -15,7 +15,7 @@ const MAX_VALUES: usize = 300;
 
 pub fn routes() -> Vec<Route> {
     let about = "As `doc/explain`, for each of the first 300 values that are no objects.";
-    vec![Route::new("GET /api/doc/origins/{*name}", "origins", about, origins)]
+    vec![Route::new("GET /api/doc/origins/{*name}", "origins", about, origins).internal()]
 }
 
 arguments! {

@@ -45,7 +45,8 @@ pub fn routes() -> Vec<Route> {
         })
         .gives::<Scanned>(JSON_LINES),
         Route::raw("GET /api/log/excerpts", "excerpts", ABOUT_EXCERPTS, excerpts)
-            .gives::<String>("text/event-stream"),
+            .gives::<String>("text/event-stream")
+            .internal(),
     ]
 }
 

@@ -38,7 +38,8 @@ pub fn routes() -> Vec<Route> {
             "absent",
             "What was removed and still has a history, and layered documents with no file here.",
             |_, store: Store, ()| store.absent_files(),
-        ),
+        )
+        .internal(),
         Route::of::<Commit>("POST /api/commit", "commit").header("Idempotency-Key", "once"),
         Route::new(
             "GET /api/doctor",

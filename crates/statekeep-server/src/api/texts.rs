@@ -24,10 +24,14 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::new("POST /api/diff", "diff", "The lines that differ between two texts.", diff)
             .members(&["from", "to"])
-            .without_query(),
-        Route::new("POST /api/merge", "merge", ABOUT_MERGE, merge).takes::<Versions>(JSON),
+            .without_query()
+            .internal(),
+        Route::new("POST /api/merge", "merge", ABOUT_MERGE, merge)
+            .takes::<Versions>(JSON)
+            .internal(),
         Route::new("POST /api/doc/merge/{*name}", "merge_document", ABOUT_DOCUMENT, merge_document)
-            .takes::<Versions>(JSON),
+            .takes::<Versions>(JSON)
+            .internal(),
     ]
 }
 

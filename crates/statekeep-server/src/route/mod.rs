@@ -52,6 +52,8 @@ pub struct Route {
     has_etag: bool,
     /// Served with no token, and with no wait for a thread.
     is_health_check: bool,
+    /// Shaped for the console, and so no part of what later releases must keep.
+    is_internal: bool,
     check: fn(&Call) -> Result<()>,
     /// For `If-Match: *` and `If-None-Match: *` on a write to something that has no revision.
     exists: fn(&Call) -> bool,
@@ -136,6 +138,7 @@ impl Route {
             refuses_any_query: false,
             has_etag: false,
             is_health_check: false,
+            is_internal: false,
             check: |_| Ok(()),
             exists: |_| true,
             handler: Box::new(move |call| handler(call, call.subject()?, A::read(call, "")?)),
@@ -195,6 +198,10 @@ impl Route {
 
     pub fn existing_if(self, exists: fn(&Call) -> bool) -> Route {
         Route { exists, ..self }
+    }
+
+    pub fn internal(self) -> Route {
+        Route { is_internal: true, ..self }
     }
 
     pub fn health_check(self) -> Route {

@@ -13,7 +13,8 @@ use crate::http::status_of;
 use crate::warnings;
 
 const ABOUT: &str = "One store's documents, collections, logs, files, env and backups. A name \
-    may hold slashes. Secret values are never served.";
+    may hold slashes. Secret values are never served. An operation with `x-internal` serves the \
+    console, and may change in any release.";
 
 /// Describes routes, each under its tag.
 pub fn describe(routes: &[(&str, Arc<Route>)]) -> String {
@@ -88,6 +89,9 @@ fn operation(tag: &str, route: &Route, generator: &mut SchemaGenerator) -> Value
     }
     if let Some(body) = body(route, generator) {
         operation["requestBody"] = body;
+    }
+    if route.is_internal {
+        operation["x-internal"] = true.into();
     }
     if route.is_health_check {
         operation["security"] = json!([{}]);
