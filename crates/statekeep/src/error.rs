@@ -279,6 +279,15 @@ impl Error {
     pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
         self.0.source.as_deref()?.downcast_ref::<io::Error>().map(io::Error::kind)
     }
+
+    /// Whether this stands in the way of one file only, so that work on the others can go on.
+    pub(crate) fn is_about_one_file(&self) -> bool {
+        use Code::{Conflict, Damaged, InUse, Invalid, Io, NotFound, TooDeep, TooLarge};
+        matches!(
+            self.code(),
+            Conflict | Damaged | InUse | Invalid | Io | NotFound | TooDeep | TooLarge
+        )
+    }
 }
 
 /// The path with the platform's own separator throughout, so that no message mixes `\` and `/`.

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
+use crate::error::{Error, Issue};
 use crate::log::Cursor;
-use crate::{Error, Issue, Revision, Warning};
+use crate::store::Revision;
+use crate::warning::Warning;
 
 /// An error, or a warning about something that was skipped, repaired or overridden.
 ///

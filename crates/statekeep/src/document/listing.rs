@@ -11,7 +11,7 @@ use super::secret::QUARANTINE_DIR;
 use super::stored::Stored;
 use super::view::View;
 use crate::app::Contents;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::name::FileName;
 use crate::platform::disk::{Kind, Stat, timestamp};
 use crate::store::Store;
@@ -123,6 +123,6 @@ impl Handle {
             let problems = view.problems().into_iter().filter(is_fault);
             Ok(self.strictness_warning(&stored).into_iter().chain(problems).collect())
         };
-        look().unwrap_or_else(|error: crate::Error| vec![error.into()])
+        look().unwrap_or_else(|error: Error| vec![error.into()])
     }
 }

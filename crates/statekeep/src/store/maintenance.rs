@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::{Code, Error};
-
 /// How [`Store::tidy`](crate::Store::tidy) and [`Store::erase`](crate::Store::erase) run.
 #[derive(Clone, Default)]
 #[must_use]
@@ -31,17 +29,6 @@ impl Maintenance {
 
     pub(crate) fn report(&self, done: u64, total: u64) {
         self.listener.iter().for_each(|listener| listener(done, total));
-    }
-}
-
-impl Error {
-    /// Whether this stands in the way of one file only, so that work on the others can go on.
-    pub(crate) fn is_about_one_file(&self) -> bool {
-        use Code::{Conflict, Damaged, InUse, Invalid, Io, NotFound, TooDeep, TooLarge};
-        matches!(
-            self.code(),
-            Conflict | Damaged | InUse | Invalid | Io | NotFound | TooDeep | TooLarge
-        )
     }
 }
 

@@ -48,14 +48,11 @@ fn imports_point_down_the_diagram() {
     for (file, code) in sources() {
         let own = module_of(&file);
         let row = rows.get(own).unwrap_or_else(|| panic!("the diagram lacks {own}"));
-        assert!(
-            !code.contains("use crate::{") || own == "reply_schemas",
-            "{file} hides what it imports"
-        );
         for path in code.split("crate::").skip(1) {
             let module = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-            let is_below = rows.get(module).is_none_or(|other| other > row);
-            assert!(module == own || is_below, "{file} imports {module}");
+            // This also refuses `crate::Name` and `crate::{…}`, which hide where a name is from.
+            let is_below = rows.get(module).is_some_and(|other| other > row);
+            assert!(module == own || is_below, "{file} imports {module:?}");
         }
     }
     let src = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("src");

@@ -1,4 +1,4 @@
-//! What a machine keeps of its remote: the link in the store, and the key in the config directory.
+//! A store's link to its remote, and the locks on it.
 
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -6,10 +6,9 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::FOLDER;
-use crate::app::{App, KEYS_FOLDER};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::envelope;
-use crate::platform::disk::{LockMode, Open, nanoseconds, parent_of, timestamp};
+use crate::platform::disk::{LockMode, Open, nanoseconds, timestamp};
 use crate::platform::lock::LockFile;
 use crate::store::Store;
 
@@ -203,28 +202,5 @@ impl LinkFiles<'_> {
                 file.write_at(bytes, 0).and_then(|()| file.set_len(bytes.len() as u64))
             })
             .or_cannot("write", &path)
-    }
-}
-
-impl App {
-    /// A secret file that `keep_remote_secret` wrote. The name is ours, and never a user's.
-    #[doc(hidden)]
-    pub fn remote_secret(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let content = self.disk().read(&self.remote_secret_path(name)?, 1 << 20)?;
-        Ok(content.map(|content| content.bytes.to_vec()))
-    }
-
-    /// Durably writes a file that only its owner can read, and that no backup of the data holds.
-    #[doc(hidden)]
-    pub fn keep_remote_secret(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let (disk, path) = (&**self.disk(), self.remote_secret_path(name)?);
-        disk.create_dirs(parent_of(&path))?;
-        let _lock = LockFile::hold_directory(disk, parent_of(&path), self.lock_timeout())?;
-        disk.replace_as(Open::CreateSecret, &path, bytes, || Ok(()))
-    }
-
-    #[doc(hidden)]
-    pub fn remote_secret_path(&self, name: &str) -> Result<PathBuf> {
-        Ok(self.config_dir()?.join(KEYS_FOLDER).join(name))
     }
 }

@@ -1,6 +1,7 @@
 //! What replication needs from the inside of a store: its changes, and a place for its notes.
 
 mod delta;
+mod keys;
 mod link;
 mod standing;
 mod tracker;
