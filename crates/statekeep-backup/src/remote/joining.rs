@@ -11,7 +11,8 @@ use super::Remote;
 use super::format::{
     DESCRIPTION, DataKey, Description, HEAD, Kind, MAX_SMALL_BYTES, VERSION, time_of,
 };
-use super::keys::{Opened, Seen, has_other_remote, no_link};
+use super::keys::{Opened, Seen};
+use super::link::{has_other_remote, lock_link, no_link};
 use super::repository::{Repository, describe, no_remote_at, undescribed};
 use crate::storage::{Location, Objects};
 
@@ -158,7 +159,7 @@ impl Remote {
     /// Fails with `not_found` if the store has none.
     pub fn remove(&self) -> Result<Option<String>> {
         let store = self.app.inspect()?;
-        let files = store.lock_link(false)?.ok_or_else(|| no_link(&store))?;
+        let files = lock_link(&store)?;
         let link = store.link().ok().flatten();
         link.iter().for_each(|link| Seen::keep(&store, link));
         if !files.remove()? {

@@ -8,6 +8,7 @@ use statekeep::internal::replication::Link;
 use statekeep::{App, Code, Error, Result, Store};
 
 use super::format::{DataKey, Description, HEAD, Head, MAX_SMALL_BYTES, number_of};
+use super::link::{has_other_remote, link_of};
 use super::repository::{Repository, describe, is_id, no_remote_at, undescribed};
 use super::{Access, Remote};
 use crate::key::{self, Key};
@@ -100,18 +101,11 @@ impl Repository {
     }
 }
 
-pub(super) fn no_link(store: &Store) -> Error {
-    Error::new(Code::NotFound, "the store has no remote")
-        .with_path(store.dir())
-        .with_hint("add one with `statekeep remote add LOCATION`, or give the one to restore from")
-}
-
 impl Remote {
     /// The remote at the location that was given, or else the store's own.
     pub(super) fn open(&self) -> Result<Opened> {
         let Some(location) = &self.location else {
-            let store = self.app.inspect()?;
-            return self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?);
+            return self.open_linked(&link_of(&self.app.inspect()?)?);
         };
         let objects = self.objects_at(location)?;
         let Some(description) = describe(&*objects)? else {
@@ -200,10 +194,4 @@ impl Remote {
             None => Ok(self.app.secret_places()?.app().map(str::to_owned)),
         }
     }
-}
-
-pub(super) fn has_other_remote(link: &Link) -> Error {
-    Error::new(Code::Exists, "the store has another remote")
-        .with_path(&link.location)
-        .with_hint("a store has one remote; `statekeep remote remove` forgets this one")
 }

@@ -30,12 +30,15 @@
 
 mod compaction;
 mod description;
+mod fetch;
 mod format;
 mod history;
 mod import;
 mod joining;
 mod keys;
+mod link;
 mod listing;
+mod next_point;
 mod prune;
 mod push;
 mod repository;
@@ -44,6 +47,7 @@ mod restore;
 mod simulation;
 mod status;
 mod sync;
+mod takeover;
 mod upload;
 mod verify;
 mod watch;

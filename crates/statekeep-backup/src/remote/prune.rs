@@ -13,7 +13,8 @@ use statekeep::{Code, Error, Result, Warning};
 use super::Remote;
 use super::format::{Catalog, Head, Kept, Kind, Name, Retention};
 use super::history::History;
-use super::keys::{Opened, no_link};
+use super::keys::Opened;
+use super::link::link_of;
 use super::push::{Mode, Pusher};
 use super::repository::Repository;
 use super::sync::{Manner, Syncer};
@@ -105,8 +106,7 @@ impl Remote {
         } else if options.all_but_newest {
             Pusher::new(self)?.push_once(Mode::Fresh)?;
         }
-        let store = self.app.inspect()?;
-        let opened = self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?)?;
+        let opened = self.open_linked(&link_of(&self.app.inspect()?)?)?;
         let pruned = opened.repository.reading(|head| opened.prune(head, &options));
         let pruned = pruned.and_then(|it| opened.repository.check_description().map(|()| it));
         if options.all_but_newest || pruned.is_err() {

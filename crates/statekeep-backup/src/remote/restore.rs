@@ -1,6 +1,5 @@
 //! Choosing a point, and putting it in the place of the app's data.
 
-use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -9,7 +8,7 @@ use serde::Serialize;
 use statekeep::{Code, Error, Result, Warning};
 
 use super::Remote;
-use super::format::{Body, Entry, EntryPath, Head, Kind, Name, Piece, milliseconds, time_of};
+use super::format::{Body, Entry, EntryPath, Head, Kind, Name, milliseconds, time_of};
 use super::history::History;
 use super::keys::{Opened, Seen};
 use super::repository::Repository;
@@ -249,33 +248,6 @@ impl Repository {
         Error::new(Code::NotFound, message)
             .with_path(self.location())
             .with_hint("`statekeep remote log` lists the points")
-    }
-
-    /// Reads each object that the files need once, and gives `take` each file's pieces in it.
-    ///
-    /// A file is known by its index. Several threads call `take` at once.
-    pub fn fetch<'a>(
-        &self,
-        files: impl Iterator<Item = &'a Entry>,
-        take: impl Fn(usize, &[(u64, &[u8])]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let mut objects = BTreeMap::<Name, Vec<(usize, &Piece)>>::new();
-        for (index, entry) in files.enumerate() {
-            for piece in entry.pieces() {
-                objects.entry(piece.object).or_default().push((index, piece));
-            }
-        }
-        let fetched = self.each(&Vec::from_iter(objects), |(name, pieces)| {
-            let data = self.data(*name)?;
-            pieces.chunk_by(|a, b| a.0 == b.0).try_for_each(|file| {
-                let parts = file.iter().map(|(_, piece)| Some((piece.at, piece.within(&data)?)));
-                take(
-                    file[0].0,
-                    &parts.collect::<Option<Vec<_>>>().ok_or_else(|| self.altered(*name))?,
-                )
-            })
-        });
-        fetched.map(drop)
     }
 
     /// Writes entries into an empty folder. Gives a warning for each that this system cannot hold.

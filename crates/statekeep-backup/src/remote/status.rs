@@ -5,7 +5,7 @@ use statekeep::{RemoteFailure, Replication, Result};
 
 use super::Remote;
 use super::format::Retention;
-use super::keys::no_link;
+use super::link::{link_of, no_link};
 
 /// What [`Remote::status`] gives.
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +32,7 @@ impl Remote {
         let replication = store.replication()?.ok_or_else(|| no_link(&store))?;
         let mut status = RemoteStatus { replication, newest: None, bytes: None, keep: None };
         let mut ask = || {
-            let link = store.link()?.ok_or_else(|| no_link(&store))?;
+            let link = link_of(&store)?;
             let repository = self.open_linked(&link)?.repository;
             let head = repository.head()?.head;
             // A push may have come between the link and the head.

@@ -9,7 +9,7 @@ use statekeep::{Code, Error, RemoteFailure, Result};
 use super::Remote;
 use super::format::{Head, Name, Piece};
 use super::history::History;
-use super::keys::{Opened, no_link};
+use super::keys::Opened;
 use super::listing::Listing;
 
 /// How it shows that the remote has gone, or that another has its place.
@@ -43,7 +43,7 @@ impl Remote {
         self.verify_opened(&self.open()?)
     }
 
-    fn verify_opened(&self, opened: &Opened) -> Result<RemoteVerified> {
+    pub(super) fn verify_opened(&self, opened: &Opened) -> Result<RemoteVerified> {
         let verified = opened.repository.reading(|head| opened.verify(head));
         let verified = verified.and_then(|it| opened.repository.check_description().map(|()| it));
         self.note_damage(opened, verified.as_ref().err());
@@ -56,15 +56,6 @@ impl Remote {
             Ok(_) => drop(link.failure.take_if(|it| GONE.iter().any(|c| c.to_string() == it.code))),
         });
         verified
-    }
-
-    /// Puts the description back, and sees whether the damage that was known is gone.
-    pub(super) fn mend(&self) -> Result<()> {
-        let store = self.app.inspect()?;
-        let link = store.link()?.ok_or_else(|| no_link(&store))?;
-        let opened = self.open_linked(&link)?;
-        opened.repository.put_back_description()?;
-        link.damage.map_or(Ok(()), |_| self.verify_opened(&opened).map(drop))
     }
 
     /// Puts the outcome of a check into the link, unless it says nothing about the objects.

@@ -9,7 +9,7 @@ use statekeep::internal::replication::WatcherLock;
 use statekeep::{Code, Error, Result, Warning};
 
 use super::Remote;
-use super::keys::no_link;
+use super::link::link_of;
 use super::push::{Mode, Pushed, Pusher};
 use super::sync::{Manner, Synced, Syncer};
 
@@ -56,8 +56,7 @@ impl Remote {
     /// `not_found` if the store has no remote, or this machine lacks its key; `invalid` for a
     /// period of zero, or without the `AWS_*` variables that the remote needs.
     pub fn watch(&self, every: Duration) -> Result<Watcher> {
-        let store = self.app.inspect()?;
-        self.open_linked(&store.link()?.ok_or_else(|| no_link(&store))?)?;
+        self.open_linked(&link_of(&self.app.inspect()?)?)?;
         self.watch_if_added(every, every)
     }
 
@@ -89,7 +88,7 @@ impl Watcher {
     pub fn stop(mut self) -> Result<Option<Pushed>> {
         Ok(self.finish()?.map(|last| match last {
             Last::Pushed(pushed) => pushed,
-            Last::Synced(synced) => synced.into(),
+            Last::Synced(Synced { point, sent, .. }) => Pushed { point, changed: sent > 0 },
         }))
     }
 

@@ -1,4 +1,4 @@
-//! Where backups lie: a directory, or a prefix in an S3 bucket.
+//! Where backups and remotes lie: a directory, or a prefix in an S3 bucket.
 
 mod folder_objects;
 mod local;
@@ -15,6 +15,7 @@ mod s3_transport;
 use std::fmt;
 use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use statekeep::{Code, Error, Host, Result};
@@ -106,6 +107,18 @@ impl Location {
                 Location::S3 { bucket: bucket.clone(), key: s3::join(key, name) }
             }
         }
+    }
+
+    /// A remote's objects here. This makes no request.
+    pub fn objects(
+        &self,
+        #[cfg_attr(not(feature = "s3"), expect(unused_variables))] host: &Host,
+    ) -> Result<Arc<dyn Objects>> {
+        Ok(match self {
+            Location::Local(path) => Arc::new(folder_objects::Folder(path.clone())),
+            #[cfg(feature = "s3")]
+            Location::S3 { bucket, key } => Arc::new(s3::Prefix::connect(host, bucket, key)?),
+        })
     }
 
     /// The storage, and the file's name if the location is one file. Unless `is_folder` says which,

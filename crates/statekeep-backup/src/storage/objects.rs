@@ -1,11 +1,8 @@
 //! Object storage, as far as a remote needs it: the seam at which a simulation stands in.
 
-use std::sync::Arc;
+use statekeep::Result;
 
-use statekeep::{Host, Result};
-
-use super::folder_objects::Folder;
-use super::{Location, Stored};
+use super::Stored;
 
 /// No object that is swapped is larger.
 pub(super) const MAX_SWAPPED_BYTES: u64 = 1 << 20;
@@ -42,22 +39,6 @@ pub(crate) struct Object {
     pub bytes: Vec<u8>,
     /// Equal bytes may have equal versions.
     pub version: String,
-}
-
-impl Location {
-    /// This makes no request.
-    pub fn objects(
-        &self,
-        #[cfg_attr(not(feature = "s3"), expect(unused_variables))] host: &Host,
-    ) -> Result<Arc<dyn Objects>> {
-        Ok(match self {
-            Location::Local(path) => Arc::new(Folder(path.clone())),
-            #[cfg(feature = "s3")]
-            Location::S3 { bucket, key } => {
-                Arc::new(super::s3::Prefix::connect(host, bucket, key)?)
-            }
-        })
-    }
 }
 
 pub(super) fn too_long(location: String) -> statekeep::Error {

@@ -1,12 +1,11 @@
 //! What one process leaves for the next, so that it need neither ask the remote nor hash each file.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use statekeep::Result;
 use statekeep::internal::replication::{Link, LinkFiles, Memory};
 
 use super::Session;
-use crate::remote::format::compress;
+use crate::remote::link::{load_cache, save_cache};
 use crate::remote::listing::Listing;
 
 const VERSION: u32 = 1;
@@ -24,7 +23,7 @@ pub(super) struct Cache<L = Listing> {
 impl Cache {
     /// `None` unless it is whole, and is about the link's point.
     pub fn load(files: &LinkFiles, link: &Link) -> Option<Cache> {
-        let cache: Cache = load(files)?;
+        let cache: Cache = load_cache(files)?;
         let point = cache.listing.point().map(|point| point.id());
         ((cache.version, &cache.remote, &point) == (VERSION, &link.remote, &link.point))
             .then_some(cache)
@@ -39,17 +38,6 @@ impl Cache {
             memory: session.tracker.memory(),
             hashed_at: session.hashed_at,
         };
-        save(files, &cache)
+        save_cache(files, &cache)
     }
-}
-
-/// zstd's checksum shows a cache that a crash has torn.
-pub(in crate::remote) fn load<T: DeserializeOwned>(files: &LinkFiles) -> Option<T> {
-    let bytes = files.cache()?;
-    let text = std::io::BufReader::new(zstd::Decoder::with_buffer(&bytes[..]).ok()?);
-    serde_json::from_reader(text).ok()
-}
-
-pub(in crate::remote) fn save(files: &LinkFiles, cache: &impl Serialize) -> Result<()> {
-    files.save_cache(&compress(None, |out| Ok(serde_json::to_writer(out, cache)?))?.0)
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use statekeep::internal::replication::{Delta, Tracker};
 use statekeep::transfer::{self, EntryKind};
@@ -14,6 +13,7 @@ use crate::archive::is_counted;
 use crate::recognition::Recognizer;
 use crate::remote::format::{Body, Entry, EntryPath, Piece};
 use crate::remote::listing::Listing;
+use crate::remote::next_point::{Attributes, attributes_of};
 use crate::remote::upload::Upload;
 use crate::sqlite;
 
@@ -21,9 +21,6 @@ use crate::sqlite;
 const HASHED_BYTES_A_MILLISECOND: u64 = 10_000;
 /// How often a file is read that another program keeps rewriting.
 const MAX_READS: u32 = 3;
-
-/// A file's mode, and its time as a point has it.
-type Attributes = (u32, (u32, u32));
 
 /// The large logs, of which a continuous push mostly reads only the end.
 #[derive(Default)]
@@ -235,9 +232,4 @@ impl Sending<'_, '_> {
 /// A pinned file that was rewritten or removed since calls for another look.
 fn lost_or_failed(error: Error) -> Setback {
     if error.code() == Code::Conflict { Setback::Again(error) } else { Setback::Failed(error) }
-}
-
-pub(in crate::remote) fn attributes_of(entry: &transfer::Entry) -> Attributes {
-    let since = entry.modified().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    (entry.mode(), (since.as_secs().try_into().unwrap_or(u32::MAX), since.subsec_nanos()))
 }

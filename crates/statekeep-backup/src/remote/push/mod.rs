@@ -1,6 +1,6 @@
 //! Sending a point: find the changes, upload them, and then swap the head.
 
-pub(super) mod cache;
+mod cache;
 mod fencing;
 mod files;
 
@@ -11,24 +11,18 @@ use serde::Serialize;
 use statekeep::internal::replication::{Delta, Link, LinkFiles, Memory, Tracker};
 use statekeep::{Code, Error, RemoteFailure, Result, Store, Warning};
 
-use super::format::{Head, Name, Point, milliseconds, time_of};
-use super::keys::{Seen, no_link};
+use super::format::{Head, Name, milliseconds, time_of};
+use super::keys::Seen;
+use super::link::{link_of, lock_link, other_kind, save_outcome};
 use super::listing::Listing;
+use super::next_point::{CHEAP_ROUNDS, HASH_ALL_EVERY};
 use super::repository::{Repository, Versioned};
-use super::sync::{Manner, Syncer, other_kind};
 use super::upload::{Spare, Upload};
 use super::{Remote, compaction};
 use cache::Cache;
-pub(super) use files::attributes_of;
 use files::{Growing, Sending};
 
-/// After so many looks have lost a file, the next one copies them all.
-pub(super) const CHEAP_ROUNDS: u32 = 2;
 const MAX_ROUNDS: u32 = 8;
-/// Every file is hashed again this often, in case one changed without its timestamps.
-pub(super) const HASH_ALL_EVERY: Duration = Duration::from_hours(24);
-/// A whole listing lets the points before it go, so a quiet store gets one too.
-const WHOLE_EVERY: Duration = Duration::from_hours(7 * 24);
 /// How many unanswered swaps are remembered.
 const MAX_ATTEMPTS: usize = 64;
 
@@ -125,22 +119,6 @@ impl Remote {
         }
         Ok(pushed)
     }
-
-    /// Makes this store's content the newest point, whoever sent the last. Earlier points stay.
-    ///
-    /// It sends every byte again, so it also mends a remote whose description, head or newest point
-    /// is damaged. After damage it verifies the remote, and warns of what is still wrong.
-    /// The other stores of a two-way remote then join it anew. It fails as [`Remote::push`] does.
-    pub fn takeover(&self) -> Result<Pushed> {
-        let pushed = if self.is_two_way()? {
-            Pushed { point: Syncer::new(self)?.sync(Manner::Takeover, true)?.point, changed: true }
-        } else {
-            Pusher::new(self)?.push_once(Mode::Takeover)?
-        };
-        // The point is published, so what fails from here on is a warning.
-        self.mend().unwrap_or_else(|error| self.app.warn(error.into()));
-        Ok(pushed)
-    }
 }
 
 impl Pusher {
@@ -162,8 +140,8 @@ impl Pusher {
 
     pub fn push(&mut self, mode: Mode, saves_cache: bool) -> Result<Pushed> {
         let store = self.store.clone();
-        let files = store.lock_link(false)?.ok_or_else(|| no_link(&store))?;
-        let mut link = store.link()?.ok_or_else(|| no_link(&store))?;
+        let files = lock_link(&store)?;
+        let mut link = link_of(&store)?;
         if link.is_two_way() {
             return Err(other_kind(true));
         }
@@ -292,23 +270,6 @@ impl Pusher {
     }
 }
 
-/// Saves the link if it has changed, with the failure or without the last one.
-pub(super) fn save_outcome<T>(
-    store: &Store,
-    files: &LinkFiles,
-    before: &Link,
-    link: &mut Link,
-    outcome: Result<T>,
-) -> Result<T> {
-    link.failure = outcome.as_ref().err().map(|error| {
-        let mut failure = RemoteFailure::of(error, store.app().now());
-        before.failure.iter().for_each(|first| failure.at.clone_from(&first.at));
-        failure
-    });
-    let saved = if link == before { Ok(()) } else { files.save(link) };
-    outcome.and_then(|outcome| saved.map(|()| outcome))
-}
-
 /// Notes the attempt first, so that a swap whose answer is lost is known for ours afterwards.
 fn publish(
     repository: &Repository,
@@ -327,46 +288,6 @@ fn publish(
     }
     (link.point, link.attempts) = (Some(name.id()), Vec::new());
     Ok(head)
-}
-
-impl Remote {
-    /// The point that has what the listing has gained since `base`.
-    pub(super) fn point_of<'a>(
-        &self,
-        store: &Store,
-        listing: &'a Listing,
-        name: Name,
-        parent: Option<Name>,
-        base: Option<Name>,
-    ) -> Result<Point<'a>> {
-        let since = base.map_or(0, |base| base.number);
-        Ok(Point {
-            name,
-            parent,
-            base,
-            machine: machine_name(store),
-            store: store.id()?,
-            app: self.app_name()?,
-            entries: listing.entries_since(since),
-            removed: listing.removed_since(since),
-            sharing: listing.sharing.clone(),
-        })
-    }
-
-    /// The point that a new one lists its changes against, or `None` for a whole listing.
-    ///
-    /// Counted from the last whole listing, a point whose number ends in `k` zeros goes back over
-    /// `fan^k` points. So a chain is short, and each change is listed only a few times.
-    pub(super) fn base_for(&self, listing: &Listing, number: u64, at: u64) -> Option<Name> {
-        let (whole, super::Sizes { fan, whole: period, .. }) = (listing.chain.first()?, self.sizes);
-        let distance = number - whole.number;
-        if distance >= period || at.abs_diff(whole.at) > WHOLE_EVERY.as_millis() as u64 {
-            return None;
-        }
-        let spans = std::iter::successors(Some(1), |span| Some(span * fan));
-        let span = spans.take_while(|span| distance.is_multiple_of(*span)).last()?;
-        listing.chain.iter().rev().find(|link| link.number <= number - span).copied()
-    }
 }
 
 impl Session {
@@ -444,19 +365,4 @@ impl Session {
         }
         Pushed { point: link.point.clone().unwrap_or_default(), changed }
     }
-}
-
-fn machine_name(store: &Store) -> String {
-    let variable =
-        |key| store.app().host().var(key).map(|name| name.to_string_lossy().into_owned());
-    let system = || {
-        cfg_select! {
-            unix => Some(rustix::system::uname().nodename().to_string_lossy().into_owned()),
-            _ => variable("COMPUTERNAME"),
-        }
-    };
-    variable("STATEKEEP_MACHINE")
-        .filter(|name| !name.is_empty())
-        .or_else(system)
-        .unwrap_or_default()
 }

@@ -17,8 +17,9 @@ use statekeep::{Code, Error, Result, Side, Skipped, Store, SyncConflict, Warning
 
 use super::Remote;
 use super::format::{Head, time_of};
-use super::keys::{Seen, no_link};
-use super::push::{CHEAP_ROUNDS, Pushed, save_outcome};
+use super::keys::Seen;
+use super::link::{link_of, lock_link, no_link, save_outcome};
+use super::next_point::CHEAP_ROUNDS;
 use session::Session;
 use staying::Staying;
 pub(super) use staying::is_database;
@@ -45,12 +46,6 @@ pub struct Synced {
     pub conflicts: u64,
     /// What it had to leave out. Each sync tries those again.
     pub skipped: Vec<Skipped>,
-}
-
-impl From<Synced> for Pushed {
-    fn from(Synced { point, sent, .. }: Synced) -> Pushed {
-        Pushed { point, changed: sent > 0 }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,18 +120,6 @@ impl Remote {
         self.app.open()?.resolve_conflict(id, keep)
     }
 
-    /// Whether the store's remote is for two-way sync. It fails with `not_found` without one.
-    pub fn is_two_way(&self) -> Result<bool> {
-        let store = self.app.inspect()?;
-        Ok(store.link()?.ok_or_else(|| no_link(&store))?.is_two_way())
-    }
-
-    /// Fails with `usage` unless the store's remote is of this kind.
-    #[doc(hidden)]
-    pub fn check_kind(&self, is_two_way: bool) -> Result<()> {
-        if self.is_two_way()? == is_two_way { Ok(()) } else { Err(other_kind(!is_two_way)) }
-    }
-
     fn sync_and_prune(&self, manner: Manner) -> Result<Synced> {
         let mut syncer = Syncer::new(self)?;
         let synced = syncer.sync(manner, true)?;
@@ -145,18 +128,6 @@ impl Remote {
         }
         Ok(synced)
     }
-}
-
-/// For a push to a remote that `is_two_way`, or a sync with one that is not.
-pub(super) fn other_kind(is_two_way: bool) -> Error {
-    let (message, hint) = match is_two_way {
-        true => ("the store's remote is two-way", "run `statekeep remote sync`"),
-        false => (
-            "the store's remote is one-way",
-            "run `statekeep remote push`; to sync, add one in another place with --two-way",
-        ),
-    };
-    Error::new(Code::Usage, message).with_hint(hint)
 }
 
 impl Syncer {
@@ -169,8 +140,8 @@ impl Syncer {
 
     pub fn sync(&mut self, manner: Manner, saves_cache: bool) -> Result<Synced> {
         let store = self.store.clone();
-        let files = store.lock_link(false)?.ok_or_else(|| no_link(&store))?;
-        let mut link = store.link()?.ok_or_else(|| no_link(&store))?;
+        let files = lock_link(&store)?;
+        let mut link = link_of(&store)?;
         let before = link.clone();
         self.published = None;
         let outcome = self.rounds(&files, &mut link, manner);

@@ -11,7 +11,7 @@ use super::{Ending, Manner, Run, Staying};
 use crate::remote::compaction;
 use crate::remote::format::{Body, Entry, EntryPath, Head, Name, Piece, Sharing, milliseconds};
 use crate::remote::listing::Listing;
-use crate::remote::push::attributes_of;
+use crate::remote::next_point::attributes_of;
 use crate::remote::repository::Versioned;
 use crate::remote::upload::{Spare, Upload};
 

@@ -7,11 +7,11 @@ use statekeep::internal::replication::{Link, LinkFiles, Memory, Tracker};
 use statekeep::internal::sync::{Base, Mark};
 use statekeep::{Result, Store, Warning};
 
-use super::other_kind;
 use crate::remote::Remote;
 use crate::remote::format::{Name, Sharing};
+use crate::remote::link::{load_cache, other_kind, save_cache};
 use crate::remote::listing::Listing;
-use crate::remote::push::{HASH_ALL_EVERY, cache};
+use crate::remote::next_point::HASH_ALL_EVERY;
 use crate::remote::repository::{Repository, Versioned};
 use crate::remote::upload::Spare;
 
@@ -51,7 +51,7 @@ struct Cache<L = Listing> {
 impl Session {
     pub fn new(remote: &Remote, store: &Store, files: &LinkFiles, link: &Link) -> Result<Session> {
         let member = link.member.clone().ok_or_else(|| other_kind(false))?;
-        let cache = cache::load::<Cache>(files).filter(|cache| cache.member == member);
+        let cache = load_cache::<Cache>(files).filter(|cache| cache.member == member);
         let is_cached = cache.is_some();
         let Cache { listing, memory, mark, hashed_at, .. } = cache.unwrap_or_default();
         Ok(Session {
@@ -83,7 +83,7 @@ impl Session {
             let (member, memory) = (self.member.clone(), self.tracker.memory());
             let (mark, hashed_at) = (self.mark.clone(), self.hashed_at);
             let cache = Cache { member, listing: &self.listing, memory, mark, hashed_at };
-            self.is_cached = cache::save(files, &cache).is_ok();
+            self.is_cached = save_cache(files, &cache).is_ok();
         }
     }
 
