@@ -112,7 +112,7 @@ export interface Committed {
   deleted?: number;
 }
 
-/** What a `Conflict` is about. */
+/** What a `SyncConflict` is about. */
 export type ConflictKind = "value" | "record" | "file";
 
 /** A backup that was just made. */
@@ -579,7 +579,7 @@ export interface Repaired {
   quarantined: string[];
 }
 
-/** How a store stands with its remote, from `Store.replication`. */
+/** How a store stands with its remote, as its status says. */
 export interface Replication {
   /** The remote's URL or path. */
   location: string;
@@ -685,7 +685,7 @@ export interface Status {
   remote?: Replication;
 }
 
-/** Something that this machine and another both changed, from `Store.conflicts`. */
+/** Something that this machine and another both changed. */
 export interface SyncConflict<T = unknown> {
   /** What to resolve it by. */
   id: string;

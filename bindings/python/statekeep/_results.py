@@ -8,7 +8,7 @@ CandidateStatus: TypeAlias = Literal["used", "shadowed", "blank", "blocked"]
 """What became of a candidate."""
 
 ConflictKind: TypeAlias = Literal["value", "record", "file"]
-"""What a `Conflict` is about."""
+"""What a `SyncConflict` is about."""
 
 DirSource: TypeAlias = Literal["option", "env", "peek", "default"]
 """What chose a directory, strongest first."""
@@ -616,7 +616,7 @@ class Repaired(TypedDict):
 
 
 class Replication(TypedDict):
-    """How a store stands with its remote, from `Store.replication`."""
+    """How a store stands with its remote, as its status says."""
 
     location: str
     """The remote's URL or path."""
@@ -738,7 +738,7 @@ class _SyncConflict(TypedDict, total=False):
 
 
 class SyncConflict(_SyncConflict):
-    """Something that this machine and another both changed, from `Store.conflicts`."""
+    """Something that this machine and another both changed."""
 
     id: str
     """What to resolve it by."""
