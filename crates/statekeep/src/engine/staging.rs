@@ -16,7 +16,8 @@ use crate::format::journal::Fingerprint;
 use crate::platform::disk::{File, Open, Stat, SyncSite, is_temporary, parent_of, temporary_named};
 use crate::platform::mutex::Mutex;
 
-/// Ends the name of a spool that lists staged files, one path a line.
+/// Ends the name of a spool that lists staged files, one path a line. A path inside the data
+/// directory is relative to it, so that a copy of a crashed store leaves the original's files alone.
 pub(super) const LIST_SUFFIX: &str = ".staged";
 
 /// Makes the staged files of one commit. Clones share its list, which is made when first needed.
@@ -49,7 +50,9 @@ impl Staging {
         };
         let name = temporary_named(&format!("{:032x}-{}", list.lock().id, disk.random() as u64));
         let path = target.with_file_name(name);
-        list.lock().add(format!("{}\n", path.display()).as_bytes())?;
+        let under_real = || path.strip_prefix(disk.canonicalize(&folder.path).ok()?).ok();
+        let listed = path.strip_prefix(&folder.path).ok().or_else(under_real).unwrap_or(&path);
+        list.lock().add(format!("{}\n", listed.display()).as_bytes())?;
         disk.create_dirs(parent_of(&path))?;
         let file = Some(disk.open(&path, Open::CreateNew).or_cannot("write", target)?);
         let (folder, crc) = (folder.clone(), Default::default());
@@ -191,7 +194,7 @@ pub(super) fn remove_listed(folder: &Folder, list_name: &str, list: &Path) -> Re
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let number = name.strip_prefix(&format!(".{id}-")).and_then(|rest| rest.split('.').next());
         if number.is_some_and(|number| name == temporary_named(&format!("{id}-{number}"))) {
-            folder.disk().remove_if_present(path)?;
+            folder.disk().remove_if_present(&folder.path.join(path))?;
         }
     }
     Ok(())

@@ -207,3 +207,32 @@ fn a_mount_point_among_the_data_is_named_and_the_store_stays() {
     assert!(files.iter().all(|file| file.exists()));
     assert_eq!(tick(&app_in(shell.data()).inspect().unwrap()), 2);
 }
+
+#[test]
+fn opening_a_copy_of_a_crashed_store_leaves_the_original_whole() {
+    if lacks(&["strace"]) {
+        return;
+    }
+    let shell = Shell::new();
+    fs::create_dir(shell.cwd().join("original")).unwrap();
+    std::os::unix::fs::symlink("original", shell.cwd().join("link")).unwrap();
+    let run = |dir, words: &[&str]| shell.run(&[&["--dir", dir], words].concat()).ok().stdout;
+    for (log, record) in [("old", "{}"), ("chat", r#"{"n":1}"#), ("chat", r#"{"n":2}"#)] {
+        run("link", &["log", "append", log, record]);
+    }
+    // Killed as it removes the old log, which is after the commit point.
+    let plan =
+        r#"[{"op": "remove", "log": "old"}, {"op": "delete", "log": "chat", "where": ["n=1"]}]"#;
+    shell.write("plan.json", plan);
+    let kill = "inject=?rename,?renameat,renameat2,?unlink,unlinkat:signal=KILL";
+    let old = ["link", "original"].map(|it| format!("{}/{it}/old.jsonl", shell.cwd().display()));
+    let commit = shell.command(&["--dir", "link", "commit", "plan.json"]);
+    let strace = ["strace", "-P", &old[0], "-P", &old[1], "-e", kill];
+    assert_eq!(under(&strace, &commit).output().unwrap().status.signal(), Some(9));
+
+    super::bash(&shell, "cp -a original copy");
+    for dir in ["copy", "original"] {
+        assert_eq!(run(dir, &["log", "read", "chat"]), "{\"n\":2}\n", "{dir}");
+        assert_eq!(names_in(shell.cwd().join(dir)), [".statekeep", "chat.jsonl"]);
+    }
+}
