@@ -154,7 +154,7 @@ fn replace(folder: &Path, path: &Path, text: &str) -> std::io::Result<()> {
     file.write_all(text.as_bytes())?;
     statekeep::transfer::sync_file(file.as_file())?;
     file.persist(path)?;
-    folder.ancestors().take(2).try_for_each(statekeep::internal::sync_folder)
+    folder.ancestors().take(2).try_for_each(statekeep::transfer::sync_folder)
 }
 
 #[cfg(test)]

@@ -128,7 +128,7 @@ pub(super) fn create_folders(path: &Path) -> io::Result<()> {
 }
 
 pub(super) fn sync_folder_of(path: &Path) -> io::Result<()> {
-    match path.parent().map_or(Ok(()), statekeep::internal::sync_folder) {
+    match path.parent().map_or(Ok(()), statekeep::transfer::sync_folder) {
         // A drop box may be written and not read.
         Err(cause) if cause.kind() == ErrorKind::PermissionDenied => Ok(()),
         synced => synced,

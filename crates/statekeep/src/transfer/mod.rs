@@ -16,7 +16,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use crate::platform::disk::sync_file;
+pub use crate::platform::disk::{sync_file, sync_folder};
 pub use cut::Cut;
 pub use listing::{Entry, EntryKind};
 pub use pin::PinnedFile;
