@@ -1,23 +1,15 @@
 //! What earlier releases wrote opens whole. `tests/fixtures` says how it was made.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::harness::Shell;
-
-fn fixture(name: &str) -> String {
-    let path = format!("{}/tests/fixtures/format-1/{name}", env!("CARGO_MANIFEST_DIR"));
-    // A build for Windows that was made on Linux has no drive letter in that path.
-    std::path::absolute(path).unwrap().display().to_string()
-}
+use crate::harness::{Shell, fixture};
 
 /// A shell that knows the app by its name alone, so the store's copy of the manifest rules.
 fn unpacked(name: &str) -> Shell {
     let shell = Shell::new();
-    let archive = zstd::Decoder::new(File::open(fixture(name)).unwrap()).unwrap();
-    tar::Archive::new(archive).unpack(shell.data()).unwrap();
+    shell.unpack(&format!("format-1/{name}"), shell.data());
     shell
 }
 
@@ -93,9 +85,9 @@ fn a_crashed_store_of_format_1_finishes_its_commit() {
 #[test]
 fn a_backup_of_format_1_is_restored_with_its_credentials() {
     let shell = Shell::new();
-    shell.run(&["backup", "restore", &fixture("backup.tar.zst")]).ok();
+    shell.run(&["backup", "restore", &fixture("format-1/backup.tar.zst")]).ok();
     shell.write("phrase", "format 1\n");
-    let credentials = fixture("credentials.age");
+    let credentials = fixture("format-1/credentials.age");
     shell
         .run(&["backup", "credentials", "restore", &credentials, "--passphrase-file", "phrase"])
         .ok();

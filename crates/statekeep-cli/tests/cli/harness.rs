@@ -21,6 +21,13 @@ pub struct Ran {
     pub stderr: String,
 }
 
+/// The path of a file under `tests/fixtures`.
+pub fn fixture(name: &str) -> String {
+    let path = format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"));
+    // A build for Windows that was made on Linux has no drive letter in that path.
+    std::path::absolute(path).unwrap().display().to_string()
+}
+
 impl Shell {
     pub fn new() -> Shell {
         let mut shell = Shell { sandbox: Sandbox::new().unwrap(), variables: Vec::new() };
@@ -77,6 +84,12 @@ impl Shell {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
+    }
+
+    /// Unpacks a fixture's `.tar.zst`.
+    pub fn unpack(&self, name: &str, into: impl AsRef<Path>) {
+        let archive = zstd::Decoder::new(fs::File::open(fixture(name)).unwrap()).unwrap();
+        tar::Archive::new(archive).unpack(self.cwd().join(into)).unwrap();
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {

@@ -9,6 +9,7 @@ mod disks;
 mod documents;
 mod env;
 mod files;
+mod format_2;
 mod formats;
 mod harness;
 mod hints;

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod faults;
+mod formats;
 mod remote;
 mod s3;
 mod seaweed;

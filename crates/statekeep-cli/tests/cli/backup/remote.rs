@@ -294,25 +294,3 @@ fn the_commands_refuse_what_they_cannot_mean() {
     }
     assert!(!shell.data().exists() && !shell.cwd().join("remote").exists());
 }
-
-/// The fixture was written when the format was frozen, and is never made again.
-#[test]
-fn a_remote_of_format_1_restores_and_takes_more_points() {
-    let shell = Shell::new();
-    let archive = &include_bytes!("../../fixtures/remote-1/remote.tar.zst")[..];
-    tar::Archive::new(zstd::Decoder::new(archive).unwrap()).unpack(shell.cwd()).unwrap();
-    let verified = with_key(&shell, &["verify", "--from", "remote"]).ok().value();
-    assert_eq!(verified["points"], 20);
-    for point in ["1", "16", "17", "20"] {
-        with_key(&shell, &["restore", "remote", "--point", point, "--replace"]).ok();
-        assert_eq!(tick(&app_in(shell.data()).inspect().unwrap()).to_string(), point);
-    }
-    let expected = Vec::from_iter((1..=60_000).map(|n| format!("{n}\n"))).concat();
-    assert!(shell.read(shell.data().join("link")) == expected);
-    assert!(shell.data().join("empty").is_dir() && !shell.data().join("numbers.txt").exists());
-    shell.feed(&["commit"], ADVANCE).ok();
-    assert!(
-        shell.json(&["remote", "push"]).ok().value()["point"].as_str().unwrap().starts_with("21-")
-    );
-    shell.json(&["remote", "verify"]).ok();
-}
