@@ -10,9 +10,18 @@ use crate::commands::{self, Command};
 use crate::exit::Status;
 use crate::output::{Output, printable_lines};
 
+const EXAMPLES: &str = "\
+Examples:
+  statekeep --app my-app doc set settings ui.theme dark
+  statekeep --app my-app log read events --tail 10
+  statekeep --app my-app env explain API_TOKEN
+  statekeep --app my-app doctor
+
+Without --app or --dir, commands use the store of the default app, statekeep.";
+
 /// Keep an app's local state safe, in files that people can open
 #[derive(Parser)]
-#[command(name = "statekeep", bin_name = "statekeep", version)]
+#[command(name = "statekeep", bin_name = "statekeep", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -23,10 +32,10 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
-    /// A preset, a manifest's path, or any app's name [env: STATEKEEP_APP]
+    /// Your app's name, its manifest's path, or a preset [env: STATEKEEP_APP]
     #[arg(long, global = true, value_name = "NAME|FILE")]
     pub app: Option<PathBuf>,
-    /// The data directory. Without --app, the store's own copy of its manifest rules
+    /// The data directory. Without --app, the store's own copy of its manifest applies
     #[arg(long, global = true, value_name = "DIR")]
     pub dir: Option<PathBuf>,
     /// The config directory, which holds the secrets

@@ -3,7 +3,7 @@ use statekeep::{Code, Error, Result, Store};
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Refuse writes for good, while reads and backups go on
+/// Make the store read-only, permanently
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

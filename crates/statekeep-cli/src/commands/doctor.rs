@@ -8,7 +8,7 @@ use crate::output::{Cell, FAINT, Table, level_cell};
 /// Check the directories, keys, documents and logs. The report is safe to paste into a bug report
 #[derive(clap::Args)]
 pub struct Args {
-    /// Mend what can be mended without losing anything
+    /// Fix the problems that can be fixed without losing data
     #[arg(long)]
     fix: bool,
 }

@@ -1,7 +1,7 @@
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Refuse writes until `resume`, also from programs that have the store open
+/// Refuse writes until `resume`, even from programs that have the store open
 #[derive(clap::Args)]
 pub struct Args {
     /// Why, for the audit log

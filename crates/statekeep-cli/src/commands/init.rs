@@ -3,10 +3,10 @@ use statekeep::Warning;
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Create the store, or adopt the files that are there, and seed its built-ins
+/// Create the store, keeping any files that are there, and add the app's built-in items
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a new store, in place of the asserted or a random one
+    /// The id of a new store [default: the asserted id, else a random one]
     #[arg(long)]
     id: Option<String>,
 }

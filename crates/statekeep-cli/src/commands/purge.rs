@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::counted;
 
-/// Remove the documents and logs of a held or archived store, leaving its id and audit log
+/// Remove the data of a held or archived store, leaving its id and audit log
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

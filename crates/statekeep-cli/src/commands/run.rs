@@ -14,7 +14,7 @@ use crate::program;
 /// is 127 if there is no such program, and 126 if it cannot be started.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Read this file, unguarded, in place of the app's. Of several, the first is highest
+    /// Read this file, unguarded, instead of the app's. If repeated, the first file wins
     #[arg(long = "file", short = 'f', value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Expand ${NAME} references

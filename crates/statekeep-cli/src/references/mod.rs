@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory, Id};
 use statekeep::Code;
 
 use crate::cli::Cli;
@@ -32,28 +32,29 @@ fn the_command_reference_is_current() {
     root.build();
     text += "## Global options\n\nThey may stand before or after the command.\n";
     add_arguments(&mut text, root.get_arguments().filter(|argument| argument.is_global_set()));
-    add_commands(&mut text, &root, "");
+    let globals: Vec<_> = root.get_arguments().map(Arg::get_id).collect();
+    add_commands(&mut text, &root, "", &globals);
     check_page("cli.md", include_str!("cli.md"), &text);
 }
 
-fn add_commands(text: &mut String, group: &Command, prefix: &str) {
+/// The `globals` are listed once for all commands. A group's own global, such as `--project`, is not.
+fn add_commands(text: &mut String, group: &Command, prefix: &str, globals: &[&Id]) {
     for command in group.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help")
     {
         let name = format!("{prefix}{}", command.get_name());
         let about = command.get_long_about().or(command.get_about()).expect("a command has help");
-        let about = about.to_string();
         let level = if prefix.is_empty() { "##" } else { "###" };
-        writeln!(text, "\n{level} {name}\n\n{}.", prose(about.trim_end_matches('.'))).unwrap();
+        writeln!(text, "\n{level} {name}").unwrap();
+        for paragraph in about.to_string().split("\n\n") {
+            writeln!(text, "\n{}.", prose(paragraph.trim_end_matches('.'))).unwrap();
+        }
         if command.has_subcommands() {
-            add_commands(text, command, &format!("{name} "));
+            add_commands(text, command, &format!("{name} "), globals);
             continue;
         }
         let usage = command.clone().render_usage().to_string();
         writeln!(text, "\n`{}`", usage.trim_start_matches("Usage: ")).unwrap();
-        add_arguments(
-            text,
-            command.get_arguments().filter(|it| !it.is_global_set() && it.get_id() != "help"),
-        );
+        add_arguments(text, command.get_arguments().filter(|it| !globals.contains(&it.get_id())));
     }
 }
 
@@ -75,8 +76,9 @@ fn add_arguments<'a>(text: &mut String, arguments: impl Iterator<Item = &'a Arg>
                     .map(|it| format!(" [default: {}]", it.display())),
             );
         }
-        let row =
-            format!("`{argument}` ¦ {}", prose(help.trim())).replace('|', "\\|").replace('¦', "|");
+        let short = argument.get_short().map(|it| format!("`-{it}`, ")).unwrap_or_default();
+        let row = format!("{short}`{argument}` ¦ {}", prose(help.trim()));
+        let row = row.replace('|', "\\|").replace('¦', "|");
         let header = if nth == 0 { "\n| Argument | Meaning |\n|---|---|\n" } else { "" };
         writeln!(text, "{header}| {row} |").unwrap();
     }

@@ -14,7 +14,7 @@ use crate::output::counted;
 pub struct Args {
     /// A file, a directory or s3://bucket/key; in a directory, the store's newest backup
     location: PathBuf,
-    /// Take the place of the data that is there, which moves under .statekeep/replaced
+    /// Replace the data that is there, which is moved to .statekeep/replaced
     #[arg(long)]
     replace: bool,
     /// Make a new, active store of the backup, with an id of its own

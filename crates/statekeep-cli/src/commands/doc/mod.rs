@@ -69,7 +69,7 @@ impl Args {
 
 #[derive(clap::Args)]
 struct Named {
-    /// The document's path under the data directory; without an ending, the file that exists, else NAME.json
+    /// The document's path under the data directory; without an extension, the file that exists, else NAME.json
     name: String,
     /// Read or write only this one of the document's layers
     #[arg(long, value_name = "LAYER")]

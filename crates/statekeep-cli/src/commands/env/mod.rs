@@ -46,7 +46,7 @@ impl Args {
 
 #[derive(clap::Args)]
 struct Target {
-    /// Change this layer's file, in place of the one marked "edit"
+    /// Change this layer's file, instead of the one marked "edit"
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
     layer: Option<String>,
     /// Change this file

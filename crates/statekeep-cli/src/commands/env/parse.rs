@@ -9,7 +9,7 @@ use crate::exit::{Outcome, Status};
 use crate::input::Input;
 use crate::output::Table;
 
-/// Show how one file is read on its own, values and all
+/// Show the keys and values of one .env file, as they are parsed
 #[derive(clap::Args)]
 pub struct Args {
     /// Expand ${NAME} references to the file's own keys

@@ -2,7 +2,7 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{Cell, FAINT, Table, size};
 
-/// List the files that are no documents or logs
+/// List the files that are neither documents nor logs
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the names that match, such as 'images/*'

@@ -43,7 +43,7 @@ impl Args {
 struct Listed {
     /// The collection's name in the manifest
     name: String,
-    /// Use this scope's list, in place of the app's
+    /// Use this scope's list, instead of the app's
     #[arg(long)]
     scope: Option<String>,
 }

@@ -2,7 +2,7 @@ use super::Listed;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// List the built-ins that a release has changed since they were seeded
+/// List the built-ins that a release has changed since they were added to the list
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -12,20 +12,20 @@ use crate::output::{Table, level_cell};
 
 #[derive(clap::Args)]
 pub struct Scope {
-    /// Use the list in force for this project: its own, or else the app's
+    /// Use this project's list if it has its own, and otherwise the app's
     #[arg(long, global = true, value_name = "ID|PATH")]
     pub project: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// List them, in their stored order
+    /// List the agents or pipelines, in their stored order
     List,
-    /// Show one. With --json it is ready to edit and save
+    /// Show an agent or a pipeline. With --json it is ready to edit and save
     Get(Keyed),
-    /// Validate one, then replace the one that has its key, or add it
+    /// Validate an agent or a pipeline, and save it under its key
     Save(JsonFile),
-    /// Remove one
+    /// Remove an agent or a pipeline
     Remove {
         #[command(flatten)]
         keyed: Keyed,
@@ -40,7 +40,7 @@ pub(super) enum Command {
         /// An agent's name, or a pipeline's id
         key: Option<String>,
     },
-    /// Tell what is wrong with one, and save nothing. Exits with 1 if there is an error
+    /// Check an agent or a pipeline without saving it. Exits with 1 if there is an error
     Validate(JsonFile),
 }
 

@@ -29,7 +29,7 @@ enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         request: String,
     },
-    /// Print all that an engine needs to run a pipeline in the project that --project names
+    /// Print everything that an engine needs to run a pipeline in the project that --project names
     Resolve(Keyed),
 }
 

@@ -22,7 +22,7 @@ enum Command {
     Add {
         /// The repository's top folder
         path: PathBuf,
-        /// What to call it, in place of the folder's name
+        /// The project's name [default: the folder's name]
         #[arg(long)]
         name: Option<String>,
     },

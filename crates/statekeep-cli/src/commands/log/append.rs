@@ -20,10 +20,10 @@ pub struct Args {
     log: Named,
     /// A JSON object; without it, or with `-`, stdin has one on each line
     record: Option<String>,
-    /// Answer for a single record before it is synced; a power cut may then drop it
+    /// For a single record, return before the fsync; a power cut may then lose it
     #[arg(long)]
     buffered: bool,
-    /// Commit and answer each line of stdin as it arrives
+    /// Commit and acknowledge each line of stdin as it arrives
     #[arg(long, conflicts_with = "record")]
     each: bool,
 }

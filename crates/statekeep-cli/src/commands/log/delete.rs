@@ -5,12 +5,12 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::counted;
 
-/// Remove the records that meet a filter, for good; appends go on meanwhile
+/// Permanently remove the records that match a filter; other writers can still append
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     log: Named,
-    /// Delete the records that meet this; also != < <= > >=. Repeat it to require several
+    /// Delete the records that match this; also != < <= > >=. Repeat it to require several
     #[arg(long = "where", value_name = "PATH=VALUE", required = true)]
     conditions: Vec<String>,
 }

@@ -18,7 +18,7 @@ pub struct Args {
     /// Newest first, each with its number of records and its first and last one
     #[arg(long)]
     details: bool,
-    /// Cut those records down to this path. Repeat it to keep several
+    /// Show only this path of those records. Repeat it to keep several
     #[arg(long, value_name = "PATH", requires = "details")]
     select: Vec<String>,
     /// Only the N newest

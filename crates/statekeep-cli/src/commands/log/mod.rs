@@ -64,7 +64,7 @@ impl Args {
 
 #[derive(clap::Args)]
 struct Named {
-    /// The log's path under the data directory; without an ending, the file that exists, else NAME.jsonl
+    /// The log's path under the data directory; without an extension, the file that exists, else NAME.jsonl
     name: String,
 }
 

@@ -13,7 +13,7 @@ use crate::exit::{Outcome, Status};
 pub struct Args {
     #[command(flatten)]
     log: Named,
-    /// Keep the records that meet this; also != < <= > >=. Repeat it to require several
+    /// Keep the records that match this; also != < <= > >=. Repeat it to require several
     #[arg(long = "where", value_name = "PATH=VALUE")]
     conditions: Vec<String>,
     /// Keep the last N

@@ -7,7 +7,7 @@ use crate::commands::doc::read_json;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Put another record in the place of the one that has an id
+/// Replace the record that has a given id
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -11,10 +11,10 @@ use crate::exit::{Outcome, Status};
 pub struct Args {
     /// Only the logs that match, such as 'chats/*'
     glob: Option<String>,
-    /// Keep the records that meet this; also != < <= > >=. Repeat it to require several
+    /// Keep the records that match this; also != < <= > >=. Repeat it to require several
     #[arg(long = "where", value_name = "PATH=VALUE")]
     conditions: Vec<String>,
-    /// Cut each record down to this path. Repeat it to keep several
+    /// Show only this path of each record. Repeat it to keep several
     #[arg(long, value_name = "PATH")]
     pub(super) select: Vec<String>,
     /// Stop after N records

@@ -7,17 +7,17 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{BAD, Cell, GOOD};
 
-/// Find the records that have a text in one of their strings, newest log first
+/// Find the records that contain a text in one of their strings, newest log first
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to find. It matches what a string means, however JSON spells that
+    /// The text to find. It matches the decoded string, however JSON escapes it
     text: String,
     #[command(flatten)]
     scan: scan::Args,
     /// Take the text as a regular expression
     #[arg(long)]
     regex: bool,
-    /// Let letter case count
+    /// Match letter case exactly
     #[arg(long)]
     case_sensitive: bool,
 }

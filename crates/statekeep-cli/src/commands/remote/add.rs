@@ -4,7 +4,7 @@ use super::Access;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Make a remote for the store, or join one; this sends no point
+/// Make a remote for the store, or join one; `remote push` or `remote sync` then sends the data
 #[derive(clap::Args)]
 pub struct Args {
     /// s3://bucket/prefix/, or a folder on another disk

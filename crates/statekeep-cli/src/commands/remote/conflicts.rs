@@ -6,7 +6,7 @@ use crate::output::{Cell, FAINT, Table};
 
 const MAX_CHARS_SHOWN: usize = 36;
 
-/// List what has given way on this machine in a sync; --json has both sides whole
+/// List this machine's sync conflicts; --json has both sides in full
 #[derive(clap::Args)]
 pub struct Args {}
 

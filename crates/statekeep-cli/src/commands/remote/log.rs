@@ -11,7 +11,7 @@ use crate::output::Table;
 
 const MAX_NAMES_SHOWN: usize = 3;
 
-/// List the points, newest first
+/// List the restore points, newest first
 #[derive(clap::Args)]
 pub struct Args {
     /// Only those that changed this document, log, file or folder

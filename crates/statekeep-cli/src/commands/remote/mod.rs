@@ -22,7 +22,7 @@ use super::backup::keys::{ask_for_passphrase, can_ask};
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Replicate the store to S3 or a folder, restore it to any moment, or sync it between machines
+/// Replicate the store to S3 or a folder, restore an earlier state, or sync it between machines
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -7,19 +7,19 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::{counted, size};
 
-/// Drop the points that retention does not keep; pushes do so by themselves
+/// Remove the restore points that are past retention; pushes also do this automatically
 #[derive(clap::Args)]
 pub struct Args {
     /// Send the whole store as a new point, and leave no byte of any earlier one
     #[arg(long)]
     all_but_newest: bool,
-    /// From now on, keep every point for this long; at first 1d
+    /// From now on, keep every point for this long (initially 1d)
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     keep_all: Option<Duration>,
-    /// From now on, keep one point an hour for this long; at first 7d
+    /// From now on, keep one point an hour for this long (initially 7d)
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     keep_hourly: Option<Duration>,
-    /// From now on, keep one point a day for this long; at first 90d
+    /// From now on, keep one point a day for this long (initially 90d)
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     keep_daily: Option<Duration>,
 }

@@ -6,10 +6,10 @@ use crate::commands::serve::period;
 use crate::context::Context;
 use crate::exit::Outcome;
 
-/// Send a point, if anything has changed
+/// Send the store's changes, if there are any, as a new restore point
 #[derive(clap::Args)]
 pub struct Args {
-    /// Go on through any outage until SIGTERM or Ctrl-C, and then send a last point
+    /// Keep pushing, even through an outage, until SIGTERM or Ctrl-C; then push once more
     #[arg(long)]
     watch: bool,
     /// How often to look for changes [default: 1s]

@@ -9,7 +9,7 @@ use crate::commands::backup::restore::describe;
 use crate::context::Context;
 use crate::exit::{Outcome, Status};
 
-/// Put a point in the data directory; without --only, the app must be stopped
+/// Restore a point into the data directory; without --only, the app must be stopped
 ///
 /// A store that is restored from the newest point joins the remote, and can push from then on.
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
     /// The newest point at or before this time, such as 2026-03-01T10:00Z or '2h ago'
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
-    /// Take the place of the data that is there, which moves under .statekeep/replaced
+    /// Replace the data that is there, which is moved to .statekeep/replaced
     #[arg(long)]
     replace: bool,
     /// Make a new, active store of the point, with an id of its own; it does not join the remote

@@ -7,16 +7,16 @@ use crate::context::Context;
 use crate::exit::{Outcome, Status};
 use crate::output::counted;
 
-/// Take in other machines' changes from a two-way remote, and send this one's
+/// Merge other machines' changes from a two-way remote, and send this one's
 #[derive(clap::Args)]
 pub struct Args {
-    /// Go on through any outage until SIGTERM or Ctrl-C, and then sync once more
+    /// Keep syncing, even through an outage, until SIGTERM or Ctrl-C; then sync once more
     #[arg(long)]
     watch: bool,
     /// How often to sync [default: 30s]
     #[arg(long, value_name = "DURATION", requires = "watch", value_parser = period)]
     every: Option<Duration>,
-    /// Go on even if that removes most of the files, here or on the other machines
+    /// Sync even if that removes most of the files, here or on the other machines
     #[arg(long, conflicts_with = "watch")]
     allow_removals: bool,
 }

@@ -10,7 +10,7 @@ use crate::exit::{Outcome, Status};
 pub struct Args {
     /// A file, a directory or s3://bucket/key; in a directory, the app's newest backup
     location: PathBuf,
-    /// Take the place of the files that are there, keeping a copy of each among the secrets
+    /// Replace the files that are there, keeping a copy of each among the secrets
     #[arg(long)]
     replace: bool,
     #[command(flatten)]
