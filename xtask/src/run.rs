@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::Outcome;
 use crate::packages::Project;
+use crate::python::PYTHON;
 
 /// On Windows it is a script, which a search for `npm` does not find.
 pub const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
@@ -49,7 +50,10 @@ impl Run {
     pub fn needs(&mut self, what: &str, program: &str) -> Outcome<bool> {
         let is_installed = is_installed(program);
         if !is_installed {
-            self.skip(what, &format!("{program} is not installed; run .ci/setup"))?;
+            // The setup installs tools, but not the languages that they run on.
+            let is_language = [NPM, PYTHON].contains(&program);
+            let remedy = if is_language { "install it" } else { "run .ci/setup" };
+            self.skip(what, &format!("{program} is not installed; {remedy}"))?;
         }
         Ok(is_installed)
     }
