@@ -1,7 +1,7 @@
 //! The configuration of a tool that runs coding agents in pipelines, in Foundry's files: settings,
 //! projects, a roster of agents, and pipelines.
 //!
-//! Running a pipeline is the job of an engine, which gets what it needs from [`Kit::resolve`].
+//! This crate runs nothing. Your engine runs a pipeline, and gets it from [`Kit::resolve`].
 //!
 //! ```
 //! use statekeep::App;
@@ -23,7 +23,7 @@
 //!
 //! Wherever a method takes a type `T`, that may be this crate's struct, `serde_json::Value`, or
 //! `Box<RawValue>`, which keeps key order and number spelling. The last two also show an item that
-//! breaks the rules, so that it can be mended.
+//! breaks the rules, so that it can be fixed.
 
 mod builtins;
 mod doctor;

@@ -20,7 +20,7 @@
 //! # Ok::<(), statekeep::Error>(())
 //! ```
 //!
-//! To send each change as it happens, and restore to any moment, see [`remote`].
+//! To send each change as it happens, restore an earlier state or sync machines, see [`remote`].
 //!
 //! Every call blocks. The feature `s3` adds locations of the form `s3://bucket/key`.
 

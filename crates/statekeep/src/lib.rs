@@ -1,8 +1,9 @@
 //! An app's local state with the guarantees of a database, in files that people can open.
 //!
-//! An [`App`] says where the state lives. It gives the [`Env`] of layered `.env` files, and the
-//! [`Store`], which holds [`Document`]s (JSON), [`Collection`]s, [`Log`]s (JSON Lines) and
-//! [`PlainFile`]s. A write is durable when it returns, and any number of threads and processes may write at once.
+//! Start with an [`App`], which says where the state lives. [`App::env`] reads its `.env` files.
+//! [`App::open`] opens its [`Store`], which holds [`Document`]s (JSON, TOML or YAML),
+//! [`Collection`]s, [`Log`]s (JSON Lines) and [`PlainFile`]s. A write is durable when it returns,
+//! and any number of threads and processes may write at once. Every call blocks.
 //!
 //! Every failure is an [`Error`] with a stable [`Code`]. Whatever is skipped or repaired is a
 //! [`Warning`], which goes to [`App::on_warning`], or else to stderr.
@@ -40,7 +41,8 @@
 //!
 //! # Change a document and a log together, exactly once
 //!
-//! A transaction whose records are all in the log already is not applied again.
+//! Give each record an id. If the log already has all of a transaction's records, the transaction
+//! is not applied again, so it is safe to retry.
 //!
 //! ```
 //! use serde_json::{Value, json};
@@ -80,7 +82,7 @@
 //! there are far fewer dependencies, and whatever needs a schema fails with `invalid`.
 //!
 //! `json5`, `toml`, `yaml` and `zstd` are on by default too. They read documents in those formats,
-//! and packed logs.
+//! and packed logs. So is `notify`, with which the kernel wakes a watch that would otherwise poll.
 //!
 //! `schemars` adds `schema_for`, which derives a document's JSON Schema from its type, and
 //! implements `JsonSchema` for the results that serialize.
