@@ -7,6 +7,7 @@ use std::thread;
 
 use serde_json::{Value, json};
 use statekeep::{App, Code};
+use statekeep_backup::remote::Remote;
 use statekeep_backup::{Backups, Restore};
 
 use crate::fixture::{ARCHIVE, Fixture, advance, files, key_pair, refused, tick};
@@ -144,4 +145,53 @@ fn the_history_of_a_deleted_document_that_is_secret_now_stays_out() {
     Backups::at(&app, ARCHIVE).unwrap().create(&app.open().unwrap()).unwrap();
     let holding = f.holding("canary");
     assert!(holding.iter().any(|it| it.contains("history")) && !holding.contains(&ARCHIVE.into()));
+}
+
+#[test]
+fn no_copy_leaves_of_a_file_that_a_glob_hides_however_the_file_went() {
+    let f = Fixture::declaring(json!({"documents": {"**": {"on_damage": "recover"}}}));
+    let store = f.app.open().unwrap();
+    let document = |name| store.document::<Value>(name).unwrap();
+    for name in ["keys/removed", "keys/deleted", "keys/unnoted", "cache/live", "cache/removed"] {
+        document(name).set("token", "first").unwrap();
+        f.write(&format!("data/{name}.json"), "damaged canary");
+        document(name).set("token", "canary").unwrap();
+    }
+    let open = ["open/live", "open/removed", "open/deleted"];
+    open.iter().for_each(|name| _ = document(name).set("a", &1).unwrap());
+    document("keys/unnoted").remove().unwrap();
+    // Release 0.1.0 left no note of a removed file's name.
+    for name in files(&f.path("data/.statekeep/history")).keys().filter(|it| it.ends_with("name")) {
+        fs::remove_file(f.path("data/.statekeep/history").join(name)).unwrap();
+    }
+    for name in ["keys/removed", "cache/removed", "open/removed"] {
+        document(name).remove().unwrap();
+    }
+    drop(store);
+    for name in ["data/keys/deleted.json", "data/open/deleted.json"] {
+        fs::remove_file(f.path(name)).unwrap();
+    }
+
+    let manifest = json!({"name": "demo", "secrets": ["keys/*"], "ignore": ["cache"]});
+    let app = f.sandbox.app(App::from_manifest(&manifest.to_string()).unwrap());
+    let app = app.with_data_dir(f.path("data"));
+    Remote::at(&app, "remote").unwrap().without_encryption().add().unwrap();
+    let watcher = Remote::of(&app).watch(std::time::Duration::from_millis(1)).unwrap();
+    let store = app.open().unwrap();
+    for nth in 0..20 {
+        store.document::<Value>(&format!("cache/{nth}")).unwrap().set("a", "canary").unwrap();
+    }
+    watcher.stop().unwrap();
+    assert!(!store.replication().unwrap().unwrap().pending);
+    Backups::at(&app, ARCHIVE).unwrap().create(&store).unwrap();
+
+    let holding = f.holding("canary");
+    assert!(holding.iter().all(|it| it.starts_with("data/")), "{holding:?}");
+    assert!(
+        ["history", "quarantine"].iter().all(|it| holding.iter().any(|name| name.contains(it)))
+    );
+    let restored = f.restore_into("new");
+    for name in open {
+        assert_eq!(restored.document::<Value>(name).unwrap().history().unwrap().len(), 1, "{name}");
+    }
 }

@@ -35,6 +35,11 @@ impl SecretFiles {
         }
     }
 
+    /// Whether any name is secret that is not so in every store.
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty() || self.config_inside.is_some()
+    }
+
     /// Whether the file at this path under the data directory, with `/` separators, is secret.
     pub fn contains(&self, relative: &str) -> bool {
         let mut start = 0;

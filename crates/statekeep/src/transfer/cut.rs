@@ -89,8 +89,9 @@ impl Store {
         if identity.as_ref().is_some_and(|identity| identity.state == State::Purged) {
             return Err(State::Purged.refusal(self.dir()));
         }
-        Listing::new(self, &survey, Pass::Locked)
-            .walk(|found| pinner.settle(found).map(|at| entries.extend(at)))?;
+        let mut second = Listing::new(self, &survey, Pass::Locked);
+        second.copies = first.copies;
+        second.walk(|found| pinner.settle(found).map(|at| entries.extend(at)))?;
         drop(guard);
 
         first.warnings.into_iter().for_each(|warning| self.warn(warning));

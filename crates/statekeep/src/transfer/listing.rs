@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::copies::Copies;
 use super::pin::Pin;
 use super::secrets::real;
 use super::survey::{Survey, unusable_inner_store};
@@ -183,6 +184,8 @@ pub(super) struct Listing<'a> {
     /// The symlinks that count as the document or log that they lead to.
     pub bound_links: Vec<PathBuf>,
     pub secrets: Vec<String>,
+    /// A later pass takes this over from the last one that looked at every file.
+    pub copies: Copies,
     pub warnings: Vec<Warning>,
 }
 
@@ -197,6 +200,7 @@ impl<'a> Listing<'a> {
             only_shared: false,
             bound_links: Vec::new(),
             secrets: Vec::new(),
+            copies: Copies::default(),
             warnings: Vec::new(),
         }
     }
@@ -210,9 +214,12 @@ impl<'a> Listing<'a> {
     /// Walks the outer store, or the one inside it at `top`.
     fn walk_store(&mut self, store: &Store, top: &Path, take: Take) -> Result<()> {
         let outer = self.store.contents();
-        if self.selection.is_none() || top != Path::new("") {
+        let is_whole = self.selection.is_none() || top != Path::new("");
+        if is_whole {
             self.written.push((top.to_owned(), store.folder().written_keys()?));
         }
+        let sifts_copies =
+            !self.only_shared && (outer.ignores_any() || self.survey.has_secret_patterns());
         self.walk_from(top.to_owned(), take, &|listing, path, kind| {
             if path.ends_with(OWN_DIR) {
                 return false;
@@ -221,14 +228,26 @@ impl<'a> Listing<'a> {
             if listing.only_shared && (outer.is_local(&name) || path.ends_with(".git")) {
                 return false;
             }
+            let in_store = path.strip_prefix(top).unwrap_or(path);
             let is_secret = kind != Kind::Directory
-                && (listing.survey.is_secret(path, kind)
-                    || is_secret_to(store, path.strip_prefix(top).unwrap_or(path), kind));
+                && (listing.survey.is_secret(path, kind) || is_secret_to(store, in_store, kind));
             listing.secrets.extend(is_secret.then(|| name.clone()));
-            !is_secret && name != LOST_AND_FOUND && !outer.is_ignored(&name)
+            let is_wanted = !is_secret && name != LOST_AND_FOUND && !outer.is_ignored(&name);
+            if sifts_copies && kind != Kind::Directory {
+                listing.copies.learn(top, &slashed(in_store), is_wanted);
+            }
+            is_wanted
         })?;
         if self.only_shared {
             return Ok(());
+        }
+        if sifts_copies && is_whole {
+            self.copies.learn_from_notes(store, top, |name| {
+                let path = top.join(name);
+                !(self.survey.is_secret(&path, Kind::File)
+                    || store.is_secret(name)
+                    || outer.is_ignored(&slashed(&path)))
+            })?;
         }
 
         let (own, secret_copies) = (top.join(OWN_DIR), self.copies_of_secrets(store, top));
@@ -236,9 +255,11 @@ impl<'a> Listing<'a> {
         let found = store.disk().stat_if_present(&store.own_dir())?;
         let Some(stat) = found.filter(|_| !is_ignored) else { return Ok(()) };
         take(Listed::Examined(Entry::new(own.clone(), EntryKind::Folder, &stat), stat))?;
-        self.walk_from(own.clone(), take, &|_, path, _| {
+        self.walk_from(own.clone(), take, &|listing, path, _| {
             let name = slashed(path.strip_prefix(&own).unwrap_or(path));
-            name.split('/').next().is_some_and(is_lasting) && !secret_copies.contains(&name)
+            let stays =
+                secret_copies.contains(&name) || sifts_copies && listing.copies.stays(top, &name);
+            name.split('/').next().is_some_and(is_lasting) && !stays
         })
     }
 
@@ -284,18 +305,14 @@ impl<'a> Listing<'a> {
         self.walk_store(&inner, top, take)
     }
 
-    /// The history and quarantine that documents had before they were known to be secret, by
-    /// their paths under the `.statekeep` of the store at `top`.
+    /// The history and quarantine that the secret files which exist had before they became
+    /// secret, by their paths under the `.statekeep` of the store at `top`.
     fn copies_of_secrets(&self, store: &Store, top: &Path) -> HashSet<String> {
-        let contents = store.contents();
-        let declared = contents.exact_documents().filter(|name| contents.document(name).secret);
         let found = (self.secrets.iter().map(PathBuf::from))
             .chain(self.survey.secrets_behind_links())
             .filter_map(|path| FileName::stored(&slashed(path.strip_prefix(top).ok()?)));
-        // A secret file that was deleted may have left its history behind.
-        let listed = contents.secret_patterns().into_iter().filter_map(|it| FileName::stored(&it));
         let mut copies = HashSet::new();
-        for name in declared.chain(listed).chain(found) {
+        for name in found {
             let quarantine = store.quarantine().folder(&name);
             copies.extend(quarantine.strip_prefix(store.own_dir()).map(slashed));
             copies.insert(format!("history/{}", name.key()));

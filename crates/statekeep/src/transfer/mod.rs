@@ -3,6 +3,7 @@
 //! This is what a backup tool needs from the inside of a store. To make backups, use the
 //! `statekeep-backup` crate, which builds on it.
 
+mod copies;
 mod cut;
 pub(crate) mod import;
 mod listing;

@@ -120,6 +120,11 @@ impl Survey {
         self.stores.keys().skip(1)
     }
 
+    /// Whether any store has a pattern for secret files, which may be newer than the files.
+    pub fn has_secret_patterns(&self) -> bool {
+        self.stores.values().any(SecretFiles::has_patterns)
+    }
+
     pub fn is_store(&self, folder: &Path) -> bool {
         self.stores.contains_key(folder)
     }

@@ -5,7 +5,7 @@ use statekeep::{Code, ConflictKind, Maintenance, Side};
 use statekeep_backup::remote::Prune;
 
 use super::{assert_same, pair, settle};
-use crate::fixture::refused;
+use crate::fixture::{ARCHIVE, refused};
 
 #[test]
 fn each_format_keeps_both_changes_and_both_comments() {
@@ -200,4 +200,22 @@ fn a_file_and_a_folder_can_take_each_others_place() {
     laptop.put("b", "now a file");
     assert_eq!([laptop.left_out(), desktop.left_out()], [[""; 0]; 2]);
     assert_same(&laptop, &desktop);
+}
+
+#[test]
+fn a_backup_leaves_out_the_conflicts_of_a_file_that_has_become_secret() {
+    let [laptop, desktop] = pair(&json!({}));
+    for (machine, text) in [(&laptop, "first"), (&desktop, "canary")] {
+        machine.put("key.txt", text);
+        machine.put("open.txt", text.len().to_string());
+    }
+    settle(&[&laptop, &desktop]);
+    let app = statekeep::App::from_manifest(r#"{"name": "demo", "secrets": ["key*"]}"#).unwrap();
+    let app = desktop.sandbox.app(app).with_data_dir(desktop.path("data"));
+    desktop.at(ARCHIVE).create(&app.open().unwrap()).unwrap();
+    let holding = desktop.holding("canary");
+    assert!(
+        holding.iter().any(|it| it.contains("conflicts")) && !holding.contains(&ARCHIVE.into())
+    );
+    assert_eq!(desktop.restore_into("new").conflicts().unwrap().len(), 1);
 }

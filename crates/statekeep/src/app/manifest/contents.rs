@@ -354,6 +354,10 @@ impl Contents {
         self.ignore.covers(relative)
     }
 
+    pub fn ignores_any(&self) -> bool {
+        !self.ignore.is_empty()
+    }
+
     /// Whether this file, or a folder that leads to it, stays out of a two-way sync.
     pub fn is_local(&self, relative: &str) -> bool {
         self.local.covers(relative)

@@ -20,6 +20,7 @@ use crate::format::name::{FileName, OWN_DIR, database_of};
 use crate::platform::disk::{Open, Signature, Stat, nanoseconds};
 use crate::store::swap::StoredPath;
 use crate::store::{Locked, State, Store};
+use crate::transfer::copies::Copies;
 use crate::transfer::cut::{LARGE_BYTES, MAX_OPEN_FILES, is_read_late};
 use crate::transfer::listing::{Entry, EntryKind, Listed, Listing, Pass, Selection, slashed};
 use crate::transfer::pin::{Hold, Pin, is_log};
@@ -59,6 +60,7 @@ struct Scan {
     survey: Survey,
     rules: (Arc<Contents>, Vec<String>),
     secrets: Vec<String>,
+    copies: Copies,
     /// What a commit can change under another name: links, and the stores inside this one.
     aliased: BTreeSet<PathBuf>,
 }
@@ -236,14 +238,14 @@ impl Tracker {
             self.compare(look, listed)
         })?;
         self.note_removals(look, Path::new(""));
-        let Listing { secrets, warnings, bound_links, .. } = listing;
+        let Listing { secrets, copies, warnings, bound_links, .. } = listing;
         aliased.extend(bound_links);
         for warning in warnings {
             if self.warned.insert(warning.path.clone()) {
                 store.warn(warning);
             }
         }
-        self.scan = Some(Scan { survey, rules, secrets, aliased });
+        self.scan = Some(Scan { survey, rules, secrets, copies, aliased });
         Ok(())
     }
 
@@ -253,12 +255,13 @@ impl Tracker {
         mut paths: BTreeSet<PathBuf>,
         pass: Pass,
     ) -> Result<()> {
-        let Some(scan) = self.scan.take() else { return self.walk_all(look, pass) };
+        let Some(mut scan) = self.scan.take() else { return self.walk_all(look, pass) };
         paths.extend(scan.aliased.iter().cloned());
         let (store, selection) = (self.store.clone(), Selection::of(&paths));
         let mut listing = Listing::new(&store, &scan.survey, pass);
         listing.only_shared = self.only_shared;
         (listing.selection, listing.secrets) = (Some(&selection), scan.secrets.clone());
+        listing.copies = std::mem::take(&mut scan.copies);
         self.walks += 1;
         let mut folders = HashSet::new();
         listing.walk(|listed| {
@@ -267,6 +270,7 @@ impl Tracker {
             }
             self.compare(look, listed)
         })?;
+        scan.copies = listing.copies;
         // Where a folder on the way has gone, so has all that was in it.
         let top_of = |path| {
             let is_reached = |up: &Path| up == Path::new("") || folders.contains(up);
