@@ -1,5 +1,6 @@
 //! Finding one text in all of its spellings, and taking it out without breaking a file.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use memchr::memmem::Finder;
 use regex::bytes::{NoExpand, Regex, RegexBuilder};
 
 use super::encoding::{Encoding, decode_text};
-use super::json::{Pointer, Text};
+use super::json::{Pointer, Text, string_of};
 use super::{Format, jsonl};
 use crate::error::{Code, Error, Result};
 
@@ -156,6 +157,8 @@ impl Eraser {
     /// For well-formed JSON, which may have comments. A match that spans several values stays.
     fn in_json(&self, json: &[u8]) -> Vec<u8> {
         let (mut out, mut rest) = (Vec::with_capacity(json.len()), json);
+        // The last string, and the keys of each object that is open.
+        let (mut string, mut objects, mut numbers) = (None, Vec::<Vec<Key>>::new(), Vec::new());
         let is_numeric = |byte: &&u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
         while let Some(first) = rest.first() {
             let end_of = |end: &[u8]| memchr::memmem::find(&rest[2..], end).map(|at| at + 2);
@@ -163,9 +166,11 @@ impl Eraser {
                 [b'"', inner @ ..] => {
                     let escapes = escapes_in(inner);
                     let len = escapes.last().map_or(0, |end| end.start);
+                    let start = out.len();
                     out.push(b'"');
                     self.in_string(&inner[..len], &escapes, &mut out);
                     out.extend(inner.get(len));
+                    string = rest.get(..len + 2).map(|was| Key { was, at: start..out.len() });
                     len + 2
                 }
                 [b'/', second @ (b'/' | b'*'), ..] => {
@@ -186,13 +191,30 @@ impl Eraser {
                     number.len()
                 }
                 _ => {
+                    match first {
+                        b'{' => objects.push(Vec::new()),
+                        b':' => {
+                            objects.last_mut().into_iter().for_each(|it| it.extend(string.take()))
+                        }
+                        b'}' => {
+                            numbers.extend(tell_apart(&objects.pop().unwrap_or_default(), &out))
+                        }
+                        _ => {}
+                    }
                     out.push(*first);
                     1
                 }
             };
             rest = rest.get(len..).unwrap_or_default();
         }
-        out
+        numbers.sort_unstable();
+        let (mut numbered, mut from) = (Vec::with_capacity(out.len()), 0);
+        for (at, number) in numbers {
+            numbered.extend([&out[from..at], number.as_bytes()].concat());
+            from = at;
+        }
+        numbered.extend(&out[from..]);
+        numbered
     }
 
     /// A match takes the whole of an escape that it starts or ends in, as `n…` does in `\n…`.
@@ -209,6 +231,37 @@ impl Eraser {
         }
         out.extend(&content[from..]);
     }
+}
+
+/// An object's key, with its quotes.
+struct Key<'a> {
+    was: &'a [u8],
+    /// Where it is in the erased text.
+    at: Range<usize>,
+}
+
+/// Numbers the erased keys that have become equal to another of the object's, since one value would
+/// hide the other. Gives each place in `erased`, with the text to insert there.
+fn tell_apart(keys: &[Key], erased: &[u8]) -> Vec<(usize, String)> {
+    let (changed, kept): (Vec<_>, Vec<_>) =
+        keys.iter().partition(|key| *key.was != erased[key.at.clone()]);
+    if changed.is_empty() {
+        return Vec::new();
+    }
+    let name = |key: &Key| string_of(&erased[key.at.clone()]).unwrap_or_default();
+    let mut taken = HashSet::<String>::from_iter(kept.iter().map(|key| name(key).into_owned()));
+    let (mut given, mut numbers) = (HashMap::new(), 2u64..);
+    let mut insertions = Vec::new();
+    for key in changed {
+        // Keys that were equal before stay equal.
+        let ending = given.entry(string_of(key.was)).or_insert_with(|| {
+            let endings = numbers.by_ref().map(|number| format!(" ({number})"));
+            let mut endings = [String::new()].into_iter().chain(endings);
+            endings.find(|it| taken.insert(format!("{}{it}", name(key)))).unwrap_or_default()
+        });
+        insertions.push((key.at.end - 1, ending.clone()));
+    }
+    insertions
 }
 
 /// The escapes of the string that `content` starts with, and then an empty range at its end.
@@ -292,6 +345,22 @@ mod tests {
             ("sk-123456", r#"{"a":"sk-123456"#, r#"{"a":"[erased]"#),
         ] {
             assert_eq!(erased(text, line), expected);
+        }
+    }
+
+    #[test]
+    fn keys_that_become_equal_are_numbered() {
+        for (line, expected) in [
+            (r#"{"KEY":1,"[erased]":2}"#, r#"{"[erased] (2)":1,"[erased]":2}"#),
+            (
+                r#"{"\u005berased]":1,"KEY":{"KEY":"[erased]"},"[erased] (2)":3}"#,
+                r#"{"\u005berased]":1,"[erased] (3)":{"[erased]":"[erased]"},"[erased] (2)":3}"#,
+            ),
+            (r#"{"?KEY":1,"?sk%2D123456":2}"#, r#"{"?[erased]":1,"?[erased] (2)":2}"#),
+            (r#"{"KEY":1,"KEY":2}"#, r#"{"[erased]":1,"[erased]":2}"#),
+            (r#"{"a":[{"KEY":1},{"[erased]":2}]}"#, r#"{"a":[{"[erased]":1},{"[erased]":2}]}"#),
+        ] {
+            assert_eq!(erased("sk-123456", &line.replace("KEY", "sk-123456")), expected);
         }
     }
 

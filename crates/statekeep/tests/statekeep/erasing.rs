@@ -193,3 +193,24 @@ fn writers_lose_nothing_and_cannot_carry_the_text_past_the_search() {
     assert_eq!(all(&place.log()), Vec::from_iter(0..500 + appended));
     assert_eq!(store.verify().unwrap().problems, []);
 }
+
+#[test]
+fn erasing_two_keys_of_one_object_keeps_both_values() {
+    let place = Place::new(json!({}));
+    let files = [
+        ("a.json", r#"{"sk-1111111": 1, "sk-2222222": 2}"#),
+        ("b.json5", "{'sk-1111111': 1, 'sk-2222222': 2}"),
+        ("c.toml", "sk-1111111 = 1\nsk-2222222 = 2\n"),
+        ("d.yaml", "sk-1111111: 1\nsk-2222222: 2\n"),
+    ];
+    files.iter().for_each(|(name, text)| place.write(name, text));
+    place.write("l.jsonl", format!("{}\n", files[0].1));
+    let (store, expected) = (place.open(), json!({"[erased]": 1, "[erased] (2)": 2}));
+    for key in ["sk-1111111", "sk-2222222"] {
+        assert_eq!(store.erase(key, &Maintenance::new()).unwrap().replaced, 5);
+    }
+    for (name, _) in files {
+        assert_eq!(store.document::<Value>(name).unwrap().get().unwrap(), expected, "{name}");
+    }
+    assert_eq!(place.log().read().unwrap().next().unwrap().unwrap(), expected);
+}
