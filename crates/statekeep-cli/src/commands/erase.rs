@@ -11,6 +11,7 @@ const MAX_INPUT_BYTES: u64 = 1 << 20;
 /// Replace a leaked key with [erased] in every file and in every copy that statekeep keeps
 ///
 /// The text comes from stdin or a hidden prompt, so that it stays out of the shell's history.
+/// It exits 1 if a document, log or text file could not be changed, such as a read-only one.
 #[derive(clap::Args)]
 pub struct Args {
     /// Take the value of this variable, from the environment or the app's .env files
@@ -39,11 +40,11 @@ impl Args {
         if erased.replaced == 0 && text.trim().contains('\n') {
             cx.out.note("The text's lines were looked for together. Erase one key at a time.");
         }
-        Ok(Status::SUCCESS)
+        Ok(Status::from_check(erased.failed.is_empty() || self.run.dry_run))
     }
 
     fn describe(&self, cx: &Context, erased: &Erased) -> Result<()> {
-        let Erased { replaced, files, copies, elsewhere, .. } = erased;
+        let Erased { replaced, files, copies, elsewhere, failed, .. } = erased;
         let verb = if self.run.dry_run { "Would erase" } else { "Erased" };
         if files.is_empty() && copies.is_empty() {
             cx.out.line(match elsewhere.is_empty() {
@@ -62,6 +63,9 @@ impl Args {
             cx.out.line("It may still be in:")?;
         }
         elsewhere.iter().try_for_each(|place| cx.out.line(format!("  {place}")))?;
+        if !failed.is_empty() {
+            cx.out.line(format!("Mend these, and erase again: {}", failed.join(", ")))?;
+        }
         cx.out.note("Secret files are left alone. If this is a key, have it revoked too.");
         Ok(())
     }

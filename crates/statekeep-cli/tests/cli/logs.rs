@@ -168,3 +168,17 @@ fn an_erasure_that_did_nothing_says_why_and_never_prints_the_text() {
     let two = shell.feed(&["erase"], format!("{key}\nsk-another-key\n")).ok();
     assert!(two.stderr.contains("one key at a time"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_erasure_that_leaves_the_text_in_a_log_exits_1_and_does_the_rest() {
+    let (shell, key) = (Shell::new(), "sk-0123456789");
+    for name in ["busy.jsonl", "free.jsonl"] {
+        shell.write(shell.data().join(name), format!("{{\"text\":\"{key}\"}}\n"));
+    }
+    let writer = std::fs::File::options().append(true).open(shell.data().join("busy.jsonl"));
+    let first = shell.feed(&["erase"], key).exits(1).stdout;
+    assert!(first.contains("  free.jsonl\n") && first.ends_with("again: busy.jsonl\n"), "{first}");
+    drop(writer.unwrap());
+    assert!(shell.feed(&["erase"], key).ok().stdout.contains("  busy.jsonl\n"));
+}

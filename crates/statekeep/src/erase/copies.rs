@@ -47,9 +47,12 @@ impl Erasure<'_> {
         let outcome = match self.searched.search(self.store.disk(), self.eraser, &path) {
             Ok((_, false)) => return Ok(()),
             Ok((0, _)) => Ok(()),
-            Ok(_) => self.clear(top, &path).inspect(|()| {
-                self.changed.insert(name.to_string());
-            }),
+            Ok(_) => {
+                let cleared = self.clear(top, &path);
+                if cleared.is_ok() { &mut self.changed } else { &mut self.failed }
+                    .insert(name.to_string());
+                cleared
+            }
             Err(error) => Err(error),
         };
         if outcome.is_err() {

@@ -62,6 +62,7 @@ impl Erasure<'_> {
                     Some(_) => continue,
                 };
                 if !store.is_secret(&name) && self.may_be_under(&path.join(entry)) {
+                    self.failed.insert(name.clone());
                     self.left.insert(name, remedy.to_owned());
                 }
             }

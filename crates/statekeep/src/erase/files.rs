@@ -113,6 +113,8 @@ impl Erasure<'_> {
         if !is_log {
             self.check_is_text(name)?;
         }
+        // It counts as failed until `note` hears of a success.
+        self.failed.insert(name.to_string());
         let stat_of = |file: &String| store.disk().stat(&store.dir().join(file)).ok();
         let (stats, mut left) = (Vec::from_iter(files.iter().filter_map(stat_of)), 0);
         if !self.options.is_dry_run {
@@ -243,6 +245,7 @@ impl Erasure<'_> {
             Ok(None) => return Ok(()),
             Ok(Some(0)) => Ok(()),
             Ok(Some(_)) if !is_litter => {
+                self.failed.insert(place.to_owned());
                 Err(Error::invalid("statekeep changes no such file").with_hint("edit it by hand"))
             }
             Ok(Some(_)) if store.has_use_for_staged(&path) => Err(super::copies::under_way()),

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use self::search::Searched;
 pub use self::tombstone::Tombstone;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
 use crate::store::{Access, Locked, Maintenance, Plan, Store, swap};
 use crate::text::eraser::Eraser;
@@ -35,6 +35,9 @@ pub struct Erased {
     pub copies: Vec<String>,
     /// What may still hold it, each as a place, a colon and the remedy.
     pub elsewhere: Vec<String>,
+    /// The places in `elsewhere` that should have lost the text and did not, such as a read-only
+    /// file, or that could not be read. Binary files, backups and remotes are never among them.
+    pub failed: Vec<String>,
 }
 
 /// One store's erasure.
@@ -49,16 +52,22 @@ struct Erasure<'a> {
     changed: BTreeSet<String>,
     /// The remedy for each place where the text stays.
     left: BTreeMap<String, String>,
+    /// See [`Erased::failed`].
+    failed: BTreeSet<String>,
     /// By device and inode: a rewritten file, and how many of its hard links were not rewritten.
     hard_links: BTreeMap<(u64, u64), (String, u64)>,
 }
+
+/// An erasure's `changed`, `left` and `failed`.
+type Places = (BTreeSet<String>, BTreeMap<String, String>, BTreeSet<String>);
 
 impl Store {
     /// Replaces `text` with `[erased]` in every document, log and text file, however it is escaped,
     /// and removes it from all that is kept under `.statekeep`. Writers may be running.
     ///
     /// Secret files are left alone. Read [`Erased::elsewhere`] afterwards: it names binary files,
-    /// files that could not be changed, backups and the remote. It is audited, without the text.
+    /// backups and the remote. A file that cannot be changed does not stop the rest, and is also in
+    /// [`Erased::failed`]. It is audited, without the text.
     ///
     /// # Errors
     ///
@@ -99,8 +108,19 @@ impl Store {
 
 impl<'a> Erasure<'a> {
     fn new(store: &'a Store, eraser: &'a Arc<Eraser>, options: &'a Maintenance) -> Erasure<'a> {
-        let (held, searched, replaced, changed, left, hard_links) = Default::default();
-        Erasure { store, eraser, options, held, searched, replaced, changed, left, hard_links }
+        let (held, searched, replaced, changed, left, failed, hard_links) = Default::default();
+        Erasure {
+            store,
+            eraser,
+            options,
+            held,
+            searched,
+            replaced,
+            changed,
+            left,
+            failed,
+            hard_links,
+        }
     }
 
     fn run(&mut self) -> Result<()> {
@@ -145,13 +165,15 @@ impl<'a> Erasure<'a> {
         for directory in swap::replaced(self.store.folder())? {
             let place = self.place_of(&directory);
             match self.erase_replaced(&directory) {
-                Ok((changed, left)) => {
-                    self.changed.extend(changed.iter().map(|name| format!("{place}/{name}")));
-                    let left = left.into_iter().map(|(name, why)| (format!("{place}/{name}"), why));
-                    self.left.extend(left);
+                Ok((changed, left, failed)) => {
+                    let here = |name: String| format!("{place}/{name}");
+                    self.changed.extend(changed.into_iter().map(here));
+                    self.left.extend(left.into_iter().map(|(name, why)| (here(name), why)));
+                    self.failed.extend(failed.into_iter().map(here));
                 }
                 Err(error) => {
                     let why = format!("a restore replaced these files; {}", error.message());
+                    self.failed.insert(place.clone());
                     self.left.insert(place, why + "; delete the folder");
                 }
             }
@@ -159,31 +181,36 @@ impl<'a> Erasure<'a> {
         Ok(())
     }
 
-    fn erase_replaced(
-        &self,
-        directory: &Path,
-    ) -> Result<(BTreeSet<String>, BTreeMap<String, String>)> {
+    fn erase_replaced(&self, directory: &Path) -> Result<Places> {
         let (app, looking) = (self.store.app().clone(), Maintenance::new().dry_run(true));
         let app = app.with_data_dir(directory).on_warning(|_| {});
         let store = Store::attach(&app, Access::Inspect)?;
         let mut found = Erasure::new(&store, self.eraser, &looking);
         found.run()?;
         if self.options.is_dry_run || found.changed.is_empty() {
-            return Ok((found.changed, found.left));
+            return Ok((found.changed, found.left, found.failed));
         }
         let store = Store::attach(&app, Access::Open)?;
         let mut erasure = Erasure::new(&store, self.eraser, self.options);
         // The lock is taken in any state, since a store is often on hold when it is replaced.
         erasure.finish(store.lock_in_any_state()?)?;
         erasure.look_around()?;
-        Ok((erasure.changed, erasure.left))
+        Ok((erasure.changed, erasure.left, erasure.failed))
     }
 
     /// Notes how the work on one place went. Only an error that concerns the store is passed on.
     fn note(&mut self, place: &str, outcome: Result<()>) -> Result<()> {
         match outcome {
-            Ok(()) => drop(self.left.remove(place)),
+            Ok(()) => {
+                self.left.remove(place);
+                self.failed.remove(place);
+            }
             Err(error) if error.is_about_one_file() => {
+                // A file of a kind that is never changed, such as a binary one, is `invalid`. Only
+                // root may read a filesystem's own folder.
+                if error.code() != Code::Invalid && place != "lost+found" {
+                    self.failed.insert(place.to_owned());
+                }
                 let remedy = error.hint().unwrap_or("mend that, and erase again");
                 self.left.insert(place.to_owned(), format!("{}; {remedy}", error.message()));
             }
@@ -202,6 +229,7 @@ impl<'a> Erasure<'a> {
         let (copies, files) = self.changed.iter().map(|it| self.eraser.mask(it)).partition(is_ours);
         let left =
             self.left.iter().map(|(place, why)| self.eraser.mask(&format!("{place}: {why}")));
-        Erased { replaced: self.replaced, files, copies, elsewhere: left.collect() }
+        let failed = self.failed.iter().map(|place| self.eraser.mask(place)).collect();
+        Erased { replaced: self.replaced, files, copies, elsewhere: left.collect(), failed }
     }
 }

@@ -123,6 +123,7 @@ fn what_cannot_be_changed_is_named_without_the_text() {
     let places = Vec::from_iter(erased.elsewhere.iter().map(|it| it.split(':').next().unwrap()));
     assert_eq!((places, erased.replaced), (vec!["image.png", "the name [erased].md"], 0));
     assert_eq!(leaks(&place), ["image.png", "token.txt"]);
+    assert_eq!(erased.failed, [""; 0]);
 }
 
 #[test]
@@ -146,7 +147,8 @@ fn what_is_out_of_reach_is_named() {
     }
     let layer = outside("layer.json").display().to_string();
     for options in [Maintenance::new().dry_run(true), Maintenance::new()] {
-        let left = store.erase(KEY, &options).unwrap().elsewhere;
+        let Erased { elsewhere: left, failed, .. } = store.erase(KEY, &options).unwrap();
+        assert_eq!(failed, ["caf\u{fffd}.md", "inner/.statekeep"]);
         assert_eq!(
             Vec::from_iter(left.iter().map(|it| it.split(':').next().unwrap())),
             [&layer, "a hard link to out.md", "caf\u{fffd}.md", "inner/.statekeep", "old.jsonl.gz"]
