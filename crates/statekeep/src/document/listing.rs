@@ -67,7 +67,8 @@ pub(crate) fn all(store: &Store) -> Result<Vec<(Handle, Stat)>> {
     let mut documents = BTreeMap::new();
     let in_store =
         |relative: &str| name_of(&contents, relative).filter(|it| !contents.document(it).secret);
-    for (relative, stat) in store.files_where(|relative| in_store(relative).is_some())? {
+    let is_wanted = |relative: &str| in_store(relative).is_some();
+    for (relative, stat) in store.listed_files(is_wanted, is_wanted)? {
         if let Some(name) = in_store(&relative) {
             documents.insert(name.clone(), (Handle::new(store, name, &relative)?, stat));
         }

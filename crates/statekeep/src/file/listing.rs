@@ -31,7 +31,8 @@ impl Store {
         let (filter, contents) = (ListFilter::new(glob)?, self.contents());
         self.before_read()?;
         let plain = |name: &str| FileName::plain(name).ok().filter(|it| contents.is_plain_file(it));
-        let files = self.files_where(|name| filter.admits(name) && plain(name).is_some())?;
+        let is_wanted = |name: &str| filter.admits(name) && plain(name).is_some();
+        let files = self.listed_files(is_wanted, is_wanted)?;
         let infos = files.into_iter().map(|(name, stat)| FileInfo {
             secret: plain(&name).is_none_or(|name| self.resolve_or_keep(&name).is_secret),
             name,

@@ -177,7 +177,8 @@ fn is_in_repository(name: &str) -> bool {
         .any(|step| step.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git"))
 }
 
-fn fault_in(name: &str) -> Option<&'static str> {
+/// Why no document, log or file may have this name.
+pub(crate) fn fault_in(name: &str) -> Option<&'static str> {
     if name.is_empty() {
         return Some("is empty");
     }

@@ -159,7 +159,12 @@ impl Store {
         let contents = self.contents();
         let mut logs = BTreeMap::new();
         let is_of_log = |file: &str| is_log_name(log_of_archive(file).unwrap_or(file));
-        for (file, stat) in self.files_where(is_of_log)? {
+        let is_asked_for = |file: &str| {
+            let log = log_of_archive(file).unwrap_or(file);
+            let stem = log.rsplit_once('.').map_or(log, |(stem, _)| stem);
+            is_log_name(log) && (filter.admits(stem) || filter.admits(log))
+        };
+        for (file, stat) in self.listed_files(is_of_log, is_asked_for)? {
             let Some((log, role)) = self.owner_of(&contents, &file) else { continue };
             if filter.admits(log.stem()) || filter.admits(log.as_str()) {
                 let has_ids = contents.log(&log).id.is_some();

@@ -1,6 +1,7 @@
 //! The files in a data directory: which there are, and which are secret.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -9,8 +10,9 @@ use super::Store;
 use crate::app::SecretFiles;
 use crate::engine::is_staged;
 use crate::error::{Error, Result};
-use crate::format::name::OWN_DIR;
+use crate::format::name::{OWN_DIR, fault_in};
 use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
+use crate::warning::Warning;
 
 /// Fewer do not pay for a thread.
 const STATS_PER_THREAD: usize = 500;
@@ -25,6 +27,8 @@ pub(crate) struct Tree {
     /// The folders that could be listed.
     pub folders: Vec<String>,
     pub unreadable: Vec<Error>,
+    /// The entries whose names are not UTF-8, with replacement characters.
+    not_text: Vec<(String, Kind)>,
 }
 
 impl Store {
@@ -33,7 +37,30 @@ impl Store {
     ///
     /// A symlink counts as the file or the folder that it leads to.
     pub(crate) fn files_where(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
+        self.files_of(self.visible_tree()?, wanted)
+    }
+
+    /// As `files_where`, for a listing. It warns of each file that `is_asked_for`, and whose name
+    /// cannot be used.
+    pub(crate) fn listed_files(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        is_asked_for: impl Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Stat)>> {
         let tree = self.visible_tree()?;
+        let not_text = tree.not_text.iter().map(|(name, kind)| (name, *kind, "is not UTF-8"));
+        let faulty = tree.files.iter().filter_map(|it| Some((it, Kind::File, fault_in(it)?)));
+        for (name, kind, fault) in not_text.chain(faulty) {
+            if kind == Kind::Directory || is_asked_for(&name.replace(char::is_control, "_")) {
+                let message = format!("this is left out, since its name {fault}");
+                let warning = Warning::new("skipped", message).with_hint("rename it");
+                self.warn(warning.with_path(self.dir().join(name)));
+            }
+        }
+        self.files_of(tree, wanted)
+    }
+
+    fn files_of(&self, tree: Tree, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stat)>> {
         tree.unreadable.into_iter().for_each(|error| self.warn(error.into()));
         let mut files = Vec::new();
         let names = Vec::from_iter(tree.files.into_iter().filter(|name| wanted(name)));
@@ -90,7 +117,11 @@ impl Store {
         };
         let (mut tree, mut pending) = (Tree::default(), vec![String::new()]);
         while let Some(prefix) = pending.pop() {
-            let entries = match self.disk().entries(&self.dir().join(&prefix)) {
+            let not_text = |entry: OsString, kind| {
+                let name = format!("{prefix}{}", entry.display());
+                tree.not_text.extend(visible(&name).then_some((name, kind)));
+            };
+            let entries = match self.disk().entries_noting(&self.dir().join(&prefix), not_text) {
                 Err(error) if !prefix.is_empty() => {
                     tree.unreadable.push(error);
                     continue;

@@ -273,3 +273,25 @@ fn a_segment_is_no_log_of_its_own_through_a_linked_folder() {
     assert_eq!(place.holding("sk-0123456789"), [""; 0]);
     assert!(store.verify().unwrap().problems.is_empty());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_listing_warns_of_each_file_of_its_kind_whose_name_cannot_be_used() {
+    use std::os::unix::ffi::OsStrExt;
+    let place = Place::new(json!({"ignore": ["cache"]}));
+    let path = |name: &[u8]| place.data.join(std::ffi::OsStr::from_bytes(name));
+    for name in ["chats/a.jsonl", "chats/b\n.jsonl", "cache/c\n.jsonl", "d\t.json", "e\r.md"] {
+        place.write(name, "{}\n");
+    }
+    std::fs::write(path(b"caf\xe9.jsonl"), "{}\n").unwrap();
+    let store = place.open();
+    let counts = |listed: usize| (listed, place.warned());
+    assert_eq!(counts(store.logs(None).unwrap().len()), (1, vec!["skipped"; 2]));
+    assert_eq!(counts(store.logs(Some("chats/*")).unwrap().len()), (1, vec!["skipped"]));
+    let found = store.search::<Value>(&statekeep::log::Search::new()).unwrap();
+    assert_eq!(counts(found.count()), (1, vec!["skipped"; 2]));
+    assert_eq!(counts(store.documents().unwrap().len()), (0, vec!["skipped"]));
+    assert_eq!(counts(store.files(None).unwrap().len()), (0, vec!["skipped"]));
+    std::fs::create_dir(path(b"dossi\xe9")).unwrap();
+    assert_eq!(counts(store.files(Some("**.txt")).unwrap().len()), (0, vec!["skipped"]));
+}

@@ -1,5 +1,6 @@
 //! Reading files and making directories, on any disk.
 
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -236,9 +237,20 @@ impl dyn Disk + '_ {
 
     /// A directory's entries whose names are text, sorted. A missing directory has none.
     pub fn entries(&self, directory: &Path) -> Result<Vec<(String, Kind)>> {
+        self.entries_noting(directory, |_, _| {})
+    }
+
+    /// As `entries`, and gives `not_text` each entry that is left out.
+    pub fn entries_noting(
+        &self,
+        directory: &Path,
+        mut not_text: impl FnMut(OsString, Kind),
+    ) -> Result<Vec<(String, Kind)>> {
         let listed = self.list(directory).if_present("list the folder", directory)?;
         let mut entries: Vec<_> = (listed.into_iter().flatten())
-            .filter_map(|(name, kind)| Some((name.into_string().ok()?, kind)))
+            .filter_map(|(name, kind)| {
+                Some((name.into_string().map_err(|name| not_text(name, kind)).ok()?, kind))
+            })
             .collect();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(entries)
