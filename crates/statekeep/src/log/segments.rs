@@ -12,6 +12,7 @@ use crate::error::{Code, IoContext, Result};
 use crate::format::segment_list::MAX_SEGMENT;
 use crate::platform::disk::{Case, nanoseconds};
 use crate::store::{Locked, Plan};
+use crate::warning::Warning;
 
 /// A seal is put off for this long if another program has the file open.
 const SEAL_PAUSE: Duration = Duration::from_secs(1);
@@ -31,6 +32,7 @@ impl<T> Log<T> {
     /// Durably removes the sealed segments that are older than the log's `retain_days`, and with
     /// `keep_segments` all but that many of the newest. Their ids are forgotten.
     ///
+    /// It warns `no_effect` if the log has no `segment_mb`, or nothing says which segments go.
     /// It is audited, and fails as [`Store::transaction`](crate::Store::transaction) does.
     pub fn prune(&self, keep_segments: Option<usize>) -> Result<Pruned> {
         self.check_exists()?;
@@ -62,7 +64,10 @@ impl<T> Log<T> {
         }
         locked.plan_audit(&mut plan, "prune", None, Some(log.name.as_str()))?;
         if pruned.removed.is_empty() {
-            return locked.commit(&mut plan).map(|()| pruned);
+            locked.commit(&mut plan)?;
+            drop(locked);
+            log.why_nothing_is_pruned(keep_segments).into_iter().for_each(|it| log.store.warn(it));
+            return Ok(pruned);
         }
         let forgets_retries = log.index(&state)?.is_some_and(|index| index.lock().has_retries());
         plan.write(log.list_write(&mut list)?);
@@ -80,6 +85,24 @@ impl<T> Log<T> {
 }
 
 impl RawLog {
+    /// A warning if no such prune could ever remove anything.
+    fn why_nothing_is_pruned(&self, keep_segments: Option<usize>) -> Option<Warning> {
+        let (message, hint) = if self.spec.segment_bytes.is_none() {
+            (
+                "a prune removes only sealed segments, and this log is never sealed",
+                "give it `segment_mb` in the manifest, or remove records with `statekeep log delete`",
+            )
+        } else if self.spec.retain_days.is_none() && keep_segments.is_none() {
+            (
+                "nothing says which segments a prune should remove",
+                "give the log `retain_days` in the manifest, or say how many segments to keep",
+            )
+        } else {
+            return None;
+        };
+        Some(Warning::new("no_effect", message).with_path(&*self.path).with_hint(hint))
+    }
+
     /// Gives the active file's content a segment's name, and starts an empty file.
     pub(super) fn seal(&self, locked: &mut Locked) -> Result<LogState> {
         let (disk, folder) = (self.store.disk(), self.store.folder());

@@ -128,3 +128,18 @@ fn an_id_that_an_older_writer_used_twice_outlives_its_first_record() {
     assert_eq!(log.get("r0").unwrap().as_ref(), Some(&second));
     assert_eq!(log.append(&second).unwrap().duplicates, 1);
 }
+
+#[test]
+fn a_prune_that_can_never_remove_anything_warns() {
+    for (rules, keep, warnings) in [
+        (json!({}), Some(0), &["no_effect"][..]),
+        (json!({"segment_mb": 1}), None, &["no_effect"]),
+        (json!({"segment_mb": 1}), Some(0), &[]),
+        (json!({"segment_mb": 1, "retain_days": 9}), None, &[]),
+    ] {
+        let place = Place::with_log(rules);
+        place.log().append(&json!({"n": 1})).unwrap();
+        assert!(place.log().prune(keep).unwrap().removed.is_empty());
+        assert_eq!(place.warned(), warnings);
+    }
+}
