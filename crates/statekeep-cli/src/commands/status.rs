@@ -31,11 +31,14 @@ pub fn standing(remote: &Replication) -> Cell {
         }
         (None, None) if remote.behind && remote.point.is_some() => Cell::styled("behind", DOUBTFUL),
         (None, None) if remote.behind => Cell::styled("behind: nothing is pushed yet", DOUBTFUL),
+        _ if !remote.pending && !remote.skipped.is_empty() => {
+            Cell::styled("incomplete: some files are left out", DOUBTFUL)
+        }
         _ => Cell::styled(if remote.pending { "sending changes" } else { "current" }, GOOD),
     }
 }
 
-/// What a two-way sync has left for a person to do, each with its label.
+/// What is left for a person to do, each with its label.
 pub fn unsettled(remote: &Replication) -> impl Iterator<Item = (&'static str, Cell)> {
     let conflicts = (remote.conflicts > 0).then(|| ("conflicts", remote.conflicts.to_string()));
     let skipped =

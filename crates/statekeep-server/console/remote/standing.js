@@ -13,6 +13,7 @@ export function standingOf({
   last_success_at,
   conflicts,
   point,
+  skipped,
 }) {
   const lag = pending && lag_ms !== null && `${duration(lag_ms)} of changes not sent`;
   if (failure) {
@@ -22,5 +23,8 @@ export function standingOf({
   if (behind) return { word: "Behind", note: lag || "nothing has been sent yet" };
   if (conflicts) return { word: counted(conflicts, "conflict"), note: "to pick a side in" };
   if (pending || !point) return { word: "Sending", note: lag || "the first point" };
+  if (skipped.length > 0) {
+    return { word: "Incomplete", note: `${counted(skipped.length, "file")} left out` };
+  }
   return { word: "Current", note: last_success_at && ["as of ", ago(last_success_at)] };
 }

@@ -31,6 +31,9 @@ pub(super) fn check(exam: &mut Exam) -> Result<()> {
         _ if remote.pending => {
             exam.check(Level::Ok, format!("changes are being sent to {location}"))
         }
+        _ if !remote.skipped.is_empty() => {
+            exam.check(Level::Ok, format!("the remote at {location} has all that can be sent"))
+        }
         _ => exam.check(Level::Ok, format!("the remote at {location} has every change")),
     };
     exam.report(check);

@@ -183,6 +183,8 @@ pub(super) struct Listing<'a> {
     pub only_shared: bool,
     /// The symlinks that count as the document or log that they lead to.
     pub bound_links: Vec<PathBuf>,
+    /// The symlinks whose content is left out since it lies outside, each with where it leads.
+    pub outward_links: Vec<(String, PathBuf)>,
     pub secrets: Vec<String>,
     /// A later pass takes this over from the last one that looked at every file.
     pub copies: Copies,
@@ -199,6 +201,7 @@ impl<'a> Listing<'a> {
             selection: None,
             only_shared: false,
             bound_links: Vec::new(),
+            outward_links: Vec::new(),
             secrets: Vec::new(),
             copies: Copies::default(),
             warnings: Vec::new(),
@@ -426,11 +429,12 @@ impl<'a> Listing<'a> {
             return Ok(None);
         };
         let end = real(app, full);
-        if !self.only_shared
-            && disk.stat(full).is_ok()
-            && !end.starts_with(real(app, self.store.dir()))
-        {
-            let hint = match app.config_dir().is_ok_and(|dir| end.starts_with(real(app, dir))) {
+        let leads_out = disk.stat(full).is_ok() && !end.starts_with(real(app, self.store.dir()));
+        let is_secret =
+            leads_out && app.config_dir().is_ok_and(|it| end.starts_with(real(app, it)));
+        self.outward_links.extend((leads_out && !is_secret).then(|| (slashed(&path), end.clone())));
+        if leads_out && !self.only_shared {
+            let hint = match is_secret {
                 true => "it is secret, so `statekeep backup credentials create` backs it up".into(),
                 false => format!("back up {} on its own", end.display()),
             };

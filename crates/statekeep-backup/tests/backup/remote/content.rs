@@ -8,6 +8,7 @@ use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
+use statekeep::Level;
 use statekeep_backup::remote::{Moment, Remote};
 
 use super::noise;
@@ -152,4 +153,20 @@ fn a_live_database_is_sent_between_its_commits_and_without_its_log() {
         f.remote().push().unwrap();
         assert!(!f.remote().push().unwrap().changed);
     }
+}
+
+#[test]
+fn a_link_whose_content_is_not_sent_shows_in_the_status_and_the_doctor() {
+    let f = Fixture::replicated(json!({"ignore": ["cache"]}));
+    f.write("disk/a.jsonl", "{}\n");
+    f.write("data/inside/b.jsonl", "{}\n");
+    for (target, link) in [("disk", "chats"), ("disk", "cache"), ("data/inside", "alias")] {
+        symlink(f.path(target), f.path("data").join(link)).unwrap();
+    }
+    symlink(f.path("disk/a.jsonl"), f.path("data/sent.jsonl")).unwrap();
+    f.remote().push().unwrap();
+    let skipped = f.remote().status().unwrap().replication.skipped;
+    assert_eq!(Vec::from_iter(skipped.iter().map(|it| &it.name)), ["chats"]);
+    let mut checks = f.app.doctor().into_iter().filter(|check| check.id == "remote");
+    assert!(checks.any(|it| it.level == Level::Warning && it.message.starts_with("chats ")));
 }

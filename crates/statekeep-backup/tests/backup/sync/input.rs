@@ -55,7 +55,8 @@ fn no_name_leads_outside_to_our_own_files_or_to_a_secret() {
         files(desktop.sandbox.cwd()).into_iter().filter(|(_, bytes)| bytes == b"{}").map(|it| it.0)
     };
     assert_eq!(Vec::from_iter(written()), ["data/good.json"]);
-    assert_eq!(desktop.store().status().unwrap().remote.unwrap().skipped.len(), names.len());
+    let mut shown = desktop.store().status().unwrap().remote.unwrap().skipped;
+    assert_eq!((shown.pop().unwrap().name, shown.len()), ("link".into(), names.len()));
 
     edit_points(&laptop, |point| {
         point["entries"].as_array_mut().unwrap().retain(|it| it[0] != *long)

@@ -50,7 +50,7 @@ impl Link {
     }
 }
 
-/// A document, log or file that a sync neither took in nor sent. Each sync tries again.
+/// A file that a sync neither took in nor sent, or a symlink whose content a remote lacks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]

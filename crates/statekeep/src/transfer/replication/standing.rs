@@ -1,5 +1,7 @@
 //! How a store stands with its remote, found without a request.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::link::{RemoteFailure, Skipped};
@@ -11,6 +13,8 @@ use crate::transfer::listing::{Listed, Listing, Pass};
 
 /// A process that pushes continuously has had ample time for a change this old.
 const GRACE_NS: i64 = 60_000_000_000;
+/// A store may hold a whole tree of links, such as a package manager's.
+const MAX_LINKS_LISTED: usize = 20;
 
 /// How a store stands with its remote, as its status says.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,7 +41,7 @@ pub struct Replication {
     pub two_way: bool,
     /// How many of this machine's conflicts are not resolved.
     pub conflicts: u64,
-    /// What the last sync left out.
+    /// What the last sync left out, and the symlinks that lead out of the data directory.
     pub skipped: Vec<Skipped>,
 }
 
@@ -53,7 +57,7 @@ impl Store {
             .and_then(|at| at.parse::<jiff::Timestamp>().ok())
             .map(|at| nanoseconds(at.into()));
         let overdue = current_ns.unwrap_or(0).saturating_add(1_000_000)..now_ns - GRACE_NS;
-        let (mut digest, mut is_overdue) = (0, false);
+        let (mut digest, mut is_overdue, mut skipped) = (0, false, link.skipped.clone());
         let walked = survey_of(self).and_then(|survey| {
             let mut listing = Listing::new(self, &survey, Pass::Unlocked);
             listing.only_shared = link.is_two_way();
@@ -67,7 +71,13 @@ impl Store {
                         && overdue.contains(&stat.signature.changed_ns);
                 }
                 Ok(())
-            })
+            })?;
+            let mut links = listing.outward_links;
+            let key = if link.is_two_way() { "local" } else { "ignore" };
+            links.retain(|(name, _)| link.skipped.iter().all(|it| it.name != *name));
+            skipped
+                .extend(links.into_iter().take(MAX_LINKS_LISTED).map(|it| skipped_link(it, key)));
+            Ok(())
         });
         let pending = walked.is_err() || link.digest != Some(digest);
         let two_way = link.is_two_way();
@@ -86,7 +96,17 @@ impl Store {
             failure: link.failure.or(link.damage).or(unreadable),
             two_way,
             conflicts: self.conflict_ids()?.len() as u64,
-            skipped: link.skipped,
+            skipped,
         }))
     }
+}
+
+/// `key` is the manifest's list that would leave the link out on purpose.
+fn skipped_link((name, target): (String, PathBuf), key: &str) -> Skipped {
+    let message = format!("it is a symlink to {}, whose content is not sent", target.display());
+    let hint = format!(
+        "move or mount that in the link's place, or back it up on its own; \
+                if it need not be kept, list the link under `{key}` in the manifest"
+    );
+    Skipped { name, code: "skipped".to_owned(), message, hint: Some(hint) }
 }
