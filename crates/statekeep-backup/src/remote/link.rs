@@ -43,6 +43,7 @@ pub(super) fn save_outcome<T>(
         before.failure.iter().for_each(|first| failure.at.clone_from(&first.at));
         failure
     });
+    link.failed_to_read = false;
     let saved = if link == before { Ok(()) } else { files.save(link) };
     outcome.and_then(|outcome| saved.map(|()| outcome))
 }

@@ -34,7 +34,7 @@ impl Remote {
     /// Reads every object that a kept point needs, and checks every hash.
     ///
     /// Damage shows in the doctor from then on, until a later check finds none. So does a remote
-    /// that has gone or went backwards, until a push finds it well.
+    /// that cannot be read or went backwards, until it is found well.
     ///
     /// # Errors
     ///
@@ -49,11 +49,15 @@ impl Remote {
         self.note_damage(opened, verified.as_ref().err());
         self.change_link(opened, |link| match &verified {
             // After a failure, even a push with nothing to send reads the head.
-            Err(error) if GONE.contains(&error.code()) || error.code() == Code::Conflict => {
-                link.failure.get_or_insert(RemoteFailure::of(error, self.app.now()));
+            Err(error) if error.code() != Code::Damaged => {
+                link.note_failed_read(error, self.app.now());
             }
             Err(_) => {}
-            Ok(_) => drop(link.failure.take_if(|it| GONE.iter().any(|c| c.to_string() == it.code))),
+            Ok(_) => drop(link.failure.take_if(|it| {
+                // This check does not ask who the writer is, so a conflict may last.
+                GONE.iter().any(|code| code.as_str() == it.code)
+                    || link.failed_to_read && it.code != Code::Conflict.as_str()
+            })),
         });
         verified
     }
@@ -67,7 +71,7 @@ impl Remote {
     }
 
     /// It waits for a push that is under way only if there is something to change.
-    fn change_link(&self, opened: &Opened, change: impl Fn(&mut Link)) {
+    pub(super) fn change_link(&self, opened: &Opened, change: impl Fn(&mut Link)) {
         let Some(mut known) = opened.link.clone() else { return };
         change(&mut known);
         if opened.link == Some(known) {

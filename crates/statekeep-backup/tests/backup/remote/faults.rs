@@ -288,3 +288,40 @@ fn a_point_cannot_write_outside_the_directory() {
         assert!(files(&outside).is_empty() && !f.path("copy").exists());
     }
 }
+
+#[test]
+fn what_a_status_finds_shows_in_the_doctor_until_it_is_mended() {
+    let f = Fixture::replicated(json!({}));
+    f.remote().push().unwrap();
+    let failure = || f.remote().status().unwrap().replication.failure.map(|it| it.code);
+    let mendings: [&dyn Fn(); 3] =
+        [&|| assert_eq!(failure(), None), &|| drop(f.remote().push().unwrap()), &|| {
+            drop(f.remote().verify().unwrap())
+        }];
+    for mend in mendings {
+        fs::rename(f.path("remote"), f.path("unmounted")).unwrap();
+        assert_eq!(
+            (failure().unwrap(), remote_check(&f.app).0),
+            ("not_found".into(), Level::Error)
+        );
+        fs::rename(f.path("unmounted"), f.path("remote")).unwrap();
+        mend();
+        assert_eq!(remote_check(&f.app).0, Level::Ok);
+    }
+
+    // To read the remote does not show that it can be written.
+    fs::rename(f.path("remote/points"), f.path("points")).unwrap();
+    f.write("remote/points", "");
+    advance(&f.app.open().unwrap());
+    f.remote().push().unwrap_err();
+    fs::remove_file(f.path("remote/points")).unwrap();
+    fs::rename(f.path("points"), f.path("remote/points")).unwrap();
+    assert!(failure().is_some());
+    f.remote().push().unwrap();
+
+    let other = Remote::at(&f.elsewhere("other"), "remote").unwrap();
+    other.restore(Moment::Newest, Restore::new()).and_then(|_| other.takeover()).unwrap();
+    assert_eq!(failure().unwrap(), "conflict");
+    f.remote().verify().unwrap();
+    assert_eq!(remote_check(&f.app).0, Level::Error);
+}

@@ -31,8 +31,11 @@ pub struct Link {
     pub digest: Option<u64>,
     /// When that was, as RFC 3339.
     pub current_at: Option<String>,
-    /// Why the last push failed.
+    /// Why the last push failed, or the remote could not be read.
     pub failure: Option<RemoteFailure>,
+    /// Whether `failure` is of reading, so that a successful read shows that it is mended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed_to_read: bool,
     /// What the last check of the remote's objects found wrong.
     pub damage: Option<RemoteFailure>,
     /// For a two-way remote, a random id that each joining draws anew.
@@ -47,6 +50,13 @@ impl Link {
     /// Whether several stores write the remote, and merge.
     pub fn is_two_way(&self) -> bool {
         self.member.is_some()
+    }
+
+    /// Notes that a check could not read the remote, unless a failure is known already.
+    pub fn note_failed_read(&mut self, error: &Error, at: SystemTime) {
+        if self.failure.is_none() {
+            (self.failure, self.failed_to_read) = (Some(RemoteFailure::of(error, at)), true);
+        }
     }
 }
 
