@@ -46,6 +46,8 @@ fn values_merge_by_path_key_and_item() {
             &[],
         ),
         (json!([1, 1]), json!([1, 1, 1]), json!([1]), json!([1, 1]), &[]),
+        // To change an item is to remove one and add another.
+        (json!(["-p", 1]), json!(["-p", 2]), json!(["-p", 3]), json!(["-p", 3, 2]), &[]),
         (
             json!([item("a", 1), item("b", 1)]),
             json!([item("b", 2), item("a", 1)]),
