@@ -54,9 +54,25 @@ fn object_in(json: &[u8]) -> Result<&[u8]> {
     Err(Error::invalid(message)
         .with_line(before.matches('\n').count() as u64 + 1)
         .with_column(column as u64 + 1)
-        .with_hint(
+        .with_hint(remedy(object, json.get(offset..).unwrap_or_default())))
+}
+
+/// For a text that is no record. `rest` starts at its fault.
+fn remedy(text: &[u8], rest: &[u8]) -> &'static str {
+    // A document may have comments, so its remedies for them do not hold here.
+    let start = String::from_utf8_lossy(&rest[..rest.len().min(16)]);
+    let habit = json::remedy_for_habit(&start).filter(|_| !start.starts_with(['#', '/']));
+    match (text, rest) {
+        ([b'[', ..], _) => {
+            "this starts a JSON array, and a log has one object on each line; \
+             convert it with `jq -c '.[]'`"
+        }
+        (b"{", _) => "write each record on one line; `jq -c .` does that to indented JSON",
+        (_, [b'\r', ..]) => "end each line with LF or CRLF, and not with CR alone",
+        _ => habit.unwrap_or(
             "write one object in strict JSON and UTF-8, without comments or trailing commas",
-        ))
+        ),
+    }
 }
 
 /// The schemas of logs by their text, compiled when first needed.

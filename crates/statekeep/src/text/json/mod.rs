@@ -29,7 +29,7 @@ pub(crate) use pointer::Pointer;
 pub use public::{from_json, parse_json, pretty_json, to_json};
 pub(crate) use select::{select, string_values};
 pub(crate) use string::{quote, string_of};
-pub(crate) use syntax::{normalize, normalize_bytes, position_of};
+pub(crate) use syntax::{normalize, normalize_bytes, position_of, remedy_for_habit};
 pub(crate) use text::{Absent, Text, check_patch};
 pub(crate) use typed::{from_slice, to_string};
 pub(crate) use value::{Kind, canonical, compare, equal};

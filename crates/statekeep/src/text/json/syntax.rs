@@ -63,9 +63,11 @@ fn explain(text: &str, Fault { offset, expected }: Fault) -> Error {
     let (before, rest) = text.split_at(text.floor_char_boundary(offset));
     let (before, message, hint) = match expected {
         Expected::LessNesting => return place_after(before, too_deep()),
-        _ if skip_trivia(text.as_bytes(), 0) == text.len() => {
-            (before, "there is no JSON value", "write `{}` for an empty document")
-        }
+        _ if skip_trivia(text.as_bytes(), 0) == text.len() => (
+            before,
+            "there is no JSON value",
+            "check that this is the right input; an empty document is `{}`",
+        ),
         _ if rest.is_empty() => (
             before,
             "the JSON ends too early",
@@ -117,7 +119,7 @@ fn remedy(expected: Expected) -> &'static str {
 }
 
 /// Knows what other languages, word processors, merges and crashes leave in JSON.
-fn remedy_for_habit(rest: &str) -> Option<&'static str> {
+pub(crate) fn remedy_for_habit(rest: &str) -> Option<&'static str> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| rest.starts_with(prefix));
     Some(match rest.chars().next()? {
         '\0' => "NUL bytes come from a crash, or from UTF-16 saved without a byte order mark",

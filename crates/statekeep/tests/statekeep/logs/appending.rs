@@ -45,6 +45,22 @@ fn a_bad_line_refuses_its_batch_and_is_named() {
 }
 
 #[test]
+fn input_that_is_not_json_lines_gets_the_remedy_for_its_shape() {
+    let place = Place::new(json!({}));
+    for (input, remedy) in [
+        ("[\n{}\n]\n", "jq -c '.[]'"),
+        ("{\r\n\"a\": 1\r\n}\r\n", "on one line"),
+        ("{}\r{}\r", "CR alone"),
+        ("{\"n\":NaN}\n", "no NaN"),
+        ("```json\n{}\n```\n", "Markdown fence"),
+        ("# note\n{}\n", "without comments"),
+    ] {
+        let error = place.log().append_lines(input.as_bytes()).unwrap_err();
+        assert!(error.hint().unwrap().contains(remedy), "{error:?}");
+    }
+}
+
+#[test]
 fn an_endless_line_is_refused_at_the_limit() {
     let place = Place::new(json!({}));
     let endless = std::io::BufReader::new(std::io::repeat(b' '));
