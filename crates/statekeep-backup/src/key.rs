@@ -9,6 +9,7 @@ use std::sync::Arc;
 use age::secrecy::{ExposeSecret, SecretString};
 use age::stream::StreamReader;
 use age::{DecryptError, Decryptor, Encryptor, scrypt};
+use statekeep::internal::decode_text;
 use statekeep::{Code, Error, Result};
 
 use crate::archive::{damaged, unreadable};
@@ -118,9 +119,12 @@ fn read_key_file(path: &Path) -> Result<SecretString> {
             .with_hint("check the path"),
         _ => Error::io("read the key", path, cause),
     })?;
-    let text = String::from_utf8(bytes).ok().filter(|it| (it.len() as u64) < MAX_KEY_FILE_BYTES);
-    text.map(Into::into).ok_or_else(|| {
-        invalid("a key file is a little UTF-8 text").with_path(path).with_hint("check the path")
+    // Windows PowerShell's `>` writes UTF-16.
+    let text = decode_text(&bytes).ok().filter(|_| (bytes.len() as u64) < MAX_KEY_FILE_BYTES);
+    text.map(|text| text.into_owned().into()).ok_or_else(|| {
+        invalid("a key file is a little UTF-8 text")
+            .with_path(path)
+            .with_hint("check the path, or save the file as UTF-8")
     })
 }
 

@@ -32,6 +32,9 @@ fn a_passphrase_file_is_its_first_line_from_any_editor() {
     with("correct horse").create(&f.app.inspect().unwrap()).unwrap();
     assert!(f.at(ARCHIVE).takes_passphrase().unwrap());
     with("\u{feff}correct horse\r\n\r\n").verify().unwrap();
+    let wide =
+        Vec::from_iter("\u{feff}correct horse\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+    f.at(ARCHIVE).with_key(Key::passphrase_file(f.write("wide", wide)).unwrap()).verify().unwrap();
     refused(Code::Invalid, with("correct horse ").verify());
 }
 
