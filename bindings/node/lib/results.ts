@@ -198,6 +198,11 @@ export interface Erased {
   copies: string[];
   /** What may still hold it, each as a place, a colon and the remedy. */
   elsewhere: string[];
+  /**
+   * The places in `elsewhere` that should have lost the text and did not, such as a read-only
+   * file, or that could not be read. Binary files, backups and remotes are never among them.
+   */
+  failed: string[];
 }
 
 /** Which layer gives a key its value, and why each of the others does not. */
@@ -533,7 +538,7 @@ export interface RemoteStatus {
   two_way: boolean;
   /** How many of this machine's conflicts are not resolved. */
   conflicts: number;
-  /** What the last sync left out. */
+  /** What the last sync left out, and the symlinks that lead out of the data directory. */
   skipped: Skipped[];
   /** The remote's newest point, or `null` if it has none or could not be asked. */
   newest: string | null;
@@ -601,7 +606,7 @@ export interface Replication {
   two_way: boolean;
   /** How many of this machine's conflicts are not resolved. */
   conflicts: number;
-  /** What the last sync left out. */
+  /** What the last sync left out, and the symlinks that lead out of the data directory. */
   skipped: Skipped[];
 }
 
@@ -648,7 +653,7 @@ export interface Scanned<T = unknown> {
 /** One of the two versions that a merge joins. */
 export type Side = "mine" | "theirs";
 
-/** A document, log or file that a sync neither took in nor sent. Each sync tries again. */
+/** A file that a sync neither took in nor sent, or a symlink whose content a remote lacks. */
 export interface Skipped {
   /** Its path under the data directory. */
   name: string;

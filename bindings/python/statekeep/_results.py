@@ -217,6 +217,10 @@ class Erased(TypedDict):
     """The files under `.statekeep` that held it, such as a history."""
     elsewhere: list[str]
     """What may still hold it, each as a place, a colon and the remedy."""
+    failed: list[str]
+    """The places in `elsewhere` that should have lost the text and did not, such as a read-only
+    file, or that could not be read. Binary files, backups and remotes are never among them.
+    """
 
 
 class Explanation(TypedDict):
@@ -567,7 +571,7 @@ class RemoteStatus(TypedDict):
     conflicts: int
     """How many of this machine's conflicts are not resolved."""
     skipped: list[Skipped]
-    """What the last sync left out."""
+    """What the last sync left out, and the symlinks that lead out of the data directory."""
     newest: str | None
     """The remote's newest point, or `None` if it has none or could not be asked."""
     bytes: int | None
@@ -639,7 +643,7 @@ class Replication(TypedDict):
     conflicts: int
     """How many of this machine's conflicts are not resolved."""
     skipped: list[Skipped]
-    """What the last sync left out."""
+    """What the last sync left out, and the symlinks that lead out of the data directory."""
 
 
 class _Restored(TypedDict, total=False):
@@ -690,7 +694,7 @@ class Scanned(TypedDict):
 
 
 class Skipped(TypedDict):
-    """A document, log or file that a sync neither took in nor sent. Each sync tries again."""
+    """A file that a sync neither took in nor sent, or a symlink whose content a remote lacks."""
 
     name: str
     """Its path under the data directory."""
