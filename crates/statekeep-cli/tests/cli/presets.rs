@@ -112,7 +112,9 @@ fn a_file_that_its_app_would_discard_warns_fails_the_doctor_and_is_not_edited() 
         shell.set(&format!("{}_DATA_DIR", preset.to_uppercase()), shell.home().join("data"));
         shell.run(&["init"]).ok();
         let path = shell.write(shell.home().join("data/state.json"), bytes);
-        assert_eq!(shell.json(&["doc", "get", "state"]).ok().warnings(), ["not_strict"]);
+        let read = shell.json(&["doc", "get", "state"]).ok();
+        assert_eq!(read.warnings(), ["not_strict"]);
+        assert!(read.stderr.contains("`statekeep doc edit state.json"), "{}", read.stderr);
         assert!(shell.run(&["doctor"]).exits(1).stdout.contains("only strict JSON"));
         assert_eq!(
             shell.json(&["doc", "set", "state", "b", "2"]).refused(3, "invalid")["line"],

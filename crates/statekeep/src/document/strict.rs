@@ -3,23 +3,30 @@
 use super::handle::Handle;
 use super::stored::Stored;
 use crate::error::{Error, Result};
-use crate::text::Format;
 use crate::text::json::strict;
+use crate::text::{Format, shell};
 use crate::warning::Warning;
 
 impl Handle {
     /// Names what the app would fail on in a file that we can read.
     pub(super) fn strictness_warning(&self, stored: &Stored) -> Option<Warning> {
-        let hint =
-            "take it out with an editor or `statekeep doc edit`, before the app discards the file";
-        let warning = Warning::from(self.strictness_fault(stored)?.with_hint(hint));
+        let (fault, editors) = (self.strictness_fault(stored)?, self.editors());
+        let hint = format!("take it out with {editors}, before the app discards the file");
+        let warning = Warning::from(fault.with_hint(hint));
         Some(Warning { code: "not_strict", ..warning })
     }
 
     /// Refuses to save such a file.
     pub(super) fn check_strict(&self, stored: &Stored) -> Result<()> {
-        let hint = "take it out first, with an editor or `statekeep doc edit`";
-        self.strictness_fault(stored).map_or(Ok(()), |fault| Err(fault.with_hint(hint)))
+        let hint = || format!("take it out first, with {}", self.editors());
+        self.strictness_fault(stored).map_or(Ok(()), |fault| Err(fault.with_hint(hint())))
+    }
+
+    fn editors(&self) -> String {
+        let name = self.name().as_str();
+        // Without `./`, such a name would be taken for options.
+        let start = if name.starts_with('-') { "./" } else { "" };
+        format!("an editor or `statekeep doc edit {start}{}`", shell::word(name))
     }
 
     fn strictness_fault(&self, stored: &Stored) -> Option<Error> {

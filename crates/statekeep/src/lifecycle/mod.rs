@@ -47,7 +47,11 @@ impl Store {
             check_assertion(confirm, Some(&identity.id), self.dir())?;
         }
         if !states.contains(&identity.state) {
-            return Err(identity.state.refusal(self.dir()));
+            let refusal = identity.state.refusal(self.dir());
+            return Err(match (identity.state, states) {
+                (State::Active, [State::Held]) => refusal.with_hint("it has no hold to lift"),
+                _ => refusal,
+            });
         }
         Ok((locked, (*identity).clone()))
     }

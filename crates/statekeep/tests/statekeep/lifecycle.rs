@@ -12,6 +12,12 @@ fn id(store: &Store) -> String {
 }
 
 #[test]
+fn a_resume_without_a_hold_does_not_advise_one() {
+    let error = Place::new(json!({})).open().resume(None).unwrap_err();
+    assert_eq!(error.hint(), Some("it has no hold to lift"));
+}
+
+#[test]
 fn each_state_allows_only_its_own_steps() {
     type Step = fn(&Store) -> statekeep::Result<()>;
     let hold: Step = |store| store.hold(None);
