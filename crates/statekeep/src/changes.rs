@@ -65,7 +65,7 @@ impl Store {
             let tree = store.visible_tree().unwrap_or_default();
             let names = tree.folders.iter().chain(&tree.links).map(|name| store.dir().join(name));
             let own = ["identity.json", "clock.json"].map(|name| store.folder().own(name));
-            names.chain(own).collect()
+            names.chain(own).chain([store.ticks_path()]).collect()
         });
         Ok(Changes { seen: Listing::of(self)?, store: self.clone(), notifier })
     }

@@ -41,7 +41,8 @@ impl App {
     /// Opens the store to read it. The directory may be read-only, foreign or missing.
     ///
     /// This creates and changes nothing, except that in a writable store it finishes an
-    /// interrupted commit and refreshes indexes. It fails as [`App::open`] does.
+    /// interrupted commit, refreshes indexes, and commits the [clock](Store::clock) that it shows.
+    /// It fails as [`App::open`] does.
     pub fn inspect(&self) -> Result<Store> {
         let store = Store::attach(self, Access::Inspect)?;
         if let Err(error) = store.finish_purge() {

@@ -41,6 +41,7 @@ impl Store {
 
     /// Takes the lock, if the store is in one of these states and has the id to be confirmed.
     fn lock_in(&self, states: &[State], confirm: Option<&str>) -> Result<(Locked<'_>, Identity)> {
+        self.commit_ticks();
         let locked = self.lock_in_any_state()?;
         let identity = self.identity()?.ok_or_else(|| State::Purged.refusal(self.dir()))?;
         if let Some(confirm) = confirm {

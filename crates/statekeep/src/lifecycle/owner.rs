@@ -6,25 +6,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Code, Error, Result};
-use crate::format::envelope;
-use crate::format::name::FileName;
 use crate::platform::disk::{LockMode, Open};
 use crate::platform::lock::{LockFile, describe_holder};
 use crate::platform::mutex::Mutex;
-use crate::store::{FileWrite, Plan, State, Store};
+use crate::store::{State, Store};
 
 const TICK: Duration = Duration::from_secs(1);
 /// A longer gap between two ticks was downtime: the process was stopped, or the machine slept.
 const LONGEST_TICK: Duration = Duration::from_secs(5);
-
-/// The content of `clock.json`.
-#[derive(Default, Serialize, Deserialize)]
-struct Clock {
-    elapsed_ms: u64,
-}
 
 /// The claim to be a store's one owner, from [`Store::own`]. Dropping it gives the claim up.
 pub struct Owner {
@@ -42,8 +32,8 @@ struct Stopwatch {
 impl Store {
     /// Makes this process the store's owner. Other processes still read and write.
     ///
-    /// If the manifest has `"clock": true`, the owner commits the elapsed time each second and when
-    /// it is dropped, while the store is active. Fails with `in_use`, naming the owner's pid.
+    /// If the manifest has `"clock": true`, the owner advances [`Store::clock`] each second and
+    /// when it is dropped, while the store is active. Fails with `in_use`, naming the owner's pid.
     pub fn own(&self) -> Result<Owner> {
         self.check_writable()?;
         let lock = LockFile::open(self.disk(), &self.folder().own("owner.lock"), Open::Create)?;
@@ -63,7 +53,7 @@ impl Store {
             let thread =
                 std::thread::Builder::new().name("statekeep-clock".to_owned()).spawn(move || {
                     while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                        stopwatch.tick();
+                        stopwatch.tick(false);
                     }
                 });
             ticker = Some((
@@ -73,35 +63,16 @@ impl Store {
         }
         Ok(Owner { ticker, stopwatch, _lock: lock })
     }
-
-    /// How long the store has been active under an owner, as last committed.
-    ///
-    /// It never runs backwards, and never catches up for downtime. It is `None` unless the manifest
-    /// has `"clock": true`, and for a purged store. Fails with `damaged` if its file is.
-    pub fn clock(&self) -> Result<Option<Duration>> {
-        if !self.contents().clock || self.state()? == Some(State::Purged) {
-            return Ok(None);
-        }
-        self.before_read()?;
-        Ok(Some(Duration::from_millis(self.read_clock()?.0.elapsed_ms)))
-    }
-
-    fn read_clock(&self) -> Result<(Clock, FileWrite)> {
-        let write = self.own_write(FileName::own("clock.json"), None)?;
-        let path = self.folder().file(&write.name);
-        let stored = write.before.as_ref().map(|before| envelope::decode(&before.bytes, &path));
-        Ok((stored.transpose()?.unwrap_or_default(), write))
-    }
 }
 
 impl Stopwatch {
-    fn tick(&self) {
-        if let Err(error) = self.commit_elapsed() {
+    fn tick(&self, is_last: bool) {
+        if let Err(error) = self.add_elapsed(is_last) {
             self.store.warn(error.into());
         }
     }
 
-    fn commit_elapsed(&self) -> Result<()> {
+    fn add_elapsed(&self, is_last: bool) -> Result<()> {
         let store = &self.store;
         let mut counted = self.counted.lock();
         // The time is read before taking the lock, so that a long wait for it does not
@@ -113,22 +84,13 @@ impl Stopwatch {
         let is_active = store.state()? == Some(State::Active);
         let gap = now.saturating_sub(since);
         let elapsed = if gap > LONGEST_TICK { TICK } else { gap } + waited;
-        if is_active && was_active {
-            let (clock, write) = store.read_clock()?;
-            let elapsed_ms =
-                clock.elapsed_ms.saturating_add((elapsed.as_micros() as u64 + 500) / 1000);
-            let mut plan = Plan::default();
-            plan.write(FileWrite {
-                after: Some(envelope::encode(&Clock { elapsed_ms }).into()),
-                ..write
-            });
-            // Advance before committing, so that this time is not counted twice after an
-            // `outcome_unknown`.
-            *counted = (now + waited, is_active);
-            return locked.commit(&mut plan);
-        }
+        // Advance before writing, so that this time is not counted twice after an
+        // `outcome_unknown`.
         *counted = (now + waited, is_active);
-        Ok(())
+        if !(is_active && was_active) {
+            return Ok(());
+        }
+        locked.advance_clock((elapsed.as_micros() as u64 + 500) / 1000, is_last)
     }
 }
 
@@ -139,7 +101,7 @@ impl Drop for Owner {
             let _ = thread.join();
         }
         if self.stopwatch.store.contents().clock {
-            self.stopwatch.tick();
+            self.stopwatch.tick(true);
         }
     }
 }

@@ -73,7 +73,7 @@ impl Store {
     pub fn verify(&self) -> Result<Verification> {
         let mut verification = self.verify_logs()?;
         verification.problems.splice(0..0, document::verify(self)?);
-        verification.problems.extend(self.clock().err().map(Into::into));
+        verification.problems.extend(self.committed_clock().err().map(Into::into));
         Ok(verification)
     }
 }

@@ -33,6 +33,8 @@ impl Store {
     }
 
     pub(crate) fn lock_for_writing(&self) -> Result<Locked<'_>> {
+        // The caller's code may read the clock, which cannot be committed while that code runs.
+        self.commit_ticks();
         let mut locked = self.lock_for_writing_within(self.folder().lock_timeout)?;
         locked.sign();
         Ok(locked)

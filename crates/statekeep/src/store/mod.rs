@@ -2,6 +2,7 @@
 
 mod aliases;
 mod attach;
+mod clock;
 mod detached;
 mod files;
 pub(crate) mod history;

@@ -133,6 +133,41 @@ fn the_clock_runs_only_under_an_owner_of_an_active_store() {
 }
 
 #[test]
+fn an_idle_clock_commits_its_ticks_only_for_whoever_needs_the_time() {
+    let place = Place::new(json!({"clock": true}));
+    let store = place.open();
+    let read = |name: &str, key: &str| {
+        let text = std::fs::read(place.data.join(".statekeep").join(name)).ok()?;
+        serde_json::from_slice::<Value>(&text).ok()?["content"][key].as_u64()
+    };
+    let committed = || read("clock.json", "elapsed_ms");
+    let next_tick = || {
+        let ahead = || read("index/clock", "to_ms").filter(|to| Some(*to) > committed());
+        let pause = || std::thread::sleep(Duration::from_millis(10));
+        (0..6000).find_map(|_| (ahead(), pause()).0).unwrap()
+    };
+    let _owner = store.own().unwrap();
+    let needs: [&dyn Fn() -> Option<Duration>; 2] =
+        [&|| place.app.inspect().unwrap().clock().unwrap(), &|| {
+            store.transaction(|_| store.clock()).unwrap().value
+        }];
+    for need in needs {
+        let tick = next_tick();
+        // A read gives up soon if the owner has the lock.
+        let mut shown = (0..100).map(|_| need().unwrap().as_millis() as u64);
+        let shown = shown.find(|shown| *shown >= tick).unwrap();
+        assert!(committed() >= Some(shown));
+    }
+
+    // As after a power cut, which can lose the ticks or leave garbage in their place.
+    next_tick();
+    let before = committed().unwrap();
+    std::fs::write(place.data.join(".statekeep/index/clock"), [0; 500]).unwrap();
+    assert!(store.clock().unwrap().unwrap() >= Duration::from_millis(before));
+    assert!(next_tick() > before);
+}
+
+#[test]
 fn the_blackbox_preset_works_as_a_whole() {
     let sandbox = Sandbox::new().unwrap().with_var("BLACKBOX_WORLD_ID", "earth");
     let place = Place::of(sandbox, App::preset("blackbox").unwrap());
