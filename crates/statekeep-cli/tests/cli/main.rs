@@ -21,5 +21,6 @@ mod manual;
 mod presets;
 mod run;
 mod usage;
+mod watching;
 #[cfg(windows)]
 mod windows;

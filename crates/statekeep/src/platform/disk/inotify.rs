@@ -2,10 +2,12 @@
 //!
 //! The kernel watches inodes, and we follow names. So each folder on the way to a name is watched
 //! too, which shows a save by rename, a replaced folder, and a folder that does not exist yet.
+//! Writes in those folders are not asked for, or each write in `$HOME` would wake the process.
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use notify::{Config, ErrorKind, Event, EventKindMask, INotifyWatcher, RecursiveMode, Watcher};
 
@@ -13,6 +15,10 @@ use super::{Disk, OnChange, Watching};
 
 /// `None` if some change would go unreported, as when the user's limit on watches is reached.
 pub fn watch(disk: &dyn Disk, paths: &[PathBuf], on_change: OnChange) -> Option<Watching> {
+    // A server that nobody listens to must not use up the user's few inotify instances.
+    if paths.is_empty() {
+        return Some(Box::new(()));
+    }
     let targets = paths.iter().filter_map(|path| disk.follow_links(path).ok());
     let wanted: HashSet<_> = paths.iter().cloned().chain(targets).collect();
     let on_way: BTreeSet<_> =
@@ -20,20 +26,31 @@ pub fn watch(disk: &dyn Disk, paths: &[PathBuf], on_change: OnChange) -> Option<
     if on_way.iter().any(|path| disk.network_filesystem(path).is_some()) {
         return None;
     }
-    let to_watch = on_way.clone();
+    let (names, files) = (on_way.clone(), wanted.clone());
     let matters = move |path: &PathBuf| {
         on_way.contains(path) || path.parent().is_some_and(|folder| wanted.contains(folder))
     };
-    let handler = move |event: notify::Result<Event>| {
+    let handler = Arc::new(move |event: notify::Result<Event>| {
         // After an error or an overflow of the queue, anything may have changed.
         if event.map_or(true, |event| event.need_rescan() || event.paths.iter().any(&matters)) {
             on_change();
         }
-    };
-    let config = Config::default().with_event_kinds(EventKindMask::CORE);
-    let mut watcher = INotifyWatcher::new(handler, config).ok()?;
+    });
+    let writes = EventKindMask::MODIFY_DATA;
     // A folder comes before its entries, so one that appears meanwhile is reported.
-    for path in &to_watch {
+    let of_names = watcher(&names, EventKindMask::CORE - writes, handler.clone())?;
+    Some(Box::new((of_names, watcher(&files, writes, handler)?)))
+}
+
+/// In `notify`, all the paths of one watcher have the same kinds of events.
+fn watcher<'a>(
+    paths: impl IntoIterator<Item = &'a PathBuf>,
+    kinds: EventKindMask,
+    handler: Arc<impl Fn(notify::Result<Event>) + Send + Sync + 'static>,
+) -> Option<INotifyWatcher> {
+    let config = Config::default().with_event_kinds(kinds);
+    let mut watcher = INotifyWatcher::new(move |event| handler(event), config).ok()?;
+    for path in paths {
         match watcher.watch(path, RecursiveMode::NonRecursive).map_err(|error| error.kind) {
             Ok(()) | Err(ErrorKind::PathNotFound) => {}
             Err(ErrorKind::Io(error))
@@ -41,7 +58,7 @@ pub fn watch(disk: &dyn Disk, paths: &[PathBuf], on_change: OnChange) -> Option<
             Err(_) => return None,
         }
     }
-    Some(Box::new(watcher))
+    Some(watcher)
 }
 
 #[cfg(test)]

@@ -141,7 +141,7 @@ pub(crate) trait Disk: Debug + Send + Sync {
     }
 }
 
-pub(crate) type OnChange = Box<dyn Fn() + Send>;
+pub(crate) type OnChange = Box<dyn Fn() + Send + Sync>;
 /// The kernel's watches, which end when it is dropped.
 pub(crate) type Watching = Box<dyn Send>;
 
