@@ -21,15 +21,24 @@ const { values: options } = parseArgs({
   },
 });
 const ROUNDS = options.quick ? 3 : 15;
+/** A sync's time drifts within a second, so small sets take many short turns. */
+const SMALL_SETS = { rounds: ROUNDS * 7, times: 20, warmUps: 10 };
 const [WRITERS, INCREMENTS] = [4, 250];
 const SIZES = [
   {
     size: "4 KiB",
     bytes: 4 << 10,
-    set: { times: 100, reach: 1.3 },
-    get: { times: 2000, reach: 8 },
+    ours: ["statekeep", "statekeep/conf"],
+    set: { ...SMALL_SETS, reach: 1.3 },
+    get: { times: 2000, warmUps: 5, reach: 8 },
   },
-  { size: "1 MiB", bytes: 1 << 20, set: { times: 5, reach: 4 }, get: { times: 10, reach: 100 } },
+  {
+    size: "1 MiB",
+    bytes: 1 << 20,
+    ours: ["statekeep"],
+    set: { times: 5, reach: 4 },
+    get: { times: 10, reach: 100 },
+  },
 ];
 
 if (!options["no-build"]) {
@@ -74,7 +83,6 @@ if (options["increment-with"]) {
   const scratch = mkdtempSync(join(options.dir, "statekeep-node-"));
   try {
     const rows = SIZES.flatMap((size) => measure(scratch, size));
-    rows.push(...measure(scratch, SIZES[0], "statekeep/conf"));
     const kept = {
       statekeep: await keeps(scratch, "statekeep"),
       conf: await keeps(scratch, "conf"),
@@ -90,31 +98,33 @@ if (options["increment-with"]) {
 /**
  * @param {string} scratch
  * @param {(typeof SIZES)[0]} plan
- * @param {keyof CONTESTANTS} ours
  */
-function measure(scratch, { size, bytes, set, get }, ours = "statekeep") {
-  const through = ours === "statekeep" ? "" : `, through \`${ours}\``;
+function measure(scratch, { size, bytes, ours, set, get }) {
   const { text, paths } = settingsOf(bytes);
-  const both = [CONTESTANTS[ours], CONTESTANTS.conf].map((contestant) => {
+  const all = [...ours, "conf"].map((name) => {
     const dir = mkdtempSync(join(scratch, "size-"));
     const file = join(dir, "config.json");
     writeFileSync(file, text);
-    return { ...contestant(dir), file, turn: 0 };
+    return { ...CONTESTANTS[name](dir), file, turn: 0 };
   });
   const pathAt = (turn) => paths[(turn * 7919) % paths.length];
-  const sizeOf = ({ times }) => ({ rounds: ROUNDS, times });
-  const setting = race(both, sizeOf(set), (it) => it.set(pathAt(++it.turn), it.turn));
-  assert.deepEqual(...both.map(({ file }) => JSON.parse(readFileSync(file, "utf8"))));
-  const getting = race(both, sizeOf(get), (it) => assert.ok(it.get(pathAt(++it.turn)) >= 0));
-  for (const it of both) {
+  const setting = race(all, { rounds: ROUNDS, ...set }, (it) => it.set(pathAt(++it.turn), it.turn));
+  const [first, ...others] = all.map(({ file }) => JSON.parse(readFileSync(file, "utf8")));
+  for (const other of others) assert.deepEqual(other, first);
+  const getOne = (it) => assert.ok(it.get(pathAt(++it.turn)) >= 0);
+  const getting = race(all, { rounds: ROUNDS, ...get }, getOne);
+  for (const it of all) {
     writeFileSync(it.file, '{"outside": true}');
     assert.equal(it.get("outside"), true);
     it.close();
   }
-  return [
-    { work: `Node: set one value, ${size}${through}`, peer: "conf", ...setting, reach: set.reach },
-    { work: `Node: get one value, ${size}${through}`, peer: "conf", ...getting, reach: get.reach },
-  ];
+  return ours.flatMap((name, at) => {
+    const what = `one value, ${size}${name === "statekeep" ? "" : `, through \`${name}\``}`;
+    return [
+      { work: `Node: set ${what}`, peer: "conf", ...setting[at], reach: set.reach },
+      { work: `Node: get ${what}`, peer: "conf", ...getting[at], reach: get.reach },
+    ];
+  });
 }
 
 /**

@@ -1,26 +1,29 @@
 // Timing the package and a peer in turns.
 
 /**
- * Times the two after a round to warm up. The ratio is the median of the rounds' ratios.
+ * Times all in the same rounds, and compares each with the last, which is the peer. The ratio is the
+ * median of the rounds' ratios.
  * @template T
- * @param {T[]} both
- * @param {{ rounds: number, times: number }} size
+ * @param {T[]} all
+ * @param {{ rounds: number, times: number, warmUps?: number }} size
  * @param {(contestant: T) => void} work
  */
-export function race(both, { rounds, times }, work) {
-  const results = Array.from({ length: rounds + 1 }, (_, round) => {
+export function race(all, { rounds, times, warmUps = 1 }, work) {
+  const results = Array.from({ length: warmUps + rounds }, (_, round) => {
     const microseconds = [];
-    for (const index of round % 2 ? [0, 1] : [1, 0]) {
+    // The order turns and flips, since a contestant may leave the disk with work to do.
+    const order = all.map((_, place) => (place + (round >> 1)) % all.length);
+    for (const index of round % 2 ? order : order.reverse()) {
       const started = performance.now();
-      for (let count = 0; count < times; count++) work(both[index]);
+      for (let count = 0; count < times; count++) work(all[index]);
       microseconds[index] = ((performance.now() - started) * 1000) / times;
     }
     return microseconds;
-  }).slice(1);
+  }).slice(warmUps);
   const median = (of) => results.map(of).sort((a, b) => a - b)[rounds >> 1];
-  return {
-    ours_us: median(([ours]) => ours),
-    peer_us: median(([, peer]) => peer),
-    ratio: median(([ours, peer]) => peer / ours),
-  };
+  return all.slice(0, -1).map((_, ours) => ({
+    ours_us: median((round) => round[ours]),
+    peer_us: median((round) => round.at(-1)),
+    ratio: median((round) => round.at(-1) / round[ours]),
+  }));
 }

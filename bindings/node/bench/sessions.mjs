@@ -28,6 +28,8 @@ function byHand() {
 }
 
 const expected = byHand();
-const times = race([ours, byHand], { rounds: 9, times: 1 }, (sum) => assert.equal(sum(), expected));
+const [times] = race([ours, byHand], { rounds: 9, times: 1 }, (sum) =>
+  assert.equal(sum(), expected),
+);
 const row = { work: "Node: sum a field over 2,000 logs", peer: "`fs` and `JSON.parse`", reach: 2 };
 console.log(JSON.stringify({ rows: [{ ...row, ...times }] }));
