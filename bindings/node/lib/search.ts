@@ -34,7 +34,10 @@ const OPTIONS = {
   "search.scan": [...DETAILS, "where"],
   "search.text": [...DETAILS, "where", "regex", "caseSensitive"],
 } as const;
-const PAGER: Pager = ["search.next_page", {}];
+const PAGERS: Record<Method, Pager> = {
+  "search.scan": ["search.next_runs", {}, { shown: scanned }],
+  "search.text": ["search.next_page", {}],
+};
 
 type Method = keyof typeof OPTIONS;
 
@@ -45,7 +48,12 @@ export function hits<T>(
   text?: string,
 ): AsyncIterableIterator<T> {
   const { signal, ...rest } = known(options, ...OPTIONS[method], "signal");
-  return new AsyncRecords(channel, PAGER, openInTurn(channel, method, fields(rest, text)), signal);
+  return new AsyncRecords(
+    channel,
+    PAGERS[method],
+    openInTurn(channel, method, fields(rest, text)),
+    signal,
+  );
 }
 
 export function hitsSync<T>(
@@ -55,7 +63,16 @@ export function hitsSync<T>(
   text?: string,
 ): IterableIterator<T> {
   const id = channel.read<number>(method, fields(known(options, ...OPTIONS[method]), text));
-  return records(channel, PAGER, id);
+  return records(channel, PAGERS[method], id);
+}
+
+/** Each run is a log's name, and then some of its records. */
+function scanned(runs: unknown[]): unknown[] {
+  const all = [];
+  for (const run of runs as unknown[][]) {
+    for (let at = 1; at < run.length; at++) all.push({ log: run[0], record: run[at] });
+  }
+  return all;
 }
 
 function fields({ where, ...rest }: SearchOptions, text?: string): Fields {
