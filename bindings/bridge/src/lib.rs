@@ -24,6 +24,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use caller::Caller;
 pub use session::Session;
+pub use statekeep::internal::Notifier;
 pub use worker_thread::WorkerThread;
 
 /// A panic becomes an exception and the host goes on, so a poisoned mutex must go on too.

@@ -33,6 +33,8 @@ pub struct Session {
     open: Mutex<Option<Arc<Open>>>,
     /// In place of a store.
     pub(crate) standalone: OnceLock<Standalone>,
+    /// Ticks for every watch and follower of the session.
+    notifier: Mutex<Option<Notifier>>,
     /// A lock guards the app's own work, so it outlasts the store.
     pub(crate) locks: Table<NamedLock>,
 }
@@ -46,7 +48,7 @@ pub struct Standalone {
 pub struct Open {
     pub readers: Table<Arc<Mutex<Records<Json>>>>,
     pub searches: Table<Arc<Mutex<HitTexts>>>,
-    pub changes: Table<Arc<Mutex<(Changes, Notifier)>>>,
+    pub changes: Table<Arc<Mutex<Changes>>>,
     pub files: Table<Arc<Mutex<FileReader>>>,
     pub watches: Table<Arc<Mutex<Watch>>>,
     pub owners: Table<Owner>,
@@ -74,6 +76,16 @@ impl Session {
     pub fn call(&self, method: &str, request: &str, caller: Rc<dyn Caller>) -> String {
         let _serving = Serving::new(caller);
         self.encode(self.run(method, request, None))
+    }
+
+    /// Tells a thread of the host's when to poll the session's watches and followers. `None` once
+    /// the session is closed.
+    pub fn notifier(&self) -> Option<Notifier> {
+        lock(&self.notifier).clone()
+    }
+
+    pub(crate) fn set_notifier(&self, notifier: Option<Notifier>) {
+        *lock(&self.notifier) = notifier;
     }
 
     pub(crate) fn run(&self, method: &str, request: &str, tx: Option<&mut Transaction>) -> Reply {
@@ -125,6 +137,7 @@ impl Session {
     }
 
     pub(crate) fn set_store(&self, store: Option<Store>) {
+        self.set_notifier(store.as_ref().map(Store::notifier));
         let open = store.map(|store| {
             let (readers, searches, files, watches, owners, documents, logs) = Default::default();
             let changes = Table::default();

@@ -15,9 +15,14 @@ export interface NativeWorkerThread {
   wake(waker: () => void): void;
 }
 
+export interface NativeTicker {
+  stop(): void;
+}
+
 interface Addon {
   Port: new (answer: (question: string) => string) => { session(): NativeSession };
   WorkerThread: new () => NativeWorkerThread;
+  Ticker: new (session: NativeSession, onTick: () => void) => NativeTicker;
 }
 
 const platform = `${process.platform}-${process.arch}`;

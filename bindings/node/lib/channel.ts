@@ -6,6 +6,7 @@ import { addon, type NativeSession } from "./addon";
 import { Call, type Context, type Responder } from "./call";
 import { WorkerThread } from "./worker-thread";
 import { encode, type Fields } from "./request";
+import { Ticks } from "./ticks";
 
 /** The direct call that is running now. */
 let running: Call | undefined;
@@ -77,6 +78,7 @@ export class StoreChannel extends Channel {
   override readonly worker: WorkerThread;
   /** What must stop when the store closes. */
   readonly stoppers = new Set<() => void>();
+  readonly ticks = new Ticks(this.session);
   isClosed = false;
 
   constructor(

@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import { inspect } from "node:util";
 
 import type { Responder } from "./call";
@@ -7,10 +8,10 @@ import { type StatekeepError, usage } from "./errors";
 import { DocumentModel, type Reader, updater } from "./models";
 import { checkFunction, data, encode, type Fields, known } from "./request";
 import type { HistoryEntry, Provenance, Quarantined, Remark, View, Written } from "./results";
+import { keepAlive } from "./ticks";
+import { ValueCache } from "./value-cache";
 import type { Accepted, Change, Readable, Found, KeyPath, Known, MergePatch } from "./values";
 import type { PatchOperation, Untyped, Whole } from "./values";
-
-const WATCH_INTERVAL_MS = 25;
 
 export interface WriteOptions {
   /** Fails with `conflict` unless the file is at this revision, or for `null` is absent. */
@@ -42,7 +43,7 @@ export class Document<T = Untyped, Input = Untyped> {
   readonly secret: boolean;
   readonly #channel: StoreChannel;
   readonly #address: Fields;
-  readonly #getPrefix: string;
+  readonly #values: ValueCache;
   readonly #model?: DocumentModel;
 
   /** @internal */
@@ -54,7 +55,7 @@ export class Document<T = Untyped, Input = Untyped> {
     this.path = described.path;
     this.secret = described.secret;
     this.#channel = channel;
-    this.#getPrefix = `${request.slice(0, -1)},"path":`;
+    this.#values = new ValueCache(channel, request);
     // One layer is only a part of the value, so the schema does not describe it.
     const checker = layer === undefined && channel.context.checkers.get(described.schema);
     if (checker) this.#model = new DocumentModel(checker, channel, this.#address, this.path);
@@ -79,7 +80,7 @@ export class Document<T = Untyped, Input = Untyped> {
     const value = this.#model
       ? this.#model.get(this.#read, path)
       : typeof path === "string"
-        ? this.#channel.peek("document.get", `${this.#getPrefix}${JSON.stringify(path)}}`)
+        ? this.#values.get(path)
         : this.#read("get", { path });
     return value === undefined ? fallback : value;
   }
@@ -163,17 +164,19 @@ export class Document<T = Untyped, Input = Untyped> {
     };
     const tell = async (view: View<T>) => listener(view.value, view);
     const stop = (): void => {
-      clearInterval(timer);
+      stopListening();
+      letExit?.();
       if (channel.stoppers.delete(stop)) channel.release(id);
       signal?.removeEventListener("abort", stop);
     };
     signal?.addEventListener("abort", stop);
-    const timer = setInterval(() => {
+    const poll = () => {
       const view = look();
       if (view) tell(view).catch(reportListener);
-    }, WATCH_INTERVAL_MS);
+    };
+    const stopListening = channel.ticks.listen(AsyncResource.bind(poll));
+    const letExit = persistent ? keepAlive() : undefined;
     channel.stoppers.add(stop);
-    if (!persistent) timer.unref();
     if (signal?.aborted) stop();
     return stop;
   }

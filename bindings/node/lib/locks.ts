@@ -3,8 +3,7 @@
 import type { StoreChannel } from "./channel";
 import { StatekeepError, usage } from "./errors";
 import { known } from "./request";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { LONGEST_TIMER_MS } from "./ticks";
 
 export interface LockOptions {
   /** How long to wait before failing with `lock_timeout`. The default is the app's. */

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { StoreChannel } from "./channel";
 import { WorkerThread } from "./worker-thread";
 import type { Fields } from "./request";
+import { Pause } from "./ticks";
 
-const FOLLOW_INTERVAL_MS = 25;
 const DONE = { done: true, value: undefined } as const;
 
 /** Frees the files of a reader that the app dropped before its end. */
@@ -21,7 +21,7 @@ export type Pager = readonly [method: string, fields: Fields, options?: PagerOpt
 interface PagerOptions {
   /** What the app sees of a page. */
   shown?: (page: unknown[]) => unknown[];
-  /** How long to wait after an empty page. */
+  /** The least time between two pages, for a follower whose every page has all that is new. */
   intervalMs?: number;
 }
 
@@ -53,6 +53,8 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
   #taken = 0;
   #loading?: Promise<void>;
   #hasEnded = false;
+  #isCaughtUp = false;
+  readonly #pause: Pause;
   readonly #release: () => void;
 
   constructor(
@@ -61,7 +63,8 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
     private readonly opened: Promise<number>,
     private readonly signal?: AbortSignal,
   ) {
-    this.#release = releaser(channel, opened);
+    this.#pause = new Pause(channel.ticks, channel.stoppers);
+    this.#release = releaser(channel, opened, this.#pause);
     // A failure to open is the first `next`'s to report.
     opened.catch(() => {});
     abandoned.register(this, this.#release);
@@ -95,6 +98,12 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
 
   async #load(): Promise<void> {
     const [method, fields] = [this.pager[0], { ...this.pager[1], id: await this.opened }];
+    const intervalMs = this.pager[2]?.intervalMs;
+    if (this.#isCaughtUp) {
+      if (intervalMs) await sleep(intervalMs);
+      if (this.channel.isClosed) return void (await this.return());
+      await this.#pause.wait(this.signal);
+    }
     let page: Page<T>;
     try {
       page = await this.channel.aside(method, fields, this.#worker);
@@ -106,7 +115,7 @@ export class AsyncRecords<T> implements AsyncIterableIterator<T> {
     this.#page = shown(this.pager, page ?? []);
     this.#taken = 0;
     if (!page) await this.return();
-    else if (page.length === 0) await sleep(this.pager[2]?.intervalMs ?? FOLLOW_INTERVAL_MS);
+    else this.#isCaughtUp = page.length === 0 || intervalMs !== undefined;
   }
 }
 
@@ -118,6 +127,9 @@ export function openInTurn(channel: StoreChannel, method: string, fields: Fields
 }
 
 /** Made here, so that it holds no reference to the iterator. */
-function releaser(channel: StoreChannel, opened: Promise<number>): () => void {
-  return () => void opened.then((id) => channel.release(id)).catch(() => {});
+function releaser(channel: StoreChannel, opened: Promise<number>, pause: Pause): () => void {
+  return () => {
+    pause.end();
+    opened.then((id) => channel.release(id)).catch(() => {});
+  };
 }

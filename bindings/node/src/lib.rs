@@ -1,7 +1,8 @@
-//! The addon: the bridge's two types, for the package's TypeScript to build on.
+//! The addon: the bridge's types, for the package's TypeScript to build on.
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use napi::bindgen_prelude::{Function, FunctionRef};
@@ -101,5 +102,42 @@ impl WorkerThread {
             waker.call((), ThreadsafeFunctionCallMode::NonBlocking);
         });
         Ok(())
+    }
+}
+
+/// A thread that says when to poll a session's watches and followers.
+#[napi]
+pub struct Ticker {
+    is_stopped: Arc<AtomicBool>,
+}
+
+#[napi]
+impl Ticker {
+    /// Calls `on_tick` until it is stopped. It does not keep the process alive.
+    #[napi(constructor)]
+    pub fn new(session: &Session, on_tick: Function<(), ()>) -> Result<Ticker> {
+        // Ticks that come while the event loop is busy arrive as one.
+        let on_tick =
+            on_tick.build_threadsafe_function().weak::<true>().max_queue_size::<1>().build()?;
+        let ticker = Ticker { is_stopped: Arc::default() };
+        let (notifier, is_stopped) = (session.session.notifier(), ticker.is_stopped.clone());
+        let Some(mut notifier) = notifier else { return Ok(ticker) };
+        std::thread::Builder::new().name("statekeep-ticks".to_owned()).spawn(move || {
+            while notifier.wait(Duration::MAX) && !is_stopped.load(Ordering::Relaxed) {
+                on_tick.call((), ThreadsafeFunctionCallMode::NonBlocking);
+            }
+        })?;
+        Ok(ticker)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Ticker {
+    fn drop(&mut self) {
+        self.stop();
     }
 }

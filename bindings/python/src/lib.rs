@@ -1,9 +1,9 @@
-//! `statekeep._native`: the bridge's two types, for the package's Python to build on.
+//! `statekeep._native`: the bridge's types, for the package's Python to build on.
 //!
 //! Whatever can wait does so without the GIL.
 
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -79,6 +79,10 @@ impl Session {
         Session(Owned::new(self.0.value.renewed()))
     }
 
+    fn notifier(&self) -> Option<Notifier> {
+        self.0.value.notifier().map(|notifier| Notifier(Owned::new(Mutex::new(notifier))))
+    }
+
     fn call(
         &self,
         py: Python,
@@ -92,6 +96,18 @@ impl Session {
         // That one copies the environment, which only the GIL keeps other threads from changing.
         let reply = if method == "app.describe" { call() } else { py.detach(call) };
         host.raised.get().map_or(Ok(reply), |raised| Err(raised.clone_ref(py)))
+    }
+}
+
+#[pyclass(frozen, module = "statekeep._native")]
+struct Notifier(Owned<Mutex<bridge::Notifier>>);
+
+#[pymethods]
+impl Notifier {
+    /// Waits until it is time to poll. No signal ends the wait, so it is not for the app's threads.
+    fn wait(&self, py: Python) {
+        let notifier = &self.0.value;
+        py.detach(|| notifier.lock().unwrap_or_else(PoisonError::into_inner).wait(Duration::MAX));
     }
 }
 
@@ -136,5 +152,5 @@ impl WorkerThread {
 #[pymodule(gil_used = true)]
 mod _native {
     #[pymodule_export]
-    use super::{Session, WorkerThread};
+    use super::{Notifier, Session, WorkerThread};
 }

@@ -12,6 +12,7 @@ from ._errors import usage
 from ._fork import note_open
 from ._json import Fields, request
 from ._native import Session
+from ._ticks import Ticks
 from ._waiting import may_wait
 from ._worker_thread import WorkerThread
 
@@ -85,7 +86,16 @@ class StoreChannel(Channel):
         self.is_closed = False
         # A store that was created in the parent is only opened in a child.
         self._reopening = ("app.open", None) if method == "app.init" else (method, fields)
+        self._ticks: dict[int, Ticks] = {}
         note_open(self, self.real_dir)
+
+    @property
+    def ticks(self) -> Ticks:
+        """Each process has its own, since a forked child lacks the thread."""
+        process = os.getpid()
+        if process not in self._ticks:
+            self._ticks.setdefault(process, Ticks(self.session.notifier()))
+        return self._ticks[process]
 
     def _renew(self) -> Session:
         session = super()._renew()
@@ -101,6 +111,7 @@ class StoreChannel(Channel):
             raise usage("a store cannot be closed inside its block", "close it after the block")
         self.is_closed = True
         self.direct("store.close")
+        self.ticks.end()
 
     def before_exit(self) -> None:
         # A forked child that has not used the store has nothing to checkpoint.

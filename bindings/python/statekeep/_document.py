@@ -12,7 +12,7 @@ from ._channel import StoreChannel
 from ._errors import InvalidError, MissingKeyError, StatekeepWarning, usage
 from ._json import Encoded, Fields, data
 from ._models import DocumentModel, encode
-from ._resource import POLL_SECONDS, Resource
+from ._resource import Resource
 from .types import HistoryEntry, KeyPath, Provenance, Quarantined, Remark, View, Written
 
 T = TypeVar("T")
@@ -245,7 +245,7 @@ class Watch(Resource, Iterator[View]):
             left = deadline - time.monotonic()
             if left <= 0 or not self._is_open:
                 return None
-            time.sleep(min(left, POLL_SECONDS))
+            self._pause.wait(left)
         return view
 
     def _look(self) -> View | None:

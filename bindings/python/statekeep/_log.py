@@ -1,5 +1,6 @@
 """Logs, and their readers."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +10,7 @@ from ._channel import StoreChannel
 from ._errors import usage
 from ._json import Encoded, Fields, data
 from ._models import RecordModel, encode
-from ._resource import POLL_SECONDS, Resource
+from ._resource import Resource
 from .types import Appended, Deleted, Packed, Positioned, Pruned, Repaired, Verification, Where
 
 _CHUNK_LENGTH = 256 << 10
@@ -193,32 +194,36 @@ class Records(Resource, Iterator[T]):
         query: Fields,
         method: str = "log.read",
         model: RecordModel | None = None,
-        interval: float = POLL_SECONDS,
+        interval: float = 0,
     ) -> None:
+        """An `interval` is the least time between two pages, where each has all that is new."""
         super().__init__(channel, method, query)
         self._next_page = f"{method.partition('.')[0]}.next_page"
         self._follows = query.get("follow") is True
         self._with_cursors = query.get("cursors")
         self._model = model
         self._interval = interval
+        self._is_caught_up = False
         self._page: deque[T] = deque()
 
     def __next__(self) -> T:
         while self._is_open:
             if self._page:
                 return self._page.popleft()
-            if not self._load():
+            if self._is_caught_up:
                 time.sleep(self._interval)
+                self._pause.wait(math.inf)
+            self._load()
         raise StopIteration
 
-    def _load(self) -> bool:
-        """Fetches a page. It is false while a followed log is quiet."""
+    def _load(self) -> None:
+        """Fetches a page, which is empty while a followed log is quiet."""
         page = self._poll(self._next_page, self._follows, cursors=self._with_cursors)
         if page is None:
             self.close()
         else:
             self._page.extend(self._model.page(page, self._with_cursors) if self._model else page)
-        return bool(page != [])
+        self._is_caught_up = page == [] or self._interval > 0
 
 
 def _next_chunk(records: Iterator[str]) -> str:

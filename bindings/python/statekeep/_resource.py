@@ -7,9 +7,7 @@ from typing import Any, TypeVar
 from ._channel import StoreChannel
 from ._errors import UsageError
 from ._json import Fields
-
-POLL_SECONDS = 0.025
-"""Waiting in Python, and not in the bridge, lets Ctrl-C and `close` in."""
+from ._ticks import Pause
 
 R = TypeVar("R", bound="Resource")
 
@@ -18,7 +16,9 @@ class Resource:
     def __init__(self, channel: StoreChannel, method: str, fields: Fields) -> None:
         self._channel = channel
         self._fields = {"name": fields.get("name"), "id": channel.call(method, fields)}
-        self._release = weakref.finalize(self, _release, channel, self._fields, os.getpid())
+        self._pause = Pause(channel.ticks)
+        held = (channel, self._fields, self._pause, os.getpid())
+        self._release = weakref.finalize(self, _release, *held)
 
     @property
     def _is_open(self) -> bool:
@@ -36,6 +36,10 @@ class Resource:
 
     def _poll(self, method: str, ends_with_store: bool, **fields: object) -> Any:
         """Gives `None` once it is closed."""
+        # A standalone file's session still answers after it was closed.
+        if ends_with_store and self._channel.is_closed:
+            self.close()
+            return None
         try:
             return self._channel.call(method, {**self._fields, **fields})
         except UsageError:
@@ -45,6 +49,7 @@ class Resource:
             return None
 
 
-def _release(channel: StoreChannel, fields: Fields, process: int) -> None:
+def _release(channel: StoreChannel, fields: Fields, pause: Pause, process: int) -> None:
     if process == os.getpid():
+        pause.end()
         channel.direct("store.release", fields)

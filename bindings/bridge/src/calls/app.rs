@@ -48,6 +48,7 @@ fn keep_standalone(session: &Session, document: Document<Json>) -> Reply {
     let real_dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
     let real_dir = format!("standalone:{}", real_dir.display());
     let opened = json!({"dir": dir.to_string_lossy(), "real_dir": real_dir});
+    session.set_notifier(Some(session.app()?.notifier_of(Vec::new())));
     session.standalone.get_or_init(|| Standalone { document, watches: Default::default() });
     reply(&opened)
 }

@@ -1,7 +1,6 @@
 //! Following a whole store's changes, which the host polls for.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use statekeep::Change;
@@ -12,13 +11,9 @@ use crate::session::Open;
 
 pub fn call(open: &Open, verb: &str, request: &Fields) -> Reply {
     match verb {
-        "follow" => {
-            open.changes.add(Arc::new(Mutex::new((open.store.changes()?, open.store.notifier()))))
-        }
+        "follow" => open.changes.add(Arc::new(Mutex::new(open.store.changes()?))),
         "next_page" => {
-            let followed = open.changes.get(request)?;
-            let (changes, notifier) = &mut *lock(&followed);
-            let changes = if notifier.wait(Duration::ZERO) { changes.poll()? } else { Vec::new() };
+            let changes = lock(&*open.changes.get(request)?).poll()?;
             reply(&Vec::from_iter(changes.into_iter().filter_map(shown)))
         }
         _ => Err(unknown(verb)),

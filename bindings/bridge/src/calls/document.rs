@@ -16,13 +16,14 @@ pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     if let Some(Standalone { document, watches }) = session.standalone.get() {
         let layer = request.optional_text("layer")?;
         let document = layer.iter().try_fold(document.clone(), |it, layer| it.layer(layer))?;
-        return call_on(document, None, watches, verb, request);
+        return call_on(session, document, None, watches, verb, request);
     }
     let open = session.open()?;
-    call_on(open.document_of(request)?, Some(&open.store), &open.watches, verb, request)
+    call_on(session, open.document_of(request)?, Some(&open.store), &open.watches, verb, request)
 }
 
 fn call_on(
+    session: &Session,
     document: Document<Json>,
     store: Option<&Store>,
     watches: &Table<Arc<Mutex<Watch>>>,
@@ -34,6 +35,15 @@ fn call_on(
             Some(path) => Ok(document.get_at(&path)?.map(text_of)),
             None => Ok(Some(text_of(document.get()?))),
         },
+        // While the serial stays the same, so does the value at every path.
+        "serial" => reply(&document.view()?.serial()),
+        "lookup" => {
+            let view = document.view()?;
+            match view.get_at::<Json>(&request.text("path")?)? {
+                Some(value) => reply(&(view.serial(), value)),
+                None => reply(&[view.serial()]),
+            }
+        }
         "describe" => reply(&json!({
             "name": document.name(),
             "path": document.path().to_string_lossy(),
@@ -47,7 +57,10 @@ fn call_on(
         }),
         "text" => document.text()?.map_or(Ok(None), |source| reply(&source.text())),
         "check_text" => reply(&document.check_text(request.text("text")?.as_bytes())?),
-        "watch" => watches.add(Arc::new(Mutex::new(document.watch()?))),
+        "watch" => {
+            let watch = session.notifier().iter().fold(document.watch()?, Watch::paced_by);
+            watches.add(Arc::new(Mutex::new(watch)))
+        }
         "next_change" => {
             let (watch, timeout) = (watches.get(request)?, request.duration("timeout")?);
             let view = lock(&watch).wait(timeout.unwrap_or_default())?;

@@ -43,7 +43,7 @@ pub fn dispatch(
         "env" => env::call(session, verb, request),
         "changes" => changes::call(&*session.open()?, verb, request),
         "model" => model::call(verb, request),
-        "standalone" => standalone::call(session.app()?, verb, request),
+        "standalone" => standalone::call(session, verb, request),
         "tx" => {
             let tx = tx.ok_or_else(|| usage("the transaction has ended"))?;
             let (subject, verb) = verb.split_once('.').ok_or_else(|| unknown(method))?;

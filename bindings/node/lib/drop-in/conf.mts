@@ -18,7 +18,6 @@ import { due, isRange, isSameVersion, NEVER } from "./conf-versions.js";
 export type { Options, Schema } from "./conf-types.mjs";
 
 const VERSION_KEY = `${INTERNAL}.migrations.version`;
-const WATCH_INTERVAL_MS = 100;
 const UNSAFE_KEYS = ["__proto__", "constructor", "prototype"];
 
 type Listener<V> = (newValue?: V, oldValue?: V) => void;
@@ -34,7 +33,7 @@ export default class Conf<
   readonly #isDotted: boolean;
   /** In conf every call goes through `store` and `set`, so a subclass may encode values there. */
   readonly #isWrapped = overrides(this, "store") || overrides(this, "set");
-  #watcher?: { timer: NodeJS.Timeout; seen?: Buffer };
+  #watcher?: { stop: () => void; seen?: Buffer };
 
   constructor(partialOptions: Readonly<Partial<Options<T>>> = {}) {
     const options = { accessPropertiesByDotNotation: true, ...partialOptions } as Options<Data>;
@@ -172,7 +171,7 @@ export default class Conf<
 
   /** Ends what the option `watch` began. */
   _closeWatcher(): void {
-    clearInterval(this.#watcher?.timer);
+    this.#watcher?.stop();
     this.#watcher = undefined;
   }
 
@@ -271,10 +270,10 @@ export default class Conf<
 
   #watch(): void {
     if (!this.#file.shared.read()) this.#file.update(() => {});
-    const timer = setInterval(() => {
+    const stop = this.#file.shared.watch(() => {
       if (this.#look(this.#watcher!)) this.events.dispatchEvent(new Event("change"));
-    }, WATCH_INTERVAL_MS);
-    this.#watcher = { timer: timer.unref(), seen: this.#file.shared.read() };
+    });
+    this.#watcher = { stop, seen: this.#file.shared.read() };
   }
 
   /** Whether the file has changed, and can be read. Half of an editor's save must not throw. */

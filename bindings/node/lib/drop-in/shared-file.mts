@@ -8,6 +8,7 @@ import { describe, emitWarning } from "../app.js";
 import type { Channel } from "../channel.js";
 import { StatekeepError } from "../errors.js";
 import { Encoded } from "../request.js";
+import { Ticks } from "../ticks.js";
 
 /** How often a write starts over because a program that takes no lock got in first. */
 const ATTEMPTS = 10;
@@ -23,9 +24,12 @@ let channel: Channel | undefined;
  */
 const drafts = new Map<string, { bytes?: Buffer; over?: Buffer }>();
 
+function app(): Channel {
+  return (channel ??= describe("statekeep"));
+}
+
 function call(verb: string, fields: Record<string, unknown>, work: () => void): void {
-  channel ??= describe("statekeep");
-  channel.direct(`standalone.${verb}`, fields, () => (work(), "null"));
+  app().direct(`standalone.${verb}`, fields, () => (work(), "null"));
 }
 
 export interface Modes {
@@ -70,6 +74,17 @@ export class SharedFile {
     }
     if (!areEqual(bytes, this.#bytes)) this.#bytes = bytes;
     return this.#bytes;
+  }
+
+  /** Calls `poll` whenever the file may have changed, until the returned function is called. */
+  watch(poll: () => void): () => void {
+    const watching = app().sibling();
+    watching.direct("standalone.watch", { path: this.path });
+    const stopListening = new Ticks(watching.session).listen(poll);
+    return () => {
+      stopListening();
+      watching.direct("store.close");
+    };
   }
 
   makeFolder(): void {

@@ -4,12 +4,15 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from .. import _document, _log
-from .._resource import POLL_SECONDS, Resource
+from .._resource import Resource
 from ..types import View
 from ._threads import Route
+
+_LONGEST_TIMER = 86_400
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Resource)
@@ -62,9 +65,11 @@ class Records(_Stream[_log.Records[T]]):
             while records._is_open:
                 if records._page:
                     return records._page.popleft()
-                # The page stays with the reader, so a cancelled wait loses no record.
-                if not await self._route.read(records._load):
+                if records._is_caught_up:
                     await asyncio.sleep(records._interval)
+                    await _pause(records, math.inf)
+                # The page stays with the reader, so a cancelled wait loses no record.
+                await self._route.read(records._load)
         raise StopAsyncIteration
 
 
@@ -85,7 +90,7 @@ class Watch(_Stream[_document.Watch]):
 
             await self._route.read(look)
             while not self._found and watch._is_open and (left := deadline - time.monotonic()) > 0:
-                await asyncio.sleep(min(left, POLL_SECONDS))
+                await _pause(watch, left)
                 await self._route.read(look)
             found, self._found = self._found, None
             return found
@@ -94,3 +99,19 @@ class Watch(_Stream[_document.Watch]):
         if (view := await self.wait()) is None:
             raise StopAsyncIteration
         return view
+
+
+async def _pause(resource: Resource, timeout: float) -> None:
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        # The loop may have been closed with this task still waiting.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(woken.set)
+
+    with resource._pause.waking(wake):
+        timer = loop.call_later(min(timeout, _LONGEST_TIMER), woken.set)
+        try:
+            await woken.wait()
+        finally:
+            timer.cancel()

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use serde::de::DeserializeOwned;
 
@@ -27,6 +27,7 @@ const MAX_WARNINGS: usize = 20;
 pub struct View(Arc<Moment>);
 
 struct Moment {
+    serial: u64,
     path: PathBuf,
     reading: Reading,
     defaults: Option<String>,
@@ -73,7 +74,9 @@ impl View {
             let kind_at = |place| reading.text.as_ref()?.kind(&place);
             findings.retain(|it| kind_at(it.pointer()).is_some_and(|kind| kind != Kind::Object));
         }
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
         Ok(View(Arc::new(Moment {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             path: handle.path.clone(),
             reading,
             defaults: handle.defaults().map(str::to_owned),
@@ -88,6 +91,12 @@ impl View {
 
     pub(super) fn reading(&self) -> &Reading {
         &self.0.reading
+    }
+
+    /// A number that only this view and its clones have, by which a package keeps what it has read.
+    #[doc(hidden)]
+    pub fn serial(&self) -> u64 {
+        self.0.serial
     }
 
     /// Whether there is a value, if only the defaults.

@@ -85,6 +85,14 @@ impl<T> Document<T> {
 }
 
 impl Watch {
+    /// Has `notifier` tick for this watch too, even if the file is outside that notifier's store.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn paced_by(self, notifier: &Notifier) -> Watch {
+        let paths = self.handle.sources();
+        Watch { notifier: notifier.including(Arc::new(move || paths.clone())), ..self }
+    }
+
     /// The document after its next change, or `None` if none comes within `timeout`.
     ///
     /// A zero timeout looks once. After a removal the view has no revision. Fails if the file or

@@ -3,13 +3,18 @@
 //! They find changes by comparing files, so a kernel event only wakes them. They poll while files
 //! are changing, since kernel events would then slow the writers, and wherever the kernel reports
 //! nothing. One set of kernel watches serves the whole store.
+//!
+//! Only Linux is asked. On macOS and Windows, `notify` may not report a write until the file is
+//! closed, and a busy writer keeps its log open. On Windows, a watched folder also keeps the folders
+//! above it from being renamed.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Weak};
 use std::time::Duration;
 
 use super::Store;
+use crate::app::App;
 use crate::platform::disk::{Disk, Watching};
 use crate::platform::mutex::{Mutex, wait_while};
 
@@ -29,6 +34,7 @@ type Paths = dyn Fn() -> Vec<PathBuf> + Send + Sync;
 /// On Linux it sleeps until the kernel reports a change to one of their files. Elsewhere, on a
 /// network filesystem, and at the kernel's limit on watches, it ticks every 25 ms. It does not keep
 /// the store open.
+#[derive(Clone)]
 pub struct Notifier {
     shared: Arc<Shared>,
     disk: Arc<dyn Disk>,
@@ -74,17 +80,29 @@ impl Store {
         &self,
         paths: impl Fn() -> Vec<PathBuf> + Send + Sync + 'static,
     ) -> Notifier {
-        let (notifier, paths): (_, Arc<Paths>) = (self.notifier(), Arc::new(paths));
-        let mut watches = notifier.shared.watches.lock();
-        watches.wanted.retain(|paths| paths.strong_count() > 0);
-        watches.wanted.push(Arc::downgrade(&paths));
-        drop(watches);
-        notifier.shared.events.add();
-        Notifier { _paths: Some(paths), ..notifier }
+        self.notifier().including(Arc::new(paths))
+    }
+}
+
+impl App {
+    /// Makes a [`Notifier`] for files that belong to no store.
+    #[doc(hidden)]
+    pub fn notifier_of(&self, paths: Vec<PathBuf>) -> Notifier {
+        Store::detached(self, Path::new(""), false).notifier_of(move || paths.clone())
     }
 }
 
 impl Notifier {
+    /// A notifier on the same kernel watches, which cover `paths` too until it is dropped.
+    pub(crate) fn including(&self, paths: Arc<Paths>) -> Notifier {
+        let mut watches = self.shared.watches.lock();
+        watches.wanted.retain(|paths| paths.strong_count() > 0);
+        watches.wanted.push(Arc::downgrade(&paths));
+        drop(watches);
+        self.shared.events.add();
+        Notifier { _paths: Some(paths), ..self.clone() }
+    }
+
     /// Waits until it is time to look again, which is at least every 3 seconds. False after `timeout`.
     pub fn wait(&mut self, timeout: Duration) -> bool {
         let deadline = self.disk.uptime().saturating_add(timeout);
