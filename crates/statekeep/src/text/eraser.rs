@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 use memchr::memmem::Finder;
-use regex::bytes::{NoExpand, Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 use super::encoding::{Encoding, decode_text};
 use super::json::{Pointer, Text, string_of};
@@ -33,7 +34,7 @@ pub(crate) struct Eraser {
 
 impl PartialEq for Eraser {
     fn eq(&self, other: &Eraser) -> bool {
-        self.spellings.as_str() == other.spellings.as_str()
+        self.utf16[0].needle() == other.utf16[0].needle()
     }
 }
 
@@ -60,10 +61,11 @@ impl Eraser {
         // In TOML, YAML and JSON5, a backslash continues a string on the next line.
         let continued = format!(r"(?:\\\r?\n{INDENT})?");
         let pattern = Vec::from_iter(text.chars().map(spellings_of)).join(&continued);
-        let spellings = RegexBuilder::new(&pattern)
-            .size_limit(MAX_PATTERN_BYTES)
-            .dfa_size_limit(MAX_PATTERN_BYTES)
-            .build();
+        let limits = Regex::config()
+            .nfa_size_limit(Some(MAX_PATTERN_BYTES))
+            .hybrid_cache_capacity(MAX_PATTERN_BYTES);
+        let any_bytes = syntax::Config::new().utf8(false);
+        let spellings = Regex::builder().configure(limits).syntax(any_bytes).build(&pattern);
         let utf16 = [u16::to_le_bytes, u16::to_be_bytes].map(|order| {
             Finder::new(&Vec::from_iter(text.encode_utf16().flat_map(order))).into_owned()
         });
@@ -108,7 +110,8 @@ impl Eraser {
 
     /// Replaces the text wherever it stands.
     pub fn in_bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        self.spellings.replace_all(bytes, NoExpand(MARK.as_bytes())).into_owned()
+        let kept = self.spellings.split(bytes).map(|span| &bytes[span.range()]);
+        Vec::from_iter(kept).join(MARK.as_bytes())
     }
 
     /// For lines of a log. A record stays a record.

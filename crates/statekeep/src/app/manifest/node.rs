@@ -142,9 +142,8 @@ impl<'a> Object<'a> {
 pub(crate) fn suggest(given: &str, known: &[&str]) -> String {
     let all = known.iter().map(|word| format!("{word:?}")).collect::<Vec<_>>().join(", ");
     let given: String = given.chars().take(64).collect::<String>().to_lowercase();
-    let likeness = |word: &&str| strsim::jaro_winkler(&given, word);
-    match known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if known.len() > 1 && likeness(&nearest) > 0.7 => {
+    match similar::get_close_matches(&*given, known, 1, 0.5).first() {
+        Some(nearest) if known.len() > 1 => {
             format!("did you mean {nearest:?}? The choices are {all}")
         }
         _ => format!("the choices are {all}"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use regex::{Regex, RegexBuilder, bytes};
+use regex_automata::meta::Regex;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind};
 use unicode_normalization::UnicodeNormalization;
@@ -29,8 +29,8 @@ pub struct Pattern {
 /// or has one of its characters as a `\u` escape.
 #[derive(Clone, Debug)]
 struct Prefilter {
-    as_it_is: bytes::Regex,
-    escaped: bytes::Regex,
+    as_it_is: Regex,
+    escaped: Regex,
 }
 
 /// The characters that may stand at each position.
@@ -41,7 +41,7 @@ impl Pattern {
     /// or huge.
     pub fn text(text: &str, case_sensitive: bool) -> Result<Pattern> {
         let forms = BTreeSet::from([text.to_owned(), text.nfc().collect(), text.nfd().collect()]);
-        let forms = Vec::from_iter(forms.iter().map(|form| regex::escape(form)));
+        let forms = Vec::from_iter(forms.iter().map(|form| regex_syntax::escape(form)));
         Pattern::regex(&forms.join("|"), case_sensitive)
     }
 
@@ -54,8 +54,7 @@ impl Pattern {
         }
         let mut parser = ParserBuilder::new().case_insensitive(!case_sensitive).build();
         let parsed = parser.parse(regex).map_err(|cause| malformed(regex, &cause))?;
-        let built = RegexBuilder::new(regex).case_insensitive(!case_sensitive).build();
-        let regex = built.map_err(|_| {
+        let regex = Regex::builder().build_from_hir(&parsed).map_err(|_| {
             Error::invalid("the search is too large to compile").with_hint("search for less")
         })?;
         Ok(Pattern { regex, prefilter: runs_of(&parsed).and_then(|runs| Prefilter::new(&runs)) })
@@ -64,13 +63,13 @@ impl Pattern {
     /// The first string of a record that has a match, and the bytes of that string which match.
     pub fn find_in(&self, record: &str) -> Option<(String, Range<usize>)> {
         json::string_values(record.as_bytes()).find_map(|text| {
-            let found = self.regex.find(&text)?.range();
+            let found = self.regex.find(&*text)?.range();
             Some((text.into_owned(), found))
         })
     }
 
     pub(in crate::log) fn is_in(&self, record: &[u8]) -> bool {
-        self.may_be_in(record) && json::string_values(record).any(|it| self.regex.is_match(&it))
+        self.may_be_in(record) && json::string_values(record).any(|it| self.regex.is_match(&*it))
     }
 
     /// False only if no record in these bytes can match.
@@ -102,8 +101,8 @@ impl Prefilter {
         let first_unit = |c: &char| format!("{:04x}", c.encode_utf16(&mut [0; 2])[0]);
         let units = Vec::from_iter(runs.iter().flatten().flatten().map(first_unit));
         Some(Prefilter {
-            as_it_is: bytes::Regex::new(&Vec::from_iter(spelt).join("|")).ok()?,
-            escaped: bytes::Regex::new(&format!(r"\\u(?i-u:{})", units.join("|"))).ok()?,
+            as_it_is: Regex::new(&Vec::from_iter(spelt).join("|")).ok()?,
+            escaped: Regex::new(&format!(r"\\u(?i-u:{})", units.join("|"))).ok()?,
         })
     }
 }

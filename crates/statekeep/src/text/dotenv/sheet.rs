@@ -1,10 +1,10 @@
 //! One file's assignments, in order and by key.
 
 use std::collections::HashMap;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use hashbrown::hash_table::{self, HashTable};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::note::Remark;
 use super::{Aliasing, Dialect, Duplicates};
@@ -22,7 +22,8 @@ pub(crate) struct Sheet {
     /// In order of first appearance.
     keys: Vec<Key>,
     index: HashTable<usize>,
-    hasher: hashbrown::DefaultHashBuilder,
+    /// Random, so that no file can be written to make its keys collide.
+    seed: u64,
     /// Every assignment of each key that has several.
     repeats: HashMap<usize, Vec<usize>>,
     notes: Vec<Note>,
@@ -96,7 +97,7 @@ impl Sheet {
             assignments: Vec::with_capacity(lines),
             keys: Vec::with_capacity(lines),
             index: HashTable::with_capacity(lines),
-            hasher: Default::default(),
+            seed: fastrand::u64(..),
             repeats: HashMap::new(),
             notes: Vec::new(),
         }
@@ -109,16 +110,17 @@ impl Sheet {
 
     fn slot(&self, name: &str) -> Option<usize> {
         let is_it = |&slot: &usize| self.arena[self.keys[slot].name.clone()] == *name;
-        self.index.find(self.hasher.hash_one(name), is_it).copied()
+        self.index.find(xxh3_64_with_seed(name.as_bytes(), self.seed), is_it).copied()
     }
 
     /// The key's slot if it had one. Otherwise it is added.
     fn find_or_add(&mut self, key: Key) -> Option<usize> {
-        let Sheet { arena, keys, index, hasher, .. } = self;
+        let Sheet { arena, keys, index, seed, .. } = self;
+        let hash = |name: &str| xxh3_64_with_seed(name.as_bytes(), *seed);
         let (name, name_of) =
             (&arena[key.name.clone()], |slot: usize| &arena[keys[slot].name.clone()]);
-        let rehash = |&slot: &usize| hasher.hash_one(name_of(slot));
-        match index.entry(hasher.hash_one(name), |&slot| name_of(slot) == name, rehash) {
+        let rehash = |&slot: &usize| hash(name_of(slot));
+        match index.entry(hash(name), |&slot| name_of(slot) == name, rehash) {
             hash_table::Entry::Occupied(slot) => return Some(*slot.get()),
             hash_table::Entry::Vacant(place) => place.insert(keys.len()),
         };
