@@ -5,10 +5,12 @@ use crate::run::{command, succeed, target_dir};
 
 /// Without this, SQLite calls the slower fsync, and is no fair peer.
 const SQLITE_FLAGS: (&str, &str) = ("LIBSQLITE3_FLAGS", "-DHAVE_FDATASYNC");
+/// The product only copies databases, so it builds SQLite for size.
+const FAST_SQLITE: &str = "--config=profile.release.package.libsqlite3-sys.opt-level=3";
 
 pub fn run(arguments: &[&str]) -> Outcome {
     let mut build = command("cargo");
-    build.args(["build", "--release", "--locked"]);
+    build.args(["build", "--release", "--locked", FAST_SQLITE]);
     // One build, since each package alone would have other features, and compile the library again.
     build.args(["cli", "bench", "node", "python"].map(|it| format!("--package=statekeep-{it}")));
     succeed(build.envs([SQLITE_FLAGS]))?;
