@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::filter::{Condition, Prefilter};
+use super::filter::Condition;
+use super::prefilter::Prefilter;
 use super::record::id_of;
 use crate::format::archive::is_compressed;
 use crate::text::eraser::Eraser;

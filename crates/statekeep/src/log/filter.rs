@@ -1,9 +1,6 @@
-//! Conditions on records, and a quick search for the lines that may meet them.
+//! Conditions on records.
 
 use std::cmp::Ordering;
-use std::ops::Range;
-
-use memchr::memmem::Finder;
 
 use crate::error::{Error, Result};
 use crate::text::json::{self, KeyPath, Kind, Pointer, strict};
@@ -11,14 +8,14 @@ use crate::text::jsonl;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Condition {
-    path: KeyPath,
-    test: Test,
+    pub path: KeyPath,
+    pub test: Test,
     /// Strict JSON.
-    value: String,
+    pub value: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Test {
+pub(super) enum Test {
     Equal,
     Unequal,
     Less,
@@ -135,11 +132,14 @@ impl Condition {
 
     /// A record that lacks the path is unequal to every value, and in no order with any.
     pub fn holds_for(&self, record: &[u8]) -> bool {
+        self.path.find(record).map_or(self.test == Test::Unequal, |found| self.accepts(found))
+    }
+
+    /// Whether it holds for a record that has `found` at the path.
+    pub fn accepts(&self, found: &[u8]) -> bool {
         let value = self.value.as_bytes();
-        let Some(found) = self.path.find(record) else {
-            return self.test == Test::Unequal;
-        };
-        let found = &*if found.starts_with(b"\"") { found.into() } else { jsonl::as_json(found) };
+        let is_finite = matches!(found.last(), Some(b'"' | b'0'..=b'9'));
+        let found = &*if is_finite { found.into() } else { jsonl::as_json(found) };
         let is = |wanted: fn(Ordering) -> bool| json::compare(found, value).is_some_and(wanted);
         match self.test {
             Test::Equal => json::equal(found, value),
@@ -161,22 +161,6 @@ impl Condition {
             |it: &Vec<u8>| strict::scan_record(it, 0).is_ok() && self.path.find(it).is_some();
         beginnings.find(has_path).is_none_or(|beginning| self.holds_for(&beginning))
     }
-
-    /// Texts of which every matching line has at least one, however it spells its values.
-    fn needles(&self) -> Option<Vec<String>> {
-        let of_value = match Kind::of(self.value.as_bytes()) {
-            _ if self.test != Test::Equal => None,
-            Kind::Null => Some(["null", "NaN", "Infinity"].map(str::to_owned).into()),
-            Kind::Bool => Some(vec![self.value.clone()]),
-            Kind::String => {
-                json::string_of(self.value.as_bytes()).and_then(|text| of_string(&text, [true; 2]))
-            }
-            Kind::Number => of_number(&self.value),
-            Kind::Array | Kind::Object => None,
-        };
-        let key = self.path.part_of_a_key().filter(|_| self.test != Test::Unequal);
-        of_value.or_else(|| key.and_then(|(text, edges)| of_string(text, edges)))
-    }
 }
 
 /// The end of the last `["key"]` before the operator, since such a key may hold an operator's sign.
@@ -190,66 +174,4 @@ fn end_of_quoted_keys(text: &str) -> usize {
         };
     }
     end
-}
-
-/// Needles for a string: its longest stretch without a character that has a short escape, and `\u`,
-/// which is the only other way to spell that stretch.
-///
-/// `is_start` and `is_end` say whether `text` begins and ends the string that holds it.
-fn of_string(text: &str, [is_start, is_end]: [bool; 2]) -> Option<Vec<String>> {
-    let has_other_spelling = |c: char| matches!(c, '"' | '\\' | '/' | '\0'..' ' | '\u{fffd}');
-    let stretches: Vec<&str> = text.split(has_other_spelling).collect();
-    let quoted = stretches.iter().enumerate().map(|(nth, stretch)| {
-        let quote = |is_edge| if is_edge { "\"" } else { "" };
-        format!(
-            "{}{stretch}{}",
-            quote(is_start && nth == 0),
-            quote(is_end && nth + 1 == stretches.len())
-        )
-    });
-    let longest = quoted.max_by_key(String::len).filter(|longest| longest.len() > 1)?;
-    Some(vec![longest, "\\u".to_owned()])
-}
-
-/// Needles for a number: the two halves of its significant digits. Every spelling has those digits
-/// in a row, and a decimal point can split only one half.
-fn of_number(number: &str) -> Option<Vec<String>> {
-    let digits = number.split(['e', 'E']).next()?.replace(['-', '.'], "");
-    let digits = digits.trim_matches('0');
-    let (front, back) = digits.split_at(digits.len() / 2);
-    (front.len() >= 2).then(|| vec![front.to_owned(), back.to_owned()])
-}
-
-/// Picks out the lines that may match, without parsing the others. It never misses a match.
-#[derive(Clone)]
-pub(super) struct Prefilter(Vec<Finder<'static>>);
-
-impl Prefilter {
-    pub fn for_all(conditions: &[Condition]) -> Option<Prefilter> {
-        let needles = (conditions.iter())
-            .filter_map(|condition| Some((condition.test == Test::Equal, condition.needles()?)))
-            .max_by_key(|(is_equality, needles)| (*is_equality, needles[0].len()))?;
-        Some(Prefilter(needles.1.iter().map(|needle| Finder::new(needle).into_owned()).collect()))
-    }
-
-    pub fn is_in(&self, block: &[u8]) -> bool {
-        self.0.iter().any(|finder| finder.find(block).is_some())
-    }
-
-    /// The lines of a block that have a needle, without their LFs.
-    pub fn lines(&self, block: &[u8]) -> Vec<Range<usize>> {
-        let mut lines = Vec::new();
-        let mut hits: Vec<_> = self.0.iter().map(|finder| finder.find(block)).collect();
-        while let Some(hit) = hits.iter().flatten().copied().min() {
-            let start = memchr::memrchr(b'\n', &block[..hit]).map_or(0, |at| at + 1);
-            let end = memchr::memchr(b'\n', &block[hit..]).map_or(block.len(), |at| hit + at);
-            lines.push(start..end);
-            for (finder, hit) in self.0.iter().zip(&mut hits) {
-                if hit.is_some_and(|hit| hit < end) {
-                    *hit = finder.find(&block[end..]).map(|at| end + at);
-                }
-            }
-        }
-        lines
-    }
 }

@@ -21,6 +21,7 @@ mod pack;
 mod packed;
 mod parts;
 mod pending;
+mod prefilter;
 mod quarantine;
 mod query;
 mod read;

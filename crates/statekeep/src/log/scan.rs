@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::filter::{Condition, Prefilter};
+use super::filter::Condition;
 use super::parts::{Part, Parts, Place};
+use super::prefilter::Prefilter;
 use super::{Pattern, Query, RawLog};
 use crate::error::{IoContext, Result};
 use crate::platform::disk::File;
@@ -179,12 +180,14 @@ impl Scan {
             self.conditions.iter().all(|it| it.holds_for(record))
                 && pattern.is_none_or(|pattern| pattern.is_in(record))
         };
-        let mut take = |line: Range<usize>| {
+        let mut take = |line: Range<usize>, meets_conditions: bool| {
             let text = &bytes[line.clone()];
             // If every line is known to be a record, test the filter first, and parse only the
             // lines that match.
             let is_checked = part.clean && !self.conditions.is_empty() && text.starts_with(b"{");
-            if is_passed_over(text) || is_checked && !matches(text.trim_ascii_end()) {
+            let is_match =
+                || meets_conditions && pattern.is_none() || matches(text.trim_ascii_end());
+            if is_passed_over(text) || is_checked && !is_match() {
                 return;
             }
             let split = jsonl::split(text);
@@ -207,8 +210,8 @@ impl Scan {
             }
         };
         match self.prefilter.as_ref().filter(|_| part.clean) {
-            Some(prefilter) => prefilter.lines(bytes).into_iter().for_each(&mut take),
-            None => lines_of(bytes).for_each(&mut take),
+            Some(prefilter) => prefilter.each_line(bytes, take),
+            None => lines_of(bytes).for_each(|line| take(line, false)),
         }
         Ok(true)
     }

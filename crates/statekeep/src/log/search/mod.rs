@@ -19,8 +19,8 @@ pub use details::LogDetails;
 pub use pattern::Pattern;
 use workers::{Sink, Workers};
 
-use super::filter::Prefilter;
 use super::listing::Listed;
+use super::prefilter::Prefilter;
 use super::read::Reader;
 use super::{Cursor, Query, RawLog};
 use crate::error::{Code, Error, Result};

@@ -164,11 +164,11 @@ pub(super) fn plain_run(bytes: &[u8], mut at: usize) -> (usize, bool) {
     let mut seen = 0;
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
         let word = u64::from_le_bytes(*chunk);
-        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word;
-        let stops = HIGH_BITS
-            & (below(word, 0x20)
-                | below(word ^ (ONES * u64::from(b'"')), 1)
-                | below(word ^ (ONES * u64::from(b'\\')), 1));
+        // Flipping this bit puts the quote just above the control characters, so one
+        // subtraction finds both.
+        let controls_and_quotes = (word ^ (ONES * 0x02)).wrapping_sub(ONES * 0x21);
+        let backslashes = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+        let stops = (controls_and_quotes | backslashes) & !word & HIGH_BITS;
         if stops != 0 {
             // A borrow can only set bits above the first true stop.
             seen |= word & (stops - 1) & !stops;

@@ -1,7 +1,7 @@
 //! Strict JSON on bytes, without allocating: what logs are read with.
 
 use super::scan::{self, Expected, Fault};
-pub(crate) use super::walk::{find_bytes as find, skip_string};
+pub(crate) use super::walk::{find_bytes as find, skip_string, skip_value};
 use crate::text::position::position_after;
 
 /// Why bytes are not a whole value.

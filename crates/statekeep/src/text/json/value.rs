@@ -67,7 +67,7 @@ pub(crate) fn compare(a: &[u8], b: &[u8]) -> Option<Ordering> {
     match (Kind::of(a), Kind::of(b)) {
         // JSON has no leading zeros, so of two whole numbers the longer is the larger.
         (Kind::Number, Kind::Number) if a.iter().chain(b).all(u8::is_ascii_digit) => {
-            Some((a.len(), a).cmp(&(b.len(), b)))
+            Some(a.len().cmp(&b.len()).then_with(|| a.iter().cmp(b)))
         }
         (Kind::Number, Kind::Number) => Some(Decimal::parse(a).compare(&Decimal::parse(b))),
         (Kind::String, Kind::String) => Some(decode(a).cmp(&decode(b))),

@@ -144,7 +144,7 @@ pub(crate) fn depth_of(json: &[u8]) -> usize {
 
 /// The end of the value that starts at `start`.
 #[inline]
-pub(super) fn skip_value(bytes: &[u8], start: usize) -> usize {
+pub(crate) fn skip_value(bytes: &[u8], start: usize) -> usize {
     match bytes.get(start) {
         None => bytes.len(),
         Some(b'"') => skip_string(bytes, start),

@@ -6,6 +6,9 @@ use crate::text::json::strict::skip_string;
 
 /// A checked value, with `null` in place of each number that is not finite.
 pub(crate) fn as_json(value: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr2(b'N', b'I', value).is_none() {
+        return value.into();
+    }
     let (mut json, mut copied, mut at) = (Vec::new(), 0, 0);
     while let Some(found) = memchr::memchr3(b'"', b'N', b'I', &value[at..]).map(|it| at + it) {
         if value[found] == b'"' {

@@ -55,6 +55,52 @@ proptest! {
     }
 }
 
+/// Members that hold the key `k` or look as if they did.
+const DECOYS: [&str; 15] = [
+    r#""k":1"#,
+    r#""k" : 9"#,
+    r#""k":NaN"#,
+    r#""k":"9""#,
+    r#""k":{"k":9}"#,
+    r#""k":[9]"#,
+    r#""\u006b":1"#,
+    r#""\u006b":9e0"#,
+    r#""x":{"a":0,"k":9}"#,
+    r#""x":{"k":1}"#,
+    r#""x.k":9"#,
+    r#""x":["k",{"k":9}]"#,
+    r#""a,\"k":9"#,
+    r#""t":",\"k\":9,{""#,
+    r#""a,":":9,""#,
+];
+
+proptest! {
+    #![proptest_config(config(2))]
+
+    #[test]
+    fn a_glance_at_a_key_finds_what_parsing_the_record_does(
+        records in prop::collection::vec(prop::collection::vec(0..DECOYS.len(), 1..4), 1000),
+    ) {
+        let line = |(n, members): (usize, &Vec<usize>)| {
+            let members = Vec::from_iter(members.iter().map(|nth| DECOYS[*nth])).join(",");
+            format!("{{{members},\"n\":{n}}}\n")
+        };
+        let text: String = records.iter().enumerate().map(line).collect();
+        let (ours, foreign) = (Place::new(json!({})), Place::new(json!({})));
+        let with = ours.log();
+        with.append_lines(text.replace("NaN", "null").as_bytes()).unwrap();
+        foreign.write("l.jsonl", &text);
+        let without = foreign.app.inspect().unwrap().log("l").unwrap();
+        let conditions = ["k>5", "k<5", "k=9", "k>\"5\"", "k=[9]", "x.k>5", "/x/k<5", "/k/0>5", ":>5"];
+        for condition in conditions {
+            let query = Query::new().matching(condition).unwrap();
+            let expected = numbers(&without, query.clone());
+            prop_assert_eq!(expected.is_empty(), condition == ":>5");
+            prop_assert_eq!(numbers(&with, query), expected, "{}", condition);
+        }
+    }
+}
+
 fn nested() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         any::<i16>().prop_map(Value::from),
