@@ -8,7 +8,7 @@ use super::{Folder, Lines, StagedFile};
 use crate::error::Result;
 use crate::format::journal::Fingerprint;
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Content, Open, Replaced, Signature};
+use crate::platform::disk::{Case, Content, Kind, Open, Replaced, Signature};
 
 /// Removals and renames take effect first, all from the names as they are before the commit. So
 /// a plan may give a name that it vacates to another file, and two files may swap names.
@@ -172,7 +172,7 @@ impl FileWrite {
             (Some(before), Some(now)) if before.is_current(&now.signature) => true,
             (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
                 disk.reached(Case::DocumentReread);
-                disk.read(&path, u64::MAX)?.is_some_and(|now| now.bytes == before.bytes)
+                now.kind == Kind::File && disk.holds(&path, &before.bytes)?
             }
             _ => false,
         })

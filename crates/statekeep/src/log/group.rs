@@ -91,7 +91,10 @@ impl RawLog {
             match mailbox.receive() {
                 Some(Message::Done(result)) => return result,
                 Some(Message::Lead) => {
-                    Turn { queue: &queue, requests: Vec::new() }.lead(self, deadline);
+                    let turn = Turn { queue: &queue, requests: Vec::new() };
+                    if let Some(result) = turn.lead(self, deadline) {
+                        return result;
+                    }
                 }
                 None => match store.disk().may_wait_on() {
                     Err(error) if queue.0.lock().withdraw(&mailbox) => return Err(error),
@@ -109,8 +112,9 @@ struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    /// The leader's own request is the first in the queue.
-    fn lead(mut self, log: &RawLog, deadline: Duration) {
+    /// Answers the others, and returns the result of the leader's own request, which is the first
+    /// in the queue.
+    fn lead(mut self, log: &RawLog, deadline: Duration) -> Option<Result<Appended>> {
         let disk = log.store.disk();
         let began = disk.uptime();
         let is_short = |waiting: &Waiting| waiting.requests.len() < waiting.last_group;
@@ -126,9 +130,10 @@ impl Turn<'_> {
             }
         };
         self.queue.0.lock().last_group = self.requests.len();
-        for (request, result) in self.requests.drain(..).zip(results) {
-            request.mailbox.send(Message::Done(result));
-        }
+        let mut answers = self.requests.drain(..).zip(results);
+        let own = answers.next();
+        answers.for_each(|(request, result)| request.mailbox.send(Message::Done(result)));
+        own.map(|(_, result)| result)
     }
 }
 

@@ -129,6 +129,16 @@ impl dyn Disk + '_ {
         self.read_open(&*file, path, limit).map(Some)
     }
 
+    /// Whether a file that is known to be regular has exactly these bytes.
+    pub fn holds(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
+        let Some(file) = self.open(path, Open::Read).if_present("open", path)? else {
+            return Ok(false);
+        };
+        let mut found = vec![0; bytes.len() + 1];
+        let len = file.read_at(&mut found, 0).or_cannot("read", path)?;
+        Ok(found[..len] == *bytes)
+    }
+
     /// Opens a regular file. Opening a pipe would wait for ever, so anything else is an error.
     pub fn open_regular(&self, path: &Path, how: Open) -> Result<Option<Box<dyn File>>> {
         match self.stat_if_present(path)? {
