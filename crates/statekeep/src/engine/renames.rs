@@ -191,6 +191,8 @@ pub(super) fn fill(folder: &Folder, operations: &[Operation], occasion: Occasion
         }
         if is_due {
             replacement.publish(*replaces, occasion)?;
+        } else if let Some(moved) = moved.filter(|_| !name.is_own()) {
+            replacement.warn_if_lost(moved, *replaces)?;
         }
     }
     folders.sync(folder, SyncSite::FilledEntry)

@@ -10,6 +10,7 @@ use crate::error::{IoContext, Result};
 use crate::format::journal::Fingerprint;
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, File, Open, SyncSite};
+use crate::warning::Warning;
 
 /// A staged or waiting file, and the place that it is to take.
 pub(super) struct Replacement<'a> {
@@ -69,6 +70,25 @@ impl Replacement<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// A staged file that is gone has usually taken its place. But it may have been cleaned away as
+    /// a temporary file, or left out of a copy of the store.
+    pub fn warn_if_lost(&self, staged: Fingerprint, replaces: Option<Fingerprint>) -> Result<()> {
+        if let Some(file) = self.folder.disk().open_regular(&self.target, Open::Read)? {
+            let is = |it| likeness(&*file, it, &self.target).map(|found| found == Likeness::Same);
+            if is(staged)? || !replaces.map_or(Ok(false), is)? {
+                return Ok(());
+            }
+        }
+        let message = "the file lacks the last commit of a run that crashed";
+        let hint = format!(
+            "the file or its next content, {}, was deleted since the crash; write it again",
+            self.staged.display()
+        );
+        let warning = Warning::new("edited_after_crash", message).with_hint(hint);
+        self.folder.warn(warning.with_path(self.folder.file(self.name)));
+        Ok(())
     }
 
     /// FAT and SMB refuse to rename over an open file, and a reader may keep one open for good.

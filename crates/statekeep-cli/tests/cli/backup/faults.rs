@@ -230,7 +230,9 @@ fn opening_a_copy_of_a_crashed_store_leaves_the_original_whole() {
     let strace = ["strace", "-P", &old[0], "-P", &old[1], "-e", kill];
     assert_eq!(under(&strace, &commit).output().unwrap().status.signal(), Some(9));
 
-    super::bash(&shell, "cp -a original copy");
+    super::bash(&shell, "cp -a original copy; cp -a original cleaned; rm cleaned/.*.statekeep-tmp");
+    let cleaned = shell.run(&["--dir", "cleaned", "log", "read", "chat"]).ok();
+    assert!(cleaned.stderr.contains("the file lacks the last commit"), "{}", cleaned.stderr);
     for dir in ["copy", "original"] {
         assert_eq!(run(dir, &["log", "read", "chat"]), "{\"n\":2}\n", "{dir}");
         assert_eq!(names_in(shell.cwd().join(dir)), [".statekeep", "chat.jsonl"]);
