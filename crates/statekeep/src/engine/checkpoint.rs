@@ -131,7 +131,7 @@ pub(super) fn sync_files(folder: &Folder, touched: &Epoch) -> Result<Vec<FileNam
         Ok(())
     };
     for (name, written) in &touched.documents {
-        let overwritten = super::publish::overwritten_path(folder, name);
+        let overwritten = super::in_place::overwritten_path(folder, name);
         if !written.synced || disk.stat_if_present(&overwritten)?.is_some() {
             folder.sync_document(name)?;
         }

@@ -10,6 +10,7 @@ mod extend_checksum;
 mod fingerprint;
 mod folder;
 mod guard;
+mod in_place;
 mod log_checksum;
 mod nul_gaps;
 mod parked;

@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::renames::displace;
+use super::in_place::overwrite;
 use super::{Append, FileWrite, Folder, spool, stat_cache};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::format::journal::Payload;
 use crate::format::name::FileName;
-use crate::platform::disk::{
-    Case, File, Open, Replaced, Signature, Staged, SyncSite, is_mount_point, parent_of,
-};
+use crate::platform::disk::{Case, File, Open, Replaced, Signature, Staged, is_mount_point};
 use crate::warning::Warning;
 
 /// Few enough to leave the app most of a limit of 256 open files.
@@ -140,42 +138,6 @@ fn keep_if_edited(folder: &Folder, write: &FileWrite, path: &Path) -> Result<boo
             .with_hint(format!("its version is kept in {}", copy.display())),
     );
     Ok(true)
-}
-
-/// Where a file's old bytes are kept while it is overwritten in place. Recovery needs them to tell
-/// a mixture of old and new bytes from a person's edit.
-pub(super) fn overwritten_path(folder: &Folder, name: &FileName) -> PathBuf {
-    folder.own(&format!("spool/{}.overwritten", name.key()))
-}
-
-/// Writes a file that cannot be renamed over. The checkpoint syncs it.
-pub(super) fn overwrite(
-    folder: &Folder,
-    name: &FileName,
-    target: &Path,
-    bytes: &[u8],
-) -> Result<()> {
-    let disk = folder.disk();
-    disk.reached(Case::WrittenInPlace);
-    let file = disk.open(target, Open::Write).or_cannot("write", target)?;
-    let old = disk.read_open(&*file, target, u64::MAX)?;
-    let old_path = overwritten_path(folder, name);
-    disk.replace(&old_path, &old.bytes, || Ok(()))?;
-    disk.sync_entries_up_to(parent_of(&old_path), &folder.own_dir(), SyncSite::SpoolEntry)?;
-    let write = || {
-        (file.reserve(0, (bytes.len() as u64).max(1)))
-            .and_then(|()| file.write_at(bytes, 0))
-            .and_then(|()| file.set_len(bytes.len() as u64))
-            .or_cannot("write", target)
-    };
-    write()?;
-    // A save just before the last step has been cut or padded to our length, and no longer parses.
-    let now = disk.read(target, u64::MAX)?;
-    if now.is_some_and(|now| now.bytes.len() == bytes.len() && *now.bytes != *bytes) {
-        displace(folder, name, &*file, 0)?;
-        write()?;
-    }
-    Ok(())
 }
 
 /// The logs that this handle appended to most recently, the newest last.

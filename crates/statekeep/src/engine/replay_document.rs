@@ -1,13 +1,13 @@
 //! Recovery of one document. The journal's version is written, unless a person has edited
 //! the file since.
 
-use super::publish::{overwrite, overwritten_path};
+use super::in_place::{overwrite, overwritten_contents};
 use super::renames::warn_of_edit;
 use super::{FileWrite, Folder, spool};
 use crate::error::Result;
 use crate::format::journal::{Digest, Operation};
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Open, Replaced, SyncSite, temporary_for};
+use crate::platform::disk::{Case, Content, Open, Replaced, SyncSite, temporary_for};
 use crate::warning::Warning;
 
 /// How a file's content compares with the journal's records.
@@ -28,7 +28,7 @@ struct Images {
     after: Vec<Option<Vec<u8>>>,
     hot: bool,
     /// The old bytes, if the file was being written in place.
-    overwritten: Option<Vec<u8>>,
+    overwritten: Vec<Content>,
 }
 
 pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<()> {
@@ -100,8 +100,7 @@ pub(super) fn replay(folder: &Folder, name: &FileName, operations: &[Operation])
 
 impl Images {
     fn gather(folder: &Folder, name: &FileName, operations: &[Operation]) -> Result<Images> {
-        let overwritten = folder.disk().read(&overwritten_path(folder, name), u64::MAX)?;
-        let overwritten = overwritten.map(|content| content.bytes.to_vec());
+        let overwritten = overwritten_contents(folder, name)?;
         let mut images = Images { before: Vec::new(), after: Vec::new(), hot: false, overwritten };
         for operation in operations {
             let Operation::Write { before, after, hot, .. } = operation else { continue };
@@ -134,15 +133,14 @@ impl Images {
         let Some(found) = found else {
             return if unsynced { Verdict::Remnant } else { Verdict::Edited };
         };
-        let old = self.overwritten.as_deref();
         let is_made_of = |image: &Vec<u8>| {
             found.iter().enumerate().all(|(index, byte)| {
                 *byte == 0
                     || image.get(index) == Some(byte)
-                    || old.and_then(|old| old.get(index)) == Some(byte)
+                    || self.overwritten.iter().any(|old| old.bytes.get(index) == Some(byte))
             })
         };
-        let may_be_torn = unsynced || old.is_some();
+        let may_be_torn = unsynced || !self.overwritten.is_empty();
         if found.iter().all(|byte| *byte == 0)
             || may_be_torn && self.after.iter().flatten().any(is_made_of)
         {

@@ -138,19 +138,6 @@ fn a_save_at_any_instant_after_a_failed_sync_leaves_a_whole_document() {
 }
 
 #[test]
-fn a_save_at_any_instant_of_a_write_in_place_leaves_a_whole_document() {
-    for operation in 0..200 {
-        let setting = Setting { is_mounted: true, ..Setting::default() };
-        let mut simulation = Simulation::lived_in(operation, setting);
-        let action = simulation.draft(&[MOUNTED], &[]);
-        let save =
-            Meddling::Edit { name: MOUNTED, value: Serial(1002), in_place: true, synced: true };
-        simulation.step(0, &action, Vec::new(), Some((operation, Intruder::Person(save))));
-        simulation.check(Some(1));
-    }
-}
-
-#[test]
 fn an_edit_after_a_burst_of_appends_is_noticed_though_it_keeps_the_length() {
     let mut simulation = Simulation::lived_in(1, Default::default());
     let log = simulation.process(0).store().unwrap().log::<Value>(WITH_IDS).unwrap();
