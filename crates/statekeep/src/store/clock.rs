@@ -92,7 +92,12 @@ impl Store {
     fn save_ticks(&self, ticks: &Ticks) -> std::io::Result<()> {
         let file = self.disk().open_disposable(&self.ticks_path(), Open::Create)?;
         let bytes = envelope::encode(ticks);
-        file.write_at(&bytes, 0).and_then(|()| file.set_len(bytes.len() as u64))
+        let len = bytes.len() as u64;
+        // After a truncation, even to the same length, ext4 writes the page out with its next commit.
+        if file.stat()?.signature.len > len {
+            file.set_len(len)?;
+        }
+        file.write_at(&bytes, 0)
     }
 }
 
