@@ -220,7 +220,10 @@ impl Guard<'_> {
             // After a power cut, recovery clears NULs only from the logs that the journal names. So
             // a log's first record in an epoch is synced at once.
             Syncing::Shared => plan.names().all(|name| self.engine.epoch.lock().names(name)),
-            Syncing::Later => true,
+            // A power cut could keep the lines of a new log, and drop both its record and its note.
+            // A purge would then take the log for another program's.
+            Syncing::Later => (plan.names())
+                .all(|name| self.engine.epoch.lock().names(name) || folder.has_durable_note(name)),
         };
         let published = self.write_record(&frame, buffered).and_then(|()| {
             let mut needs_checkpoint = !spools.is_empty() || wrapper.is_some() || plan.is_shared;

@@ -26,6 +26,11 @@ impl Folder {
         Ok(false)
     }
 
+    pub(super) fn has_durable_note(&self, name: &FileName) -> bool {
+        let len_of = |name| self.disk().inode_and_len(&self.note_of(&name)).map_or(0, |it| it.1);
+        self.spellings(name).all(|name| len_of(name) > 0)
+    }
+
     /// The [key](FileName::key) of each file that has a note.
     pub fn written_keys(&self) -> Result<HashSet<String>> {
         Ok(self.disk().entries(&self.own("written"))?.into_iter().map(|(key, _)| key).collect())

@@ -41,6 +41,17 @@ fn a_buffered_append_and_a_read_take_none() {
 }
 
 #[test]
+fn a_buffered_append_that_starts_a_log_is_synced_so_that_a_purge_knows_the_log() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    let log = simulation.process(0).store().unwrap().log("new").unwrap();
+    for expected in [1, 0] {
+        simulation.machine.take_syncs();
+        log.append_buffered(&serde_json::json!({})).unwrap();
+        assert_eq!(simulation.machine.times_synced(JournalRecord), expected);
+    }
+}
+
+#[test]
 fn a_retry_takes_one_only_while_its_original_is_buffered() {
     let mut simulation = Simulation::lived_in(1, Default::default());
     let retry = simulation.draft(&[], &[WITH_IDS]);
