@@ -268,3 +268,14 @@ fn an_empty_log_gives_up_its_name_though_another_program_has_just_taken_the_new_
     assert_eq!(simulation.machine.read(path_of(from)), None);
     simulation.check(Some(1));
 }
+
+#[test]
+fn a_log_is_packed_though_a_segment_was_deleted_since_it_was_last_used() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.seal_segments(2);
+    simulation.act(0, Action::Flush);
+    simulation.act(0, Action::Read(WITH_IDS));
+    simulation.meddle(Meddling::DeleteOldestSegment);
+    simulation.act(0, Action::Pack(WITH_IDS));
+    simulation.check(Some(0));
+}
