@@ -114,11 +114,10 @@ impl Guard<'_> {
         Ok(())
     }
 
-    /// Syncs a file as another program left it. The file may be a log that has unsynced lines
-    /// in the journal under another name. A failed sync would drop those, so the epoch is in
-    /// doubt meanwhile.
+    /// Syncs a file as another program left it. It may have unsynced bytes from the journal, even
+    /// under another name. A failed sync would drop those, so the epoch is in doubt meanwhile.
     pub fn sync_as_found(&mut self, name: &FileName) -> Result<()> {
-        if self.progress.in_doubt || self.engine.epoch.lock().logs.is_empty() {
+        if self.progress.in_doubt || self.progress.applied.is_start() {
             return self.engine.folder.sync_as_found(name);
         }
         self.begin_checkpoint()?;

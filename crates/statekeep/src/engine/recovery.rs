@@ -105,8 +105,12 @@ impl Guard<'_> {
         };
         let frames = journal.read_all(start)?;
         self.note_lost_records(frames.last().map_or(start, |last| last.end))?;
-        if !frames.is_empty() {
+        if let Some(last) = frames.last() {
             frames.iter().try_for_each(|frame| journal.write(frame))?;
+            // A plan may have zeroed deleted records, and a failed sync may have dropped the zeros.
+            if parked::unwrap(&decode(folder, last)?).is_some() {
+                let _ = journal.fill(last.end.offset..journal.capacity()?);
+            }
             journal.sync(SyncSite::JournalRewrite)?;
         }
         folder.disk().sync_way_to(&folder.own_dir(), SyncSite::JournalEntry)?;

@@ -81,7 +81,7 @@ impl Engine {
         // The epoch has ended. If a recovery ended it, a failed sync may have dropped these records
         // from the journal, so the logs themselves are synced.
         logs.into_iter().try_for_each(|name| {
-            guard.blocked.check_free(name).and_then(|()| self.folder.sync_as_found(name))
+            guard.blocked.check_free(name).and_then(|()| guard.sync_as_found(name))
         })
     }
 }

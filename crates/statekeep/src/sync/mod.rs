@@ -42,11 +42,8 @@ fn make_durable(store: &Store, files: &[FileName]) -> Result<()> {
             synced => return synced.or_cannot("sync", store.dir()),
         }
     }
-    let sync = |file: &FileName| match file.is_log() {
-        // The engine must know of a failure, since that drops the lines which it has not synced.
-        true => store.lock_for_upkeep(store.folder().lock_timeout)?.0.sync_as_found(file),
-        false => store.folder().sync_as_found(file),
-    };
+    // The engine must know of a failure, since that drops the bytes which it has not synced.
+    let sync = |file| store.lock_for_upkeep(store.folder().lock_timeout)?.0.sync_as_found(file);
     files.iter().try_for_each(|file| match sync(file) {
         // It was removed, and a file has taken its folder's place.
         Err(error) if error.io_kind() == Some(ErrorKind::NotADirectory) => Ok(()),

@@ -187,8 +187,8 @@ impl Outcome {
         let (is_rewritten, mut written) = (self.rewrites(item), None);
         for (name, change) in self.changes {
             let len = self.seen.get(&name).map(|it| it.len);
-            let fingerprint = || {
-                len.map(|_| folder.sync_as_found(&name)).transpose()?;
+            let mut fingerprint = || {
+                len.map(|_| locked.sync_as_found(&name)).transpose()?;
                 let log_len = len.filter(|_| name.is_log() && item.kind == Kind::Log);
                 len.map_or(Ok(None), |_| folder.fingerprint(&name, log_len))
             };

@@ -1,5 +1,6 @@
 mod damage;
 mod every_operation;
+mod failed_syncs;
 mod in_place;
 mod outside_edits;
 mod recovery;
