@@ -266,6 +266,10 @@ impl Guard<'_> {
                 spools.iter().for_each(|spool| spool.keep(false));
                 return Ok(());
             };
+            // A shared file's record must be retired, whichever step failed.
+            if plan.is_shared {
+                self.begin_checkpoint().map_err(outcome_unknown)?;
+            }
             // The failed sync may have dropped the files' new pages. Write them again now, before
             // another program reads the old content.
             self.resolve_doubt().map_err(outcome_unknown)?;

@@ -283,6 +283,7 @@ impl PendingAppend {
         }
         self.planned = (state.parts.end(), len);
         let lines = std::mem::take(&mut self.accepted);
+        plan.is_shared |= self.log.file.other_store().is_some();
         plan.append(Append { name: self.log.name.clone(), before: state.signature, lines });
         self.opened = (!self.is_crowded).then_some(Opened { state, index });
         Ok(())

@@ -133,6 +133,18 @@ fn a_link_to_a_secret_is_secret() {
 
 // Fault 39: two stores exclude each other on a file that both reach.
 #[test]
+fn no_journal_can_bring_back_a_record_of_another_store_s_log() {
+    let (linking, owning) = (Place::new(json!({})), Place::new(json!({})));
+    let _owner = owning.open();
+    link(&linking, "shared", &owning.data);
+    let log = linking.open().log("shared/l").unwrap();
+    log.append(&json!({"canary": 1})).unwrap();
+    assert_eq!(owning.holding("canary"), ["l.jsonl"]);
+    let journal = std::fs::read(linking.data.join(".statekeep/journal")).unwrap();
+    assert!(!String::from_utf8_lossy(&journal).contains("canary"));
+}
+
+#[test]
 fn two_stores_lose_no_write_to_a_shared_file() {
     let outside = tempfile::tempdir().unwrap();
     for way in ["both link", "one links", "one is inside"] {
