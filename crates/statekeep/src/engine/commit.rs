@@ -28,7 +28,7 @@ impl Guard<'_> {
             let folder = &self.engine.folder;
             self.writer.open_logs.remove_created(folder, &plan.appends);
             for name in noted {
-                let _ = folder.forget_written(&name);
+                let _ = folder.remove_note(&name);
             }
         } else {
             let written =
@@ -97,6 +97,7 @@ impl Guard<'_> {
         renames::check_unused(folder, plan)?;
         self.checkpoint()?;
         renames::check(folder, plan)?;
+        folder.make_notes_durable(plan.filled())?;
         renames::take_steps(folder, plan).map_err(outcome_unknown)?;
         plan.writes
             .iter()

@@ -56,17 +56,24 @@ impl Folder {
         let mut filled: BTreeSet<_> =
             operations.iter().filter(is_filled).map(Operation::name).collect();
         filled.retain(|name| !is_temporary(name.as_str()));
-        for name in operations.iter().flat_map(Operation::names) {
-            if !filled.contains(name) && !name.is_own() {
-                self.forget_written(name)?;
-            }
-        }
+        let names = operations.iter().flat_map(Operation::names);
+        self.forget_written(names.filter(|name| !filled.contains(name) && !name.is_own()))?;
         self.make_notes_durable(filled)
     }
 
-    pub fn forget_written(&self, name: &FileName) -> Result<()> {
-        self.spellings(name)
-            .try_for_each(|it| self.disk().remove_if_present(&self.note_of(&it)).map(drop))
+    /// Durably removes notes. One that came back would give another program's file to a purge.
+    pub fn forget_written<'a>(&self, names: impl IntoIterator<Item = &'a FileName>) -> Result<()> {
+        let mut removed = None;
+        for name in names {
+            removed = self.remove_note(name)?.then_some(name).or(removed);
+        }
+        removed.map_or(Ok(()), |name| self.disk().sync_entry(&self.note_of(name)))
+    }
+
+    /// Returns true if there was one.
+    pub(super) fn remove_note(&self, name: &FileName) -> Result<bool> {
+        let remove = |name| self.disk().remove_if_present(&self.note_of(&name));
+        self.spellings(name).try_fold(false, |any, name| Ok(remove(name)? || any))
     }
 
     /// Creates a file's note, without a sync. Doing so now makes a full disk fail the commit, and
@@ -104,10 +111,18 @@ impl Folder {
         for (name, path) in pending {
             // If this write fails, the note stays empty and is synced again next time,
             // which is harmless.
-            let note = disk.open(&path, Open::Write);
-            let _ = note.and_then(|note| note.write_at(name.as_str().as_bytes(), 0));
+            let _ = disk.open(&path, Open::Write).and_then(|note| {
+                note.write_at(name.as_str().as_bytes(), 0)?;
+                // A purge follows no link, so it finds such a file by this name alone.
+                if self.is_behind_link(&name) { note.sync(SyncSite::WrittenNote) } else { Ok(()) }
+            });
         }
         Ok(())
+    }
+
+    fn is_behind_link(&self, name: &FileName) -> bool {
+        let mut folders = name.as_str().match_indices('/').map(|(end, _)| &name.as_str()[..end]);
+        folders.any(|it| matches!(self.disk().read_link(&self.path.join(it)), Ok(Some(_))))
     }
 
     fn spellings(&self, name: &FileName) -> impl Iterator<Item = FileName> + use<> {

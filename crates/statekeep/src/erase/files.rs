@@ -131,7 +131,7 @@ impl Erasure<'_> {
             if !was_ours {
                 // Another program's file must not become one that a purge removes.
                 store.with_lock(&mut self.held, |locked| {
-                    locked.checkpoint().and_then(|()| folder.forget_written(name))
+                    locked.checkpoint().and_then(|()| folder.forget_written([name]))
                 })?;
             }
             left = self.count_in(files)?.unwrap_or(count);

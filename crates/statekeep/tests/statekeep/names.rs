@@ -133,6 +133,20 @@ fn a_link_to_a_secret_is_secret() {
 
 // Fault 39: two stores exclude each other on a file that both reach.
 #[test]
+fn a_purge_removes_the_segments_behind_a_linked_folder() {
+    let place = Place::new(json!({"logs": {"chats/*": {"segment_mb": 0.001}}}));
+    let outside = tempfile::tempdir().unwrap();
+    link(&place, "chats", outside.path());
+    let store = place.open();
+    let log = store.log("chats/a").unwrap();
+    (0..3).for_each(|_| _ = log.append(&json!({"text": "x".repeat(900)})).unwrap());
+    assert_eq!(outside.path().read_dir().unwrap().count(), 3);
+    store.hold(None).unwrap();
+    store.purge(&store.id().unwrap().unwrap(), None).unwrap();
+    assert_eq!(outside.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn no_journal_can_bring_back_a_record_of_another_store_s_log() {
     let (linking, owning) = (Place::new(json!({})), Place::new(json!({})));
     let _owner = owning.open();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::Code;
+use crate::format::name::FileName;
 use crate::platform::disk::{Case, Disk, Open, SyncSite};
 use crate::testing::disk::{Aim, Fault, Luck, System};
 use crate::testing::simulation::check::contains;
@@ -278,4 +279,14 @@ fn a_log_is_packed_though_a_segment_was_deleted_since_it_was_last_used() {
     simulation.meddle(Meddling::DeleteOldestSegment);
     simulation.act(0, Action::Pack(WITH_IDS));
     simulation.check(Some(0));
+}
+
+#[test]
+fn a_removed_file_s_name_is_not_the_store_s_again_after_a_power_cut() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.act(0, Action::Commit(Commit::of([Operation::Remove("notes")])));
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    let store = simulation.process(1).store().unwrap();
+    assert!(!store.folder().has_written(&FileName::log("notes").unwrap()).unwrap());
 }
