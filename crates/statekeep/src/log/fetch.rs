@@ -12,6 +12,7 @@ impl RawLog {
             // A segment was rewritten during the first attempt, so try again with writers held off.
             Err(error) if error.code() == Code::Conflict => {
                 let _still = log.store.hold_still()?;
+                log.forget();
                 log.fetch_afresh(id)
             }
             fetched => fetched,

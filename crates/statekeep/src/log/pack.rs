@@ -117,6 +117,8 @@ impl Packing {
         if log.find_archive()?.is_some() {
             return Ok(None);
         }
+        // The cached state would not show that a person has edited or deleted a segment.
+        log.forget();
         let LogState { mut parts, signature, .. } = log.pin(false)?;
         if signature.is_none() && parts.sealed.is_empty() || parts.unpacked().is_some() {
             return Ok(None);
@@ -124,12 +126,8 @@ impl Packing {
         let (folder, mut segments) = (log.store.folder(), Vec::new());
         for part in parts.sealed.iter() {
             let path = log.segment_path(part.segment);
-            let Some(stat) = folder.disk().stat_if_present(&path)? else {
-                // The cached list of segments is stale, and would fail the next attempt too.
-                log.forget();
-                return Err(changed_under_read(path));
-            };
-            let modified_ns = stat.signature.modified_ns;
+            let stat = folder.disk().stat_if_present(&path)?;
+            let modified_ns = stat.ok_or_else(|| changed_under_read(path))?.signature.modified_ns;
             segments.push(PackedSegment { number: part.segment, len: part.len, modified_ns });
         }
         let (all, mut read) = (Vec::from_iter(parts.all()), Vec::new());

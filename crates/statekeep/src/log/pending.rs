@@ -184,6 +184,10 @@ impl PendingAppend {
     ) -> Result<Appended> {
         self.open(locked)?;
         let accepted = self.accept(batch, consume);
+        if accepted.as_ref().is_err_and(|error| error.code() == Code::Conflict) {
+            // A segment was edited. The cached state would fail the caller's retry too.
+            self.origin().inspect(|origin| origin.forget());
+        }
         self.opened.take_if(|_| self.is_crowded);
         accepted
     }

@@ -30,10 +30,21 @@ impl RawLog {
     /// Brings the log's checksum up to date with any outside changes, and returns its state. With
     /// `to_append`, the log also ends with a whole line.
     pub(super) fn reconcile(&self, locked: &mut Locked, to_append: bool) -> Result<LogState> {
+        self.reconcile_with(locked, to_append, false)
+    }
+
+    /// As `reconcile`. `scan_folder` also takes in segments that the list lacks, as when a person
+    /// has put one back. Whatever moves or removes segments must ask for that.
+    pub(super) fn reconcile_with(
+        &self,
+        locked: &mut Locked,
+        to_append: bool,
+        scan_folder: bool,
+    ) -> Result<LogState> {
         if locked.has_parked() {
             locked.check_free(&self.name).and_then(|()| locked.check_free(&self.list_name()))?;
         }
-        let mut state = self.state_locked(locked, false)?;
+        let mut state = self.state_locked(locked, scan_folder)?;
         if state.untouched && (!to_append || state.ends_with_whole_line()) {
             return Ok(state);
         }
@@ -49,8 +60,8 @@ impl RawLog {
         if to_append {
             self.store.folder().mend_tail(&self.name)?;
         }
-        state =
-            self.state_locked(locked, state.signature.is_some() || state.list.generation > 0)?;
+        let may_have_segments = state.signature.is_some() || state.list.generation > 0;
+        state = self.state_locked(locked, scan_folder || may_have_segments)?;
         if state.parts.unpacked().is_some() {
             return Err(changed_under_read((*self.path).clone()));
         }

@@ -148,12 +148,13 @@ impl Restructuring {
     ) -> Result<bool> {
         let (needs_file, lines) = (lines.is_some(), lines.unwrap_or_default());
         let (origin, target, repairs) = (job.origin.clone(), job.target.clone(), job.edits.repairs);
-        let mut state = origin.state_locked(locked, true)?;
+        let mut state = match repairs {
+            true => origin.state_locked(locked, true)?,
+            false => origin.reconcile_with(locked, lines.len() > 0, true)?,
+        };
         if repairs {
             self.repaired.accepted = origin.losses(&state)?.len() as u64;
             origin.store.folder().sync_as_found(&origin.name)?;
-        } else {
-            state = origin.reconcile(locked, lines.len() > 0)?;
         }
         let mut rewrite = self
             .ahead

@@ -45,8 +45,7 @@ impl<T> Log<T> {
         let log = self.raw.in_transaction(&locked)?;
         log.check_is_ours()?;
         locked.checkpoint()?;
-        log.state_locked(&locked, true)?;
-        let state = log.reconcile(&mut locked, false)?;
+        let state = log.reconcile_with(&mut locked, false, true)?;
         let mut list = (*state.list).clone();
         let cutoff_ns = log.store.days_ago_ns(log.spec.retain_days);
         let surplus = keep_segments.map_or(0, |keep| list.segments.len().saturating_sub(keep));

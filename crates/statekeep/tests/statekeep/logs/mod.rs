@@ -3,6 +3,7 @@
 mod appending;
 mod changing;
 mod damage;
+mod edited_segments;
 mod ids;
 mod other_writers;
 mod packing;
