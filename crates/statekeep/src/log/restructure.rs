@@ -40,7 +40,8 @@ pub(super) struct Restructuring {
     pub deleted: u64,
     pub repaired: Repaired,
     /// The files that stay, or that a rename takes. Every other file of these logs is removed.
-    used: BTreeSet<FileName>,
+    /// The names are folded, since another program may give a new file another spelling.
+    used: BTreeSet<String>,
     staging: Staging,
     results: Vec<Restructured>,
 }
@@ -173,7 +174,7 @@ impl Restructuring {
             is_rewritten && rewrite.job.edits.erase_records() && relation != Relation::Copied;
         plan.erases_journal |= has_erased;
         if relation != Relation::Copied {
-            self.used.extend(rewrite.job.plan_quarantine(plan)?);
+            self.keep(&origin, rewrite.job.plan_quarantine(plan)?);
         }
 
         let is_joined = target.joins(&state.parts);
@@ -197,7 +198,7 @@ impl Restructuring {
         }
         if list != SegmentList::empty(&target.name) {
             list.generation = state.list.generation;
-            self.used.insert(target.list_name());
+            self.keep(&target, [target.list_name()]);
             plan.write(target.list_write(&mut list)?);
         }
 
@@ -352,21 +353,29 @@ impl Restructuring {
             (None, Relation::Same) => {}
             (None, _) => plan.rename(from.clone(), to, fingerprint()?),
         }
-        self.used.insert(from);
+        self.keep(origin, [from]);
         Ok(())
+    }
+
+    fn keep(&mut self, log: &RawLog, files: impl IntoIterator<Item = FileName>) {
+        self.used.extend(files.into_iter().map(|it| log.store.folded(it.as_str()).into_owned()));
+    }
+
+    fn is_used(&self, log: &RawLog, file: &FileName) -> bool {
+        self.used.contains(&*log.store.folded(file.as_str()))
     }
 
     /// Removes what is left of the log that had this name, with our own files about it.
     fn remove_unused(&self, log: &RawLog, plan: &mut Plan) -> Result<()> {
         let (store, folder) = (&log.store, log.store.folder());
         let own = log.metadata_names()?.into_iter().chain(log.quarantined()?);
-        for name in own.filter(|name| !self.used.contains(name)) {
+        for name in own.filter(|name| !self.is_used(log, name)) {
             if store.disk().stat_if_present(&folder.file(&name))?.is_some() {
                 plan.remove(name, None);
             }
         }
         let is_spared =
-            |name: &FileName| self.used.contains(name) || log.file.was_link && *name == log.name;
+            |name: &FileName| self.is_used(log, name) || log.file.was_link && *name == log.name;
         for name in log.file_names()?.into_iter().filter(|name| !is_spared(name)) {
             let path = folder.file(&name);
             let Some(stat) = store.disk().stat_if_present(&path)? else { continue };

@@ -13,7 +13,7 @@ use crate::testing::simulation::check::contains;
 use crate::testing::simulation::content::{Content, Serial, plain};
 use crate::testing::simulation::names::{DATA, HOT, MOUNTED, PLAIN, WITH_IDS, path_of};
 use crate::testing::simulation::person::Meddling;
-use crate::testing::simulation::process::Action;
+use crate::testing::simulation::process::{Action, Process};
 use crate::testing::simulation::world::{Commit, Operation};
 use crate::testing::simulation::{Intruder, NEVER, Setting, Simulation};
 
@@ -289,4 +289,23 @@ fn a_removed_file_s_name_is_not_the_store_s_again_after_a_power_cut() {
     simulation.cut_power();
     let store = simulation.process(1).store().unwrap();
     assert!(!store.folder().has_written(&FileName::log("notes").unwrap()).unwrap());
+}
+
+#[test]
+fn a_new_log_is_moved_though_another_program_creates_it_in_another_spelling() {
+    let simulation = Simulation::new(1, Setting { ignores_case: true, ..Setting::default() });
+    let (machine, store) =
+        (&simulation.machine, Process::start(&simulation.machine).store().unwrap());
+    let [new, copy] = ["Notes", "copy"].map(|name| store.log::<Value>(name).unwrap());
+    let moved = store.transaction(|tx| {
+        tx.append(&new, &json!({"ours": 1}))?;
+        machine.write(path_of("notes"), "{\"theirs\":1}\n");
+        tx.copy_log(&new, &copy)?;
+        tx.remove_log(&store.log::<Value>("notes")?)
+    });
+    moved.unwrap();
+    assert_eq!(
+        machine.read(format!("{DATA}/copy.jsonl")).unwrap(),
+        b"{\"theirs\":1}\n{\"ours\":1}\n"
+    );
 }
