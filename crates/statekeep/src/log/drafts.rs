@@ -143,6 +143,9 @@ impl Drafts {
             return Err(from.not_found());
         }
         to.file.check_absent(&to.store, self.exists(to)?)?;
+        if !self.is_restructured(to) {
+            self.restructuring.free_names.insert(to.file.key.clone());
+        }
         let source = self.of(from);
         let (_, lines) = source.lines_as(to, |_| true)?;
         let base = source
@@ -164,6 +167,7 @@ impl Drafts {
             }
             log = log.in_transaction(locked)?;
         }
+        self.restructuring.free_names.remove(&log.file.key);
         let mut empty = PendingAppend::new(&log, self.logs.len() >= MAX_OPEN_DRAFTS);
         empty.base = Some(Base::default());
         self.logs.insert(log.file.key.clone(), empty.into());

@@ -11,8 +11,25 @@ impl Job {
     /// Returns the copies that it kept or rewrote. The others hold only edited records, and
     /// the caller removes them.
     pub fn plan_quarantine(&self, plan: &mut Plan) -> Result<Vec<FileName>> {
-        let (store, mut used) = (&self.origin.store, Vec::new());
-        for from in self.origin.quarantined()? {
+        self.plan_copies(&self.origin, self.origin.quarantined()?, plan)
+    }
+
+    /// As `plan_quarantine`, for what an earlier log left under the target's name. That may be the
+    /// only copy of another program's line, so taking the free name does not remove it.
+    pub fn plan_earlier_quarantine(&self, plan: &mut Plan) -> Result<Vec<FileName>> {
+        let (mut earlier, arriving) = (self.target.quarantined()?, self.origin.quarantined()?);
+        earlier.retain(|copy| arriving.iter().all(|other| other.last_step() != copy.last_step()));
+        self.plan_copies(&self.target, earlier, plan)
+    }
+
+    fn plan_copies(
+        &self,
+        owner: &RawLog,
+        copies: Vec<FileName>,
+        plan: &mut Plan,
+    ) -> Result<Vec<FileName>> {
+        let (store, mut used) = (&owner.store, Vec::new());
+        for from in copies {
             let to = self.target.quarantine_name(from.last_step());
             let read = || store.disk().read(&store.folder().file(&from), u64::MAX);
             let before = self.edits.erase_records().then(read).transpose()?.flatten();
@@ -27,7 +44,7 @@ impl Job {
                         hot: false,
                     });
                 }
-                None if self.origin.file.key == self.target.file.key => {}
+                None if owner.file.key == self.target.file.key => {}
                 None => plan.rename(from.clone(), to, None),
             }
             used.push(from);

@@ -39,6 +39,8 @@ pub(super) struct Restructuring {
     pub ahead: Option<Rewrite>,
     pub deleted: u64,
     pub repaired: Repaired,
+    /// The targets of copies and renames whose names were free before the transaction.
+    pub free_names: BTreeSet<PathBuf>,
     /// The files that stay, or that a rename takes. Every other file of these logs is removed.
     /// The names are folded, since another program may give a new file another spelling.
     used: BTreeSet<String>,
@@ -175,6 +177,9 @@ impl Restructuring {
         plan.erases_journal |= has_erased;
         if relation != Relation::Copied {
             self.keep(&origin, rewrite.job.plan_quarantine(plan)?);
+        }
+        if self.free_names.contains(&target.file.key) {
+            self.keep(&target, rewrite.job.plan_earlier_quarantine(plan)?);
         }
 
         let is_joined = target.joins(&state.parts);
