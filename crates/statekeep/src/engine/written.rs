@@ -63,17 +63,19 @@ impl Folder {
 
     /// Durably removes notes. One that came back would give another program's file to a purge.
     pub fn forget_written<'a>(&self, names: impl IntoIterator<Item = &'a FileName>) -> Result<()> {
-        let mut removed = None;
-        for name in names {
-            removed = self.remove_note(name)?.then_some(name).or(removed);
+        let (mut names, notes) = (names.into_iter().peekable(), self.own("written"));
+        if names.peek().is_none() {
+            return Ok(());
         }
-        removed.map_or(Ok(()), |name| self.disk().sync_entry(&self.note_of(name)))
+        names.try_for_each(|name| self.remove_note(name))?;
+        // Even if none was there, since a killed process may have removed them without a sync.
+        let synced = self.disk().sync_dir(&notes, SyncSite::WrittenNote);
+        synced.if_present("sync the folder", &notes).map(drop)
     }
 
-    /// Returns true if there was one.
-    pub(super) fn remove_note(&self, name: &FileName) -> Result<bool> {
-        let remove = |name| self.disk().remove_if_present(&self.note_of(&name));
-        self.spellings(name).try_fold(false, |any, name| Ok(remove(name)? || any))
+    pub(super) fn remove_note(&self, name: &FileName) -> Result<()> {
+        self.spellings(name)
+            .try_for_each(|it| self.disk().remove_if_present(&self.note_of(&it)).map(drop))
     }
 
     /// Creates a file's note, without a sync. Doing so now makes a full disk fail the commit, and

@@ -118,7 +118,10 @@ impl Erasure<'_> {
         let stat_of = |file: &String| store.disk().stat(&store.dir().join(file)).ok();
         let (stats, mut left) = (Vec::from_iter(files.iter().filter_map(stat_of)), 0);
         if !self.options.is_dry_run {
-            let was_ours = name.is_own() || folder.has_written(name)?;
+            // A packed log's note is under its archive's name.
+            let names = if is_log { store.files_of_log(name)? } else { vec![name.clone()] };
+            let is_noted = |any, file| folder.has_written(file).map(|is_noted| any || is_noted);
+            let was_ours = name.is_own() || names.iter().try_fold(false, is_noted)?;
             let is_packed = files.iter().any(|file| log_of_archive(file).is_some());
             match is_log.then(|| store.erase_in_log(name, self.eraser, &mut self.held)) {
                 // The log is in UTF-16 or is not JSON Lines, so it is rewritten as a text file.
@@ -131,7 +134,7 @@ impl Erasure<'_> {
             if !was_ours {
                 // Another program's file must not become one that a purge removes.
                 store.with_lock(&mut self.held, |locked| {
-                    locked.checkpoint().and_then(|()| folder.forget_written([name]))
+                    locked.checkpoint().and_then(|()| folder.forget_written(&names))
                 })?;
             }
             left = self.count_in(files)?.unwrap_or(count);

@@ -216,3 +216,16 @@ fn erasing_two_keys_of_one_object_keeps_both_values() {
     }
     assert_eq!(place.log().read().unwrap().next().unwrap().unwrap(), expected);
 }
+
+#[cfg(feature = "zstd")]
+#[test]
+fn another_program_s_packed_log_is_still_its_own_after_an_erasure() {
+    let (place, text) = (Place::new(json!({})), "sk-0123456789abcdef");
+    let line = format!("{}\n", json!({"key": text}));
+    place.write("old.jsonl.zst", zstd::encode_all(line.as_bytes(), 1).unwrap());
+    let store = place.open();
+    assert_eq!(store.erase(text, &Default::default()).unwrap().replaced, 1);
+    store.hold(None).unwrap();
+    let purged = store.purge(&store.id().unwrap().unwrap(), None).unwrap();
+    assert_eq!(purged.left, ["old.jsonl.zst"]);
+}
