@@ -10,6 +10,7 @@ mod drafts;
 mod edits;
 mod erase;
 mod fetch;
+mod file_names;
 mod filter;
 mod foreign;
 mod group;
