@@ -1,7 +1,7 @@
 //! Merging logs: their lines, and then mine. It goes by hashes, so the logs need not be in memory.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::sequence::{Slot, numbered, positions, weave};
 use super::value::identity;
@@ -101,13 +101,52 @@ fn keys_of(lines: &[Line]) -> Vec<Key> {
         .collect()
 }
 
+/// As `keys_of`, with each line that has no id matched in order to an equal line of the base.
+///
+/// A log keeps its order. Counting equal lines from its start would take a new one for one that was
+/// deleted, and a kept one for one that was pruned.
+fn aligned(base: &[Key], lines: &[Line]) -> Vec<Key> {
+    let mut places = HashMap::<u64, Vec<usize>>::new();
+    for (at, key) in base.iter().enumerate() {
+        if let Key::Content(hash, _) = key {
+            places.entry(*hash).or_default().push(at);
+        }
+    }
+    let goes_on = |at: usize, place: usize| match (lines.get(at + 1), base.get(place + 1)) {
+        (Some(line), Some(Key::Content(hash, _))) => line.content == *hash,
+        _ => false,
+    };
+    let (mut keys, mut next, mut matched) = (keys_of(lines), 0, Vec::new());
+    for (at, key) in keys.iter_mut().enumerate() {
+        let Key::Content(hash, _) = *key else { continue };
+        let Some(places) = places.get(&hash) else { continue };
+        // A line that was just erased may equal one that was erased before.
+        let fits =
+            |place: &usize| !lines[at].is_erased || goes_on(at, *place) || !goes_on(at, next);
+        match places.get(places.partition_point(|place| *place < next)).copied().filter(fits) {
+            Some(place) => {
+                next = place + 1;
+                matched.push((at, places));
+            }
+            // The base lacks this key, so the line counts as erased or as appended.
+            None => *key = Key::Content(hash, u32::MAX - at as u32),
+        }
+    }
+    // A prune takes the oldest lines, so each match moves as near to the next one as it can.
+    for (at, places) in matched.into_iter().rev() {
+        next = places[places.partition_point(|place| *place < next) - 1];
+        keys[at] = base[next];
+    }
+    keys
+}
+
 /// The keys of a later version. Erased lines that stand just where others stood are those lines.
 ///
 /// Where lines beside them were deleted too, they count as those that the `other` side lacks. A
 /// wrong guess then makes a clash, and never brings back a line that the other side deleted.
 fn keys_after(base: &[Key], side: Side, lines: &[Line], other: &[Line]) -> Vec<Key> {
-    let in_other = LazyCell::new(|| HashSet::<Key>::from_iter(keys_of(other)));
-    let (mut keys, in_base) = (keys_of(lines), positions(base));
+    let in_other = LazyCell::new(|| HashSet::<Key>::from_iter(aligned(base, other)));
+    let (mut keys, in_base) = (aligned(base, lines), positions(base));
     let mut is_left = vec![false; base.len()];
     keys.iter().filter_map(|key| in_base.get(key)).for_each(|at| is_left[*at] = true);
     let is_new = |key: &Key| matches!(key, Key::Content(..)) && !in_base.contains_key(key);
