@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::search::is_archive;
-use crate::error::{Code, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::format::name::FileName;
 use crate::format::name::likely_database;
 use crate::format::{archive, envelope};
 use crate::platform::disk::{Kind, Open, SyncSite};
@@ -105,8 +106,7 @@ impl Store {
             if published.iter().any(|tombstone| tombstone.id == id) {
                 disk.remove_if_present(&path)?;
             } else if let Some(content) = disk.read(&path, envelope::LIMIT)? {
-                let damaged =
-                    |it: crate::error::Error| it.with_hint("delete it, and erase the text again");
+                let damaged = |it: Error| it.with_hint("delete it, and erase the text again");
                 unsent.push(envelope::decode(&content.bytes, &path).map_err(damaged)?);
             }
         }
@@ -133,6 +133,14 @@ impl Store {
                     }
                     erased => erased?,
                 };
+                if let Some(file) = erased.failed.iter().find(|file| self.may_be_sent(file)) {
+                    let message = "this file still holds a text that another machine erased";
+                    return Err(Error::new(Code::InUse, message)
+                        .with_path(self.dir().join(file))
+                        .with_hint(
+                            "nothing was sent; close the file or make it writable, and sync again",
+                        ));
+                }
                 let warning = Warning::new(
                     "erased",
                     "a text that was erased on one machine is erased here too",
@@ -145,6 +153,14 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    fn may_be_sent(&self, file: &str) -> bool {
+        let contents = self.contents();
+        let resolved = FileName::plain(file).and_then(|name| self.resolve(&name));
+        resolved.is_ok_and(|it| it.shared_lock.is_none() && !it.is_secret && !it.is_link)
+            && !contents.is_local(file)
+            && !contents.is_ignored(file)
     }
 
     /// To close a lock's file or a database would let go of this process's locks on it.

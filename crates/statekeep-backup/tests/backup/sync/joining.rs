@@ -161,3 +161,24 @@ fn a_remote_that_went_backwards_is_reported_however_far_it_has_come_since() {
     assert_same(&laptop, &desktop);
     laptop.own().verify().unwrap();
 }
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_cannot_lose_an_erased_text_stops_the_sync() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (secret, [laptop, desktop]) = ("sk-canary-1234", pair(&json!({})));
+    laptop.append("chat", secret);
+    laptop.store().erase(secret, &statekeep::Maintenance::new()).unwrap();
+    laptop.sync();
+    desktop.append("live", secret);
+    let set_mode = |mode| {
+        let permissions = std::fs::Permissions::from_mode(mode);
+        std::fs::set_permissions(desktop.path("data/live.jsonl"), permissions).unwrap();
+    };
+    set_mode(0o444);
+    assert_eq!(desktop.own().sync().unwrap_err().code(), statekeep::Code::InUse);
+    set_mode(0o644);
+    settle(&[&desktop, &laptop]);
+    assert_eq!((&*laptop.ids("live"), laptop.holding(secret)), ("[erased]", vec![]));
+}
