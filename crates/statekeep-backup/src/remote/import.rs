@@ -29,6 +29,9 @@ impl Remote {
         let (store, repository) = (self.app.open()?, &opened.repository);
         let (import, mut restored) = opened.reading_at(&moment, |name, _| {
             let mut import = store.begin_import(glob, replace)?;
+            if opened.is_two_way {
+                import.keep_what_is_local();
+            }
             let (listing, point) = repository.listing(name)?;
             import.check_origin(point.app.as_deref())?;
             let files =

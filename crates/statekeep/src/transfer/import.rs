@@ -27,6 +27,7 @@ pub struct Import {
     glob: String,
     filter: ListFilter,
     replace: bool,
+    keeps_local: bool,
     staging: Staging,
     /// By the name of the document, log or plain file that they make up.
     items: BTreeMap<FileName, Item>,
@@ -61,7 +62,16 @@ impl Store {
         let filter = ListFilter::new(Some(glob))?;
         self.check_takes_writes()?;
         let (store, glob, (staging, items)) = (self.clone(), glob.to_owned(), Default::default());
-        Ok(Import { store, glob, filter, replace, staging, items, unnamed: Vec::new() })
+        Ok(Import {
+            store,
+            glob,
+            filter,
+            replace,
+            keeps_local: false,
+            staging,
+            items,
+            unnamed: Vec::new(),
+        })
     }
 }
 
@@ -76,6 +86,11 @@ impl Import {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// For files from a two-way remote. Documents keep their `local` values.
+    pub fn keep_what_is_local(&mut self) {
+        self.keeps_local = true;
     }
 
     /// Whether the file at this path under the data directory is among those that were asked for.
@@ -148,7 +163,12 @@ impl Import {
         };
         let place = store.disk().follow_links(&folder.file(&target))?;
         let mut staged = self.staging.begin(folder, &place)?;
-        io::copy(&mut content, &mut staged).map_err(|cause| {
+        let mut merged = Vec::new();
+        if self.keeps_local && store.has_local_values(&target) {
+            content.read_to_end(&mut merged).or_cannot("read", path)?;
+            merged = store.with_local_values(&target, merged, &place)?;
+        }
+        io::copy(&mut merged.as_slice().chain(content), &mut staged).map_err(|cause| {
             cause.downcast().unwrap_or_else(|cause| Error::io("read", path, cause))
         })?;
         staged.set_modified(nanoseconds(modified))?;

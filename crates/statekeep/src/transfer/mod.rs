@@ -7,6 +7,7 @@ mod copies;
 mod cut;
 pub(crate) mod import;
 mod listing;
+mod local_values;
 mod pin;
 pub(crate) mod replication;
 mod restoration;

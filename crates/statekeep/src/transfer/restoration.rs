@@ -104,7 +104,8 @@ impl Restoration {
         swap::staging(&self.folder)
     }
 
-    /// For files from a two-way remote. The store keeps its identity, manifest and `local` files.
+    /// For files from a two-way remote. The store keeps its identity, manifest, and `local` files
+    /// and values.
     #[doc(hidden)]
     pub fn keep_what_is_local(&mut self) -> Result<()> {
         let (disk, staged) = (self.folder.disk(), self.staging().join(OWN_DIR));
@@ -164,7 +165,10 @@ impl Restoration {
         let identity = self.settle_identity(&staged, live.as_ref())?;
         let store = self.app.clone().with_data_dir(&staged.path).inspect()?;
         let mut contents = vec![store.contents()];
-        self.keeps_local.then(|| self.drop_what_is_not_shared(&store)).transpose()?;
+        if self.keeps_local {
+            self.drop_what_is_not_shared(&store)?;
+            store.take_local_values(&folder.path)?;
+        }
         store.audit_transfer("restore", source)?;
         drop(store);
         contents.extend(read_copy(folder).map(Into::into));

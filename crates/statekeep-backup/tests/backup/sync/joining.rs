@@ -182,3 +182,18 @@ fn a_file_that_cannot_lose_an_erased_text_stops_the_sync() {
     settle(&[&desktop, &laptop]);
     assert_eq!((&*laptop.ids("live"), laptop.holding(secret)), ("[erased]", vec![]));
 }
+
+#[test]
+fn a_restore_keeps_this_machine_s_local_values() {
+    let [laptop, _] = pair(&json!({"documents": {"s": {"local": ["/device"]}}}));
+    laptop.put("s.json", r#"{"device": "abc", "theme": 1}"#);
+    laptop.append("chat", "a");
+    laptop.sync();
+    let expected = laptop.value("s");
+    laptop.delete("chat.jsonl");
+    laptop.own().restore_only(Moment::Newest, "**", false).unwrap();
+    assert_eq!((laptop.value("s"), &*laptop.ids("chat")), (expected.clone(), "a"));
+    laptop.put("s.json", r#"{"device": "abc", "theme": 2}"#);
+    laptop.own().restore(Moment::Newest, Restore::new().replace(true)).unwrap();
+    assert_eq!(laptop.value("s"), expected);
+}
