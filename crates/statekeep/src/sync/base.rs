@@ -134,6 +134,11 @@ impl Base {
         &self.state.position
     }
 
+    /// Whether this machine sends no change of the file, not even its removal.
+    pub fn withholds(&self, name: &str) -> bool {
+        self.store.is_secret(name) || super::names::is_local(&self.store.contents(), name)
+    }
+
     /// The names whose version here is not the one in `published`.
     pub(super) fn behind<'a>(&'a self, published: &'a Versions) -> impl Iterator<Item = &'a str> {
         let is_other = |(name, version): &(&String, &u64)| {

@@ -130,6 +130,15 @@ impl Session {
         }
         let mut damage = None;
         if run.manner == Manner::Fresh {
+            let withheld = versions.keys().filter(|name| base.withholds(name));
+            outgoing.notices.extend(withheld.map(|name| {
+                Warning::new(
+                    "remote_kept",
+                    "the remote keeps this file as it was before it became secret or local",
+                )
+                .with_path(store.dir().join(name))
+                .with_hint("to remove it there, run `statekeep remote takeover`, and prune again")
+            }));
             compaction::repack(&mut upload, &mut listing)?;
         } else if built_on != parent {
             // Other machines go on without the damaged files, and so does this one.

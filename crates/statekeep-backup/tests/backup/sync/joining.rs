@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use statekeep::{Code, Level};
 use statekeep_backup::Restore;
-use statekeep_backup::remote::{Moment, Remote};
+use statekeep_backup::remote::{Moment, Prune, Remote};
 
 use super::{assert_same, pair, settle};
 use crate::fixture::{Fixture, files, refused};
@@ -196,4 +196,19 @@ fn a_restore_keeps_this_machine_s_local_values() {
     laptop.put("s.json", r#"{"device": "abc", "theme": 2}"#);
     laptop.own().restore(Moment::Newest, Restore::new().replace(true)).unwrap();
     assert_eq!(laptop.value("s"), expected);
+}
+
+#[test]
+fn a_prune_says_that_the_remote_keeps_a_file_that_became_secret() {
+    let [laptop, _] = pair(&json!({}));
+    laptop.put("key.txt", "canary");
+    laptop.sync();
+    let app = statekeep::App::from_manifest(r#"{"name": "demo", "secrets": ["key*"]}"#).unwrap();
+    let app = laptop.sandbox.app(app).with_data_dir(laptop.path("data"));
+    let app = app.with_config_dir(laptop.path("config"));
+    let (remote, prune) = (Remote::of(&app), Prune::new().all_but_newest(true));
+    remote.prune(prune).unwrap();
+    assert!(laptop.warnings().contains(&"remote_kept"));
+    remote.takeover().and_then(|_| remote.prune(prune)).unwrap();
+    assert_eq!(laptop.holding("canary"), ["data/key.txt"]);
 }
