@@ -338,6 +338,15 @@ impl Item {
     ) -> Result<Vec<(FileName, u64)>> {
         let (store, key) = (&base.store, (&self.name, self.kind));
         let (shared, theirs) = (files_in(store, &base.files, key), files_in(store, published, key));
+        if store.ignores_case()
+            && check_place(store, &self.name, false).is_err()
+            && check_place(store, &self.name, true).is_ok()
+        {
+            // A folder whose name has changed case is left empty, in its old spelling.
+            for (end, _) in self.name.as_str().rmatch_indices('/') {
+                let _ = store.disk().remove_dir(&store.dir().join(&self.name.as_str()[..end]));
+            }
+        }
         let others = theirs.iter().map(|it| &it.0).chain(shared.iter().map(|it| &it.0));
         BTreeSet::from_iter(others.chain([&self.name]))
             .iter()
