@@ -214,10 +214,20 @@ impl Draft {
         Ok(result)
     }
 
-    pub(super) fn put_text(&mut self, handle: &Handle, mut text: Text) -> Result<()> {
+    pub(super) fn put_text(&mut self, handle: &Handle, text: Text) -> Result<()> {
+        self.take_text(handle, text, !self.exists())
+    }
+
+    /// Only text that `is_new` gets the newest version. Another file's may still need migrating.
+    pub(super) fn take_text(
+        &mut self,
+        handle: &Handle,
+        mut text: Text,
+        is_new: bool,
+    ) -> Result<()> {
         let layers = LayerEdit::begin(handle, self.replaceable(handle)?.as_ref());
         check_shape(handle, &text)?;
-        if !self.exists() {
+        if is_new {
             handle.settle_version(&mut text)?;
         }
         handle.migrate(&mut text.clone())?.map_or(Ok(()), Err)?;

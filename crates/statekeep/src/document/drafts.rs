@@ -110,7 +110,7 @@ impl Drafts {
             Some(bytes) if from.format() == to.format() => to.decode(bytes)?,
             _ => to.new_text(&text.compact())?,
         };
-        self.draft(to)?.put_text(to, text).map_err(|error| to.blame(error))?;
+        self.draft(to)?.take_text(to, text, false).map_err(|error| to.blame(error))?;
         self.open(to).map(|target| (target.source, target.is_renamed) = (Some(mode_of), false))
     }
 

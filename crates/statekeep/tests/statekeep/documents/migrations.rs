@@ -118,3 +118,12 @@ fn a_collection_migrates_item_by_item() {
     ]);
     assert_eq!(f.stored(), expected);
 }
+
+#[test]
+fn a_renamed_document_is_still_migrated() {
+    let f = Fixture::declaring(json!({"migrations": [rename()]}));
+    f.type_in(r#"{"colour": "red"}"#);
+    f.doc().rename("saved").unwrap();
+    f.store.document::<Value>("saved").unwrap().rename("s").unwrap();
+    assert_eq!(f.doc().get().unwrap()["theme"], "red");
+}
