@@ -262,11 +262,23 @@ impl Participant for Drafts {
             let (file, store) = (&opened.handle.file, locked.store());
             let (name, before) = (file.name.clone(), opened.draft.found.content.clone());
             plan.is_shared |= file.shared_lock.is_some();
+            // An ordinary write would give private content the mode of the file that it replaces.
+            let needs_own_mode = |source: &Resolved| {
+                let mode = || store.disk().stat(&source.real).map_or(0, |stat| stat.mode);
+                before.as_ref().is_none_or(|before| {
+                    before.stat.mode & 0o077 != 0 && before.stat.mode != mode()
+                })
+            };
             match (opened.draft.stored()?.bytes.clone(), &opened.source) {
-                (Some(bytes), Some(source)) if before.is_none() => {
+                (Some(bytes), Some(source)) if needs_own_mode(source) => {
                     let mut staged = staging.begin(store.folder(), &file.real)?;
                     staged.write(&bytes).and_then(|()| staged.resemble(&source.real))?;
-                    plan.install(name, staged, None);
+                    let fingerprint = |_| {
+                        locked.sync_as_found(&name)?;
+                        store.folder().fingerprint(&name, None)
+                    };
+                    let replaces = before.map(fingerprint).transpose()?.flatten();
+                    plan.install(name, staged, replaces);
                 }
                 (after, _) => {
                     plan.write(FileWrite { name, before, after, hot: opened.handle.spec().hot })

@@ -33,6 +33,8 @@ struct Draft {
     /// The file that it was renamed from, whose mode and history it takes.
     source: Option<Arc<Resolved>>,
     is_moved_away: bool,
+    /// It keeps the mode of its original, even in the place of a file that was removed.
+    is_copy: bool,
     /// What the commit replaces, held for the history.
     replaced: Option<Replaced>,
 }
@@ -156,6 +158,7 @@ impl Drafts {
                 is_target: false,
                 source: None,
                 is_moved_away: false,
+                is_copy: false,
                 replaced: None,
             };
             return Ok(self.files.entry(key).or_insert(draft));
@@ -249,7 +252,8 @@ impl Drafts {
     pub fn copy(&mut self, from: &PlainFile, to: &PlainFile) -> Result<()> {
         let (source, target) = self.check_ends(from, to)?;
         let next = self.files[&source.key].next.copy_for(to, &target, &mut self.staging)?;
-        self.put(to, next)
+        self.put(to, next)?;
+        self.draft(to).map(|new| new.is_copy = true)
     }
 
     pub fn rename(&mut self, from: &PlainFile, to: &PlainFile) -> Result<()> {
@@ -341,7 +345,10 @@ impl Draft {
         self.next.stage(store, &self.resolved, staging)?;
         match std::mem::replace(&mut self.next, Next::Stored(self.resolved.clone())) {
             Next::Staged(mut staged, _) => {
-                stays.filter(|_| source.is_none()).map(|_| staged.replace(&path)).transpose()?;
+                stays
+                    .filter(|_| source.is_none() && !self.is_copy)
+                    .map(|_| staged.replace(&path))
+                    .transpose()?;
                 plan.install(name, staged, replaces);
             }
             next => {

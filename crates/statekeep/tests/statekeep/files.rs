@@ -313,3 +313,22 @@ fn no_other_name_gets_round_a_secret_a_document_or_a_repository() {
     );
     assert_eq!(place.read(".git/config"), "");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_copy_in_the_place_of_a_removed_file_stays_private() {
+    use std::os::unix::fs::PermissionsExt;
+
+    for (kind, private, open) in [("doc", "a.json", "b.json"), ("file", "a", "b")] {
+        let place = Place::new(json!({}));
+        for (name, mode) in [(private, 0o600), (open, 0o644)] {
+            place.write(name, format!("[{mode}]"));
+            fs::set_permissions(place.data.join(name), fs::Permissions::from_mode(mode)).unwrap();
+        }
+        let steps =
+            json!([{"op": "remove", kind: open}, {"op": "copy", kind: private, "to": open}]);
+        place.open().commit(&steps.to_string()).unwrap();
+        let mode = fs::metadata(place.data.join(open)).unwrap().permissions().mode();
+        assert_eq!((place.read(open), mode & 0o777), (place.read(private), 0o600));
+    }
+}
