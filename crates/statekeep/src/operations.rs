@@ -1,5 +1,6 @@
 //! A transaction written as JSON, which every front end shares.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 
@@ -253,13 +254,50 @@ impl Store {
                 if tx.is_replay() {
                     break;
                 }
-                let mut steps =
-                    operations.steps.iter().filter(|it| (it.0 == Target::Log) == are_logs);
-                steps
-                    .try_for_each(|(target, name, step)| self.take_step(tx, *target, name, step))?;
+                let steps = operations.steps.iter().filter(|it| (it.0 == Target::Log) == are_logs);
+                let mut by_stem = HashMap::new();
+                for (target, name, step) in steps {
+                    if *target != Target::File {
+                        let earlier = by_stem.get(name.as_str()).copied();
+                        earlier
+                            .map_or(Ok(()), |it| self.check_hides_nothing(tx, *target, name, it))?;
+                        let filled =
+                            if let Step::Rename(to) | Step::Copy(to) = step { to } else { name };
+                        by_stem.extend(filled.rsplit_once('.').map(|(stem, _)| (stem, &**filled)));
+                    }
+                    self.take_step(tx, *target, name, step)?;
+                }
             }
             Ok(())
         })
+    }
+
+    /// A name without an ending is looked up on disk, where a file that an `earlier` step makes is
+    /// not yet. It would start a second file, which hides that one from then on.
+    fn check_hides_nothing(
+        &self,
+        tx: &mut Transaction,
+        target: Target,
+        name: &str,
+        earlier: &str,
+    ) -> Result<()> {
+        let is_hidden = match target {
+            Target::Log => {
+                earlier.ends_with(".ndjson")
+                    && !tx.has_log(&self.log::<()>(name)?)?
+                    && tx.has_log(&self.log::<()>(earlier)?)?
+            }
+            _ => {
+                self.other_documents(name).iter().any(|other| other.as_str() == earlier)
+                    && !tx.exists(&self.document::<()>(name)?)?
+                    && tx.exists(&self.document::<()>(earlier)?)?
+            }
+        };
+        if !is_hidden {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("{name:?} could mean {earlier}, which this transaction makes"))
+            .with_hint("give the name with its extension"))
     }
 
     /// A mistyped name, or one of another kind, must not pass for a removal.

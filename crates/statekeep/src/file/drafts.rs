@@ -249,7 +249,22 @@ impl Drafts {
         self.names.resolve(&file.store, &file.name)?.check_absent(&file.store, exists)
     }
 
+    /// The bytes of a document or a log would lack what this transaction has done to it.
+    fn check_has_no_other_draft(&self, file: &PlainFile) -> Result<()> {
+        if file.store.contents().is_plain_file(&file.name) {
+            return Ok(());
+        }
+        let key = &file.store.resolve(&file.name)?.key;
+        if self.files.contains_key(key) || !self.names.has_reached(key) {
+            return Ok(());
+        }
+        Err(Error::invalid("the transaction also uses this as a document or a log")
+            .with_path(&file.path)
+            .with_hint("copy it as a document or a log, or in a transaction of its own"))
+    }
+
     pub fn copy(&mut self, from: &PlainFile, to: &PlainFile) -> Result<()> {
+        self.check_has_no_other_draft(from)?;
         let (source, target) = self.check_ends(from, to)?;
         let next = self.files[&source.key].next.copy_for(to, &target, &mut self.staging)?;
         self.put(to, next)?;

@@ -222,6 +222,11 @@ impl<'a> Transaction<'a> {
         })
     }
 
+    pub(crate) fn has_log<T>(&mut self, log: &Log<T>) -> Result<bool> {
+        let log = self.resolve_log(log)?;
+        self.participant::<Drafts>().exists(&log)
+    }
+
     pub(super) fn resolve_log<T>(&mut self, log: &Log<T>) -> Result<RawLog> {
         self.store().check_same(&log.raw.store)?;
         log.raw.in_transaction(self.participant_with_lock::<Drafts>().1)

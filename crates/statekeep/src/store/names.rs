@@ -99,6 +99,11 @@ impl Names {
         .with_hint("use one of the two, or a transaction for each"))
     }
 
+    /// Whether any name so far has led to the file with this key.
+    pub fn has_reached(&self, key: &Path) -> bool {
+        self.0.borrow().resolved.values().any(|file| file.key == key)
+    }
+
     pub(super) fn unlinked(&self) -> BTreeSet<FileName> {
         self.0.borrow().unlinked.clone()
     }

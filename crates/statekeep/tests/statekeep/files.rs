@@ -332,3 +332,25 @@ fn a_copy_in_the_place_of_a_removed_file_stays_private() {
         assert_eq!((place.read(open), mode & 0o777), (place.read(private), 0o600));
     }
 }
+
+#[test]
+fn a_log_that_the_transaction_changes_is_not_copied_as_bytes() {
+    let place = Place::new(json!({}));
+    place.write("l.jsonl", "{}\n");
+    let copy = json!({"op": "copy", "file": "l.jsonl", "to": "l.bak"});
+    let steps = json!([{"op": "append", "log": "l", "record": {"a": 2}}, copy]);
+    assert_eq!(code(place.open().commit(&steps.to_string())), Code::Invalid);
+    place.open().commit(&json!([copy]).to_string()).unwrap();
+    assert_eq!(place.read("l.bak"), "{}\n");
+}
+
+#[test]
+fn a_short_name_does_not_hide_a_file_that_the_transaction_makes() {
+    let put = |name| json!({"op": "set", "doc": name, "path": "/a", "value": 1});
+    let append = |name| json!({"op": "append", "log": name, "record": {}});
+    let place = Place::new(json!({}));
+    for steps in [[put("c.toml"), put("c")], [append("n.ndjson"), append("n")]] {
+        assert_eq!(code(place.open().commit(&json!(steps).to_string())), Code::Invalid);
+    }
+    place.open().commit(&json!([put("c.json"), put("c")]).to_string()).unwrap();
+}
