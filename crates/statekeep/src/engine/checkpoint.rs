@@ -70,9 +70,15 @@ impl Guard<'_> {
     }
 
     /// Overwrites the retired records, whose bytes would otherwise stay in the file. The next
-    /// record's sync makes that durable.
+    /// record's sync makes that durable. Their spools are durably removed.
     pub(super) fn erase_journal(&mut self) -> Result<()> {
         self.checkpoint()?;
+        let (folder, spools) = (&self.engine.folder, self.engine.folder.own("spool"));
+        if !self.progress.parked {
+            spool::sweep(folder)?;
+        }
+        let synced = folder.disk().sync_dir(&spools, SyncSite::SpoolEntry);
+        synced.if_present("sync the folder", &spools)?;
         self.engine.journal.fill(FIRST_RECORD..self.engine.journal.capacity()?)
     }
 

@@ -1,4 +1,4 @@
-//! A failed sync drops pages that other commits had left unsynced.
+//! What other commits had left unsynced, and a failed sync or a power cut then drops.
 
 use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
@@ -80,4 +80,16 @@ fn a_deleted_record_leaves_the_journal_though_the_plan_s_sync_fails() {
         }
     }
     assert!(deletions > 0);
+}
+
+#[test]
+fn a_power_cut_brings_back_no_spool_with_a_removed_record() {
+    let mut simulation = Simulation::lived_in(1, Default::default());
+    simulation.commit(0, &[], &["notes"; 60]);
+    assert!(simulation.machine.times_synced(SyncSite::Spool) > 0);
+    let spools = format!("{DATA}/.statekeep/spool");
+    simulation.act(0, Action::Commit(Commit::of([Operation::Remove("notes")])));
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.machine.cut_power();
+    assert_eq!(simulation.machine.files(spools), Vec::<std::path::PathBuf>::new());
 }
