@@ -16,21 +16,22 @@ use crate::route::{Call, Route};
 const BYTES: &str = "application/octet-stream";
 const CHUNK_BYTES: u64 = 128 << 10;
 
+/// The parameter is `path`, since a `name` may leave out its extension, and this may not.
 pub fn routes() -> Vec<Route> {
     vec![
         Route::of::<Files>("GET /api/files", "list"),
-        Route::raw("GET /api/files/{*name}", "get", "The file's bytes, as a download.", get)
+        Route::raw("GET /api/files/{*path}", "get", "The file's bytes, as a download.", get)
             .gives::<String>(BYTES)
             .conditional()
             .without_query(),
-        Route::write("PUT /api/files/{*name}", "put", "Makes the body the file's content.", put)
+        Route::write("PUT /api/files/{*path}", "put", "Makes the body the file's content.", put)
             .takes::<String>(BYTES)
             .without_query(),
-        Route::write_of::<Remove>("DELETE /api/files/{*name}", "remove").without_query(),
-        Route::of::<History>("GET /api/file/history/{*name}", "history"),
-        Route::write_of::<Undo>("POST /api/file/undo/{*name}", "undo"),
-        Route::with_target::<Rename>("POST /api/file/rename/{*name}", "rename"),
-        Route::with_target::<Copy>("POST /api/file/copy/{*name}", "copy"),
+        Route::write_of::<Remove>("DELETE /api/files/{*path}", "remove").without_query(),
+        Route::of::<History>("GET /api/file/history/{*path}", "history"),
+        Route::write_of::<Undo>("POST /api/file/undo/{*path}", "undo"),
+        Route::with_target::<Rename>("POST /api/file/rename/{*path}", "rename"),
+        Route::with_target::<Copy>("POST /api/file/copy/{*path}", "copy"),
     ]
 }
 

@@ -31,7 +31,7 @@ arguments! {
 
     pub struct Located {
         /// The exact path under the data directory.
-        name: String,
+        path: String,
     }
 
     pub struct List {
@@ -82,8 +82,8 @@ impl From<String> for Layered {
 }
 
 impl From<String> for Located {
-    fn from(name: String) -> Located {
-        Located { name }
+    fn from(path: String) -> Located {
+        Located { path }
     }
 }
 
@@ -133,8 +133,8 @@ impl Subject for Log<Json> {
 impl Subject for PlainFile {
     type Address = Located;
 
-    fn open(call: &Call, Located { name }: Located) -> Result<Self> {
-        let file = call.on.store.file(&name)?;
+    fn open(call: &Call, Located { path }: Located) -> Result<Self> {
+        let file = call.on.store.file(&path)?;
         refuse_secret(file.is_secret(), file.name()).map(|()| file)
     }
 }

@@ -178,14 +178,14 @@ fn logs(tour: &mut Tour) {
 }
 
 fn files(tour: &mut Tour) {
-    let first = tour.call("PUT /api/files/{name=notes/a.md}", json!(1));
-    assert_eq!(tour.ask("DELETE /api/files/{name=notes/a.md}")["revision"], Value::Null);
-    assert_eq!(tour.ask("POST /api/file/undo/{name=notes/a.md}")["revision"], first["revision"]);
-    assert_eq!(tour.ask("GET /api/file/history/{name=notes/a.md}")[0]["source"], "undo");
-    tour.ask("POST /api/file/copy/{name=notes/a.md}?to=b.md");
-    tour.ask("POST /api/file/rename/{name=b.md}?to=c.md");
+    let first = tour.call("PUT /api/files/{path=notes/a.md}", json!(1));
+    assert_eq!(tour.ask("DELETE /api/files/{path=notes/a.md}")["revision"], Value::Null);
+    assert_eq!(tour.ask("POST /api/file/undo/{path=notes/a.md}")["revision"], first["revision"]);
+    assert_eq!(tour.ask("GET /api/file/history/{path=notes/a.md}")[0]["source"], "undo");
+    tour.ask("POST /api/file/copy/{path=notes/a.md}?to=b.md");
+    tour.ask("POST /api/file/rename/{path=b.md}?to=c.md");
     assert_eq!(tour.ask("GET /api/files?glob=*.md")[0]["name"], "c.md");
-    assert_eq!(tour.ask("GET /api/files/{name=c.md}"), "1");
+    assert_eq!(tour.ask("GET /api/files/{path=c.md}"), "1");
 }
 
 fn kit(tour: &mut Tour) {
