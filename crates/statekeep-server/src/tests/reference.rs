@@ -278,11 +278,13 @@ fn store(tour: &mut Tour) {
     let other = tour.site.app.clone().with_data_dir("other");
     statekeep_backup::remote::Remote::of(&tour.site.app).remove().unwrap();
     for (app, text) in [(&other, "theirs"), (&tour.site.app, "mine")] {
-        remote(app).add_two_way().unwrap();
         app.open().unwrap().document::<Value>("shared").unwrap().set("a", &text).unwrap();
     }
+    remote(&other).add_two_way().unwrap();
     remote(&other).sync().unwrap();
-    assert_ne!(tour.call("POST /api/remote/sync", json!({}))["conflicts"], 0);
+    // The server syncs by itself too, so the conflict may come before this request.
+    remote(&tour.site.app).add_two_way().unwrap();
+    tour.call("POST /api/remote/sync", json!({}));
     let conflicts = tour.ask("GET /api/remote/conflicts");
     let conflict =
         conflicts.as_array().unwrap().iter().find(|it| it["name"] == "shared.json").unwrap();
