@@ -151,7 +151,11 @@ impl RawLog {
     fn try_pin(&self, scan_folder: bool) -> Result<Option<LogState>> {
         let before = self.store.before_reading_log(Some(&self.name))?;
         let state = self.state(&before, scan_folder, None)?;
-        if state.untouched {
+        // Appended lines tie the file to the checksum only within one epoch. After a rewrite, the
+        // new file's checksum could pass for the old one's.
+        let is_same_epoch =
+            || self.store.published_to().is_some_and(|now| now.salt == before.position.salt);
+        if state.untouched && (before.appended.is_none() || is_same_epoch()) {
             return Ok(Some(state));
         }
         let after = self.store.moment(Some(&self.name))?;

@@ -3,6 +3,7 @@ mod every_operation;
 mod failed_syncs;
 mod in_place;
 mod outside_edits;
+mod racing_reads;
 mod recovery;
 mod seeded;
 mod sync_counts;
