@@ -256,6 +256,8 @@ impl Replay<'_> {
     fn append_missing(&mut self, appends: &[(u64, &Payload)]) -> Result<()> {
         let tail = Tail::of(&*self.file, self.len()?).or_cannot("read", self.path)?;
         self.folder.end_line(self.name, tail)?;
+        // Otherwise a power cut could mix the bytes that were cut off with the lines that follow.
+        self.file.sync(SyncSite::Checkpointed).or_cannot("sync", self.path)?;
         let len = self.len()?;
         let start = appends.first().map_or(len, |(offset, _)| len.min(*offset));
         self.file.write_again(start..len, self.path)?;

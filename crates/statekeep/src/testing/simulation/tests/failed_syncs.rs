@@ -93,3 +93,21 @@ fn a_power_cut_brings_back_no_spool_with_a_removed_record() {
     simulation.machine.cut_power();
     assert_eq!(simulation.machine.files(spools), Vec::<std::path::PathBuf>::new());
 }
+
+#[test]
+fn a_power_cut_in_a_recovery_that_cuts_off_a_line_keeps_the_records_in_order() {
+    for seed in 0..64 {
+        let mut simulation = Simulation::ordinary(seed);
+        let machine = simulation.machine.clone();
+        simulation.commit(0, &[], &["notes"; 4]);
+        let committed = plain_records(&machine, path_of("notes"));
+        machine.cut_power();
+        machine.write(path_of("notes"), format!("{{\"theirs\":\"{}", "x".repeat(700)));
+        let recovering = Process::start(&machine);
+        recovering.disk.fail_at(NEVER, Fault::PowerCut);
+        recovering.disk.aim_at(Aim::Sync(SyncSite::Checkpointed));
+        let _ = recovering.store();
+        Process::start(&machine).store().unwrap();
+        assert_eq!(plain_records(&machine, path_of("notes")), committed, "seed {seed}");
+    }
+}
