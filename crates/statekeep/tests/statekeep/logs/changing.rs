@@ -273,11 +273,12 @@ fn a_follower_goes_on_when_its_last_record_is_replaced() {
 fn a_copy_to_a_free_name_keeps_what_an_earlier_log_left_in_quarantine() {
     let place = Place::new(json!({}));
     place.write("l.jsonl", "{\"canary\":");
+    for name in ["l", "source"] {
+        place.open().log(name).unwrap().append(&record(1)).unwrap();
+    }
+    std::fs::remove_file(place.data.join("l.jsonl")).unwrap();
     let store = place.open();
     let [target, source] = ["l", "source"].map(|name| store.log(name).unwrap());
-    [&target, &source].into_iter().for_each(|log| _ = log.append(&record(1)).unwrap());
-    store.flush().unwrap();
-    std::fs::remove_file(place.data.join("l.jsonl")).unwrap();
     store.transaction(|tx| tx.copy_log(&source, &target)).unwrap();
     assert_eq!((all(&target), place.holding("canary").len()), (vec![1], 1));
 }
