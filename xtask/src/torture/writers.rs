@@ -137,6 +137,8 @@ impl<'a> Writers<'a> {
             return Ok(!is_answered);
         } else if commit.found_nothing(&said) {
             self.ledger.settle(commit, Fate::Absent);
+        } else if work == Work::Erase && is_answered && status.code() == Some(1) {
+            // It has listed a file that still holds the text, such as one that is in use.
         } else if !status.success() && (!self.ledger.is_closed() || status.code() == Some(101)) {
             return Err(format!("{commit:?} ended with {status}: {said}").into());
         }
