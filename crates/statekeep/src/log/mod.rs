@@ -35,6 +35,7 @@ mod search;
 mod segment_files;
 mod segment_list;
 mod segments;
+mod sieve;
 mod state;
 mod tidy;
 mod verify;

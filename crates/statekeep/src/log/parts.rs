@@ -190,7 +190,7 @@ impl Parts {
         }
         let bytes = blocks.bytes();
         let end = strict::scan_record(bytes, 0).ok().filter(|_| bytes.starts_with(b"{"));
-        Ok(end.map(|end| bytes[..end].to_vec()))
+        Ok(end.map(|end| blocks.into_bytes(end)))
     }
 }
 

@@ -105,7 +105,7 @@ impl<T> Records<T> {
             .reader
             .current()
             .filter(|_| found)
-            .and_then(|(bytes, _)| str::from_utf8(bytes).ok()))
+            .and_then(|(bytes, _)| simdutf8::basic::from_utf8(bytes).ok()))
     }
 
     /// The cursor of the record that came last.

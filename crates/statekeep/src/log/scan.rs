@@ -6,22 +6,25 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::filter::Condition;
 use super::parts::{Part, Parts, Place};
-use super::prefilter::Prefilter;
-use super::{Pattern, Query, RawLog};
+use super::sieve::{Block, SHARE_BYTES, Sieve};
+use super::{Query, RawLog};
 use crate::error::{IoContext, Result};
 use crate::platform::disk::File;
-use crate::text::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES, lines_of};
+use crate::platform::threads::cores;
+use crate::text::jsonl::{self, Blocks, Damage, MAX_COUNTED_BYTES};
 use crate::warning::Warning;
+
+/// More would gain little, since one thread reads the file, and each needs memory.
+const MAX_THREADS: usize = 3;
 
 pub(super) struct Scan {
     /// What has not been read from disk yet.
     pub rest: Range<Place>,
     backwards: bool,
-    conditions: Vec<Condition>,
-    prefilter: Option<Prefilter>,
-    pattern: Option<Arc<Pattern>>,
+    sieve: Sieve,
+    /// How many may share the next block.
+    threads: usize,
     /// Ends the scan early, once another thread sets it.
     pub stop: Option<Arc<AtomicBool>>,
     open: Option<(Part, Arc<dyn File>)>,
@@ -59,9 +62,8 @@ impl Scan {
             began_at: if backwards { range.end } else { range.start },
             rest: range,
             backwards,
-            conditions: Vec::new(),
-            prefilter: None,
-            pattern: None,
+            sieve: Sieve::default(),
+            threads: 1,
             stop: None,
             open: None,
             blocks: Blocks::new(0..0),
@@ -74,13 +76,7 @@ impl Scan {
 
     /// Finds only the records that meet the query's conditions and have its pattern.
     pub fn choosing(range: Range<Place>, backwards: bool, query: &Query) -> Scan {
-        Scan {
-            conditions: query.conditions.clone(),
-            prefilter: Prefilter::for_all(&query.conditions),
-            pattern: query.pattern.clone(),
-            stop: query.stop.clone(),
-            ..Scan::new(range, backwards)
-        }
+        Scan { sieve: Sieve::of(query), stop: query.stop.clone(), ..Scan::new(range, backwards) }
     }
 
     /// Spares the small first reads, for a caller that is likely to read on to the end.
@@ -165,54 +161,20 @@ impl Scan {
             }));
         }
         let bytes = self.blocks.bytes();
+        let block = Block { bytes, start: self.block_start, is_clean: part.clean, ends_log };
         self.not_strict.clear();
-        let pattern = self.pattern.as_deref();
-        // A search skips lines that cannot match without parsing them, so damage inside them may
-        // go unreported.
-        let is_passed_over = |lines: &[u8]| {
-            pattern
-                .is_some_and(|it| !it.may_be_in(lines) && (part.clean || jsonl::looks_sound(lines)))
-        };
-        if is_passed_over(bytes) {
-            return Ok(true);
+        for sifted in self.sieve.sift(&block, self.threads) {
+            self.found.extend(sifted.found);
+            self.not_strict.extend(sifted.not_strict);
         }
-        let matches = |record: &[u8]| {
-            self.conditions.iter().all(|it| it.holds_for(record))
-                && pattern.is_none_or(|pattern| pattern.is_in(record))
+        // Where many records are found, parsing them costs more than reading. Larger blocks then
+        // let the cores share that work. A pass over many logs uses every core already.
+        let is_dense = bytes.len() >= 64 << 10 && self.found.len() >= bytes.len() >> 10;
+        self.threads = match is_dense && !log.is_passing {
+            true => cores(log.store.disk()).min(MAX_THREADS),
+            false => 1,
         };
-        let mut take = |line: Range<usize>, meets_conditions: bool| {
-            let text = &bytes[line.clone()];
-            // If every line is known to be a record, test the filter first, and parse only the
-            // lines that match.
-            let is_checked = part.clean && !self.conditions.is_empty() && text.starts_with(b"{");
-            let is_match =
-                || meets_conditions && pattern.is_none() || matches(text.trim_ascii_end());
-            if is_passed_over(text) || is_checked && !is_match() {
-                return;
-            }
-            let split = jsonl::split(text);
-            if let Some(damage) = split.damage {
-                self.found.push_back(Scanned::Damage(DamagedLine {
-                    place: self.block_start.plus(line.start as u64),
-                    damage,
-                    salvaged: split.records().len(),
-                    is_unfinished: ends_log && line.end == bytes.len(),
-                }));
-            }
-            for at in split.records() {
-                if is_checked && split.damage.is_none() || matches(&text[at.clone()]) {
-                    if !split.is_strict {
-                        self.not_strict.push(line.start + at.start);
-                    }
-                    self.found
-                        .push_back(Scanned::Record(line.start + at.start..line.start + at.end));
-                }
-            }
-        };
-        match self.prefilter.as_ref().filter(|_| part.clean) {
-            Some(prefilter) => prefilter.each_line(bytes, take),
-            None => lines_of(bytes).for_each(|line| take(line, false)),
-        }
+        self.blocks.grow_up_to((self.threads > 1).then_some(self.threads * SHARE_BYTES));
         Ok(true)
     }
 

@@ -4,3 +4,4 @@ pub(crate) mod disk;
 pub(crate) mod lock;
 pub(crate) mod mutex;
 pub(crate) mod stall;
+pub(crate) mod threads;

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
 
 use super::Store;
 use crate::app::SecretFiles;
@@ -12,6 +11,7 @@ use crate::engine::is_staged;
 use crate::error::{Error, Result};
 use crate::format::name::{OWN_DIR, fault_in};
 use crate::platform::disk::{Kind, Stat, fold, is_temporary, nanoseconds};
+use crate::platform::threads::{cores, map_in_parallel};
 use crate::warning::Warning;
 
 /// Fewer do not pay for a thread.
@@ -77,26 +77,12 @@ impl Store {
 
     /// Uses every core for many files, since a search cannot begin until its logs are sorted by time.
     fn stat_all(&self, names: &[String]) -> Vec<Result<Option<Stat>>> {
-        let stat_each = |names: &[String]| {
+        let threads = if names.len() > STATS_PER_THREAD { cores(self.disk()) } else { 1 };
+        let shares = names.chunks(names.len().div_ceil(threads).max(STATS_PER_THREAD));
+        let stats = map_in_parallel(&Vec::from_iter(shares), |names| {
             Vec::from_iter(names.iter().map(|it| self.disk().stat_if_present(&self.dir().join(it))))
-        };
-        if names.len() <= STATS_PER_THREAD || !self.disk().allows_threads() {
-            return stat_each(names);
-        }
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut shares = names.chunks(names.len().div_ceil(cores).max(STATS_PER_THREAD));
-        let own = shares.next().unwrap_or_default();
-        thread::scope(|scope| {
-            let start =
-                |share| thread::Builder::new().spawn_scoped(scope, move || stat_each(share));
-            let others = Vec::from_iter(shares.map(|share| (share, start(share))));
-            let mut stats = stat_each(own);
-            for (share, thread) in others {
-                let done = thread.ok().and_then(|thread| thread.join().ok());
-                stats.extend(done.unwrap_or_else(|| stat_each(share)));
-            }
-            stats
-        })
+        });
+        stats.into_iter().flatten().collect()
     }
 
     /// The tree, following symlinked folders, without ignored and temporary files.

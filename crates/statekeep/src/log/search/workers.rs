@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::log::listing::Listed;
+use crate::platform::threads::cores;
 use crate::store::Store;
 use crate::warning::Warning;
 
@@ -59,8 +60,7 @@ impl<T: Send + 'static> Workers<T> {
         work: impl FnMut(&Listed, &mut Sink<T>) -> Result<()> + Clone + Send + 'static,
     ) -> Result<Workers<T>> {
         let turns = turns_of(logs);
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let mut shares = vec![Vec::new(); cores.min(MAX_WORKERS).min(turns.len())];
+        let mut shares = vec![Vec::new(); cores(store.disk()).min(MAX_WORKERS).min(turns.len())];
         let (queues, threads, stop, turn, ready) = Default::default();
         let store = store.clone();
         let mut workers = Workers { store, queues, threads, stop, turn, turns: turns.len(), ready };

@@ -20,6 +20,7 @@ pub(crate) struct Blocks {
     buffer: Vec<u8>,
     filled: Range<usize>,
     read_bytes: u64,
+    largest_read: u64,
 }
 
 /// Where a run of lines lies. The last line of the range may lack its LF.
@@ -31,16 +32,29 @@ pub(crate) struct Block {
 
 impl Blocks {
     pub fn new(range: Range<u64>) -> Blocks {
-        Blocks { range, buffer: Vec::new(), filled: 0..0, read_bytes: FIRST_READ_BYTES }
+        let (read_bytes, largest_read) = (FIRST_READ_BYTES, LARGEST_READ_BYTES);
+        Blocks { range, buffer: Vec::new(), filled: 0..0, read_bytes, largest_read }
     }
 
     pub fn expect_all(&mut self) {
         self.read_bytes = LARGEST_READ_BYTES;
     }
 
+    /// Lets later reads grow to another size than the usual one.
+    pub fn grow_up_to(&mut self, bytes: Option<usize>) {
+        self.largest_read = bytes.map_or(LARGEST_READ_BYTES, |bytes| bytes as u64);
+    }
+
     /// The bytes of the last block taken.
     pub fn bytes(&self) -> &[u8] {
         &self.buffer[self.filled.clone()]
+    }
+
+    /// The first `len` bytes of the last block taken.
+    pub fn into_bytes(mut self, len: usize) -> Vec<u8> {
+        self.buffer.truncate(self.filled.start + len);
+        self.buffer.drain(..self.filled.start);
+        self.buffer
     }
 
     pub fn next(&mut self, file: &dyn File) -> io::Result<Option<Block>> {
@@ -88,7 +102,7 @@ impl Blocks {
 
     fn next_read_bytes(&mut self) -> u64 {
         let bytes = self.read_bytes;
-        self.read_bytes = (bytes * 4).min(LARGEST_READ_BYTES);
+        self.read_bytes = (bytes * 4).min(self.largest_read);
         bytes
     }
 

@@ -211,3 +211,23 @@ fn another_thread_can_end_a_reading() {
     stop.store(true, Ordering::Relaxed);
     assert_eq!(log.query(&query.follow()).unwrap().count(), 0);
 }
+
+#[test]
+fn a_long_read_that_the_cores_share_keeps_its_order_and_finds_damage() {
+    let place = Place::new(json!({}));
+    let line = |n: u64| format!("{{\"n\":{n},\"odd\":{},\"pad\":\"{:100}\"}}\n", n % 2 == 1, "");
+    let mut text = String::from_iter((0..40_000).map(line));
+    let log = place.log();
+    log.append_lines(text.as_bytes()).unwrap();
+    let odd = || Query::new().matching("odd=true").unwrap();
+    let mut expected = Vec::from_iter((1..40_000).step_by(2));
+    assert_eq!(numbers(&log, odd()), expected);
+
+    text = text.replace(&line(30_001), "{\"n\":30001,\"odd\":true\n");
+    expected.retain(|n| *n != 30_001);
+    place.write("l.jsonl", text);
+    assert_eq!(numbers(&log, odd()), expected);
+    assert_eq!(place.sandbox.warnings().last().unwrap().line, Some(30_002));
+    expected.reverse();
+    assert_eq!(numbers(&log, odd().newest_first()), expected);
+}
