@@ -1,7 +1,25 @@
 //! Fetching one record by its id.
 
+use std::time::Duration;
+
 use super::RawLog;
+use super::state::LogState;
+use crate::engine::Position;
 use crate::error::{Code, Result};
+use crate::platform::disk::nanoseconds;
+use crate::store::RECENT;
+
+/// What one fetch leaves for the next.
+#[derive(Clone)]
+pub(super) struct LastFetch {
+    /// The log's index covers this state.
+    state: LogState,
+    /// The applied position just before the state was taken.
+    position: Option<Position>,
+    /// Until this uptime, the open file is looked at in place of its path, which is quicker. To
+    /// rename, replace or remove a file changes its signature too.
+    path_trusted_until: Duration,
+}
 
 impl RawLog {
     pub(super) fn fetch(&self, id: &[u8]) -> Result<Option<Vec<u8>>> {
@@ -29,7 +47,8 @@ impl RawLog {
         // The state is cached, and only the active file's signature is checked before reuse. So it
         // must not keep a sealed segment open.
         state.parts.close_sealed();
-        self.tracked().lock().fetched_from = state.untouched.then_some((state, position));
+        let last = LastFetch { state, position, path_trusted_until: Duration::ZERO };
+        self.tracked().lock().last_fetch = last.state.untouched.then_some(last);
         Ok(record)
     }
 
@@ -38,16 +57,29 @@ impl RawLog {
     /// A record that it finds is committed, whatever the journal holds by now. A miss or an error
     /// proves nothing, so the caller then takes the slow path.
     fn fetch_as_before(&self, id: &[u8]) -> Option<Vec<u8>> {
-        let ((mut state, position), index) = {
-            let tracked = self.tracked();
+        let (tracked, disk) = (self.tracked(), self.store.disk());
+        let (LastFetch { mut state, position, path_trusted_until }, index) = {
             let tracked = tracked.lock();
-            (tracked.fetched_from.clone()?, tracked.index.clone()?)
+            (tracked.last_fetch.clone()?, tracked.index.clone()?)
         };
         let is_quiet = position.is_some() && self.store.published_to() == position;
-        if self.signature().ok()? != state.signature
-            || !is_quiet && self.store.check_readable().is_err()
-        {
-            return None;
+        let (signature, now) = (state.signature?, disk.uptime());
+        if is_quiet && now < path_trusted_until {
+            let found = state.parts.active_file.as_ref()?.stat().ok()?;
+            (found.signature == signature).then_some(())?;
+        } else {
+            let is_settled = signature.is_settled_at(nanoseconds(disk.now()));
+            if self.signature().ok()?? != signature
+                || !is_quiet && self.store.check_readable().is_err()
+            {
+                return None;
+            }
+            if let Some(last) = &mut tracked.lock().last_fetch
+                && is_settled
+                && last.state.signature == Some(signature)
+            {
+                last.path_trusted_until = now + RECENT;
+            }
         }
         index.lock().get(self, &mut state, id).ok()?
     }

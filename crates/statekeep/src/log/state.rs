@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::RawLog;
+use super::fetch::LastFetch;
 use super::index::Index;
 use super::packed::{OnDamage, Unpacked};
 use super::parts::{Part, Parts, Place, changed_under_read};
 use super::segment_list::SegmentList;
-use crate::engine::Position;
 use crate::engine::{JournalledLines, LogChecksum, Moment};
 use crate::error::{Code, IoContext, Result};
 use crate::format::name::FileName;
@@ -38,9 +38,7 @@ pub(super) struct Tracked {
     pub index: Option<Arc<Mutex<Index>>>,
     /// The uptime before which no seal is tried.
     pub next_seal: Duration,
-    /// The log's state at the last fetch, which `index` covers, and the applied position
-    /// just before it.
-    pub fetched_from: Option<(LogState, Option<Position>)>,
+    pub last_fetch: Option<LastFetch>,
 }
 
 /// What was read from `.statekeep`. Only a checkpoint or a log's first append after one changes it.
@@ -216,7 +214,7 @@ impl RawLog {
                 return Ok(state);
             }
         }
-        tracked.fetched_from = None;
+        tracked.last_fetch = None;
         let loaded = tracked.loaded.insert(self.load(moment, scan_folder)?);
         let plain = loaded.with_active(loaded.state.signature, moment);
         let state = self.with_archive(plain, tracked.unpacked.take(), OnDamage::Refuse);

@@ -33,7 +33,7 @@ pub(crate) use locked::Locked;
 pub use maintenance::Maintenance;
 pub(crate) use names::Names;
 pub use notifier::Notifier;
-pub(crate) use resolve::{Resolved, name_under};
+pub(crate) use resolve::{RECENT, Resolved, name_under};
 pub(crate) use revision::Expected;
 pub use revision::{Revision, Written};
 pub use transaction::{Commit, Snapshot, Transaction};

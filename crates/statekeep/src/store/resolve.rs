@@ -16,9 +16,9 @@ use crate::platform::mutex::Mutex;
 use crate::text::Format;
 
 const MAX_LINK_HOPS: u32 = 40;
-/// For this long, a name that was not a symlink is assumed to stay so, which saves a system call in
-/// quick reads and appends. Transactions always check.
-const RECENT: Duration = Duration::from_millis(1);
+/// For this long, the way to a file is assumed to stay as it was, which saves system calls in quick
+/// reads and appends. Transactions always check.
+pub(crate) const RECENT: Duration = Duration::from_millis(1);
 const MAX_RECENT: usize = 256;
 
 /// A file's identity. Drafts, rules, secrecy, history, indexes and locks all go by this.

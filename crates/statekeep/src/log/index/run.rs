@@ -152,8 +152,12 @@ impl Run {
         let mut buffer = [0; PAGE_BYTES];
         for page in self.home_page(hash)..self.pages {
             let bytes = self.page(page, &mut buffer)?;
-            places.extend(entries_in(bytes).filter(|entry| entry.0 == hash).map(|entry| entry.1));
-            if entries_in(bytes).nth(PAGE_ENTRIES - 1).is_none_or(|last| last.0 > hash) {
+            let mut count = 0;
+            for (other, place) in entries_in(bytes).take_while(|entry| entry.0 <= hash) {
+                places.extend((other == hash).then_some(place));
+                count += 1;
+            }
+            if count < PAGE_ENTRIES {
                 break;
             }
         }
