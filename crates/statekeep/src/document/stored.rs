@@ -8,7 +8,7 @@ use super::view::View;
 use crate::engine::Position;
 use crate::error::{Code, Error, Result};
 use crate::format::name::FileName;
-use crate::platform::disk::{Content, nanoseconds};
+use crate::platform::disk::{Case, Content, nanoseconds};
 use crate::platform::mutex::Mutex;
 use crate::store::Revision;
 use crate::store::history::History;
@@ -225,7 +225,10 @@ impl Handle {
             return Ok(found.clone());
         }
         let seen_at_ns = nanoseconds(disk.now());
-        let mut content = disk.read(&self.path, MAX_DOCUMENT_BYTES as u64)?;
+        let mut content = match cached.as_ref().map(|it| self.as_just_written(it)).transpose()? {
+            Some(Some(content)) => Some(content),
+            _ => disk.read(&self.path, MAX_DOCUMENT_BYTES as u64)?,
+        };
         let bytes = content.as_ref().map(|content| content.bytes.clone());
         let stored = match (cached, bytes) {
             (Some(cached), bytes) if cached.stored.bytes == bytes => cached.stored,
@@ -244,6 +247,22 @@ impl Handle {
         let found = OnDisk { content, stored, seen_at_ns, read_at: None };
         cache.keep(&self.given, found.clone());
         Ok(found)
+    }
+
+    /// The content of a `hot` document that this handle wrote an instant ago, if the file still has
+    /// those bytes. It comes without timestamps, which would slow the next commit's sync.
+    fn as_just_written(&self, cached: &OnDisk) -> Result<Option<Content>> {
+        let disk = self.store.disk();
+        let is_fresh = cached.content.is_none() && disk.skips_timestamps_since(cached.seen_at_ns);
+        let Some(bytes) = cached.stored.bytes.clone().filter(|_| is_fresh && self.spec().hot)
+        else {
+            return Ok(None);
+        };
+        let read_at_ns = nanoseconds(disk.now());
+        let stat = disk.stat_if_holds(&self.path, &bytes)?;
+        Ok(stat
+            .map(|stat| Content { bytes, stat, read_at_ns })
+            .inspect(|_| disk.reached(Case::UntimedRead)))
     }
 
     /// Caches what was just written, so that it need not be parsed again. The next read still

@@ -336,10 +336,11 @@ impl Guard<'_> {
             let now = Signature { changed_ns: 0, ..content.stat.signature };
             self.writer.published.get(&write.name) == Some(&now)
         };
-        if write.name.is_own()
-            || before.is_some() && journalled == Some(before)
-            || write.before.as_ref().is_some_and(is_ours)
-        {
+        if write.name.is_own() || before.is_some() && journalled == Some(before) {
+            return Ok(());
+        }
+        let write = write.timed(folder)?;
+        if write.before.as_ref().is_some_and(is_ours) {
             return Ok(());
         }
         // If this sync fails, it may drop the edit's pages, and a retry would succeed without them.

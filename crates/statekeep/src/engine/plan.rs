@@ -8,7 +8,7 @@ use super::{Folder, Lines, StagedFile};
 use crate::error::Result;
 use crate::format::journal::Fingerprint;
 use crate::format::name::FileName;
-use crate::platform::disk::{Case, Content, Kind, Open, Replaced, Signature};
+use crate::platform::disk::{Case, Content, Open, Replaced, Signature};
 
 /// Removals and renames take effect first, all from the names as they are before the commit. So
 /// a plan may give a name that it vacates to another file, and two files may swap names.
@@ -43,6 +43,7 @@ pub(crate) enum Syncing {
 }
 
 /// A write of content that is in memory.
+#[derive(Clone)]
 pub(crate) struct FileWrite {
     pub name: FileName,
     /// The content that the change was built on. If the file differs by now, the commit
@@ -146,6 +147,15 @@ impl FileWrite {
         if unchanged { Ok(()) } else { Err(outside_edit(folder, folder.file(&self.name))) }
     }
 
+    /// The same write, built on the file as it is now if `before` has no timestamps.
+    pub(super) fn timed(&self, folder: &Folder) -> Result<FileWrite> {
+        let mut write = self.clone();
+        if self.before.as_ref().is_some_and(|before| !before.stat.is_timed()) {
+            write.before = folder.disk().read(&folder.file(&self.name), u64::MAX)?;
+        }
+        Ok(write)
+    }
+
     /// Writes `before` to the file again after a failed sync. The sync may have dropped another
     /// program's edit, and `before` is then the only copy. The caller reports the sync's error.
     pub(super) fn put_back_found(&self, folder: &Folder) {
@@ -167,14 +177,13 @@ impl FileWrite {
 
     pub(super) fn is_unchanged(&self, folder: &Folder) -> Result<bool> {
         let (disk, path) = (folder.disk(), folder.file(&self.name));
-        Ok(match (&self.before, disk.stat_if_present(&path)?) {
-            (None, None) => true,
-            (Some(before), Some(now)) if before.is_current(&now.signature) => true,
-            (Some(before), Some(now)) if now.signature.len == before.bytes.len() as u64 => {
-                disk.reached(Case::DocumentReread);
-                now.kind == Kind::File && disk.holds(&path, &before.bytes)?
-            }
-            _ => false,
-        })
+        let Some(before) = &self.before else { return Ok(disk.stat_if_present(&path)?.is_none()) };
+        if before.is_current(&before.stat.signature)
+            && disk.stat_if_present(&path)?.is_some_and(|now| before.is_current(&now.signature))
+        {
+            return Ok(true);
+        }
+        let found = disk.stat_if_holds(&path, &before.bytes)?;
+        Ok(found.inspect(|_| disk.reached(Case::DocumentReread)).is_some())
     }
 }

@@ -29,26 +29,31 @@ pub(super) struct StagedDocument<'a> {
     write: &'a FileWrite,
     target: PathBuf,
     /// `None` if the file is to be removed, or written in place.
-    sibling: Option<(Staged<'a>, Signature)>,
+    sibling: Option<Staged<'a>>,
+    /// The sibling's signature. It is not asked for among writes in quick succession.
+    signature: Option<Signature>,
 }
 
 impl<'a> StagedDocument<'a> {
     pub fn stage(folder: &'a Folder, write: &'a FileWrite) -> Result<StagedDocument<'a>> {
         let (disk, path) = (folder.disk(), folder.file(&write.name));
         let Some(bytes) = &write.after else {
-            return Ok(StagedDocument { write, target: path, sibling: None });
+            return Ok(StagedDocument { write, target: path, sibling: None, signature: None });
         };
         let target = disk.follow_links(&path)?;
-        let existing = disk.stat_if_present(&target)?;
+        let existing = disk.stat_untimed_if_present(&target)?;
         let Some(mut staged) = Staged::begin(disk, &target, existing.as_ref(), Open::CreateNew)?
         else {
-            return Ok(StagedDocument { write, target, sibling: None });
+            return Ok(StagedDocument { write, target, sibling: None, signature: None });
         };
         if write.hot {
             disk.reached(Case::HotWrite);
         }
-        let stat = staged.write(bytes, !write.hot).or_cannot("write", &target)?;
-        Ok(StagedDocument { write, target, sibling: Some((staged, stat.signature)) })
+        let file = staged.write(bytes, !write.hot).or_cannot("write", &target)?;
+        let is_timed = write.before.as_ref().is_none_or(|before| before.stat.is_timed());
+        let stat = is_timed.then(|| file.stat()).transpose().or_cannot("write", &target)?;
+        let signature = stat.map(|stat| stat.signature);
+        Ok(StagedDocument { write, target, sibling: Some(staged), signature })
     }
 
     /// Puts the new content in place. True if that was by overwriting, so a checkpoint is due.
@@ -57,7 +62,7 @@ impl<'a> StagedDocument<'a> {
         folder: &Folder,
         published: &mut HashMap<FileName, Signature>,
     ) -> Result<bool> {
-        let StagedDocument { write, target, sibling } = self;
+        let StagedDocument { write, target, sibling, signature } = self;
         let Some(bytes) = &write.after else {
             keep_late_edit(folder, write)?;
             if folder.disk().remove_if_present(&target)? {
@@ -67,14 +72,17 @@ impl<'a> StagedDocument<'a> {
             }
             return Ok(false);
         };
-        if let Some((staged, signature)) = sibling
+        if let Some(staged) = sibling
             && swap_in(folder, write, staged, &target)? == Replaced::Yes
         {
             if published.len() >= MAX_REMEMBERED_DOCUMENTS {
                 published.clear();
             }
             // The rename changed `changed_ns`, so that field is left out of the comparison.
-            published.insert(write.name.clone(), Signature { changed_ns: 0, ..signature });
+            match signature.map(|signature| Signature { changed_ns: 0, ..signature }) {
+                Some(signature) => published.insert(write.name.clone(), signature),
+                None => published.remove(&write.name),
+            };
             return Ok(false);
         }
         keep_late_edit(folder, write)?;
@@ -126,10 +134,12 @@ fn keep_late_edit(folder: &Folder, write: &FileWrite) -> Result<()> {
 
 /// Sends the file at `path` to quarantine, unless it is what the write was built on.
 fn keep_if_edited(folder: &Folder, write: &FileWrite, path: &Path) -> Result<bool> {
-    let Some(found) = folder.disk().read(path, u64::MAX)? else { return Ok(false) };
-    if write.before.as_ref().is_some_and(|before| before.bytes == found.bytes) {
+    if let Some(before) = &write.before
+        && folder.disk().stat_if_holds(path, &before.bytes)?.is_some()
+    {
         return Ok(false);
     }
+    let Some(found) = folder.disk().read(path, u64::MAX)? else { return Ok(false) };
     folder.disk().reached(Case::Displaced);
     let copy = folder.quarantine().keep(&write.name, &found.bytes)?;
     folder.warn(

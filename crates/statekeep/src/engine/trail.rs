@@ -76,7 +76,7 @@ impl Guard<'_> {
         let append = || -> io::Result<bool> {
             let file = self.engine.folder.disk().open(&self.engine.trail_path(), Open::Append)?;
             file.append(&names)?;
-            Ok(file.end()? < MAX_BYTES)
+            Ok(file.stat_untimed()?.signature.len < MAX_BYTES)
         };
         if names.is_empty() || append().unwrap_or(false) { Ok(()) } else { self.set_trailed(false) }
     }

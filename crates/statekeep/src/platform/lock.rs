@@ -78,7 +78,10 @@ impl LockFile {
 
     /// Records this process as the holder, for whoever gives up waiting.
     pub fn sign(&self) {
-        self.write_note(&format!("{:<10}\n", self.opened_by));
+        let note = format!("{:<10}\n", self.opened_by);
+        if !self.holds_note(&note) {
+            self.write_note(&note);
+        }
     }
 
     /// Writes a text into the lock file. The write may fail or be lost, so readers must treat the
@@ -102,7 +105,7 @@ impl LockFile {
     /// Whether the path still leads to this file. If not, others lock another one.
     pub fn is_in_place(&self, disk: &dyn Disk) -> bool {
         let inode = |stat: std::io::Result<Stat>| stat.ok().map(|stat| stat.signature.inode);
-        inode(disk.stat(&self.path)) == inode(self.file.stat())
+        inode(disk.stat_untimed(&self.path)) == inode(self.file.stat_untimed())
     }
 
     pub fn timed_out(&self, timeout: Duration) -> Error {

@@ -33,10 +33,8 @@ impl Store {
     /// Whether the file is a hard link to a secret that has a fixed name, or lies in such a folder.
     pub(super) fn is_hard_link_to_secret(&self, real: &Path) -> Result<bool> {
         let disk = self.disk();
-        let shared = disk.links(real).is_ok_and(|links| links > 1).then(|| disk.stat(real).ok());
-        let Some(own) = shared.flatten().filter(|it| it.kind == Kind::File) else {
-            return Ok(false);
-        };
+        let own = disk.stat_untimed(real).ok().filter(|it| it.links > 1 && it.kind == Kind::File);
+        let Some(own) = own else { return Ok(false) };
         let is_same = |path: &Path| {
             disk.stat(path).is_ok_and(|it| {
                 (it.device, it.signature.inode) == (own.device, own.signature.inode)

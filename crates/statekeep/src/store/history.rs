@@ -244,15 +244,16 @@ impl<'a> History<'a> {
 
     /// Drops the oldest entries until there is a free slot, and a gap of `len` bytes.
     fn make_room(&mut self, len: u64) -> (usize, u64) {
-        let mut by_age = self.newest_first();
         loop {
+            let kept = self.slots.iter().flatten();
             if let Some(slot) = self.slots.iter().position(Option::is_none)
-                && let offset = first_gap(&by_age, len)
-                && (offset + len <= FILE_LIMIT || by_age.len() <= 1)
+                && let offset = first_gap(kept.clone(), len)
+                && (offset + len <= FILE_LIMIT || kept.clone().count() <= 1)
             {
                 return (slot, offset);
             }
-            let Some(oldest) = by_age.pop() else { return (0, TABLE_BYTES as u64) };
+            let oldest = kept.copied().min_by_key(|entry| entry.number);
+            let Some(oldest) = oldest else { return (0, TABLE_BYTES as u64) };
             self.drop_entry(oldest);
         }
     }
@@ -346,8 +347,8 @@ pub(crate) fn not_recorded(error: Error) -> Warning {
     warning
 }
 
-fn first_gap(entries: &[Entry], len: u64) -> u64 {
-    let mut taken: Vec<_> = entries.iter().map(|entry| (entry.offset, entry.end())).collect();
+fn first_gap<'a>(entries: impl Iterator<Item = &'a Entry>, len: u64) -> u64 {
+    let mut taken: Vec<_> = entries.map(|entry| (entry.offset, entry.end())).collect();
     taken.sort_unstable();
     let mut start = TABLE_BYTES as u64;
     for (offset, end) in taken {

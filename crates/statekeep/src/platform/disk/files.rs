@@ -11,6 +11,8 @@ use crate::error::{Code, Error, IoContext, Result};
 
 const MAX_LINK_HOPS: usize = 40;
 const CHUNK_BYTES: u64 = 256 << 10;
+/// About one tick of the kernel's coarse clock, within which timestamps could not reveal an edit.
+const COARSE_TICK_NS: i64 = 2_000_000;
 
 /// A file's bytes at one moment.
 #[derive(Clone)]
@@ -123,25 +125,41 @@ impl dyn Disk + '_ {
         self.stat(path).if_present("look at the file", path)
     }
 
+    /// Whether a write that follows one at this time had better not ask for timestamps.
+    ///
+    /// Since Linux 6.13, asking for them makes the file's next change take a finer timestamp, and
+    /// every other file that is then written takes a new one too. So each commit would dirty the
+    /// journal's inode, and sync it.
+    pub fn skips_timestamps_since(&self, time_ns: i64) -> bool {
+        self.capabilities().costly_timestamps
+            && (0..COARSE_TICK_NS).contains(&nanoseconds(self.now()).saturating_sub(time_ns))
+    }
+
+    pub fn stat_untimed_if_present(&self, path: &Path) -> Result<Option<Stat>> {
+        self.stat_untimed(path).if_present("look at the file", path)
+    }
+
     /// Reads a whole regular file, or gives `None` if it is missing.
     pub fn read(&self, path: &Path, limit: u64) -> Result<Option<Content>> {
         let Some(file) = self.open_regular(path, Open::Read)? else { return Ok(None) };
         self.read_open(&*file, path, limit).map(Some)
     }
 
-    /// Whether a file that is known to be regular has exactly these bytes.
-    pub fn holds(&self, path: &Path, bytes: &[u8]) -> Result<bool> {
+    /// The file's untimed `stat`, if it is a regular file with exactly these bytes.
+    pub fn stat_if_holds(&self, path: &Path, bytes: &[u8]) -> Result<Option<Stat>> {
+        let fits = |it: &Stat| it.kind == Kind::File && it.signature.len == bytes.len() as u64;
+        let Some(stat) = self.stat_untimed_if_present(path)?.filter(fits) else { return Ok(None) };
         let Some(file) = self.open(path, Open::Read).if_present("open", path)? else {
-            return Ok(false);
+            return Ok(None);
         };
         let mut found = vec![0; bytes.len() + 1];
         let len = file.read_at(&mut found, 0).or_cannot("read", path)?;
-        Ok(found[..len] == *bytes)
+        Ok((found[..len] == *bytes).then_some(stat))
     }
 
     /// Opens a regular file. Opening a pipe would wait for ever, so anything else is an error.
     pub fn open_regular(&self, path: &Path, how: Open) -> Result<Option<Box<dyn File>>> {
-        match self.stat_if_present(path)? {
+        match self.stat_untimed_if_present(path)? {
             None => Ok(None),
             Some(stat) if stat.kind == Kind::File => self.open(path, how).if_present("open", path),
             Some(_) => Err(Error::new(Code::Io, "not a regular file")

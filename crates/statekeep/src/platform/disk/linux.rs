@@ -1,16 +1,42 @@
-//! What Linux can tell of other processes and of mounts.
+//! What only Linux can tell of files, other processes and mounts.
 #![allow(clippy::disallowed_methods, reason = "this is the seam")]
 
 use std::collections::HashSet;
-use std::fs;
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use rustix::fs::{AtFlags, CWD, OFlags, StatxFlags, statx};
+use rustix::fs::{AtFlags, CWD, FileType, OFlags, StatxFlags, makedev, statx};
+use rustix::io::Errno;
 
-use super::Writer;
+use super::{Kind, Signature, Stat, Writer};
 
 /// Since Linux 6.8. The kernel never gives this id to another mount while it runs.
 const MNT_ID_UNIQUE: StatxFlags = StatxFlags::from_bits_retain(0x4000);
+
+/// Looks at `path`, or else at the open file. `None` if the kernel has no `statx`.
+pub fn stat_untimed(file: impl AsFd, path: Option<&Path>) -> Option<io::Result<Stat>> {
+    let flags = if path.is_some() { AtFlags::empty() } else { AtFlags::EMPTY_PATH };
+    let wanted = StatxFlags::BASIC_STATS - StatxFlags::MTIME - StatxFlags::CTIME;
+    let found = match statx(file, path.unwrap_or(Path::new("")), flags, wanted) {
+        Ok(found) => found,
+        Err(errno) => return (errno != Errno::NOSYS).then(|| Err(errno.into())),
+    };
+    let stat = Stat {
+        kind: match FileType::from_raw_mode(found.stx_mode.into()) {
+            FileType::RegularFile => Kind::File,
+            FileType::Directory => Kind::Directory,
+            _ => Kind::Special,
+        },
+        signature: Signature { inode: found.stx_ino, len: found.stx_size, ..Signature::default() },
+        device: makedev(found.stx_dev_major, found.stx_dev_minor),
+        mode: u32::from(found.stx_mode) & 0o7777,
+        user: found.stx_uid,
+        group: found.stx_gid,
+        links: found.stx_nlink.into(),
+    };
+    Some(Ok(stat.untimed()))
+}
 
 /// Finds a process that has one of the files open for writing, by the links under `/proc`.
 ///

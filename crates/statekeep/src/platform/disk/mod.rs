@@ -50,13 +50,12 @@ pub(crate) trait Disk: Debug + Send + Sync {
     fn scratch(&self) -> io::Result<Box<dyn File>>;
     /// Follows symlinks.
     fn stat(&self, path: &Path) -> io::Result<Stat>;
-    /// As `stat`, without asking for the timestamps.
-    fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
-        self.stat(path).map(|stat| (stat.signature.inode, stat.signature.len))
+    /// As `stat`, without asking for the timestamps, which can slow the next sync.
+    fn stat_untimed(&self, path: &Path) -> io::Result<Stat> {
+        self.stat(path).map(Stat::untimed)
     }
-    /// How many names the file has, likewise without asking for the timestamps.
-    fn links(&self, path: &Path) -> io::Result<u64> {
-        self.stat(path).map(|stat| stat.links)
+    fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
+        self.stat_untimed(path).map(|stat| (stat.signature.inode, stat.signature.len))
     }
     /// `None` if the path is not a symlink, or is not there.
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
@@ -161,9 +160,9 @@ pub(crate) trait File: Debug + Send + Sync {
     /// Makes the bytes and the length durable. After a failure, a retry proves nothing.
     fn sync(&self, site: SyncSite) -> io::Result<()>;
     fn stat(&self) -> io::Result<Stat>;
-    /// The length of a file opened with [`Open::Append`], without asking for the timestamps.
-    fn end(&self) -> io::Result<u64> {
-        self.stat().map(|stat| stat.signature.len)
+    /// As [`Disk::stat_untimed`].
+    fn stat_untimed(&self) -> io::Result<Stat> {
+        self.stat().map(Stat::untimed)
     }
     /// Whether no later file can have this one's inode number while this one is open. Not so on FAT.
     fn has_stable_inode(&self) -> bool;
@@ -218,6 +217,18 @@ pub(crate) struct Stat {
     pub group: u32,
     /// How many names the file has.
     pub links: u64,
+}
+
+impl Stat {
+    /// With timestamps in the far future, so that its signature never counts as settled.
+    pub fn untimed(self) -> Stat {
+        let (modified_ns, changed_ns) = (i64::MAX, i64::MAX);
+        Stat { signature: Signature { modified_ns, changed_ns, ..self.signature }, ..self }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        *self != self.untimed()
+    }
 }
 
 /// Differs whenever a file has changed, unless it changed twice within one tick of its clock.

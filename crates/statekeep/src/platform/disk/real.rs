@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -105,17 +105,9 @@ impl Disk for RealDisk {
         unless_held(self, || platform::stat(path))
     }
 
-    #[cfg(target_os = "linux")]
-    fn inode_and_len(&self, path: &Path) -> io::Result<(u64, u64)> {
-        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
-        let found = statx(CWD, path, AtFlags::empty(), StatxFlags::INO | StatxFlags::SIZE)?;
-        Ok((found.stx_ino, found.stx_size))
-    }
-
-    #[cfg(target_os = "linux")]
-    fn links(&self, path: &Path) -> io::Result<u64> {
-        use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
-        Ok(statx(CWD, path, AtFlags::empty(), StatxFlags::NLINK)?.stx_nlink.into())
+    #[cfg(unix)]
+    fn stat_untimed(&self, path: &Path) -> io::Result<Stat> {
+        platform::stat_untimed(path)
     }
 
     /// Without a `stat`, which would ask for the timestamps.
@@ -336,8 +328,9 @@ impl File for RealFile {
         platform::has_stable_inode(&self.0)
     }
 
-    fn end(&self) -> io::Result<u64> {
-        (&self.0).seek(SeekFrom::End(0))
+    #[cfg(unix)]
+    fn stat_untimed(&self) -> io::Result<Stat> {
+        platform::stat_open_untimed(&self.0)
     }
 
     fn imitate(&self, other: &Stat) -> io::Result<()> {

@@ -89,16 +89,16 @@ impl<'a> Staged<'a> {
     }
 
     pub fn file(&self) -> io::Result<&dyn File> {
-        self.file.as_deref().ok_or_else(|| io::Error::other("the temporary file is closed"))
+        self.file.as_deref().ok_or_else(closed)
     }
 
-    /// Writes the whole content and closes the file.
-    pub fn write(&mut self, bytes: &[u8], sync: bool) -> io::Result<Stat> {
+    /// Writes the whole content, and gives up the open file.
+    pub fn write(&mut self, bytes: &[u8], sync: bool) -> io::Result<Box<dyn File>> {
         self.file()?.write_at(bytes, 0)?;
         if sync {
             self.file()?.sync(SyncSite::StagedFile)?;
         }
-        self.file()?.stat().inspect(|_| self.file = None)
+        self.file.take().ok_or_else(closed)
     }
 
     /// Renames over the target. The directory is left for the caller to sync.
@@ -141,6 +141,10 @@ impl Drop for Staged<'_> {
             let _ = self.disk.remove_file(&self.path);
         }
     }
+}
+
+fn closed() -> io::Error {
+    io::Error::other("the temporary file is closed")
 }
 
 fn is_refusal(error: &io::Error) -> bool {
@@ -194,7 +198,7 @@ impl dyn Disk + '_ {
         bytes: &[u8],
         last_check: impl Fn() -> Result<()>,
     ) -> Result<Replaced> {
-        let existing = self.stat_if_present(target)?;
+        let existing = self.stat_untimed_if_present(target)?;
         let Some(mut staged) = Staged::begin(self, target, existing.as_ref(), how)? else {
             return Ok(Replaced::OnlyInPlace);
         };

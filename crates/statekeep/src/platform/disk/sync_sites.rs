@@ -77,6 +77,8 @@ listed! {
         SpooledPayload,
         /// A document's timestamp was too recent to trust, and its bytes were the same.
         DocumentReread,
+        /// A document that was just written was read without its timestamps.
+        UntimedRead,
         Conflict,
         NoRoomToAppend,
         OutcomeUnknown,

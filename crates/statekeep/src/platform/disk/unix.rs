@@ -21,6 +21,22 @@ pub fn stat_open(file: &File) -> io::Result<Stat> {
     file.metadata().map(|metadata| stat_of(&metadata))
 }
 
+pub fn stat_untimed(path: &Path) -> io::Result<Stat> {
+    #[cfg(target_os = "linux")]
+    if let Some(found) = crate::platform::disk::linux::stat_untimed(rustix::fs::CWD, Some(path)) {
+        return found;
+    }
+    stat(path).map(Stat::untimed)
+}
+
+pub fn stat_open_untimed(file: &File) -> io::Result<Stat> {
+    #[cfg(target_os = "linux")]
+    if let Some(found) = crate::platform::disk::linux::stat_untimed(file, None) {
+        return found;
+    }
+    stat_open(file).map(Stat::untimed)
+}
+
 pub fn has_stable_inode(_: &File) -> bool {
     true
 }
@@ -50,8 +66,8 @@ fn owner_to_inherit(path: &Path) -> Option<(u32, u32)> {
     if !rustix::process::geteuid().is_root() {
         return None;
     }
-    let directory = fs::metadata(parent_of(path)).ok()?;
-    (directory.uid() != 0).then(|| (directory.uid(), directory.gid()))
+    let directory = stat_untimed(parent_of(path)).ok()?;
+    (directory.user != 0).then_some((directory.user, directory.group))
 }
 
 /// Every new file is private, secret or not.
@@ -75,7 +91,7 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
 /// Copies the owner, then the ACL, then the mode. In that order the file is never open to more
 /// people than `other` is.
 pub fn imitate(file: &File, other: &Stat, attributes_of: Option<&Path>) -> io::Result<()> {
-    let own = stat_open(file)?;
+    let own = stat_open_untimed(file)?;
     if (own.user, own.group) != (other.user, other.group) {
         fchown(file, Some(other.user), Some(other.group))?;
     }
