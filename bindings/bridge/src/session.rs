@@ -78,6 +78,13 @@ impl Session {
         self.encode(self.run(method, request, None))
     }
 
+    /// The reply to `document.serial`, without the JSON, for an app that has no functions to call.
+    /// `None` if there is an error or a warning to report, which takes a call.
+    pub fn serial(&self, document: &str) -> Option<u64> {
+        let serial = without_panic(|| Ok(self.open()?.document(document)?.view()?.serial()));
+        serial.ok().filter(|_| lock(&self.warnings).is_empty())
+    }
+
     /// Tells a thread of the host's when to poll the session's watches and followers. `None` once
     /// the session is closed.
     pub fn notifier(&self) -> Option<Notifier> {

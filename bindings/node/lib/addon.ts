@@ -5,6 +5,7 @@
 export interface NativeSession {
   sibling(): NativeSession;
   call(method: string, request: string): string;
+  serial(document: string): number | null;
 }
 
 export interface NativeWorkerThread {

@@ -55,7 +55,7 @@ export class Document<T = Untyped, Input = Untyped> {
     this.path = described.path;
     this.secret = described.secret;
     this.#channel = channel;
-    this.#values = new ValueCache(channel, request);
+    this.#values = new ValueCache(channel, request, layer === undefined ? name : undefined);
     // One layer is only a part of the value, so the schema does not describe it.
     const checker = layer === undefined && channel.context.checkers.get(described.schema);
     if (checker) this.#model = new DocumentModel(checker, channel, this.#address, this.path);

@@ -16,10 +16,11 @@ export class ValueCache {
   #serial = 0;
   readonly #prefix: string;
 
-  /** `address` is the request that names the document. */
+  /** `address` is the request that names the document, and `name` is given if it names no layer. */
   constructor(
     private readonly channel: StoreChannel,
     private readonly address: string,
+    private readonly name?: string,
   ) {
     this.#prefix = `${address.slice(0, -1)},"path":`;
   }
@@ -27,7 +28,7 @@ export class ValueCache {
   get(path: string): unknown {
     const [values, kept, keptSerial] = [this.#values, this.#values.get(path), this.#serial];
     const isKept = kept !== undefined || values.has(path);
-    if (isKept && this.channel.peek("document.serial", this.address) === keptSerial) return kept;
+    if (isKept && this.#currentSerial() === keptSerial) return kept;
 
     const request = `${this.#prefix}${JSON.stringify(path)}}`;
     const [serial, value] = this.channel.peek<[number, unknown?]>("document.lookup", request);
@@ -36,5 +37,13 @@ export class ValueCache {
     const fits = typeof value === "string" ? value.length <= MAX_LENGTH : Object(value) !== value;
     if (fits && path.length <= MAX_LENGTH) values.set(path, value);
     return value;
+  }
+
+  #currentSerial(): number {
+    const { channel, name } = this;
+    const isPlain = name !== undefined && !channel.worker.hasFunctions && !channel.worker.isEngaged;
+    return (
+      (isPlain && channel.session.serial(name)) || channel.peek("document.serial", this.address)
+    );
   }
 }

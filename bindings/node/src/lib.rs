@@ -61,6 +61,11 @@ impl Session {
     pub fn call(&self, method: String, request: String) -> String {
         self.session.call(&method, &request, self.host.clone())
     }
+
+    #[napi(catch_unwind)]
+    pub fn serial(&self, document: String) -> Option<f64> {
+        self.session.serial(&document).map(|serial| serial as f64)
+    }
 }
 
 #[napi]
