@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::split;
+use super::{Tail, split};
 use crate::platform::disk::File;
 use crate::text::json::strict::{Stop, scan_record};
 
@@ -23,6 +23,16 @@ impl NotLines {
             return Ok(None);
         }
         let len = file.stat()?.signature.len;
+        if let Some(found) = NotLines::of_first(file, len)? {
+            return Ok(Some(found));
+        }
+        // An append takes a torn last line out, and must not be refused only after that.
+        let tail = Tail::of(file, len)?;
+        if tail.is_torn() { NotLines::of_first(file, tail.fragment_start) } else { Ok(None) }
+    }
+
+    /// Judges the file as if it ended after `len` bytes.
+    fn of_first(file: &dyn File, len: u64) -> io::Result<Option<NotLines>> {
         let sample = |offset| {
             let mut bytes = vec![0; len.min(SAMPLE_BYTES) as usize];
             file.read_at(&mut bytes, offset).map(|read| bytes[..read].to_vec())

@@ -117,6 +117,18 @@ fn utf16_is_refused_by_name_and_left_alone() {
 }
 
 #[test]
+fn an_array_is_refused_and_left_alone_though_a_torn_line_follows_it() {
+    for text in ["[{}]\n{\"torn", "[\n{\"a\":1},\n{\"a\":2}]\r\n\0\0", "\u{feff}[{}]\nx"] {
+        let place = Place::new(json!({}));
+        place.write("l.jsonl", text);
+        let log = place.log();
+        assert_eq!(code(log.append(&json!({}))), Code::Damaged);
+        assert_eq!(place.read("l.jsonl"), text);
+        assert!(log.read().unwrap_err().message().contains("one JSON array"));
+    }
+}
+
+#[test]
 fn outside_losses_are_reported_until_accepted() {
     type Tamper = fn(&Place);
     let cases: [(&str, Tamper); 3] = [
