@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use crate::engine::{FileWrite, Quarantine};
@@ -20,6 +21,8 @@ pub(crate) struct Folder {
     pub warnings: Warnings,
     pub lock_timeout: Duration,
     pub stall: Arc<Stall>,
+    /// See [`Folder::set_disclaiming`].
+    pub is_disclaiming: Arc<AtomicBool>,
 }
 
 impl Folder {

@@ -6,9 +6,13 @@
 //!
 //! Where case is ignored, an editor may save the file in another spelling. So a name with capitals
 //! has a second note, in lower case.
+//!
+//! An erasure also rewrites other programs' files. Each first gets a disclaimer in the place of its
+//! note, which neither a checkpoint nor a recovery replaces. Only an ordinary commit does.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use super::Folder;
 use crate::error::{IoContext, Result};
@@ -16,14 +20,36 @@ use crate::format::journal::Operation;
 use crate::format::name::FileName;
 use crate::platform::disk::{Open, SyncSite, fold, is_temporary};
 
+/// No name is longer. A longer note is a disclaimer, so that one `stat` tells the two apart.
+const MAX_NOTE_BYTES: u64 = 4096;
+
+#[derive(PartialEq, Eq)]
+enum Note {
+    Absent,
+    Disclaimer,
+    Written,
+}
+
 impl Folder {
     pub fn has_written(&self, name: &FileName) -> Result<bool> {
+        Ok(self.note(name)? == Note::Written)
+    }
+
+    fn note(&self, name: &FileName) -> Result<Note> {
+        let mut note = Note::Absent;
         for spelling in self.spellings(name) {
-            if self.disk().stat_if_present(&self.note_of(&spelling))?.is_some() {
-                return Ok(true);
+            match self.disk().stat_if_present(&self.note_of(&spelling))? {
+                Some(found) if found.signature.len > MAX_NOTE_BYTES => note = Note::Disclaimer,
+                Some(_) => return Ok(Note::Written),
+                None => {}
             }
         }
-        Ok(false)
+        Ok(note)
+    }
+
+    /// While this is set, no file becomes the store's by this handle's commits, even after a crash.
+    pub fn set_disclaiming(&self, is_disclaiming: bool) {
+        self.is_disclaiming.store(is_disclaiming, Ordering::Relaxed);
     }
 
     pub(super) fn has_durable_note(&self, name: &FileName) -> bool {
@@ -42,7 +68,7 @@ impl Folder {
         let folder = self.own("written");
         let mut names = Vec::new();
         for (entry, _) in self.disk().entries(&folder)? {
-            let note = self.disk().read(&folder.join(&entry), 4096).ok().flatten();
+            let note = self.disk().read(&folder.join(&entry), MAX_NOTE_BYTES).ok().flatten();
             let name = note.and_then(|note| FileName::stored(str::from_utf8(&note.bytes).ok()?));
             names.extend(name.filter(|name| name.key() == entry).map(|name| name.to_string()));
         }
@@ -83,10 +109,25 @@ impl Folder {
     ///
     /// Returns true if the note is new.
     pub(super) fn note_written(&self, name: &FileName) -> Result<bool> {
-        if name.is_own() || self.has_written(name)? {
+        if name.is_own() {
             return Ok(false);
         }
+        match self.note(name)? {
+            Note::Written => return Ok(false),
+            _ if self.is_disclaiming.load(Ordering::Relaxed) => {
+                return self.spellings(name).try_for_each(|it| self.disclaim(&it)).map(|()| true);
+            }
+            Note::Disclaimer => self.forget_written([name])?,
+            Note::Absent => {}
+        }
         self.spellings(name).try_for_each(|it| self.create_note(&it)).map(|()| true)
+    }
+
+    fn disclaim(&self, name: &FileName) -> Result<()> {
+        let (disk, path) = (self.disk(), self.note_of(name));
+        disk.create_dirs(&self.own("written"))?;
+        disk.replace(&path, &[b' '; MAX_NOTE_BYTES as usize + 1], || Ok(()))?;
+        disk.sync_entries_up_to(&path, &self.own_dir(), SyncSite::WrittenNote)
     }
 
     fn create_note(&self, name: &FileName) -> Result<()> {

@@ -122,6 +122,8 @@ impl Erasure<'_> {
             let names = if is_log { store.files_of_log(name)? } else { vec![name.clone()] };
             let is_noted = |any, file| folder.has_written(file).map(|is_noted| any || is_noted);
             let was_ours = name.is_own() || names.iter().try_fold(false, is_noted)?;
+            // Another program's file must not become one that a purge removes.
+            folder.set_disclaiming(!was_ours);
             let is_packed = files.iter().any(|file| log_of_archive(file).is_some());
             match is_log.then(|| store.erase_in_log(name, self.eraser, &mut self.held)) {
                 // The log is in UTF-16 or is not JSON Lines, so it is rewritten as a text file.
@@ -132,9 +134,14 @@ impl Erasure<'_> {
                 None => self.rewrite(name)?,
             }
             if !was_ours {
-                // Another program's file must not become one that a purge removes.
+                // Release 0.1.0 would take a disclaimer for a note.
                 store.with_lock(&mut self.held, |locked| {
-                    locked.checkpoint().and_then(|()| folder.forget_written(&names))
+                    locked.checkpoint()?;
+                    let is_spent = |file: &&FileName| {
+                        locked.check_free(file).is_ok()
+                            && folder.has_written(file).is_ok_and(|is_ours| !is_ours)
+                    };
+                    folder.forget_written(names.iter().filter(is_spent))
                 })?;
             }
             left = self.count_in(files)?.unwrap_or(count);

@@ -7,6 +7,8 @@ mod copies;
 mod elsewhere;
 mod files;
 mod search;
+#[cfg(test)]
+mod tests;
 mod tombstone;
 
 use std::collections::{BTreeMap, BTreeSet};

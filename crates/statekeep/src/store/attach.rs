@@ -222,6 +222,7 @@ impl Folder {
             warnings: app.warnings().clone(),
             lock_timeout: app.lock_timeout(),
             stall: app.stall().clone(),
+            is_disclaiming: Arc::default(),
         }
     }
 }
