@@ -112,27 +112,41 @@ fn aligned(base: &[Key], lines: &[Line]) -> Vec<Key> {
             places.entry(*hash).or_default().push(at);
         }
     }
-    let goes_on = |at: usize, place: usize| match (lines.get(at + 1), base.get(place + 1)) {
+    let is_at = |at: usize, place: usize| match (lines.get(at), base.get(place)) {
         (Some(line), Some(Key::Content(hash, _))) => line.content == *hash,
+        (Some(line), Some(Key::Id(id, _))) => line.id == *id,
         _ => false,
     };
     let (mut keys, mut next, mut matched) = (keys_of(lines), 0, Vec::new());
+    // The line after the last match, and the next line that is not erased.
+    let (mut unmatched, mut unerased) = (0, 0);
     for (at, key) in keys.iter_mut().enumerate() {
         let Key::Content(hash, _) = *key else { continue };
         let Some(places) = places.get(&hash) else { continue };
-        // A line that was just erased may equal one that was erased before.
-        let fits =
-            |place: &usize| !lines[at].is_erased || goes_on(at, *place) || !goes_on(at, next);
+        // A line that was just erased may equal one that was erased before. The lines after it
+        // show where it stood.
+        unerased = unerased.max(at);
+        unerased += lines[unerased..].iter().take_while(|line| line.is_erased).count();
+        let fits = |place: &usize| {
+            let stood_earlier = is_at(unerased, next + unerased - unmatched)
+                || is_at(at + 1, next + 1) && !is_at(at + 1, place + 1);
+            !lines[at].is_erased || is_at(unerased, place + unerased - at) || !stood_earlier
+        };
         match places.get(places.partition_point(|place| *place < next)).copied().filter(fits) {
             Some(place) => {
-                next = place + 1;
+                (next, unmatched) = (place + 1, at + 1);
                 matched.push((at, places));
             }
             // The base lacks this key, so the line counts as erased or as appended.
             None => *key = Key::Content(hash, u32::MAX - at as u32),
         }
     }
-    // A prune takes the oldest lines, so each match moves as near to the next one as it can.
+    // A prune takes the oldest lines, so each match moves as near to the next one as it can. If the
+    // matches are just how the base ends, they are that end.
+    let mut from_the_end = matched.iter().rev().zip((0..base.len()).rev());
+    if from_the_end.all(|((at, _), place)| !lines[*at].is_erased && is_at(*at, place)) {
+        next = base.len();
+    }
     for (at, places) in matched.into_iter().rev() {
         next = places[places.partition_point(|place| *place < next) - 1];
         keys[at] = base[next];
@@ -150,10 +164,11 @@ fn keys_after(base: &[Key], side: Side, lines: &[Line], other: &[Line]) -> Vec<K
     let mut is_left = vec![false; base.len()];
     keys.iter().filter_map(|key| in_base.get(key)).for_each(|at| is_left[*at] = true);
     let is_new = |key: &Key| matches!(key, Key::Content(..)) && !in_base.contains_key(key);
-    let (mut at, mut next) = (0, 0);
+    // If no line is gone, an erased line stands for none, and was appended like any other.
+    let (mut at, mut next, is_any_gone) = (0, 0, is_left.contains(&false));
     while let Some(key) = keys.get(at) {
-        let run =
-            (at..keys.len()).take_while(|at| lines[*at].is_erased && is_new(&keys[*at])).count();
+        let may_stand_in = |at: &usize| is_any_gone && lines[*at].is_erased && is_new(&keys[*at]);
+        let run = (at..keys.len()).take_while(may_stand_in).count();
         if run == 0 {
             next = in_base.get(key).map_or(next, |found| found + 1);
             if is_new(key) {
