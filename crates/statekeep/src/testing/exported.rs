@@ -35,6 +35,11 @@ impl Machine {
         Machine(machine)
     }
 
+    /// From now on, any letter case finds a name.
+    pub fn ignore_case(&self) {
+        self.0.ignore_case();
+    }
+
     /// Starts a process.
     pub fn process(&self) -> Process {
         Process(self.0.process())

@@ -4,6 +4,7 @@
 //! write must be accounted for. `docs/remote-format.md` says how to run it for longer.
 
 mod ledger;
+mod letter_case;
 mod site;
 mod world;
 
