@@ -134,12 +134,12 @@ impl Store {
                     erased => erased?,
                 };
                 if let Some(file) = erased.failed.iter().find(|file| self.may_be_sent(file)) {
-                    let message = "this file still holds a text that another machine erased";
+                    let place = format!("{file}: ");
+                    let why = erased.elsewhere.iter().find_map(|it| it.strip_prefix(&place));
+                    let message = "nothing was sent, since this file still holds an erased text";
                     return Err(Error::new(Code::InUse, message)
                         .with_path(self.dir().join(file))
-                        .with_hint(
-                            "nothing was sent; close the file or make it writable, and sync again",
-                        ));
+                        .with_hint(why.unwrap_or("take the text out, and sync again")));
                 }
                 let warning = Warning::new(
                     "erased",

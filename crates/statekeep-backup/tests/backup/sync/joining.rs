@@ -177,7 +177,9 @@ fn a_file_that_cannot_lose_an_erased_text_stops_the_sync() {
         std::fs::set_permissions(desktop.path("data/live.jsonl"), permissions).unwrap();
     };
     set_mode(0o444);
-    assert_eq!(desktop.own().sync().unwrap_err().code(), statekeep::Code::InUse);
+    let error = desktop.own().sync().unwrap_err();
+    assert_eq!(error.code(), Code::InUse);
+    assert!(error.hint().unwrap().contains("read-only"), "{error:?}");
     set_mode(0o644);
     settle(&[&desktop, &laptop]);
     assert_eq!((&*laptop.ids("live"), laptop.holding(secret)), ("[erased]", vec![]));
