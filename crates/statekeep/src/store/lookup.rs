@@ -169,7 +169,8 @@ impl<'a> Lookup<'a> {
         let in_capitals = (decides && *file != self.bare && !self.store.ignores_case())
             .then(|| self.ending_in(&file.ending().to_ascii_uppercase()));
         match in_capitals.flatten() {
-            Some(file) if self.exists(&file, false)? => Ok(Some(file)),
+            // A log may be packed, and then only its archive is there.
+            Some(file) if self.exists(&file, file.is_log())? => Ok(Some(file)),
             _ => Ok(None),
         }
     }

@@ -166,6 +166,19 @@ fn a_log_is_the_file_that_its_name_means() {
 }
 
 #[test]
+fn a_name_still_means_its_log_once_that_is_packed() {
+    for file in ["e.jsonl", "e.JSONL", "e.ndjson", "e.NDJSON"] {
+        let place = Place::new(json!({}));
+        let log = place.open().log::<Value>(file).unwrap();
+        log.append(&record(1)).unwrap();
+        log.pack().unwrap();
+        let log = place.open().log::<Value>("e").unwrap();
+        log.append(&record(2)).unwrap();
+        assert_eq!((log.name(), all(&log)), (file, vec![1, 2]));
+    }
+}
+
+#[test]
 fn logs_of_one_stem_have_their_own_ids_and_segments() {
     let rules = json!({"id": "/id", "segment_mb": 0.001});
     let place = Place::new(json!({"logs": {"e": rules, "e.ndjson": rules}}));
