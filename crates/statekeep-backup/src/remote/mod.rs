@@ -153,6 +153,7 @@ impl Remote {
     }
 
     /// Calls `ask` if a passphrase is needed, and tells it whether that is for a new remote.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_prompt(self, ask: impl Fn(bool) -> Result<Key> + Send + Sync + 'static) -> Remote {
         Remote { access: Access::Kept(Some(Arc::new(ask))), ..self }

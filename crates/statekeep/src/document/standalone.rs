@@ -123,6 +123,7 @@ impl App {
 impl<T> Document<T> {
     /// Whether the file belongs to no store, as one from [`App::standalone`] or an outside
     /// [layer](Self::layer) does.
+    #[doc(hidden)]
     pub fn is_standalone(&self) -> bool {
         self.handle.is_standalone
     }

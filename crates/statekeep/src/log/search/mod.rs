@@ -221,6 +221,7 @@ impl Searcher {
 
 impl<T> Hits<T> {
     /// Waits up to `timeout`, and says whether the next hit or the end can now be had at once.
+    #[doc(hidden)]
     pub fn wait(&mut self, timeout: Duration) -> bool {
         self.workers.as_mut().is_none_or(|workers| workers.wait(timeout))
     }
