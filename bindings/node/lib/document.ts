@@ -26,7 +26,7 @@ export interface WatchOptions {
 }
 
 /**
- * One JSON file. A {@link KeyPath} names one value in it.
+ * One JSON, JSON5, TOML or YAML file. A {@link KeyPath} names one value in it.
  *
  * Reads are synchronous and cached, see outside edits, and give a fresh copy. A write is durable
  * when it resolves, and leaves the bytes that it does not concern alone. One that fails changes

@@ -25,7 +25,7 @@ def expecting(revision: Expected) -> Fields:
 
 
 class Document(Generic[T]):
-    """One JSON file. A `KeyPath` names one value in it.
+    """One JSON, JSON5, TOML or YAML file. A `KeyPath` names one value in it.
 
     Reads are cached, see outside edits, and give a fresh copy. A write is durable when it returns,
     and leaves the bytes that it does not concern alone. One that fails changes nothing, unless its
@@ -48,7 +48,7 @@ class Document(Generic[T]):
         self.secret: bool = described["secret"]
         self._model = None
         if model is not None:
-            self._model = DocumentModel(model, channel, self.path, self.secret, self._address)
+            self._model = DocumentModel(model, channel, described, self._address)
             # Writes and transactions name the model's validator. A plain read has no use for it.
             self._fields = {**self._address, "validator": self._model.validator}
 
@@ -207,6 +207,8 @@ class Document(Generic[T]):
 
     def _write(self, verb: str, if_revision: Expected, **fields: object) -> Written:
         address = self._expecting(if_revision)
+        if self._model:
+            verb, fields = self._model.storable(verb, fields)
         if change := self._model and self._model.instead(self._call, verb, fields):
             return cast(Written, self._channel.update("document.update", address, change))
         return cast(Written, self._call(verb, **address, **fields))

@@ -11,6 +11,7 @@ from ._channel import StoreChannel
 from ._errors import DamagedError, Error, InvalidError, StatekeepWarning, error, usage
 from ._json import Encoded, Fields, data, parse, pointer_to
 from ._misfit import MISSING, Keys, Loader, Misfit, Misfits, value_at
+from ._none import none_where_absent, without_none
 from .types import Issue, KeyPath
 
 _MAX_MISFITS = 32
@@ -94,11 +95,14 @@ def _pinned(stored: Any, read: Any, again: Any) -> Any:
 
 class DocumentModel(_Model):
     def __init__(
-        self, kind: Any, channel: StoreChannel, path: str, secret: bool, fields: Fields
+        self, kind: Any, channel: StoreChannel, described: Mapping[str, Any], fields: Fields
     ) -> None:
-        super().__init__(kind, channel, path, secret)
+        secret, self._has_null = described["secret"], described["has_null"]
+        super().__init__(kind, channel, described["path"], secret)
         self._fields = fields
         self._reported = ""
+        if not self._has_null:
+            self._load = none_where_absent(self._load)
         load = self._load
 
         def validate(json: str) -> str:
@@ -108,7 +112,7 @@ class DocumentModel(_Model):
                 return data(_issues(refusal.found, secret))
             return "null"
 
-        self.validator = channel.context.number_of((kind, secret), validate)
+        self.validator = channel.context.number_of((kind, secret, self._has_null), validate)
 
     def get(self, read: Reader, path: KeyPath | None, default: object) -> Any:
         stored = read("get", path="")
@@ -127,10 +131,10 @@ class DocumentModel(_Model):
     def edit(self, json: str) -> tuple[Any, Callable[[Any], str]]:
         """The instance, and what makes the text to store from its next state."""
         value = self._fit(parse(json), may_be_new=True)
-        before, again = encode(value), encode(self._fit(parse(json), may_be_new=True))
+        before, again = self._text(value), self._text(self._fit(parse(json), may_be_new=True))
         if before != again:
             json = data(_pinned(parse(json), parse(before), parse(again)))
-        return value, lambda after: self._carry(json, before, encode(after))
+        return value, lambda after: self._carry(json, before, self._text(after))
 
     def changed(self, json: str, change: Callable[[Any], object]) -> str:
         value, finish = self.edit(json)
@@ -146,6 +150,22 @@ class DocumentModel(_Model):
                 "the callback returned a dict", "change its argument, or return an instance"
             )
         return finish(value)
+
+    def storable(self, verb: str, fields: dict[str, object]) -> tuple[str, dict[str, object]]:
+        """The same write for a format that has no null, where `None` leaves its key out."""
+        if self._has_null or verb not in ("put", "set"):
+            return verb, fields
+        value = parse(str(fields["value"]))
+        if verb == "set" and value is None:
+            keys = self._keys(data({}), fields["path"])
+            if keys and keys[-1] != "-" and not keys[-1].isdecimal():
+                return "unset", {"path": fields["path"]}
+        return verb, {**fields, "value": data(without_none(value))}
+
+    def _text(self, value: object) -> Encoded:
+        """An instance as the file can hold it."""
+        text = encode(value)
+        return text if self._has_null else data(without_none(parse(text)))
 
     def instead(self, read: Reader, verb: str, fields: Fields) -> Responder | None:
         """What must run as an update in place of this write, if the plain write would not do."""
@@ -163,7 +183,7 @@ class DocumentModel(_Model):
         """An instance lacks the keys that its model does not know."""
 
         def keeping(stored: Any) -> str:
-            before = encode(self._fit(stored))
+            before = self._text(self._fit(stored))
             return self._carry(data(stored), before, after, whole=True)
 
         if (whole := read("get", path="")) is None or self._peek("view")["damage"]:
@@ -174,7 +194,7 @@ class DocumentModel(_Model):
         """Only the model knows its defaults, so one that the write builds on is stored with it."""
 
         def shown_of(stored: Any) -> Any:
-            return parse(encode(self._fit(copy.deepcopy(stored), may_be_new=True)))
+            return parse(self._text(self._fit(copy.deepcopy(stored), may_be_new=True)))
 
         whole = read("get", path="") or {}
         shown = shown_of(whole)

@@ -147,6 +147,8 @@ class Transaction(_Reads):
     def _write(self, verb: str, document: object, value: object, **fields: object) -> None:
         model = document._model if isinstance(document, Document) else None
         fields["value"] = encode(value) if model else data(value)
+        if model:
+            verb, fields = model.storable(verb, fields)
         if change := model and model.instead(self._reader(document), verb, fields):
             self._scope.update("document.update", self._scope.address(document), change)
         else:

@@ -199,6 +199,43 @@ def test_records_come_back_as_they_went_in(store, warnings, Settings, Server, Ev
     assert store.log("events").get(str(last.id))["new"] == 1
 
 
+@each_kind
+def test_in_toml_none_leaves_the_key_out(store, warnings, Settings, Server, Event):
+    settings = store.document("settings.toml", Settings)
+
+    def in_a_transaction(value):
+        with store.transaction() as tx:
+            tx.set(settings, "seen", value)
+
+    for write in (
+        lambda value: settings.put(Settings(seen=value)),
+        lambda value: settings.set("seen", value),
+        lambda value: settings.update(lambda it: setattr(it, "seen", value)),
+        in_a_transaction,
+    ):
+        for value in (None, NOON, None):
+            write(value)
+            assert (settings.get().seen, "seen" in settings.text()) == (value, value is not None)
+    assert warnings == []
+
+
+@pytest.mark.parametrize("base", [object, pydantic.BaseModel])
+def test_in_toml_an_absent_key_is_none_only_where_that_fits(store, base):
+    class Proxy(base):
+        url: str
+        user: str | None
+        ports: list[int | None]
+
+    kind = dataclasses.dataclass(Proxy) if base is object else Proxy
+    proxies, proxy = store.document("p.toml", dict[str, kind]), kind(url="a", user=None, ports=[1])
+    proxies.set("home", proxy)
+    assert proxies.get() == {"home": proxy}
+    for path in ("home.url", "home.ports[0]", ["home", "ports", 0], "home.ports.-"):
+        with pytest.raises(InvalidError):
+            proxies.set(path, None)
+    assert proxies.get() == {"home": proxy}
+
+
 def test_pydantic_secrets_aliases_and_strictness(store):
     class Auth(pydantic.BaseModel, strict=True, extra="forbid"):
         token: pydantic.SecretStr = pydantic.Field(alias="apiToken")

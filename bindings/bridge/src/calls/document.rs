@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use statekeep::{Code, Document, Edit, Error, Result, Revision, Store, Transaction, View, Watch};
+use statekeep::{
+    Code, Document, Edit, Error, Format, Result, Revision, Store, Transaction, View, Watch,
+};
 use statekeep_protocol::requests::document;
 use statekeep_protocol::{Arguments, Fields, Json, Reply, replies, reply, usage};
 
@@ -49,6 +51,7 @@ fn call_on(
             "path": document.path().to_string_lossy(),
             "secret": document.is_secret(),
             "schema": document.declared_schema(),
+            "has_null": document.format() != Format::Toml,
         })),
         "explain" => reply(&document.explain(&request.path("path")?.unwrap_or_default())?),
         "view" => shown(&match request.parsed("revision")? {
