@@ -50,6 +50,18 @@ def dump(value: Any) -> Any:
     return value
 
 
+def conditions(where: Any) -> Any:
+    """As `dump`, for a filter. A time or a decimal is left for `data` to refuse: it has several
+    spellings, and so would miss records in silence.
+    """
+    if isinstance(where, Mapping):
+        return {path: conditions(each) for path, each in where.items()}
+    if isinstance(where, (list, tuple)):
+        return list(map(conditions, where))
+    is_ambiguous = isinstance(where, (datetime.datetime, datetime.time, decimal.Decimal))
+    return where if is_ambiguous else dump(where)
+
+
 def _key(key: object) -> object:
     plain = dump(key)
     return str(plain) if type(plain) is int else plain

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar, cast, overload
 
 from ._channel import StoreChannel
 from ._errors import usage
+from ._instances import conditions
 from ._json import Encoded, Fields, data
 from ._models import RecordModel, encode
 from ._resource import Resource
@@ -76,6 +77,7 @@ class Log(Generic[T]):
     def count(
         self, where: Where | None = None, *, after: str | None = None, before: str | None = None
     ) -> int:
+        where = self._where(where)
         return cast(int, self._call("count", where=where, after=after, before=before)["count"])
 
     @overload
@@ -122,6 +124,7 @@ class Log(Generic[T]):
         last so many, and `limit` ends. `follow` waits for more, from any process, until the reader
         or the store is closed. `cursors` gives each record with its cursor.
         """
+        where = self._where(where)
         query = {key: value for key, value in locals().items() if key != "self"}
         return Records(self._channel, {**self._fields, **query}, model=self._model)
 
@@ -154,7 +157,7 @@ class Log(Generic[T]):
 
     def delete(self, where: Where) -> Deleted:
         """Removes the records that meet `where`, for good. Appends go on meanwhile."""
-        return cast(Deleted, self._call("delete", where=where))
+        return cast(Deleted, self._call("delete", where=self._where(where)))
 
     def replace(self, id: object, record: T) -> None:
         """Puts `record` in the place of the one with this id, or else is a `NotFoundError`."""
@@ -174,6 +177,9 @@ class Log(Generic[T]):
 
     def _id(self, id: object) -> Encoded:
         return encode(id) if self._model else data(id)
+
+    def _where(self, where: Where | None) -> Any:
+        return conditions(where) if self._model else where
 
     def _data(self, record: object, replaces: object = None) -> Encoded:
         if not self._model:

@@ -118,7 +118,7 @@ class Transaction(_Reads):
         self._call("file.put", file, base64=base64.b64encode(bytes_of(content)).decode())
 
     def delete_records(self, log: Log[Any] | str, where: Where) -> None:
-        self._call("log.delete", log, where=where)
+        self._call("log.delete", log, where=log._where(where) if isinstance(log, Log) else where)
 
     def replace_record(self, log: Log[T] | str, id: object, record: T) -> None:
         texts = (

@@ -200,6 +200,20 @@ def test_records_come_back_as_they_went_in(store, warnings, Settings, Server, Ev
 
 
 @each_kind
+def test_a_filter_takes_the_types_of_the_model(store, Settings, Server, Event):
+    events, (a, b, c) = store.log("events", Event), (Event(file=Path(it)) for it in "abc")
+    events.append_all([a, b, c])
+    assert list(events.read({"id": b.id})) == [b]
+    assert events.count([{"file": c.file}, {"days.1": NOON.date()}]) == 1
+    events.delete({"id": a.id})
+    with store.transaction() as tx:
+        tx.delete_records(events, {"id": b.id})
+    assert list(events) == [c]
+    with pytest.raises(UsageError, match="datetime"):
+        events.count({"at": NOON})
+
+
+@each_kind
 def test_in_toml_none_leaves_the_key_out(store, warnings, Settings, Server, Event):
     settings = store.document("settings.toml", Settings)
 
