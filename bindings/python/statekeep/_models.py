@@ -199,6 +199,8 @@ class DocumentModel(_Model):
         whole = read("get", path="") or {}
         shown = shown_of(whole)
         keys = self._keys(data(shown), path)
+        # This refuses a field's name where the model stores an alias.
+        functools.reduce(_instances.member, keys, self._fit(copy.deepcopy(whole), may_be_new=True))
         base_keys = keys[:-1] if verb == "set" else keys
         base = value_at(shown, base_keys)
         kinds = (dict, list) if verb == "set" else (int, float)

@@ -116,7 +116,12 @@ def _unmasked(shown: Any, real: Any) -> Any:
 
 def member(instance: Any, key: str) -> Any:
     """The attribute that is stored under `key`, or `MISSING`."""
-    for name, field in type(instance).__pydantic_fields__.items():
+    fields = type(instance).__pydantic_fields__
+    for name, field in fields.items():
         if (field.serialization_alias or name) == key:
             return getattr(instance, name)
+    if key in fields:
+        # A value that was set there would be stored, and never read.
+        message = f"{type(instance).__name__} stores {key} as {fields[key].serialization_alias!r}"
+        raise usage(message, "a path names the keys of the file, so use that one")
     return (getattr(instance, "model_extra", None) or {}).get(key, MISSING)

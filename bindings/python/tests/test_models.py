@@ -264,6 +264,9 @@ def test_pydantic_secrets_aliases_and_strictness(store):
     auth.set("others.-", pydantic.SecretStr("sk-2"))
     assert (stored(auth)["apiToken"], stored(auth)["others"]) == ("sk-1", ["sk-1", "sk-2"])
     assert (auth["apiToken"], auth["expires"]) == (secret, NOON)
+    for by_name in (lambda: auth["token"], lambda: auth.set("token", "sk-3")):
+        with pytest.raises(UsageError, match="stores token as 'apiToken'"):
+            by_name()
     for mistake in (Auth(apiToken=secret, ratio=float("nan")), {"apiToken": "a", "other": 1}):
         with pytest.raises(InvalidError):
             auth.put(mistake)
