@@ -179,21 +179,24 @@ impl Open {
         kept(&self.documents, name, Document::path, || self.store.document(name))
     }
 
-    /// The document that a request names, or the one layer of it, with the handle's own validator.
     pub fn document_of(&self, request: &Fields) -> Result<Document<Json>> {
-        let mut document = self.document(&request.text("name")?)?;
-        if let Some(function) = request.count("validator")? {
-            let function = function as usize;
-            document = document.with_validator(move |value| caller::validate(function, value));
-        }
-        match request.optional_text("layer")? {
-            Some(layer) => document.layer(&layer),
-            None => Ok(document),
-        }
+        as_requested(self.document(&request.text("name")?)?, request)
     }
 
     pub fn log(&self, name: &str) -> Result<Log<Json>> {
         kept(&self.logs, name, Log::path, || self.store.log(name))
+    }
+}
+
+/// The document, or the one layer of it that a request names, with the handle's own validator.
+pub fn as_requested(mut document: Document<Json>, request: &Fields) -> Result<Document<Json>> {
+    if let Some(function) = request.count("validator")? {
+        let function = function as usize;
+        document = document.with_validator(move |value| caller::validate(function, value));
+    }
+    match request.optional_text("layer")? {
+        Some(layer) => document.layer(&layer),
+        None => Ok(document),
     }
 }
 

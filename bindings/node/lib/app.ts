@@ -2,14 +2,15 @@ import { Backups, type BackupOptions } from "./backups";
 import { Channel, StoreChannel } from "./channel";
 import { Document, type Standalone } from "./document";
 import { Env, type EnvOptions } from "./env";
-import { placed } from "./errors";
+import { placed, usage } from "./errors";
 import { checkpointAtExit } from "./exit";
-import { isObject, type Manifest, separate } from "./manifest";
+import { isObject, type Manifest, separate, validatorOf } from "./manifest";
 import { Remote, type RemoteKey } from "./remote";
 import { checkFunction, data, type Fields, filePath, known } from "./request";
 import type { Check, Edited, Paths, Warning } from "./results";
 import { Sandbox } from "./sandbox";
-import type { DeclaredIn } from "./standard-schema";
+import { Checker, checkSchemaKind, isStandardSchema } from "./standard-schema";
+import type { DeclaredIn, StandardSchema } from "./standard-schema";
 import { Store } from "./store";
 import type { Untyped } from "./values";
 
@@ -73,14 +74,27 @@ export function inspect<D = Any, L = Any>(
  * The file at exactly `path`, as a document that needs no store. A write is locked against other
  * statekeep writers, atomic and durable, and leaves nothing beside the file.
  */
-export function standalone<T = Untyped>(
+export function standalone<T = Untyped, Input = Untyped>(
   path: string | URL,
-  options?: Pick<AppOptions, "sandbox" | "lockTimeoutMs" | "onWarning">,
-): Standalone<T> {
-  const channel = describe("statekeep", known(options, "sandbox", "lockTimeoutMs", "onWarning"));
+  options?: Pick<AppOptions, "sandbox" | "lockTimeoutMs" | "onWarning"> & {
+    /** It checks each write, and types the handle, as in a manifest. */
+    schema?: StandardSchema<Input, T>;
+  },
+): Standalone<T, Input> {
+  const { schema, ...rest } = known(options, "sandbox", "lockTimeoutMs", "onWarning", "schema");
+  const channel = describe("statekeep", rest);
   const name = filePath(path);
   const opened = channel.direct<{ real_dir: string }>("app.standalone", { path: name });
-  return new Document<T>(new StoreChannel(channel, opened.real_dir), name);
+  let own;
+  if (schema !== undefined) {
+    checkSchemaKind(schema, name);
+    if (!isStandardSchema(schema)) {
+      throw usage("a standalone file's schema must be a Standard Schema", "use one such as zod's");
+    }
+    const checker = new Checker(schema, name, {});
+    own = { checker, validator: channel.context.functions.push(validatorOf(checker)) - 1 };
+  }
+  return new Document<T, Input>(new StoreChannel(channel, opened.real_dir), name, undefined, own);
 }
 
 /** Reads an app's variables from the process and its `.env` files. It changes neither. */

@@ -8,6 +8,7 @@ import { type StatekeepError, usage } from "./errors";
 import { DocumentModel, type Reader, updater } from "./models";
 import { checkFunction, data, encode, type Fields, known } from "./request";
 import type { HistoryEntry, Provenance, Quarantined, Remark, View, Written } from "./results";
+import type { Checker } from "./standard-schema";
 import { keepAlive } from "./ticks";
 import { ValueCache } from "./value-cache";
 import type { Accepted, Change, Readable, Found, KeyPath, Known, MergePatch } from "./values";
@@ -46,9 +47,14 @@ export class Document<T = Untyped, Input = Untyped> {
   readonly #values: ValueCache;
   readonly #model?: DocumentModel;
 
-  /** @internal */
-  constructor(channel: StoreChannel, name: string, layer?: string) {
-    this.#address = { name, layer };
+  /** @internal `own` is a schema that no manifest declares, with the number of its validator. */
+  constructor(
+    channel: StoreChannel,
+    name: string,
+    layer?: string,
+    own?: { checker: Checker; validator: number },
+  ) {
+    this.#address = { name, layer, validator: own?.validator };
     const request = encode(this.#address);
     const described = channel.peek<Document & { schema: unknown }>("document.describe", request);
     this.name = described.name;
@@ -57,7 +63,8 @@ export class Document<T = Untyped, Input = Untyped> {
     this.#channel = channel;
     this.#values = new ValueCache(channel, request, layer === undefined ? name : undefined);
     // One layer is only a part of the value, so the schema does not describe it.
-    const checker = layer === undefined && channel.context.checkers.get(described.schema);
+    const declared = layer === undefined && channel.context.checkers.get(described.schema);
+    const checker = own?.checker ?? declared;
     if (checker) this.#model = new DocumentModel(checker, channel, this.#address, this.path);
   }
 
@@ -341,8 +348,8 @@ export class Document<T = Untyped, Input = Untyped> {
 }
 
 /** A file on its own. It has no history, and joins no transaction. */
-export type Standalone<T = Untyped> = Omit<
-  Document<T>,
+export type Standalone<T = Untyped, Input = Untyped> = Omit<
+  Document<T, Input>,
   | "layer"
   | "history"
   | "diff"

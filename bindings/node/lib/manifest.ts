@@ -139,7 +139,7 @@ export function separate(manifest: object) {
     const checker = new Checker(schema, name, { secret, versionField: migrations && field });
     if (section !== "logs") {
       places.push({ name });
-      functions.push((json) => stringify(issuesOf(checker.check(parse(json)).misfits)));
+      functions.push(validatorOf(checker));
     }
     // The store's copy of the manifest shows this, and a handle finds its checker by it.
     const mark = { $comment: `The app checks ${section} ${JSON.stringify(name)} in its own code.` };
@@ -177,6 +177,11 @@ export function separate(manifest: object) {
     );
   }
   return { plain, places, functions, checkers };
+}
+
+/** @internal */
+export function validatorOf(checker: Checker): Responder {
+  return (json) => stringify(issuesOf(checker.check(parse(json)).misfits));
 }
 
 /** @internal */

@@ -1,7 +1,15 @@
 // Compiled against the installed declarations, and never run.
 
 import { type } from "arktype";
-import { App, type Document, type Log, type Manifest, open, type Store } from "statekeep";
+import {
+  App,
+  type Document,
+  type Log,
+  type Manifest,
+  open,
+  standalone,
+  type Store,
+} from "statekeep";
 import * as v from "valibot";
 import { z } from "zod";
 
@@ -70,6 +78,13 @@ export async function use(path: string): Promise<void> {
   await store.log("chats/index").append({ title: "Tea" });
   // @ts-expect-error -- the exact name's schema counts
   await store.log("chats/index").append({ text: "Hello" });
+
+  const tool = standalone(path, { schema: settingsSchema });
+  is<"dark" | "light">()(tool.get("theme"));
+  // @ts-expect-error -- no such key
+  await tool.set("thme", 42);
+  await standalone(path).set("any.path", 1);
+  await standalone<{ n: number }>(path).set("n", 1);
 
   const inline = open({
     name: "app",

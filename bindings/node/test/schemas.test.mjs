@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
-import { open } from "statekeep";
+import { open, standalone } from "statekeep";
 
 import { all, fileText, folder, fresh, tool } from "./sandbox.mjs";
 
@@ -126,6 +126,18 @@ for (const [library, { settings: schema, event }] of Object.entries(LIBRARIES)) 
     assert.throws(() => settings.get(), at("/servers/1"));
     await settings.put({ theme: "light" });
     assert.equal(settings.get("theme"), "light");
+  });
+
+  test(`${library}: a standalone file has the schema's defaults and checks`, async () => {
+    const path = join(folder(), "tool.yaml");
+    writeFileSync(path, "new: 1 # mine\n");
+    const settings = standalone(path, { schema });
+    await settings.update((value) => void value.launches++);
+    await assert.rejects(settings.set("theme", "neon"), at("/theme"));
+    assert.throws(() => settings.setSync("theme", "neon"), at("/theme"));
+    assert.equal(settings.get("theme"), "dark");
+    assert.equal(fileText(settings), "new: 1 # mine\nlaunches: 6\n");
+    assert.throws(() => standalone(path, { schema: { type: "object" } }), { code: "usage" });
   });
 
   test(`${library}: readers skip a record that does not fit`, async (t) => {

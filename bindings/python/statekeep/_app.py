@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from ._backups import Backups
 from ._call import Context
@@ -19,6 +19,8 @@ from ._remote import Remote
 from ._sandbox import Sandbox, variables_of
 from ._store import Store
 from .types import AppSource, Check, Edited, FilePath, Paths
+
+T = TypeVar("T")
 
 OnWarning: TypeAlias = Callable[[StatekeepWarning], object] | None
 
@@ -200,8 +202,26 @@ def inspect(
     return App(**locals()).inspect()
 
 
+@overload
 def standalone(
     path: FilePath,
+    *,
+    sandbox: Sandbox | None = None,
+    lock_timeout: float | None = None,
+    on_warning: OnWarning = None,
+) -> Document[Any]: ...
+@overload
+def standalone(
+    path: FilePath,
+    model: type[T],
+    *,
+    sandbox: Sandbox | None = None,
+    lock_timeout: float | None = None,
+    on_warning: OnWarning = None,
+) -> Document[T]: ...
+def standalone(
+    path: FilePath,
+    model: object = None,
     *,
     sandbox: Sandbox | None = None,
     lock_timeout: float | None = None,
@@ -210,11 +230,12 @@ def standalone(
     """The file at exactly `path`, as a document that needs no store.
 
     A write is locked against other statekeep writers, atomic and durable, and leaves nothing
-    beside the file. It has no history, renames or copies, and joins no transaction.
+    beside the file. It has no history, renames or copies, and joins no transaction. A `model` is
+    as for `Store.document`.
     """
     app = App("statekeep", sandbox=sandbox, lock_timeout=lock_timeout, on_warning=on_warning)
     channel = StoreChannel(app._channel, "app.standalone", {"path": path})
-    return Document(channel, os.fspath(path))
+    return Document(channel, os.fspath(path), model=model)
 
 
 def load_env(

@@ -214,6 +214,19 @@ def test_a_filter_takes_the_types_of_the_model(store, Settings, Server, Event):
 
 
 @each_kind
+def test_a_standalone_file_takes_a_model(home, Settings, Server, Event):
+    file = home / "tool.toml"
+    file.write_text("new = 1 # mine\n")
+    settings = statekeep.standalone(file, Settings)
+    with settings.edit() as value:
+        value.launches += 1
+    with pytest.raises(InvalidError, match="/theme"):
+        settings.set("theme", "neon")
+    assert settings.get() == Settings(launches=6)
+    assert file.read_text() == "new = 1 # mine\nlaunches = 6\n"
+
+
+@each_kind
 def test_in_toml_none_leaves_the_key_out(store, warnings, Settings, Server, Event):
     settings = store.document("settings.toml", Settings)
 

@@ -12,12 +12,11 @@ use statekeep_protocol::{Arguments, Fields, Json, Reply, replies, reply, usage};
 use super::text_of;
 use crate::doubles::Doubles;
 use crate::lock;
-use crate::session::{Open, Session, Standalone, Table};
+use crate::session::{Open, Session, Standalone, Table, as_requested};
 
 pub fn call(session: &Session, verb: &str, request: &Fields) -> Reply {
     if let Some(Standalone { document, watches }) = session.standalone.get() {
-        let layer = request.optional_text("layer")?;
-        let document = layer.iter().try_fold(document.clone(), |it, layer| it.layer(layer))?;
+        let document = as_requested(document.clone(), request)?;
         return call_on(session, document, None, watches, verb, request);
     }
     let open = session.open()?;

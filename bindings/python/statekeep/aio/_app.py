@@ -2,9 +2,9 @@
 
 import functools
 from collections.abc import Callable, Coroutine
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar, overload
 
-from .. import _app, _backups, _document, _store
+from .. import _app, _backups, _store
 from .._env import Env
 from ..types import AppSource, FilePath
 from ._content import Document
@@ -14,6 +14,7 @@ from ._store import Store
 from ._threads import Route, run
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 _NO_STORE = Route("")
 """Orders the writes that belong to no store, which are those to `.env` files."""
@@ -87,16 +88,16 @@ def _loading(load: Callable[P, Env]) -> Callable[P, Coroutine[Any, Any, Env]]:
     return loading
 
 
-def _wrapping(make: Callable[P, _document.Document[Any]]) -> Callable[P, Document[Any]]:
-    @functools.wraps(make)
-    def wrapping(*given: P.args, **named: P.kwargs) -> Document[Any]:
-        inner = make(*given, **named)
-        return Document(inner, Route(inner._channel.real_dir))
-
-    return wrapping
+@overload
+def standalone(path: FilePath, model: None = None, **options: Any) -> Document[Any]: ...
+@overload
+def standalone(path: FilePath, model: type[T], **options: Any) -> Document[T]: ...
+def standalone(path: FilePath, model: Any = None, **options: Any) -> Document[Any]:
+    """As `statekeep.standalone`, with the same options."""
+    inner = _app.standalone(path, model, **options)
+    return Document(inner, Route(inner._channel.real_dir))
 
 
 open = _opening(_app.open)
 inspect = _opening(_app.inspect)
 load_env = _loading(_app.load_env)
-standalone = _wrapping(_app.standalone)
