@@ -71,13 +71,13 @@ class Remote:
         """Settles a conflict for `"mine"` or `"theirs"`. The next sync sends any change."""
         return cast(SyncConflict, self._call("resolve", id=id, keep=keep))
 
-    def watch(self, *, every: float | None = None) -> Watcher:
+    def watch(self, *, every: timedelta | float | None = None) -> Watcher:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits.
 
         The default is 1. A two-way remote is synced, by default every 30.
         A failure is a warning, and shows in the store's status while it lasts.
         """
-        return Watcher(self._channel, self._call("watch", every=every))
+        return Watcher(self._channel, self._call("watch", every=_seconds(every)))
 
     def restore(
         self,
@@ -128,14 +128,15 @@ class Remote:
         point, and leaves no byte of any earlier one.
         """
         given = {"keep_all": keep_all, "keep_hourly": keep_hourly, "keep_daily": keep_daily}
-        periods = {
-            name: period.total_seconds() if isinstance(period, timedelta) else period
-            for name, period in given.items()
-        }
+        periods = {name: _seconds(period) for name, period in given.items()}
         return cast(RemotePruned, self._call("prune", all_but_newest=all_but_newest, **periods))
 
     def _call(self, verb: str, **fields: object) -> Any:
         return self._channel.call(f"remote.{verb}", {**self._fields, **fields})
+
+
+def _seconds(period: timedelta | float | None) -> float | None:
+    return period.total_seconds() if isinstance(period, timedelta) else period
 
 
 class Watcher:

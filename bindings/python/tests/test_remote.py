@@ -68,7 +68,7 @@ def test_a_second_writer_is_refused_until_it_takes_over(store):
 
 def test_pushing_goes_on_in_the_background_and_ends_with_a_last_point(store, start):
     statekeep.App("test").remote("remote", no_encryption=True).add()
-    with store.remote().watch(every=0.01) as pushing:
+    with store.remote().watch(every=timedelta(milliseconds=10)) as pushing:
         store.document("settings").set("n", 1)
         while store.status()["remote"]["pending"]:
             time.sleep(0.01)

@@ -1,6 +1,7 @@
 """A store's remote."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, Concatenate, ParamSpec
 
 from .. import _remote
@@ -24,7 +25,7 @@ class Watcher(Closing[_remote.Watcher]):
 class Remote(Mirror[_remote.Remote]):
     """As `statekeep.Remote`."""
 
-    def watch(self, *, every: float | None = None) -> Opening[Watcher]:
+    def watch(self, *, every: timedelta | float | None = None) -> Opening[Watcher]:
         """Pushes every so many seconds, through any outage, until it is stopped or Python exits."""
 
         async def begin() -> Watcher:
