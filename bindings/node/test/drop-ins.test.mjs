@@ -379,5 +379,7 @@ test("dotenv keeps a password whole, reads UTF-16, and names the line that it sk
   assert.deepEqual(dotenv.config({ path, processEnv: {} }), { parsed: { KEY: "1" } });
   assert.ok(warnings.at(-1).startsWith(`${path}:2`) && !warnings.join().includes("secret"));
   writeFileSync(path, "KEY=1\n");
-  assert.equal(node(cwd, "-r", "statekeep/dotenv/config", "-p", "process.env.KEY"), "1\n");
+  for (const entry of ["statekeep/dotenv/config", "statekeep/dotenv/config.js"]) {
+    assert.equal(node(cwd, "-r", entry, "-p", "process.env.KEY"), "1\n");
+  }
 });
