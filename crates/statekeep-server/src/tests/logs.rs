@@ -1,8 +1,11 @@
 //! Paging, following and charting logs.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use serde_json::{Value, json};
 
-use super::client::Site;
+use super::client::{Site, eventually};
 
 /// Record `n` is dated `n` minutes after a whole hour.
 fn site_with(count: u64) -> Site {
@@ -125,4 +128,21 @@ fn a_period_chooses_records_by_the_time_that_they_mean() {
     );
     assert_eq!(site.get(&format!("/api/logs/l?{day}&limit=2"))["more"], false);
     assert_eq!(site.get(&format!("/api/log/timeline/l?{day}"))["records"], 2);
+}
+
+#[test]
+fn a_server_applies_the_retention_when_it_starts() {
+    let manifest = json!({"logs": {"*": {"pack_after_days": 2, "remove_after_days": 10}}});
+    let site = Site::with(manifest, |app, options| {
+        let data = app.open().unwrap().dir().to_owned();
+        for (name, days) in [("new.jsonl", 1), ("old.jsonl", 3), ("ancient.jsonl", 11)] {
+            std::fs::write(data.join(name), "{}\n").unwrap();
+            let then = SystemTime::now() - Duration::from_secs(days * 86_400);
+            File::options().write(true).open(data.join(name)).unwrap().set_modified(then).unwrap();
+        }
+        options
+    });
+    let names = ["new.jsonl", "old.jsonl", "old.jsonl.zst", "ancient.jsonl"];
+    let found = || names.map(|name| site.file(name).exists());
+    eventually(|| (found() == [true, false, true, false]).then_some(()));
 }
