@@ -7,6 +7,7 @@ pub use crate::format::name::check_name;
 pub use crate::merge::{Clash, Merged, merge_json, merge_lines_by};
 pub use crate::platform::disk::first_open_here;
 pub use crate::store::Notifier;
+pub use crate::text::diff::unified_diff;
 pub use crate::text::encoding::decode_text;
 pub use crate::transfer::import::{Import, Imported};
 

@@ -2,19 +2,15 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use statekeep::internal::{Clash, Merged, merge_json, merge_lines_by};
+use statekeep::internal::{Clash, Merged, merge_json, merge_lines_by, unified_diff};
 use statekeep::{Code, Document, Result, Side, Store};
 use statekeep_protocol::replies::Diff;
 use statekeep_protocol::{Json, arguments};
 
 use crate::route::{Call, JSON, Route};
-
-/// Past this, a difference is still right, though it may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 const ABOUT_MERGE: &str = "Merges two texts that were each made from a third, as a sync does.";
 const ABOUT_DOCUMENT: &str = "Merges two texts of this document by their values, as a sync does. \
@@ -73,8 +69,7 @@ struct TextClash {
 }
 
 fn diff(_: &Call, _: Store, Pair { from, to }: Pair) -> Result<Diff> {
-    let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&from, &to);
-    Ok(Diff { diff: lines.unified_diff().to_string() })
+    Ok(Diff { diff: unified_diff(&from, &to, None) })
 }
 
 fn merge(call: &Call, _: Store, Grammar { json }: Grammar) -> Result<MergedText> {

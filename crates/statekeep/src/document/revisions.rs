@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::Serialize;
 
@@ -16,10 +15,8 @@ use crate::error::{Code, Error, Result};
 use crate::platform::disk::timestamp;
 use crate::store::history::{Cause, Entry};
 use crate::store::{HistoryEntry, Revision};
+use crate::text::diff::unified_diff;
 use crate::text::encoding::decode_lossy;
-
-/// Past this, a difference is still right, though it may not be the shortest.
-const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A copy of damaged or displaced bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -116,8 +113,7 @@ impl<T> Document<T> {
         };
         let [old, new] =
             [&before, &after].map(|it| decode_lossy(it.as_deref().unwrap_or_default()));
-        let lines = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*old, &*new);
-        Ok(lines.unified_diff().header(&label(&before), &label(&after)).to_string())
+        Ok(unified_diff(&old, &new, Some([&label(&before), &label(&after)])))
     }
 
     /// Goes back one revision, as a new entry. Repeating it walks further back.

@@ -1,5 +1,6 @@
 //! The grammars of users' files, as bytes and text.
 
+pub(crate) mod diff;
 pub(crate) mod dotenv;
 pub(crate) mod encoding;
 pub(crate) mod eraser;

@@ -2,6 +2,7 @@
 
 use super::globs;
 use crate::error::{Error, Issue, Result};
+use crate::text::diff::similarity;
 use crate::text::json::{self, Kind, Pointer};
 
 #[derive(Clone)]
@@ -142,8 +143,9 @@ impl<'a> Object<'a> {
 pub(crate) fn suggest(given: &str, known: &[&str]) -> String {
     let all = known.iter().map(|word| format!("{word:?}")).collect::<Vec<_>>().join(", ");
     let given: String = given.chars().take(64).collect::<String>().to_lowercase();
-    match similar::get_close_matches(&*given, known, 1, 0.5).first() {
-        Some(nearest) if known.len() > 1 => {
+    let scored = known.iter().map(|word| (similarity(&given, word), word));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))) {
+        Some((score, nearest)) if score >= 0.5 && known.len() > 1 => {
             format!("did you mean {nearest:?}? The choices are {all}")
         }
         _ => format!("the choices are {all}"),
