@@ -16,8 +16,8 @@ pub(super) struct LastFetch {
     state: LogState,
     /// The applied position just before the state was taken.
     position: Option<Position>,
-    /// Until this uptime, the open file is looked at in place of its path, which is quicker. To
-    /// rename, replace or remove a file changes its signature too.
+    /// Until this uptime, only the open file is looked at, and not its path or the store's state.
+    /// To rename, replace or purge a file changes its signature too.
     path_trusted_until: Duration,
 }
 
@@ -62,12 +62,12 @@ impl RawLog {
             let tracked = tracked.lock();
             (tracked.last_fetch.clone()?, tracked.index.clone()?)
         };
-        let is_quiet = position.is_some() && self.store.published_to() == position;
         let (signature, now) = (state.signature?, disk.uptime());
-        if is_quiet && now < path_trusted_until {
+        if now < path_trusted_until {
             let found = state.parts.active_file.as_ref()?.stat().ok()?;
             (found.signature == signature).then_some(())?;
         } else {
+            let is_quiet = position.is_some() && self.store.published_to() == position;
             let is_settled = signature.is_settled_at(nanoseconds(disk.now()));
             if self.signature().ok()?? != signature
                 || !is_quiet && self.store.check_readable().is_err()
