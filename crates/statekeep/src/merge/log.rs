@@ -134,7 +134,7 @@ fn aligned(base: &[Key], lines: &[Line]) -> Vec<Key> {
         };
         match places.get(places.partition_point(|place| *place < next)).copied().filter(fits) {
             Some(place) => {
-                (next, unmatched) = (place + 1, at + 1);
+                (*key, next, unmatched) = (base[place], place + 1, at + 1);
                 matched.push((at, places));
             }
             // The base lacks this key, so the line counts as erased or as appended.
@@ -142,9 +142,11 @@ fn aligned(base: &[Key], lines: &[Line]) -> Vec<Key> {
         }
     }
     // A prune takes the oldest lines, so each match moves as near to the next one as it can. If the
-    // matches are just how the base ends, they are that end.
-    let mut from_the_end = matched.iter().rev().zip((0..base.len()).rev());
-    if from_the_end.all(|((at, _), place)| !lines[*at].is_erased && is_at(*at, place)) {
+    // kept lines are just how the base ends, they are that end.
+    let in_base = positions(base);
+    let kept = (0..lines.len()).filter(|at| in_base.contains_key(&keys[*at]));
+    let mut from_the_end = kept.rev().zip((0..base.len()).rev());
+    if from_the_end.all(|(at, place)| !lines[at].is_erased && is_at(at, place)) {
         next = base.len();
     }
     for (at, places) in matched.into_iter().rev() {
@@ -164,10 +166,9 @@ fn keys_after(base: &[Key], side: Side, lines: &[Line], other: &[Line]) -> Vec<K
     let mut is_left = vec![false; base.len()];
     keys.iter().filter_map(|key| in_base.get(key)).for_each(|at| is_left[*at] = true);
     let is_new = |key: &Key| matches!(key, Key::Content(..)) && !in_base.contains_key(key);
-    // If no line is gone, an erased line stands for none, and was appended like any other.
-    let (mut at, mut next, is_any_gone) = (0, 0, is_left.contains(&false));
+    let (mut at, mut next) = (0, 0);
     while let Some(key) = keys.get(at) {
-        let may_stand_in = |at: &usize| is_any_gone && lines[*at].is_erased && is_new(&keys[*at]);
+        let may_stand_in = |at: &usize| lines[*at].is_erased && is_new(&keys[*at]);
         let run = (at..keys.len()).take_while(may_stand_in).count();
         if run == 0 {
             next = in_base.get(key).map_or(next, |found| found + 1);
@@ -184,10 +185,17 @@ fn keys_after(base: &[Key], side: Side, lines: &[Line], other: &[Line]) -> Vec<K
         if gone.len() > run && gone.iter().any(is_lacking) {
             gone.retain(is_lacking);
         }
-        for (key, old) in keys[at..at + run].iter_mut().zip(gone) {
-            (*key, is_left[old], next) = (base[old], true, old + 1);
+        let mut gone = gone.into_iter();
+        for _ in 0..run {
+            keys[at] = match gone.next() {
+                Some(old) => {
+                    (is_left[old], next) = (true, old + 1);
+                    base[old]
+                }
+                None => Key::Appended(side, at as u32),
+            };
+            at += 1;
         }
-        at += run;
     }
     keys
 }

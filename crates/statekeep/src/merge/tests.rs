@@ -157,6 +157,8 @@ fn logs_merge_into_their_lines_and_then_mine() {
         (Some("p a p"), "a p m", "p t", "p t m", 0),
         (Some(""), "!", "!", "! !", 0),
         (Some("a"), "a ! m", "a ! t", "a ! t ! m", 0),
+        (Some("x a"), "a ! m", "a ! t", "a ! t ! m", 0),
+        (Some("p a=1 p"), "p a=1", "p a=1 p t", "p a=1 t", 0),
         (Some("a=1 b=1"), "a=2 b=1", "a=1 b=3", "a=2 b=3", 0),
         (Some("a=1"), "a=2", "a=3", "a=3", 1),
         (Some("a=1 b=1"), "a=2", "b=3", "", 2),
