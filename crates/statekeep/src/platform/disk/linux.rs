@@ -14,13 +14,14 @@ use super::{Kind, Signature, Stat, Writer};
 /// Since Linux 6.8. The kernel never gives this id to another mount while it runs.
 const MNT_ID_UNIQUE: StatxFlags = StatxFlags::from_bits_retain(0x4000);
 
-/// Looks at `path`, or else at the open file. `None` if the kernel has no `statx`.
+/// Looks at `path`, or else at the open file. `None` if the kernel or a sandbox has no `statx`.
 pub fn stat_untimed(file: impl AsFd, path: Option<&Path>) -> Option<io::Result<Stat>> {
     let flags = if path.is_some() { AtFlags::empty() } else { AtFlags::EMPTY_PATH };
     let wanted = StatxFlags::BASIC_STATS - StatxFlags::MTIME - StatxFlags::CTIME;
     let found = match statx(file, path.unwrap_or(Path::new("")), flags, wanted) {
         Ok(found) => found,
-        Err(errno) => return (errno != Errno::NOSYS).then(|| Err(errno.into())),
+        Err(Errno::NOSYS | Errno::PERM) => return None,
+        Err(errno) => return Some(Err(errno.into())),
     };
     let stat = Stat {
         kind: match FileType::from_raw_mode(found.stx_mode.into()) {
