@@ -164,15 +164,21 @@ impl<'a> Lookup<'a> {
         if self.exists(file, decides)? {
             return Ok(Some(file.clone()));
         }
-        // Only `.TOML` is tried. Finding `.Toml` too would take a listing of the folder for
-        // every new name.
-        let in_capitals = (decides && *file != self.bare && !self.store.ignores_case())
-            .then(|| self.ending_in(&file.ending().to_ascii_uppercase()));
-        match in_capitals.flatten() {
-            // A log may be packed, and then only its archive is there.
-            Some(file) if self.exists(&file, file.is_log())? => Ok(Some(file)),
-            _ => Ok(None),
+        if !decides || *file == self.bare || self.store.ignores_case() {
+            return Ok(None);
         }
+        // Only `.TOML` and `.Toml` are tried. Finding every mix would take a listing of the folder
+        // for each new name.
+        let ending = file.ending();
+        let capitals = ending.to_ascii_uppercase();
+        let capitalised = String::from_iter(capitals.chars().take(1).chain(ending.chars().skip(1)));
+        for file in [capitals, capitalised].iter().filter_map(|it| self.ending_in(it)) {
+            // A log may be packed, and then only its archive is there.
+            if self.exists(&file, file.is_log())? {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
     }
 
     fn exists(&self, file: &FileName, is_thorough: bool) -> Result<bool> {

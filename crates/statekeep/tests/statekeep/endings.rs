@@ -32,6 +32,7 @@ fn a_document_is_the_file_that_its_name_means() {
         (json!({}), &[".prettierrc"], ".prettierrc", ".prettierrc", 0),
         (json!({}), &["PREFS.JSON"], "PREFS.JSON", "PREFS.JSON", 0),
         (json!({}), &["PREFS.JSON"], "PREFS", "PREFS.JSON", 0),
+        (json!({}), &["PREFS.Json"], "PREFS", "PREFS.Json", 0),
         (json!({}), &["c.jsonc"], "c", "c.jsonc", 0),
         (json!({}), &["c.json5", "c.yml"], "c", "c.json5", 1),
         (json!({}), &["c.json", "c.jsonc", "c.toml"], "c", "c.json", 2),
