@@ -208,7 +208,7 @@ class Document(Generic[T]):
     def _write(self, verb: str, if_revision: Expected, **fields: object) -> Written:
         address = self._expecting(if_revision)
         if self._model:
-            verb, fields = self._model.storable(verb, fields)
+            verb, fields = self._model.storable(self._call, verb, fields)
         if change := self._model and self._model.instead(self._call, verb, fields):
             return cast(Written, self._channel.update("document.update", address, change))
         return cast(Written, self._call(verb, **address, **fields))

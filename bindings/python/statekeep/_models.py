@@ -151,16 +151,38 @@ class DocumentModel(_Model):
             )
         return finish(value)
 
-    def storable(self, verb: str, fields: dict[str, object]) -> tuple[str, dict[str, object]]:
-        """The same write for a format that has no null, where `None` leaves its key out."""
+    def storable(
+        self, read: Reader, verb: str, fields: dict[str, object]
+    ) -> tuple[str, dict[str, object]]:
+        """The same write for a format that has no null, where `None` leaves its key out.
+
+        A `None` that the model does not take stays, for the write to refuse.
+        """
         if self._has_null or verb not in ("put", "set"):
             return verb, fields
-        value = parse(str(fields["value"]))
+        whole = value = parse(str(fields["value"]))
+        if value is not None and value == without_none(value):
+            return verb, fields
+        if verb == "set":
+            shown = self._shown_of(read("get", path="") or {})
+            if keys := self._keys(data(shown), fields["path"]):
+                whole, parent = shown, value_at(shown, keys[:-1])
+                if isinstance(parent, dict):
+                    parent[keys[-1]] = value
+                elif value is None:
+                    return verb, fields
+        try:
+            _checked(self._load, whole)
+        except Misfits as refusal:
+            if any(value_at(whole, it.keys) is None for it in refusal.found):
+                return verb, fields
         if verb == "set" and value is None:
-            keys = self._keys(data({}), fields["path"])
-            if keys and keys[-1] != "-" and not keys[-1].isdecimal():
-                return "unset", {"path": fields["path"]}
+            return "unset", {"path": fields["path"]}
         return verb, {**fields, "value": data(without_none(value))}
+
+    def _shown_of(self, stored: Any) -> Any:
+        """A stored value with the model's defaults."""
+        return parse(self._text(self._fit(copy.deepcopy(stored), may_be_new=True)))
 
     def _text(self, value: object) -> Encoded:
         """An instance as the file can hold it."""
@@ -192,12 +214,8 @@ class DocumentModel(_Model):
 
     def _set(self, read: Reader, verb: str, path: object, given: Any) -> Responder | None:
         """Only the model knows its defaults, so one that the write builds on is stored with it."""
-
-        def shown_of(stored: Any) -> Any:
-            return parse(self._text(self._fit(copy.deepcopy(stored), may_be_new=True)))
-
         whole = read("get", path="") or {}
-        shown = shown_of(whole)
+        shown = self._shown_of(whole)
         keys = self._keys(data(shown), path)
         # This refuses a field's name where the model stores an alias.
         functools.reduce(_instances.member, keys, self._fit(copy.deepcopy(whole), may_be_new=True))
@@ -213,7 +231,7 @@ class DocumentModel(_Model):
 
         def respond(json: str) -> str:
             holder = stored = parse(json)
-            shown = shown_of(stored)
+            shown = self._shown_of(stored)
             for depth, key in enumerate(keys[:-1], 1):
                 if isinstance(holder, dict):
                     holder.setdefault(key, value_at(shown, keys[:depth]))

@@ -148,7 +148,7 @@ class Transaction(_Reads):
         model = document._model if isinstance(document, Document) else None
         fields["value"] = encode(value) if model else data(value)
         if model:
-            verb, fields = model.storable(verb, fields)
+            verb, fields = model.storable(self._reader(document), verb, fields)
         if change := model and model.instead(self._reader(document), verb, fields):
             self._scope.update("document.update", self._scope.address(document), change)
         else:

@@ -243,6 +243,11 @@ def test_in_toml_none_leaves_the_key_out(store, warnings, Settings, Server, Even
         for value in (None, NOON, None):
             write(value)
             assert (settings.get().seen, "seen" in settings.text()) == (value, value is not None)
+    settings.set("launches", 9)
+    for write in (lambda: settings.set("launches", None), lambda: settings.put({"launches": None})):
+        with pytest.raises(InvalidError):
+            write()
+    assert settings.get().launches == 9
     assert warnings == []
 
 
