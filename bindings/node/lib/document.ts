@@ -44,6 +44,8 @@ export class Document<T = Untyped, Input = Untyped> {
   readonly secret: boolean;
   readonly #channel: StoreChannel;
   readonly #address: Fields;
+  /** Reads leave it out, or it would run, and warn, each time. */
+  readonly #validator?: number;
   readonly #values: ValueCache;
   readonly #model?: DocumentModel;
 
@@ -54,7 +56,8 @@ export class Document<T = Untyped, Input = Untyped> {
     layer?: string,
     own?: { checker: Checker; validator: number },
   ) {
-    this.#address = { name, layer, validator: own?.validator };
+    this.#address = { name, layer };
+    this.#validator = own?.validator;
     const request = encode(this.#address);
     const described = channel.peek<Document & { schema: unknown }>("document.describe", request);
     this.name = described.name;
@@ -128,7 +131,7 @@ export class Document<T = Untyped, Input = Untyped> {
 
   /** What `putText` would find in this text, and where. It refuses the text for an error only. */
   checkText(text: string): Remark[] {
-    return this.#read("check_text", { text });
+    return this.#read("check_text", { text, validator: this.#validator });
   }
 
   /** The last 50 revisions, newest first. */
@@ -338,7 +341,8 @@ export class Document<T = Untyped, Input = Untyped> {
 
   #prepare(...[verb, fields, options, change]: Write<T>): [string, Fields, Responder?] {
     if (verb === "update") checkCallback(change);
-    const address = { ...this.#address, ...known(options, "ifRevision") };
+    const validator = this.#validator;
+    const address = { ...this.#address, validator, ...known(options, "ifRevision") };
     const update = change
       ? updater(change, this.#model)
       : this.#model?.instead(this.#read, verb, fields);
