@@ -39,7 +39,9 @@ jobs:
         run: .ci/run
       # The other steps need Linux, or give the same result everywhere.
       - if: runner.os != 'Linux'
-        run: cargo test --locked --all-features --package statekeep --package statekeep-backup
+        run: cargo test --locked --all-features -p statekeep -p statekeep-backup -p statekeep-agents
+      - if: runner.os != 'Linux'
+        run: "cargo test --locked -p statekeep-cli --test cli -- windows:: files:: formats::"
 
   build:
     needs: test
