@@ -334,7 +334,7 @@ impl Guard<'_> {
             self.engine.epoch.lock().documents.get(&write.name).map(|last| last.digest);
         let is_ours = |content: &Content| {
             let now = Signature { changed_ns: 0, ..content.stat.signature };
-            self.writer.published.get(&write.name) == Some(&now)
+            before.is_some_and(|it| self.writer.published.get(&write.name) == Some(&(now, it)))
         };
         if write.name.is_own() || before.is_some() && journalled == Some(before) {
             return Ok(());

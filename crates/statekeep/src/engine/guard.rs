@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::publish::OpenLogs;
 use super::{Blocked, Engine};
 use crate::error::{Code, Error, Result};
-use crate::format::journal::{Position, Progress};
+use crate::format::journal::{Digest, Position, Progress};
 use crate::format::name::FileName;
 use crate::platform::disk::{Disk, LockMode, Signature};
 use crate::platform::lock::timed_out;
@@ -32,9 +32,9 @@ pub(super) struct Writer {
     pub nonce: u32,
     pub journal_capacity: u64,
     pub open_logs: OpenLogs,
-    /// Each document's signature as this handle left it. A document that still matches holds no
-    /// outside edit, so it needs no sync before the next record.
-    pub published: HashMap<FileName, Signature>,
+    /// Each document as this handle left it. One that still matches holds no outside edit, so it
+    /// needs no sync before the next record. An edit within the same tick can keep the signature.
+    pub published: HashMap<FileName, (Signature, Digest)>,
     turn_ends: Duration,
     is_prepared: bool,
     /// Whether this writer had to wait for another process before it got the lock.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::in_place::overwrite;
 use super::{Append, FileWrite, Folder, spool, stat_cache};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::format::journal::Payload;
+use crate::format::journal::{Digest, Payload};
 use crate::format::name::FileName;
 use crate::platform::disk::{Case, File, Open, Replaced, Signature, Staged, is_mount_point};
 use crate::warning::Warning;
@@ -60,7 +60,7 @@ impl<'a> StagedDocument<'a> {
     pub fn publish(
         self,
         folder: &Folder,
-        published: &mut HashMap<FileName, Signature>,
+        published: &mut HashMap<FileName, (Signature, Digest)>,
     ) -> Result<bool> {
         let StagedDocument { write, target, sibling, signature } = self;
         let Some(bytes) = &write.after else {
@@ -80,7 +80,9 @@ impl<'a> StagedDocument<'a> {
             }
             // The rename changed `changed_ns`, so that field is left out of the comparison.
             match signature.map(|signature| Signature { changed_ns: 0, ..signature }) {
-                Some(signature) => published.insert(write.name.clone(), signature),
+                Some(signature) => {
+                    published.insert(write.name.clone(), (signature, Digest::of(bytes)))
+                }
                 None => published.remove(&write.name),
             };
             return Ok(false);

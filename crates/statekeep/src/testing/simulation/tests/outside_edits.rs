@@ -125,6 +125,27 @@ fn an_edit_whose_sync_failed_is_written_anew_before_a_commit_builds_on_it() {
 }
 
 #[test]
+fn an_edit_that_keeps_the_signature_of_our_write_is_synced_before_a_commit_builds_on_it() {
+    let mut simulation = Simulation::new(1, Default::default());
+    let document = simulation.process(0).store().unwrap().document::<Value>(HOT).unwrap();
+    let (machine, path) = (simulation.machine.clone(), path_of(HOT));
+    let signature = || machine.outsider().stat(path.as_ref()).unwrap().signature;
+    document.set("theirs", "before").unwrap();
+    simulation.process(0).store().unwrap().flush().unwrap();
+    let ours = signature();
+    let text = String::from_utf8(machine.read(&path).unwrap()).unwrap().replace("before", "edited");
+    let file = machine.outsider().open(path.as_ref(), Open::Write).unwrap();
+    file.write_at(text.as_bytes(), 0).unwrap();
+    assert_eq!(signature(), ours);
+
+    document.set("ours", "later").unwrap();
+    machine.set_luck(Luck::Nothing);
+    machine.cut_power();
+    let document = simulation.process(1).store().unwrap().document::<Value>(HOT).unwrap();
+    assert_eq!(document.get().unwrap(), json!({"theirs": "edited", "ours": "later"}));
+}
+
+#[test]
 fn a_save_at_any_instant_after_a_failed_sync_leaves_a_whole_document() {
     for operation in 0..200 {
         let mut simulation = Simulation::lived_in(operation, Default::default());
