@@ -211,7 +211,7 @@ impl Restructuring {
         let active = self.plan_active(&mut rewrite, relation, &mut state, lines, plan)?;
         let index = match rewrite.indexed_as.filter(|_| !is_joined) {
             Some(lineage) => Some((lineage, target.prebuilt_index_folder(lineage))),
-            None if is_rewritten || is_joined => None,
+            None if is_rewritten || is_joined || relation == Relation::Copied => None,
             None => known.as_ref().map(|known| (known.lineage, origin.index_folder())),
         };
         let random = || target.store.disk().random() as u64;
