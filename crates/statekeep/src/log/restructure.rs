@@ -172,13 +172,14 @@ impl Restructuring {
             }
             return Ok(false);
         }
-        let has_erased =
-            is_rewritten && rewrite.job.edits.erase_records() && relation != Relation::Copied;
+        let was_free = self.free_names.contains(&target.file.key);
+        let has_erased = relation != Relation::Same && !was_free
+            || is_rewritten && rewrite.job.edits.erase_records() && relation != Relation::Copied;
         plan.erases_journal |= has_erased;
         if relation != Relation::Copied {
             self.keep(&origin, rewrite.job.plan_quarantine(plan)?);
         }
-        if self.free_names.contains(&target.file.key) {
+        if was_free {
             self.keep(&target, rewrite.job.plan_earlier_quarantine(plan)?);
         }
 
