@@ -384,7 +384,11 @@ impl Restructuring {
             |name: &FileName| self.is_used(log, name) || log.file.was_link && *name == log.name;
         for name in log.file_names()?.into_iter().filter(|name| !is_spared(name)) {
             let path = folder.file(&name);
-            let Some(stat) = store.disk().stat_if_present(&path)? else { continue };
+            let Some(stat) = store.disk().stat_if_present(&path)? else {
+                // Whatever removed it may not have synced its folder.
+                folder.sync_as_found(&name)?;
+                continue;
+            };
             // A file that cannot be read can still be removed.
             if store.disk().open_regular(&path, Open::Read).is_err_and(|it| it.is_denial()) {
                 plan.remove(name, None);
