@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::segment_list::Segment;
 use super::state::LogState;
 use super::{Log, RawLog};
-use crate::engine::{LogChecksum, Staging, check_movable};
+use crate::engine::{Append, Lines, LogChecksum, Staging, check_movable};
 use crate::error::{Code, IoContext, Result};
 use crate::format::segment_list::MAX_SEGMENT;
 use crate::platform::disk::{Case, nanoseconds};
@@ -69,6 +69,10 @@ impl<T> Log<T> {
             return Ok(pruned);
         }
         let forgets_retries = log.index(&state)?.is_some_and(|index| index.lock().has_retries());
+        if list.segments.is_empty() && state.signature.is_none() {
+            // An interrupted seal leaves no active file, and the log must still exist afterwards.
+            plan.append(Append { name: log.name.clone(), before: None, lines: Lines::default() });
+        }
         plan.write(log.list_write(&mut list)?);
         locked.commit(&mut plan)?;
         if let Some(checksum) = state.valid_checksum() {

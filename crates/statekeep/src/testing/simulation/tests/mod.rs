@@ -5,6 +5,7 @@ mod in_place;
 mod outside_edits;
 mod racing_reads;
 mod recovery;
+mod restructuring;
 mod seeded;
 mod sync_counts;
 mod sync_sites;

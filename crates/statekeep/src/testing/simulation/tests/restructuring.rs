@@ -1,0 +1,72 @@
+//! What copying, removing and pruning a log leave behind.
+
+use std::cmp::Ordering;
+
+use crate::platform::disk::{Disk, Open, SyncSite};
+use crate::testing::disk::Luck;
+use crate::testing::simulation::check::contains;
+use crate::testing::simulation::content::{Serial, segments};
+use crate::testing::simulation::names::{DATA, WITH_IDS, path_of};
+use crate::testing::simulation::process::Action;
+use crate::testing::simulation::world::{Commit, Operation};
+use crate::testing::simulation::{Setting, Simulation};
+
+const OTHER: &str = "deep/threads";
+
+fn commit(simulation: &mut Simulation, operations: impl Into<Vec<Operation>>) {
+    simulation.act(0, Action::Commit(Commit::of(operations.into())));
+}
+
+#[test]
+fn a_copy_of_a_new_log_does_not_take_its_index() {
+    let mut simulation = Simulation::ordinary(1);
+    let [first, second, third] = [2, 3, 8].map(|it| Operation::Append(WITH_IDS, Serial(it)));
+    let delete = Operation::Delete(OTHER, Ordering::Equal, Serial(2));
+    commit(&mut simulation, [first, second, Operation::Copy(WITH_IDS, OTHER), third, delete]);
+    let store = simulation.process(1).store().unwrap();
+    let record = Serial(3).record();
+    let found = store.log::<serde_json::Value>(OTHER).unwrap().get(&record["id"]).unwrap();
+    assert_eq!(found, Some(record));
+}
+
+#[test]
+fn no_spool_of_a_log_that_a_copy_replaced_outlasts_a_power_cut() {
+    let mut simulation = Simulation::lived_in(1, Setting::default());
+    let records = (100..120).map(|it| Operation::Append(WITH_IDS, Serial(it)));
+    commit(&mut simulation, Vec::from_iter(records));
+    commit(&mut simulation, [Operation::Remove(WITH_IDS), Operation::Copy("notes", WITH_IDS)]);
+    let machine = &simulation.machine;
+    machine.set_luck(Luck::Nothing);
+    machine.cut_power();
+    for path in machine.files(DATA) {
+        assert!(!contains(&machine.read(&path).unwrap(), "<100>"), "{path:?}");
+    }
+}
+
+#[test]
+fn a_removal_that_finds_no_file_makes_that_durable() {
+    let mut simulation = Simulation::lived_in(1, Setting::default());
+    let (disk, path) = (simulation.machine.outsider(), path_of(OTHER));
+    // As a failed append leaves it, when it takes back the file that it made.
+    (&*disk as &dyn Disk).open_disposable(path.as_ref(), Open::Create).unwrap();
+    for folder in [DATA, &format!("{DATA}/deep")] {
+        disk.sync_dir(folder.as_ref(), SyncSite::InPlace).unwrap();
+    }
+    disk.remove_file(path.as_ref()).unwrap();
+    commit(&mut simulation, [Operation::Remove(OTHER), Operation::Append("notes", Serial(100))]);
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    assert_eq!(simulation.machine.read(&path), None);
+}
+
+#[test]
+fn a_log_whose_seal_was_cut_short_outlasts_the_prune_of_its_last_segment() {
+    let mut simulation = Simulation::ordinary(1);
+    simulation.seal_segments(1);
+    simulation.act(0, Action::Close);
+    let (machine, path) = (simulation.machine.clone(), path_of(WITH_IDS));
+    machine.outsider().remove_file(path.as_ref()).unwrap();
+    let log = simulation.process(0).store().unwrap().log::<serde_json::Value>(WITH_IDS).unwrap();
+    log.prune(Some(0)).unwrap();
+    assert_eq!((segments(&machine, WITH_IDS).len(), machine.read(&path)), (0, Some(Vec::new())));
+}
