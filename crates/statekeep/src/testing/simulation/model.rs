@@ -71,11 +71,13 @@ impl Model {
                 self.fallen.extend(std::mem::replace(&mut self.live, live));
             }
             Event::Uncertain(changes) => {
+                let (before, earlier) = (self.live.clone(), self.fallen.clone());
                 for worlds in [&mut self.live, &mut self.fallen] {
                     let changed: Vec<_> = changes.iter().flat_map(|it| after(worlds, it)).collect();
                     worlds.extend(changed);
                 }
                 self.fallen.extend(self.live.clone());
+                changes.iter().for_each(|it| self.leave_sources_unsynced(it, &before, &earlier));
             }
         }
         self.drop_repeats();
@@ -112,8 +114,8 @@ impl Model {
         let Change::Commit(commit) = change else { return };
         for operation in &commit.operations {
             let Operation::Copy(source, _) = *operation else { continue };
-            let Some((old, new)) = before.first().zip(self.live.first()) else { return };
-            let name = old.resolve(source);
+            let Some(old) = before.first() else { return };
+            let (name, new) = (old.resolve(source), old.after(change).0);
             let theirs = |world: &World| match world.get(name) {
                 Some(Content::Document(keys)) => keys.get(THEIRS).copied(),
                 _ => None,

@@ -146,6 +146,22 @@ fn an_edit_that_keeps_the_signature_of_our_write_is_synced_before_a_commit_build
 }
 
 #[test]
+fn an_interrupted_copy_may_outlast_an_unsynced_edit_of_its_source() {
+    let (mut simulation, name) = (Simulation::ordinary(1), "deep/plain");
+    simulation.commit(0, &[], &["notes"]);
+    for (value, synced) in [(Serial(1000), true), (Serial(1001), false)] {
+        simulation.meddle(Meddling::Edit { name, value, in_place: false, synced });
+    }
+    let copy = Action::Commit(Commit::of(vec![Operation::Copy(name, HOT)]));
+    simulation.fail_at_sync(0, &copy, SyncSite::FilledEntry, Fault::Kill);
+    simulation.commit(1, &[], &["notes"]);
+    simulation.machine.set_luck(Luck::Nothing);
+    simulation.cut_power();
+    simulation.check(Some(1));
+    assert_ne!(plain(&simulation.machine, name), plain(&simulation.machine, HOT));
+}
+
+#[test]
 fn a_save_at_any_instant_after_a_failed_sync_leaves_a_whole_document() {
     for operation in 0..200 {
         let mut simulation = Simulation::lived_in(operation, Default::default());
