@@ -240,6 +240,11 @@ impl Walk<'_> {
             self.respell(&mut at)?;
             spelled.extend(at.file_name());
         }
+        if name.is_log() && self.store.ignores_case() && !at.starts_with(self.root) {
+            // Behind a linked folder, a log's archive and segments go by its name in the store.
+            self.respell(&mut spelled)?;
+            at.set_file_name(spelled.file_name().unwrap_or_default());
+        }
         Ok((at, spelled))
     }
 

@@ -70,3 +70,21 @@ fn a_log_whose_seal_was_cut_short_outlasts_the_prune_of_its_last_segment() {
     log.prune(Some(0)).unwrap();
     assert_eq!((segments(&machine, WITH_IDS).len(), machine.read(&path)), (0, Some(Vec::new())));
 }
+
+#[cfg(feature = "zstd")]
+#[test]
+fn a_packed_log_behind_a_linked_folder_is_one_file_in_every_spelling() {
+    let setting = Setting { is_linked: true, ignores_case: true, ..Setting::default() };
+    let store = Simulation::new(1, setting).process(0).store().unwrap();
+    let log = |name| store.log::<serde_json::Value>(name).unwrap();
+    log("chats/one").append(&Serial(1).record()).unwrap();
+    log("chats/one").pack().unwrap();
+    let operations = serde_json::json!([
+        {"op": "rename", "log": "chats/one", "to": "other"},
+        {"op": "append", "log": "chats/ONE", "record": Serial(2).record()},
+    ]);
+    let spelt = store.resolve(&crate::format::name::FileName::plain("chats/ONE.jsonl").unwrap());
+    assert_eq!(spelt.unwrap().name.as_str(), "chats/one.jsonl");
+    store.commit(&operations.to_string()).unwrap();
+    assert_eq!([log("other"), log("chats/one")].map(|it| it.read().unwrap().count()), [1, 1]);
+}
