@@ -230,6 +230,8 @@ impl Guard<'_> {
             let end = if moves.is_empty() {
                 frame.end
             } else {
+                // Another program's file may keep a new name, so the lines must go by that name.
+                plan.renames.iter().for_each(|rename| self.writer.open_logs.forget(&rename.to));
                 self.publish_moves(&operations, &frame, second)?
             };
             for document in documents {

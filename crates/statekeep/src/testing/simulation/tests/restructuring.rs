@@ -7,9 +7,10 @@ use crate::testing::disk::Luck;
 use crate::testing::simulation::check::contains;
 use crate::testing::simulation::content::{Serial, segments};
 use crate::testing::simulation::names::{DATA, WITH_IDS, path_of};
+use crate::testing::simulation::person::Meddling;
 use crate::testing::simulation::process::Action;
 use crate::testing::simulation::world::{Commit, Operation};
-use crate::testing::simulation::{Setting, Simulation};
+use crate::testing::simulation::{Intruder, Setting, Simulation};
 
 const OTHER: &str = "deep/threads";
 
@@ -87,4 +88,18 @@ fn a_packed_log_behind_a_linked_folder_is_one_file_in_every_spelling() {
     assert_eq!(spelt.unwrap().name.as_str(), "chats/one.jsonl");
     store.commit(&operations.to_string()).unwrap();
     assert_eq!([log("other"), log("chats/one")].map(|it| it.read().unwrap().count()), [1, 1]);
+}
+
+#[test]
+fn lines_follow_an_empty_log_to_a_name_that_another_program_has_just_taken() {
+    for operation in 0..400 {
+        let (mut simulation, [one, two, value]) = (Simulation::ordinary(1), [1, 2, 3].map(Serial));
+        commit(&mut simulation, [Operation::Append(WITH_IDS, one)]);
+        commit(&mut simulation, [Operation::Delete(WITH_IDS, Ordering::Equal, one)]);
+        let rename = vec![Operation::Rename(WITH_IDS, OTHER), Operation::Append(OTHER, two)];
+        let theirs = Meddling::Append { name: OTHER, value, torn: false, synced: true };
+        let intruder = Some((operation, Intruder::Person(theirs)));
+        simulation.step(0, &Action::Commit(Commit::of(rename)), Vec::new(), intruder);
+        simulation.check(Some(1));
+    }
 }
