@@ -305,6 +305,8 @@ impl Restructuring {
         let mut staged = rewrite.outputs.get_mut(&part.segment).and_then(|it| it.staged.take());
         if staged.is_none() && state.signature.is_none() {
             if relation == Relation::Same && lines.len() == 0 {
+                // Another program may create the file meanwhile.
+                self.keep(target, [target.name.clone()]);
                 return Ok(None);
             }
             staged = Some(rewrite.staging.begin(target.store.folder(), &target.file.real)?);

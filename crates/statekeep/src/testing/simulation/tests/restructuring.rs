@@ -103,3 +103,17 @@ fn lines_follow_an_empty_log_to_a_name_that_another_program_has_just_taken() {
         simulation.check(Some(1));
     }
 }
+
+#[test]
+fn a_repair_leaves_a_file_that_another_program_creates_meanwhile() {
+    for operation in 0..400 {
+        let setting = Setting { has_linked_log: true, ..Setting::default() };
+        let mut simulation = Simulation::new(1, setting);
+        simulation.commit(1, &[], &["notes"]);
+        let theirs =
+            Meddling::Append { name: WITH_IDS, value: Serial(9), torn: false, synced: true };
+        let intruder = Some((operation, Intruder::Person(theirs)));
+        simulation.step(0, &Action::Repair(WITH_IDS), Vec::new(), intruder);
+        assert!(simulation.machine.link(path_of(WITH_IDS)).is_some());
+    }
+}
