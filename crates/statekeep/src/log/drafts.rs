@@ -145,6 +145,8 @@ impl Drafts {
         to.file.check_absent(&to.store, self.exists(to)?)?;
         if !self.is_restructured(to) {
             self.restructuring.free_names.insert(to.file.key.clone());
+            // A file that appears there from now on is another program's, and no leftover.
+            self.restructuring.keep(to, [to.name.clone()]);
         }
         let source = self.of(from);
         let (_, lines) = source.lines_as(to, |_| true)?;

@@ -365,7 +365,7 @@ impl Restructuring {
         Ok(())
     }
 
-    fn keep(&mut self, log: &RawLog, files: impl IntoIterator<Item = FileName>) {
+    pub fn keep(&mut self, log: &RawLog, files: impl IntoIterator<Item = FileName>) {
         self.used.extend(files.into_iter().map(|it| log.store.folded(it.as_str()).into_owned()));
     }
 

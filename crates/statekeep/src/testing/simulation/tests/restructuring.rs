@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::platform::disk::{Disk, Open, SyncSite};
-use crate::testing::disk::Luck;
+use crate::testing::disk::{Fault, Luck};
 use crate::testing::simulation::check::contains;
 use crate::testing::simulation::content::{Serial, segments};
 use crate::testing::simulation::names::{DATA, WITH_IDS, path_of};
@@ -116,4 +116,38 @@ fn a_repair_leaves_a_file_that_another_program_creates_meanwhile() {
         simulation.step(0, &Action::Repair(WITH_IDS), Vec::new(), intruder);
         assert!(simulation.machine.link(path_of(WITH_IDS)).is_some());
     }
+}
+
+#[test]
+fn a_line_that_another_program_appends_at_any_instant_is_kept() {
+    let one = |operation| Action::Commit(Commit::of(vec![operation]));
+    let delete = one(Operation::Delete(WITH_IDS, Ordering::Equal, Serial(1)));
+    let [rename, copy] = [Operation::Rename, Operation::Copy].map(|it| one(it(WITH_IDS, OTHER)));
+    let cases = [(&rename, OTHER), (&copy, OTHER), (&rename, WITH_IDS), (&delete, WITH_IDS)];
+    let mut lost = Vec::new();
+    for ((action, name), has_active) in cases.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+        for operation in (0..).step_by(7) {
+            let mut simulation = Simulation::ordinary(1);
+            simulation.seal_segments(1);
+            simulation.act(0, Action::Close);
+            let machine = simulation.machine.clone();
+            if !has_active {
+                machine.outsider().remove_file(path_of(WITH_IDS).as_ref()).unwrap();
+            }
+            let theirs = Meddling::Append { name, value: Serial(900), torn: false, synced: true };
+            let (process, for_them) = (simulation.process(0), machine.clone());
+            process.store().unwrap();
+            let intrude = Box::new(move || drop(theirs.perform(&for_them)));
+            process.disk.fail_at(operation, Fault::Interruption(intrude));
+            process.perform(action);
+            if process.disk.clear_faults() {
+                break;
+            }
+            let has_it = |path| contains(&machine.read(path).unwrap(), "<900>");
+            if !machine.files(DATA).iter().any(has_it) {
+                lost.push(format!("{action:?}, {name}, {has_active}, at {operation}"));
+            }
+        }
+    }
+    assert_eq!(lost, [""; 0]);
 }
