@@ -175,7 +175,9 @@ fn a_name_still_means_its_log_once_that_is_packed() {
         log.pack().unwrap();
         let log = place.open().log::<Value>("e").unwrap();
         log.append(&record(2)).unwrap();
-        assert_eq!((log.name(), all(&log)), (file, vec![1, 2]));
+        // Where case is ignored, the usual ending reaches the file.
+        assert!(log.name().eq_ignore_ascii_case(file) && place.data.join(file).exists(), "{file}");
+        assert_eq!(all(&log), [1, 2]);
     }
 }
 
