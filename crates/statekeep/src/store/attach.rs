@@ -30,7 +30,7 @@ pub(super) struct Known {
     pub identity: Option<Arc<Identity>>,
     signature: Option<Signature>,
     /// Holds the identity file open, so that its inode cannot be reused and an equal signature
-    /// means the same file. Not on Windows, where an open file may be impossible to replace.
+    /// means the same file.
     _pinned: Option<Box<dyn File>>,
     /// The file is not held open, and was so new that a replacement could have the same signature.
     /// So it is read again next time.
@@ -85,11 +85,13 @@ impl Store {
         };
         swap::finish_interrupted(&folder)?;
         // This check comes before any lock file is made, so that a refused store stays untouched.
-        let found = read_identity(&folder)?.map(|(identity, ..)| identity);
+        let first_read = read_identity(&folder)?;
+        let found = first_read.as_ref().map(|(identity, ..)| identity.clone());
         check(found.as_ref())?;
+        let first_read = first_read.filter(|_| may_pin(&folder));
 
         let writable = !matches!(access, Access::Inspect);
-        let mut gate = None;
+        let (identity_path, mut gate) = (folder.file(&Identity::file()), None);
         if writable {
             let known_copy = found.as_ref().and_then(|identity| identity.manifest.clone());
             if copy_of(app)?.is_some_and(|copy| Some(Revision::of(&copy).to_string()) != known_copy)
@@ -100,9 +102,12 @@ impl Store {
                 folder.disk().create_dirs(&folder.own_dir())?;
             }
             gate = Some(swap::gate(&folder)?);
-            match read_identity(&folder)? {
-                Some((identity, ..)) => check(Some(&identity))?,
-                None => check(None).and_then(|()| create(app, &folder, asserted.clone()))?,
+            let now = folder.disk().stat_if_present(&identity_path)?.map(|stat| stat.signature);
+            if first_read.as_ref().is_none_or(|(_, then, _)| Some(*then) != now) {
+                match read_identity(&folder)? {
+                    Some((identity, ..)) => check(Some(&identity))?,
+                    None => check(None).and_then(|()| create(app, &folder, asserted.clone()))?,
+                }
             }
         }
         let ignores_case = ignores_case(&folder, writable || found.is_some())?;
@@ -113,7 +118,7 @@ impl Store {
         let contents = Contents::for_disk(app.effective_contents(None)?, ignores_case);
         let shared = Arc::new(Shared {
             app: app.clone(),
-            identity_path: folder.file(&Identity::file()),
+            identity_path,
             folder: folder.clone(),
             writable,
             engine,
@@ -122,12 +127,17 @@ impl Store {
             upkeep: Default::default(),
         });
         let store = Store { _closer: Some(Arc::new(upkeep::Closer::of(&shared))), shared };
-        check(store.identity()?.as_deref())?;
+        check(store.identity_reusing(first_read)?.as_deref())?;
         Ok(store)
     }
 
     /// The identity now. It costs a `stat` unless it has changed.
     pub(crate) fn identity(&self) -> Result<Option<Arc<Identity>>> {
+        self.identity_reusing(None)
+    }
+
+    /// As `identity`, but `earlier` spares a read if the file has not changed since.
+    fn identity_reusing(&self, mut earlier: Option<IdentityFile>) -> Result<Option<Arc<Identity>>> {
         let Shared { app, folder, identity_path, .. } = &*self.shared;
         let signature = self.disk().stat_if_present(identity_path)?.map(|stat| stat.signature);
         {
@@ -137,6 +147,8 @@ impl Store {
             }
         }
         if self.shared.engine.get().is_none() {
+            // Joining waits for a restore or a recovery, which may replace the identity.
+            earlier = None;
             if let Some((identity, ..)) = read_identity(folder)? {
                 identity.check_app(app, &folder.path)?;
             }
@@ -148,9 +160,11 @@ impl Store {
                 && self.engine().is_none_or(Engine::is_in_place)
         };
         let read_at_ns = nanoseconds(self.disk().now());
-        let Some((identity, signature, file)) =
-            read_identity(folder)?.filter(|it| is_same_store(&it.0))
-        else {
+        let read = match earlier.filter(|(_, then, _)| Some(*then) == signature) {
+            None => read_identity(folder)?,
+            unchanged => unchanged,
+        };
+        let Some((identity, signature, file)) = read.filter(|it| is_same_store(&it.0)) else {
             return Err(mismatch(
                 &folder.path,
                 "the store was removed or replaced while it was open",
@@ -163,7 +177,7 @@ impl Store {
             known.contents = Contents::for_disk(app.effective_contents(copy)?, self.ignores_case());
         }
         known.identity = Some(Arc::new(identity));
-        let pinned = Some(file).filter(|_| !self.disk().capabilities().has_share_modes);
+        let pinned = Some(file).filter(|_| may_pin(folder));
         known.is_doubtful = pinned.is_none() && !signature.is_settled_at(read_at_ns);
         (known.signature, known._pinned, known.secrets) = (Some(signature), pinned, None);
         Ok(known.identity.clone())
@@ -274,6 +288,11 @@ pub(crate) fn read_identity(folder: &Folder) -> Result<Option<IdentityFile>> {
         _ => error,
     })?;
     Ok(Some((identity, content.stat.signature, file)))
+}
+
+/// Whether the identity file may be held open. On Windows, that could keep it from being replaced.
+fn may_pin(folder: &Folder) -> bool {
+    !folder.disk().capabilities().has_share_modes
 }
 
 /// Creates the store's own files. The identity is written last, so a directory that has

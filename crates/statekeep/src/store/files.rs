@@ -153,10 +153,9 @@ impl Store {
         let secrets = known.secrets.clone().unwrap_or_else(|| {
             let patterns: Vec<_> =
                 known.secret_patterns().iter().map(|it| self.folded(it).into_owned()).collect();
-            let real =
-                |path: &Path| PathBuf::from(&*self.folded(&self.real(path).to_string_lossy()));
-            let config = self.app().config_dir().ok().map(real);
-            Arc::new(SecretFiles::new(&patterns, &real(self.dir()), config.as_deref()))
+            let folded = |path: &Path| PathBuf::from(&*self.folded(&path.to_string_lossy()));
+            let config = self.app().config_dir().ok().map(|dir| folded(&self.real(dir)));
+            Arc::new(SecretFiles::new(&patterns, &folded(&self.real_dir()), config.as_deref()))
         });
         known.secrets = Some(secrets.clone());
         drop(known);
