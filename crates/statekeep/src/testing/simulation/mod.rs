@@ -155,6 +155,13 @@ impl Simulation {
         self.say(format_args!("{slot}: {event:?} {error:?}"));
         assert!(!is_calm || error.is_none(), "{action:?} failed for no reason: {error:?}");
         let intrusion = intrusion.and_then(|intrusion| intrusion.lock().take());
+        // One failed sync may drop a buffered record from the journal, and another from its log.
+        let may_drop_buffered =
+            self.past.has_buffered && self.machine.failed_syncs() > failed_syncs.max(1);
+        // If the second failure was the intruder's, this step has already met its effect.
+        if may_drop_buffered && intrusion.is_some() {
+            self.model.allow_undoing();
+        }
         let earlier = self.model.live.clone();
         self.record(&lessons(action, event.clone()), intrusion.as_deref());
         if let Event::Durable(Change::Commit(commit), Ok(reply)) = &event
@@ -169,8 +176,7 @@ impl Simulation {
             self.check_key_is_gone();
         }
         self.check_files_are_whole();
-        // One failed sync may drop a buffered record from the journal, and another from its log.
-        if self.past.has_buffered && self.machine.failed_syncs() > failed_syncs.max(1) {
+        if may_drop_buffered {
             self.model.allow_undoing();
             self.past.may_have_bad_lines = true;
         }
