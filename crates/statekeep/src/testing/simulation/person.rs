@@ -68,8 +68,8 @@ impl Meddling {
                 let line = format!("{}\n", record_of(value));
                 let line = &line[..line.len() - if torn { 3 } else { 0 }];
                 append(disk, path_of(name).as_ref(), line.as_bytes(), synced).unwrap();
-                // A commit that is not yet published may still move or remove the file.
-                Event::Uncertain(vec![Change::Touch(name)])
+                // A commit that is not yet published may still move or remove the file, or the link.
+                Event::Uncertain(vec![Change::Touch(content::reached_by(machine, name))])
             }
             Meddling::DeleteOldestSegment => {
                 let path = &content::segments(machine, WITH_IDS)[0];
