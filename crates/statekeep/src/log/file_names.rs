@@ -1,7 +1,9 @@
 //! Which files make up a log, and which of ours describe it.
 
+use std::collections::BTreeSet;
+
 use super::RawLog;
-use super::segment_list::Segment;
+use super::segment_list::{Segment, SegmentList};
 use crate::engine::LogChecksum;
 use crate::error::Result;
 use crate::format::name::FileName;
@@ -46,11 +48,13 @@ impl RawLog {
         Ok(sealed.chain(archive).chain([self.name.clone()]).collect())
     }
 
-    /// The files under `.statekeep` that describe the log: its checksums and its segment list.
+    /// The files under `.statekeep` that describe the log: its checksum and its segment list, in
+    /// each spelling.
     pub(super) fn metadata_names(&self) -> Result<Vec<FileName>> {
-        let earlier = self.earlier_spellings()?;
-        let checksums = [&self.name].into_iter().chain(&earlier).map(LogChecksum::name_for);
-        Ok(checksums.chain([self.list_name()]).collect())
+        let spellings = [self.name.clone()].into_iter().chain(self.earlier_spellings()?);
+        Ok(spellings
+            .flat_map(|it| [LogChecksum::name_for(&it), SegmentList::name_for(&it)])
+            .collect())
     }
 
     pub(super) fn are_segments_as_listed(&self) -> bool {
@@ -63,13 +67,16 @@ impl RawLog {
         self.load_segment_list().is_ok_and(|(list, _)| list.segments.iter().all(is_as_listed))
     }
 
-    /// The other spellings of the name that have a checksum. One is left if another program created
-    /// the file, in its own spelling, during a commit.
-    fn earlier_spellings(&self) -> Result<Vec<FileName>> {
-        let mut names = match self.store.ignores_case() {
-            true => self.store.checksummed_logs()?,
-            false => Vec::new(),
-        };
+    /// The other spellings of the name that have a checksum or a segment list. Those are left when
+    /// another program renames the file, or creates it in its own spelling during a commit.
+    fn earlier_spellings(&self) -> Result<BTreeSet<FileName>> {
+        let mut names = BTreeSet::new();
+        if self.store.ignores_case() {
+            names.extend(self.store.checksummed_logs()?);
+            if self.spec.segment_bytes.is_some() {
+                names.extend(self.store.logs_with_segment_lists()?);
+            }
+        }
         names.retain(|name| *name != self.name && fold(name.as_str()) == fold(self.name.as_str()));
         Ok(names)
     }

@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::format::envelope;
 use crate::format::name::FileName;
 pub(super) use crate::format::segment_list::{Loss, LossKind, Segment, SegmentList};
-use crate::store::FileWrite;
+use crate::store::{FileWrite, Store};
 use crate::warning::Warning;
 
 impl Loss {
@@ -21,6 +21,23 @@ impl Loss {
             "restore a backup, or accept the change with {}",
             log.repair_command()
         ))
+    }
+}
+
+impl Store {
+    /// The logs that have an undamaged segment list, whether or not their files are still there.
+    pub(super) fn logs_with_segment_lists(&self) -> Result<Vec<FileName>> {
+        let (folder, mut names) = (self.folder().own("logs"), Vec::new());
+        for (entry, _) in
+            self.disk().entries(&folder)?.iter().filter(|it| it.0.ends_with(".ledger"))
+        {
+            let path = folder.join(entry);
+            let content = self.disk().read(&path, envelope::LIMIT)?;
+            let list =
+                content.and_then(|it| envelope::decode::<SegmentList>(&it.bytes, &path).ok());
+            names.extend(list.and_then(|list| FileName::stored(&list.name)));
+        }
+        Ok(names)
     }
 }
 

@@ -1,6 +1,7 @@
 //! What copying, removing and pruning a log leave behind.
 
 use std::cmp::Ordering;
+use std::path::PathBuf;
 
 use crate::platform::disk::{Disk, Open, SyncSite};
 use crate::testing::disk::{Fault, Luck};
@@ -150,4 +151,27 @@ fn a_line_that_another_program_appends_at_any_instant_is_kept() {
         }
     }
     assert_eq!(lost, [""; 0]);
+}
+
+#[test]
+fn a_removal_forgets_the_segments_of_a_log_whose_spelling_changed() {
+    for keeps_checksum in [true, false] {
+        let mut simulation =
+            Simulation::new(1, Setting { ignores_case: true, ..Setting::default() });
+        let (store, disk) = (simulation.process(0).store().unwrap(), simulation.machine.outsider());
+        let log = |name| store.log::<serde_json::Value>(name).unwrap();
+        (1..100).for_each(|it| drop(log("EVENTS").append(&Serial(it).record()).unwrap()));
+        store.flush().unwrap();
+        let [before, aside, after] =
+            ["EVENTS.jsonl", "aside", "events.jsonl"].map(|it| PathBuf::from(DATA).join(it));
+        disk.rename(&before, &aside).and_then(|()| disk.rename(&aside, &after)).unwrap();
+        for path in simulation.machine.files(DATA) {
+            if !keeps_checksum && path.extension().is_some_and(|it| it == "mark") {
+                disk.remove_file(&path).unwrap();
+            }
+        }
+        log("events").remove().unwrap();
+        log("EVENTS").append(&Serial(100).record()).unwrap();
+        assert_eq!(store.verify().unwrap().problems, []);
+    }
 }
