@@ -147,12 +147,9 @@ impl Edits {
             for at in split.records().iter().cloned().chain(std::iter::once(line.len()..line.len()))
             {
                 let (between, record) = (&line[from..at.start], &line[at.clone()]);
-                let start = memchr::memchr(b'{', between).unwrap_or(between.len());
-                let may_be_edited = |filter: &[Condition]| {
-                    start < between.len()
-                        && filter.iter().all(|it| it.may_hold_for(&between[start..]))
-                };
-                kept.extend(if self.filters().any(may_be_edited) { b"\n" } else { between });
+                for fragment in jsonl::fragments(between) {
+                    kept.extend(if self.may_edit(fragment) { b"\n" } else { fragment });
+                }
                 kept.extend(if record.is_empty() || self.fate(record) == Fate::Kept {
                     record
                 } else {
@@ -162,6 +159,12 @@ impl Edits {
             }
         }
         (kept != bytes).then_some(kept)
+    }
+
+    /// Whether an edit may mean the record that begins in `fragment`.
+    fn may_edit(&self, fragment: &[u8]) -> bool {
+        let Some(start) = memchr::memchr(b'{', fragment) else { return false };
+        self.filters().any(|filter| filter.iter().all(|it| it.may_hold_for(&fragment[start..])))
     }
 
     fn is_deleted(&self, record: &[u8]) -> bool {

@@ -9,7 +9,7 @@ mod tail;
 pub(crate) use lines::{Blocks, LineReader, lines_of, looks_sound};
 pub(crate) use non_finite::as_json;
 pub(crate) use not_lines::NotLines;
-pub(crate) use salvage::{Damage, Split, split};
+pub(crate) use salvage::{Damage, Split, fragments, split};
 pub(crate) use tail::Tail;
 
 pub(crate) const MAX_RECORD_BYTES: usize = 64 << 20;

@@ -131,6 +131,23 @@ fn salvage(text: &[u8], from: usize, starts_line: bool, records: &mut Vec<Range<
     }
 }
 
+/// Divides text that holds no whole record wherever one breaks off and another begins.
+pub(crate) fn fragments(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let fragment;
+        (fragment, text) = text.split_at(second_opening(text).unwrap_or(text.len()));
+        (!fragment.is_empty()).then_some(fragment)
+    })
+}
+
+fn second_opening(text: &[u8]) -> Option<usize> {
+    let start = memchr::memchr(b'{', text)?;
+    let Err(Stop::Invalid(stop)) = scan_record(text, start) else { return None };
+    let stop = stop.clamp(start + 1, text.len());
+    let next = stop + text[stop..].iter().take_while(|byte| **byte == 0).count();
+    swallowed_opening(text, start + 1..stop).or((text.get(next) == Some(&b'{')).then_some(next))
+}
+
 /// A record cut inside a string takes the next record's `{` as text, and its `"` as the end.
 fn swallowed_opening(text: &[u8], scanned: Range<usize>) -> Option<usize> {
     let before_quote = text[scanned.clone()].trim_ascii_end().strip_suffix(b"\"")?.trim_ascii_end();

@@ -282,3 +282,18 @@ fn a_copy_to_a_free_name_keeps_what_an_earlier_log_left_in_quarantine() {
     store.transaction(|tx| tx.copy_log(&source, &target)).unwrap();
     assert_eq!((all(&target), place.holding("canary").len()), (vec![1], 1));
 }
+
+#[test]
+fn a_deletion_tells_apart_the_fragments_that_share_a_line_in_quarantine() {
+    let theirs = r#"{"n":7,"text":"theirs"#;
+    for ours in [r#"{"n":1,"text":"ours"#, r#"{"n":1,"ours":2,"#, "{\"n\":1,\"text\":\"ours\0\0\0"]
+    {
+        for line in [[ours, theirs], [theirs, ours]] {
+            let place = Place::new(json!({}));
+            place.write("l.jsonl", line.concat());
+            let log = filled(&place.open(), "l", 1..3);
+            log.delete(&matching("n=1")).unwrap();
+            assert_eq!(["ours", "theirs"].map(|it| place.holding(it).len()), [0, 1], "{line:?}");
+        }
+    }
+}
