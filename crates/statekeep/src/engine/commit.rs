@@ -139,12 +139,7 @@ impl Guard<'_> {
                 let replaced = disk.replace_by_rename(Open::CreateNew, &target, bytes, || {
                     write.check_unchanged(folder)
                 })?;
-                // Whoever made the folders above a new document may not have synced them.
-                let parent = parent_of(&path);
-                if write.before.is_none() && parent != folder.path {
-                    (disk.sync_entries_up_to(parent, &folder.path, SyncSite::OutsideEntry))
-                        .map_err(outcome_unknown)?;
-                }
+                self.sync_folders_above(write, bytes).map_err(outcome_unknown)?;
                 Ok(replaced)
             }),
             None => (write.check_unchanged(folder))
@@ -158,6 +153,22 @@ impl Guard<'_> {
             let _ = self.save_progress();
         }
         replaced
+    }
+
+    /// Whoever made a document's folders may not have synced them, unless it is as we left it.
+    fn sync_folders_above(&mut self, write: &FileWrite, after: &[u8]) -> Result<()> {
+        let folder = &self.engine.folder;
+        let path = folder.file(&write.name);
+        let parent = parent_of(&path);
+        if parent == folder.path {
+            return Ok(());
+        }
+        let left = self.writer.in_synced_folders.remove(&write.name);
+        if write.before.as_ref().is_none_or(|before| left != Some(Digest::of(&before.bytes))) {
+            folder.disk().sync_entries_up_to(parent, &folder.path, SyncSite::OutsideEntry)?;
+        }
+        self.writer.in_synced_folders.insert(write.name.clone(), Digest::of(after));
+        Ok(())
     }
 
     /// `moves` are the plan's renames, removals and staged files.

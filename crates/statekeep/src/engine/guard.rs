@@ -35,6 +35,8 @@ pub(super) struct Writer {
     /// Each document as this handle left it. One that still matches holds no outside edit, so it
     /// needs no sync before the next record. An edit within the same tick can keep the signature.
     pub published: HashMap<FileName, (Signature, Digest)>,
+    /// Each document in a subfolder as this handle last replaced it, with the folders above synced.
+    pub in_synced_folders: HashMap<FileName, Digest>,
     turn_ends: Duration,
     is_prepared: bool,
     /// Whether this writer had to wait for another process before it got the lock.
@@ -48,6 +50,7 @@ impl Writer {
             journal_capacity: 0,
             open_logs: OpenLogs::default(),
             published: HashMap::new(),
+            in_synced_folders: HashMap::new(),
             turn_ends: Duration::ZERO,
             is_prepared: false,
             was_kept_waiting: false,

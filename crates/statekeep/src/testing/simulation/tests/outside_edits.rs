@@ -346,3 +346,25 @@ fn a_new_log_is_moved_though_another_program_creates_it_in_another_spelling() {
         b"{\"theirs\":1}\n{\"ours\":1}\n"
     );
 }
+
+#[test]
+fn a_write_outlasts_a_power_cut_in_a_folder_that_another_program_just_made() {
+    for was_written_before in [false, true] {
+        let mut simulation = Simulation::lived_in(1, Default::default());
+        let (machine, name) = (simulation.machine.clone(), "deep/plain");
+        let (disk, folder) = (machine.outsider(), std::path::Path::new(DATA).join("deep"));
+        if was_written_before {
+            simulation.commit(0, &[name], &[]);
+            disk.rename(&folder, &folder.with_extension("old")).unwrap();
+        }
+        disk.create_dir(&folder).unwrap();
+        disk.open(path_of(name).as_ref(), Open::Create).unwrap().write_at(b"{}", 0).unwrap();
+        let action = simulation.draft(&[name], &[]);
+        simulation.process(0).perform(&action);
+        let committed = plain(&machine, name);
+        assert!(matches!(&committed, Some(Some(Content::Document(keys))) if keys.len() == 1));
+        machine.set_luck(Luck::Nothing);
+        machine.cut_power();
+        assert_eq!(plain(&machine, name), committed);
+    }
+}
