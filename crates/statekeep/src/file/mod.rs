@@ -198,7 +198,10 @@ impl PlainFile {
         let file = self.open()?.ok_or_else(|| self.not_found())?;
         let copied = file.stat().or_cannot("read", &self.path)?.signature;
         let source = FileReader { body: Body::Open(file), offset: 0, size: copied.len };
-        target.check_absent(&self.store, to.exists()?)?;
+        if target.is_link || to.exists()? {
+            // The source may have just been renamed to it, so the lock decides which error is true.
+            return to.write(|drafts| drafts.copy(self, &to)).map(drop);
+        }
         let mut next = Next::from_reader(&to, &target, &mut Default::default(), source)?;
         next.resemble(&to, &target, &mut Default::default(), &self.path)?;
         let commit = |drafts: &mut Drafts| match drafts.found(self)? == Some(copied) {

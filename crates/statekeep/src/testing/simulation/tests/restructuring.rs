@@ -175,3 +175,17 @@ fn a_removal_forgets_the_segments_of_a_log_whose_spelling_changed() {
         assert_eq!(store.verify().unwrap().problems, []);
     }
 }
+
+#[test]
+fn a_copy_beside_a_rename_to_the_same_name_fails_as_if_it_came_after() {
+    let (from, to) = ("memory.md", "chats/attachment");
+    let [copy, rename] =
+        [Operation::Copy, Operation::Rename].map(|it| Action::Commit(Commit::of([it(from, to)])));
+    for operation in 0..60 {
+        let mut simulation = Simulation::ordinary(1);
+        commit(&mut simulation, [Operation::Put(from, Serial(1))]);
+        let intruder = Intruder::Process(1, rename.clone(), Vec::new());
+        simulation.step(0, &copy, Vec::new(), Some((operation, intruder)));
+        simulation.check(Some(1));
+    }
+}
