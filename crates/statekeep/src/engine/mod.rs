@@ -292,7 +292,16 @@ impl Engine {
     /// left unfinished.
     fn observe(&self) -> Result<Option<Progress>> {
         let mut epoch = self.epoch.lock();
-        let mut progress = self.progress.read()?;
+        // A checkpoint erases records, so the end of the journal counts only if the applied position
+        // is read after it, and shows that none has begun.
+        let was_at_end = self.may_write() && self.journal.ends_at(epoch.position)?;
+        let found = self.progress.read()?;
+        if was_at_end && found.as_ref().is_some_and(|it| it.applied == epoch.position) {
+            epoch.unfinished.clear();
+            return Ok(found.filter(|progress| !progress.in_doubt));
+        }
+        let checkpoint_of = |progress: &Progress| (progress.applied.start(), progress.in_doubt);
+        let (checkpoint, mut progress) = (found.as_ref().map(checkpoint_of), found);
         // After a power cut the applied position may be stale, and a handle that only reads cannot
         // count on anyone having recovered the store.
         if !self.may_write()
@@ -302,7 +311,8 @@ impl Engine {
             progress = Some(Progress { applied: start, ..Progress::default() });
         }
         let Some(progress) = progress else { return Ok(None) };
-        let whole = epoch.catch_up(&self.journal, &progress)?;
+        let whole = epoch.catch_up(&self.journal, &progress)?
+            && self.progress.read()?.as_ref().map(checkpoint_of) == checkpoint;
         Ok((whole && !progress.in_doubt).then_some(progress))
     }
 }

@@ -142,6 +142,13 @@ impl Journal {
         Ok((frame.end.link == u64_at(&head, 8)).then_some(frame))
     }
 
+    /// Whether no record begins at `position`, not even a torn one.
+    pub fn ends_at(&self, position: Position) -> Result<bool> {
+        let mut link = [0; 8];
+        self.file.read_at(&mut link, position.offset).or_cannot("read the journal", &self.path)?;
+        Ok(u64_at(&link, 0) != position.link)
+    }
+
     /// Every record from `start` on.
     pub fn read_all(&self, mut start: Position) -> Result<Vec<Frame>> {
         let mut frames = Vec::new();

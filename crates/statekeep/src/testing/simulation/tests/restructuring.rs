@@ -189,3 +189,16 @@ fn a_copy_beside_a_rename_to_the_same_name_fails_as_if_it_came_after() {
         simulation.check(Some(1));
     }
 }
+
+#[test]
+fn a_read_beside_a_recovery_that_is_killed_still_finishes_the_removal() {
+    let removal = Action::Commit(Commit::of([Operation::Remove(WITH_IDS)]));
+    for (operation, kill) in (0..16).flat_map(|it| (60..130).map(move |kill| (it, kill))) {
+        let mut simulation = Simulation::lived_in(1, Setting::default());
+        simulation.act(1, Action::Read(WITH_IDS));
+        simulation.fail_at_sync(0, &removal, SyncSite::JournalRecord, Fault::Kill);
+        let recovery = Intruder::Process(2, Action::Flush, vec![(kill, Fault::Kill)]);
+        simulation.step(1, &Action::Read(WITH_IDS), Vec::new(), Some((operation, recovery)));
+        simulation.check(Some(1));
+    }
+}
