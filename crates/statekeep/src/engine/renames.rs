@@ -241,9 +241,16 @@ fn rename(
         if likeness(&*found, moved, &target)? != Likeness::Other || left == Likeness::Other {
             return Ok(());
         }
-        displace(folder, to, &*found, 0)?;
     }
     disk.create_dirs(parent_of(&target))?;
+    // Another program may create the target up to the last instant.
+    match disk.retrying(|| disk.rename_new(&source, &target)) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+        renamed => return renamed.or_cannot("rename", &source),
+    }
+    if let Some(found) = disk.open_regular(&target, Open::Read)? {
+        displace(folder, to, &*found, 0)?;
+    }
     disk.retrying(|| disk.rename(&source, &target)).or_cannot("rename", &source)
 }
 

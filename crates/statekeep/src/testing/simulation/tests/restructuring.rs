@@ -127,7 +127,7 @@ fn a_line_that_another_program_appends_at_any_instant_is_kept() {
     let cases = [(&rename, OTHER), (&copy, OTHER), (&rename, WITH_IDS), (&delete, WITH_IDS)];
     let mut lost = Vec::new();
     for ((action, name), has_active) in cases.into_iter().flat_map(|it| [(it, true), (it, false)]) {
-        for operation in (0..).step_by(7) {
+        for operation in 0.. {
             let mut simulation = Simulation::ordinary(1);
             simulation.seal_segments(1);
             simulation.act(0, Action::Close);
