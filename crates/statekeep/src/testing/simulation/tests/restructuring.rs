@@ -160,7 +160,7 @@ fn a_removal_forgets_the_segments_of_a_log_whose_spelling_changed() {
             Simulation::new(1, Setting { ignores_case: true, ..Setting::default() });
         let (store, disk) = (simulation.process(0).store().unwrap(), simulation.machine.outsider());
         let log = |name| store.log::<serde_json::Value>(name).unwrap();
-        (1..100).for_each(|it| drop(log("EVENTS").append(&Serial(it).record()).unwrap()));
+        (1..100).for_each(|it| _ = log("EVENTS").append(&Serial(it).record()).unwrap());
         store.flush().unwrap();
         let [before, aside, after] =
             ["EVENTS.jsonl", "aside", "events.jsonl"].map(|it| PathBuf::from(DATA).join(it));
