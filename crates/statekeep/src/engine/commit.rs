@@ -155,7 +155,8 @@ impl Guard<'_> {
         replaced
     }
 
-    /// Whoever made a document's folders may not have synced them, unless it is as we left it.
+    /// Syncs the folders above a document, since whoever made them may not have. That is needless
+    /// if the document still held what this handle last wrote.
     fn sync_folders_above(&mut self, write: &FileWrite, after: &[u8]) -> Result<()> {
         let folder = &self.engine.folder;
         let path = folder.file(&write.name);
